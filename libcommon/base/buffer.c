@@ -1,0 +1,112 @@
+#include "base/buffer.h"
+
+#include <stdarg.h>
+#include <stdio.h>
+#include <stdlib.h>
+
+#include "base/memory.h"
+
+void
+buffer_grow(struct buffer *b, size_t more)
+{
+	b->capacity = MAX(b->size + more + 1, 2 * b->capacity);
+	b->data = reallocate(b->data, b->capacity + PADDING, 1);
+}
+
+void
+buffer_add(struct buffer *b, struct bytes data)
+{
+	char *end = buffer_reserve(b, data.size);
+
+	if (data.size > 0)
+		memcpy(end, data.data, data.size);
+	b->size += data.size;
+}
+
+void
+buffer_add_counted(struct buffer *b, struct bytes data)
+{
+	buffer_add_varint(b, data.size);
+	buffer_add(b, data);
+}
+
+void
+buffer_set(struct buffer *b, struct bytes data)
+{
+	b->size = 0;
+	buffer_add(b, data);
+}
+
+void
+buffer_printf(struct buffer *b, const char *format, ...)
+{
+	va_list arguments;
+	size_t size;
+
+	va_start(arguments, format);
+	size = (size_t)vsnprintf(NULL, 0, format, arguments);
+	va_end(arguments);
+	va_start(arguments, format);
+	vsnprintf(buffer_reserve(b, size), size + 1, format, arguments);
+	va_end(arguments);
+	b->size += size;
+}
+
+/* printf takes longer than all else that is done for a row of totals. */
+void
+buffer_add_decimal(struct buffer *b, uint64_t n)
+{
+	char digits[20 + PADDING], *end = digits + 20, *at = end;
+
+	do
+		*--at = (char)('0' + n % 10);
+	while ((n /= 10) > 0);
+	buffer_add_padded(b, bytes_between(at, end));
+}
+
+void
+buffer_drop_front(struct buffer *b, size_t size)
+{
+	b->size -= size;
+	if (size > 0)
+		memmove(b->data, b->data + size, b->size);
+}
+
+char *
+buffer_string(struct buffer *b)
+{
+	*buffer_reserve(b, 0) = '\0';
+	return b->data;
+}
+
+void
+buffer_free(struct buffer *b)
+{
+	free(b->data);
+	*b = (struct buffer){0};
+}
+
+void
+strings_adopt(struct strings *list, char *text)
+{
+	if (list->count == 0)
+		list->items = reallocate(list->items, 2, sizeof(char *));
+	list->items = grow_array(list->items, list->count + 1, sizeof(char *));
+	list->items[list->count++] = text;
+	list->items[list->count] = NULL;
+}
+
+void
+strings_add(struct strings *list, const char *text)
+{
+	strings_adopt(list, copy_string(text));
+}
+
+void
+strings_free(struct strings *list)
+{
+	for (size_t i = 0; i < list->count; i++)
+		free(list->items[i]);
+	free(list->items);
+	*list = (struct strings){0};
+}

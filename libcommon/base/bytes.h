@@ -1,0 +1,145 @@
+/* bytes.h - borrowed runs of bytes, and numbers stored in them. */
+#pragma once
+
+#include <endian.h>
+#include <stdbool.h>
+#include <stddef.h>
+#include <stdint.h>
+#include <string.h>
+
+#define MUST_CHECK __attribute__((warn_unused_result))
+#define PRINTF(format_at) __attribute__((format(printf, format_at, (format_at) + 1)))
+#define LENGTH(array) (sizeof(array) / sizeof((array)[0]))
+#define MIN(a, b) ((a) < (b) ? (a) : (b))
+#define MAX(a, b) ((a) > (b) ? (a) : (b))
+#define KIB ((size_t)1 << 10)
+#define MIB ((size_t)1 << 20)
+#define GIB ((size_t)1 << 30)
+
+/*
+ * Record data is "padded": this many bytes past its end may be read, so that
+ * vector loads need no tail loop. Every struct buffer is padded.
+ */
+enum { PADDING = 64 };
+enum { VARINT_MAX = 10 };
+
+struct bytes {
+	const char *data;
+	size_t size;
+};
+
+static inline struct bytes
+bytes_between(const char *start, const char *end)
+{
+	return (struct bytes){start, (size_t)(end - start)};
+}
+
+static inline struct bytes
+bytes_of(const char *text)
+{
+	return (struct bytes){text, strlen(text)};
+}
+
+static inline const char *
+bytes_end(struct bytes b)
+{
+	return b.data + b.size;
+}
+
+static inline struct bytes
+bytes_head(struct bytes b, size_t most)
+{
+	return (struct bytes){b.data, MIN(b.size, most)};
+}
+
+static inline struct bytes
+bytes_after(struct bytes b, size_t skipped)
+{
+	return (struct bytes){b.data + skipped, b.size - skipped};
+}
+
+static inline int
+bytes_compare(struct bytes a, struct bytes b)
+{
+	size_t common = MIN(a.size, b.size);
+	int order = common > 0 ? memcmp(a.data, b.data, common) : 0;
+
+	return order != 0 ? order : (a.size > b.size) - (a.size < b.size);
+}
+
+static inline bool
+bytes_equal(struct bytes a, struct bytes b)
+{
+	return a.size == b.size && bytes_compare(a, b) == 0;
+}
+
+static inline bool
+bytes_start_with(struct bytes b, struct bytes start)
+{
+	return bytes_equal(bytes_head(b, start.size), start);
+}
+
+static inline uint64_t
+load64(const void *from)
+{
+	uint64_t n;
+
+	memcpy(&n, from, sizeof n);
+	return le64toh(n);
+}
+
+static inline uint32_t
+load32(const void *from)
+{
+	uint32_t n;
+
+	memcpy(&n, from, sizeof n);
+	return le32toh(n);
+}
+
+static inline void
+store64(void *to, uint64_t n)
+{
+	n = htole64(n);
+	memcpy(to, &n, sizeof n);
+}
+
+static inline void
+store32(void *to, uint32_t n)
+{
+	n = htole32(n);
+	memcpy(to, &n, sizeof n);
+}
+
+/* Copy between padded places and return the end of the copy. What follows it is overwritten. */
+static inline char *
+copy_padded(char *to, struct bytes from)
+{
+	if (from.size <= 32)
+		memcpy(to, from.data, 32);
+	else
+		memcpy(to, from.data, from.size);
+	return to + from.size;
+}
+
+static inline char *
+varint_put(char *to, uint64_t n)
+{
+	for (; n >= 0x80; n >>= 7)
+		*to++ = (char)(n | 0x80);
+	*to++ = (char)n;
+	return to;
+}
+
+/* Reads VARINT_MAX bytes at most, so in padded data the caller may check the place afterwards. */
+static inline uint64_t
+varint_take(const char **from)
+{
+	const uint8_t *at = (const uint8_t *)*from;
+	uint64_t n = *at & 0x7f;
+
+	for (unsigned shift = 7; *at++ >= 0x80 && shift < 64; shift += 7)
+		n |= (uint64_t)(*at & 0x7f) << shift;
+	*from = (const char *)at;
+	return n;
+}

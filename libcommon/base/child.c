@@ -1,0 +1,222 @@
+#include "base/child.h"
+
+#include <err.h>
+#include <errno.h>
+#include <glob.h>
+#include <limits.h>
+#include <spawn.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <sys/prctl.h>
+#include <sys/signalfd.h>
+#include <sys/wait.h>
+#include <unistd.h>
+
+#include "base/io.h"
+#include "base/memory.h"
+#include "base/tree.h"
+
+/* Do the settings from the first on give a value to variable's name? */
+static bool
+is_set(const char *variable, const struct strings *settings, size_t first)
+{
+	size_t name_size = strcspn(variable, "=") + 1;
+
+	for (size_t i = first; i < settings->count; i++)
+		if (strncmp(settings->items[i], variable, name_size) == 0)
+			return true;
+	return false;
+}
+
+static char **
+overlay_environment(const struct strings *settings)
+{
+	char **variables = NULL, *none = NULL;
+	size_t count = 0;
+
+	for (char **variable = environ; variable != NULL && *variable != NULL; variable++)
+		if (!is_set(*variable, settings, 0))
+			APPEND(variables, count, *variable);
+	for (size_t i = 0; i < settings->count; i++)
+		if (!is_set(settings->items[i], settings, i + 1))
+			APPEND(variables, count, settings->items[i]);
+	APPEND(variables, count, none);
+	return variables;
+}
+
+pid_t
+child_start(char *const argv[], struct streams streams, const struct strings *settings,
+            struct error *e)
+{
+	const int fds[] = {streams.in, streams.out, streams.err};
+	char **variables = overlay_environment(settings != NULL ? settings : &(struct strings){0});
+	posix_spawn_file_actions_t actions;
+	posix_spawnattr_t attributes;
+	sigset_t signals;
+	pid_t pid;
+	int failure;
+
+	posix_spawn_file_actions_init(&actions);
+	for (int target = 0; target < 3; target++)
+		if (fds[target] >= 0)
+			posix_spawn_file_actions_adddup2(&actions, fds[target], target);
+	posix_spawnattr_init(&attributes);
+	sigemptyset(&signals);
+	posix_spawnattr_setsigmask(&attributes, &signals);
+	sigaddset(&signals, SIGPIPE);
+	sigaddset(&signals, SIGXFSZ);
+	posix_spawnattr_setsigdefault(&attributes, &signals);
+	posix_spawnattr_setflags(&attributes, POSIX_SPAWN_SETSIGMASK | POSIX_SPAWN_SETSIGDEF);
+
+	failure = posix_spawnp(&pid, argv[0], &actions, &attributes, argv, variables);
+	posix_spawnattr_destroy(&attributes);
+	posix_spawn_file_actions_destroy(&actions);
+	free(variables);
+	errno = failure;
+	return failure == 0 ? pid : fail_errno(e, "cannot run %s", SHOW(argv[0]));
+}
+
+int
+child_wait(pid_t pid)
+{
+	int status;
+
+	while (waitpid(pid, &status, 0) < 0)
+		if (errno != EINTR)
+			err(EXIT_FAILURE, "cannot wait for process %d", (int)pid);
+	return status;
+}
+
+struct ending
+describe_ending(int wait_status)
+{
+	struct ending ending;
+	int status = WEXITSTATUS(wait_status);
+	const char *name =
+	    sigabbrev_np(WIFSIGNALED(wait_status) ? WTERMSIG(wait_status) : status - 128);
+
+	if (WIFSIGNALED(wait_status))
+		snprintf(ending.text, sizeof ending.text, "was killed by signal %d (SIG%s)",
+		         WTERMSIG(wait_status), name != NULL ? name : "RT");
+	else if (name != NULL)
+		snprintf(ending.text, sizeof ending.text,
+		         "exited with status %d (a shell's word for SIG%s)", status, name);
+	else
+		snprintf(ending.text, sizeof ending.text, "exited with status %d", status);
+	return ending;
+}
+
+char *
+sibling_path(const char *program)
+{
+	char self[PATH_MAX] = "", *directory, *path;
+
+	if (readlink("/proc/self/exe", self, sizeof self - 1) < 0)
+		err(EXIT_FAILURE, "/proc/self/exe");
+	directory = parent_directory(self);
+	path = format_string("%s/%s", directory, program);
+	free(directory);
+	return path;
+}
+
+void
+adopt_orphans(void)
+{
+	prctl(PR_SET_CHILD_SUBREAPER, 1);
+}
+
+/* Append the file of that name for each thread of a process. A thread may end meanwhile. */
+static char *
+read_threads(pid_t pid, const char *name, struct buffer *text)
+{
+	char *pattern = format_string("/proc/%d/task/*/%s", (int)pid, name);
+	struct error ignored;
+	glob_t found;
+
+	if (glob(pattern, GLOB_NOSORT, NULL, &found) == 0) {
+		for (size_t i = 0; i < found.gl_pathc; i++)
+			if (read_file(found.gl_pathv[i], text, &ignored) < 0)
+				continue;
+		globfree(&found);
+	}
+	free(pattern);
+	return buffer_string(text);
+}
+
+void
+end_children(bool (*spared)(pid_t pid, void *context), void *context)
+{
+	siginfo_t any;
+	size_t count;
+
+	do {
+		struct buffer list = {0};
+		pid_t *victims = NULL, pid;
+
+		if (waitid(P_ALL, 0, &any, WEXITED | WNOHANG | WNOWAIT) < 0)
+			return;
+		count = 0;
+		for (char *at = read_threads(getpid(), "children", &list);
+		     (pid = (pid_t)strtol(at, &at, 10)) > 0;)
+			if ((spared == NULL || !spared(pid, context)) && kill(pid, SIGKILL) == 0)
+				APPEND(victims, count, pid);
+		/* As each dies its own children become ours, for the next round. */
+		for (size_t i = 0; i < count; i++)
+			child_wait(victims[i]);
+		free(victims);
+		buffer_free(&list);
+	} while (count > 0);
+}
+
+bool
+process_is_busy(pid_t pid)
+{
+	struct buffer text = {0};
+	const char *states = read_threads(pid, "stat", &text);
+	bool busy = strstr(states, ") R ") != NULL || strstr(states, ") D ") != NULL;
+
+	buffer_free(&text);
+	return busy;
+}
+
+int
+catch_signals(struct error *e)
+{
+	static const int stopping[] = {SIGINT, SIGHUP, SIGQUIT};
+	sigset_t caught;
+	int fd;
+
+	sigemptyset(&caught);
+	sigaddset(&caught, SIGCHLD);
+	sigaddset(&caught, SIGTERM);
+	for (size_t i = 0; i < LENGTH(stopping); i++) {
+		struct sigaction action;
+
+		if (sigaction(stopping[i], NULL, &action) == 0 && action.sa_handler != SIG_IGN)
+			sigaddset(&caught, stopping[i]);
+	}
+	sigprocmask(SIG_BLOCK, &caught, NULL);
+	fd = signalfd(-1, &caught, SFD_CLOEXEC | SFD_NONBLOCK);
+	return fd >= 0 ? fd : fail_errno(e, "cannot catch signals");
+}
+
+int
+next_signal(int fd)
+{
+	struct signalfd_siginfo info;
+
+	return read(fd, &info, sizeof info) == sizeof info ? (int)info.ssi_signo : 0;
+}
+
+void
+die_of(int signal_number)
+{
+	sigset_t only;
+
+	signal(signal_number, SIG_DFL);
+	sigemptyset(&only);
+	sigaddset(&only, signal_number);
+	sigprocmask(SIG_UNBLOCK, &only, NULL);
+	raise(signal_number);
+	_exit(128 + signal_number);
+}

@@ -1,0 +1,48 @@
+/* child.h - start, watch and end processes. */
+#pragma once
+
+#include <signal.h>
+#include <sys/types.h>
+
+#include "base/buffer.h"
+#include "base/error.h"
+
+/* A child's standard input, output and error. -1 leaves it ours. */
+struct streams {
+	int in, out, err;
+};
+
+/*
+ * Start argv[0], found through PATH, with no signal blocked and SIGPIPE at its default. settings
+ * is NULL, or NAME=VALUE strings that are laid over our environment.
+ */
+pid_t child_start(char *const argv[], struct streams streams, const struct strings *settings,
+                  struct error *e) MUST_CHECK;
+/* The wait status of a child, once it has ended. */
+int child_wait(pid_t pid);
+
+struct ending {
+	char text[96];
+};
+/* How a process ended, as in "exited with status 3". */
+struct ending describe_ending(int wait_status);
+
+/* The allocated path of another of our programs, which is beside this one. */
+char *sibling_path(const char *program);
+
+/* Have the orphans of our descendants become our children, so that end_children finds them. */
+void adopt_orphans(void);
+/* Kill and reap every child, and so in turn every descendant, that spared does not claim. */
+void end_children(bool (*spared)(pid_t pid, void *context), void *context);
+/* Is any thread of the process running, or waiting for a disk? */
+bool process_is_busy(pid_t pid);
+
+/*
+ * Block SIGCHLD and the signals that ask a program to stop, and return a descriptor from which
+ * next_signal reads them. One that our caller ignores, as nohup does, stays ignored.
+ */
+int catch_signals(struct error *e) MUST_CHECK;
+/* The next signal that has come, or 0. */
+int next_signal(int fd);
+/* End as that signal would have ended us, so that a calling shell stops too. */
+_Noreturn void die_of(int signal_number);

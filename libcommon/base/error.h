@@ -1,0 +1,44 @@
+/* error.h - how libraries tell their callers what went wrong. */
+#pragma once
+
+#include "base/bytes.h"
+
+/* Whose fault a failure is, which decides what a job does about it. */
+enum fault {
+	FAULT_SYSTEM,     /* a call failed; another try may work */
+	FAULT_USAGE,      /* the options make no sense */
+	FAULT_DATA,       /* the input is wrong, and will be next time too */
+	FAULT_MEMORY,     /* a record needs more than this process was given */
+	FAULT_COMMAND,    /* a user's command failed */
+	FAULT_UNRUNNABLE, /* a user's command could not be started */
+	FAULT_SEGMENT,    /* a segment is damaged or gone; the text starts with its name */
+	FAULT_TIMEOUT,    /* nothing moved for too long */
+	FAULT_BUSY,       /* another run holds the output */
+	FAULT_COUNT
+};
+
+struct error {
+	enum fault fault;
+	char text[4096];
+};
+
+/* Fill e and return -1, so that a function can end with "return fail(...)". */
+int fail(struct error *e, enum fault fault, const char *format, ...) PRINTF(3);
+/* The same for a failed system call: errno's text is appended, and errno is kept. */
+int fail_errno(struct error *e, const char *format, ...) PRINTF(2);
+/* Put a place, such as a file and line, before e's text. Returns -1. */
+int fail_at(struct error *e, const char *format, ...) PRINTF(2);
+/* Say whose fault the failure in e is, after all. Returns -1. */
+int blame(struct error *e, enum fault fault);
+
+const char *fault_name(enum fault fault);
+/* Unknown names are system faults. */
+enum fault fault_named(const char *name);
+int fault_exit_status(enum fault fault);
+
+/* Users' bytes made safe for a message: control characters escaped, and the length bounded. */
+struct shown {
+	char text[512];
+};
+struct shown show(struct bytes data);
+#define SHOW(string) (show(bytes_of(string)).text)

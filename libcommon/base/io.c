@@ -1,0 +1,147 @@
+#include "base/io.h"
+
+#include <errno.h>
+#include <fcntl.h>
+#include <poll.h>
+#include <stdlib.h>
+#include <unistd.h>
+
+#include "base/memory.h"
+
+int
+open_file(const char *path, int flags, struct error *e)
+{
+	int fd = open(path, flags | O_CLOEXEC, 0666);
+
+	return fd >= 0 ? fd : fail_errno(e, "%s", SHOW(path));
+}
+
+void
+close_fd(int *fd)
+{
+	if (*fd >= 0)
+		close(*fd);
+	*fd = -1;
+}
+
+int
+open_pipe(int ends[2], struct error *e)
+{
+	if (pipe2(ends, O_CLOEXEC) < 0)
+		return fail_errno(e, "cannot make a pipe");
+	/* A user's pipes share 64 MiB, past which all new ones shrink: do not ask for more. */
+	fcntl(ends[1], F_SETPIPE_SZ, 2 * CHUNK_SIZE);
+	return 0;
+}
+
+/* Should a failed call be made again? Our caller may have left the descriptor non-blocking. */
+static bool
+worth_retrying(int fd, short event)
+{
+	if (errno == EAGAIN)
+		return poll(&(struct pollfd){fd, event, 0}, 1, -1) >= 0 || errno == EINTR;
+	return errno == EINTR;
+}
+
+ssize_t
+read_some(int fd, const char *name, void *to, size_t size, uint64_t offset, struct error *e)
+{
+	ssize_t got;
+
+	do
+		got = offset == NO_OFFSET ? read(fd, to, size) : pread(fd, to, size, (off_t)offset);
+	while (got < 0 && worth_retrying(fd, POLLIN));
+	return got >= 0 ? got : fail_errno(e, "%s: cannot read", SHOW(name));
+}
+
+ssize_t
+read_fully(int fd, const char *name, void *to, size_t size, uint64_t offset, struct error *e)
+{
+	size_t done = 0;
+
+	while (done < size) {
+		ssize_t got = read_some(fd, name, (char *)to + done, size - done,
+		                        offset == NO_OFFSET ? offset : offset + done, e);
+
+		if (got < 0)
+			return -1;
+		if (got == 0)
+			break;
+		done += (size_t)got;
+	}
+	return (ssize_t)done;
+}
+
+int
+write_fully(int fd, const char *name, struct bytes data, struct error *e)
+{
+	while (data.size > 0) {
+		ssize_t put = write(fd, data.data, data.size);
+
+		if (put >= 0)
+			data = bytes_after(data, (size_t)put);
+		else if (!worth_retrying(fd, POLLOUT))
+			return fail_errno(e, "%s: cannot write", SHOW(name));
+	}
+	return 0;
+}
+
+int
+read_file(const char *path, struct buffer *to, struct error *e)
+{
+	const size_t step = 16 * KIB;
+	int fd = open_file(path, O_RDONLY, e);
+	ssize_t got;
+
+	if (fd < 0)
+		return -1;
+	while ((got = read_some(fd, path, buffer_reserve(to, step), step, NO_OFFSET, e)) > 0)
+		to->size += (size_t)got;
+	close(fd);
+	return (int)got;
+}
+
+int
+write_file(const char *path, struct bytes data, struct error *e)
+{
+	int fd = open_file(path, O_WRONLY | O_CREAT | O_TRUNC, e), result;
+
+	if (fd < 0)
+		return -1;
+	result = write_fully(fd, path, data, e);
+	if (close(fd) < 0 && result == 0)
+		return fail_errno(e, "%s: cannot write", SHOW(path));
+	return result;
+}
+
+int
+send_file(const char *path, int fd, const char *name, struct error *e)
+{
+	int from = open_file(path, O_RDONLY, e);
+	char *chunk;
+	ssize_t got;
+
+	if (from < 0)
+		return -1;
+	chunk = reallocate(NULL, CHUNK_SIZE, 1);
+	while ((got = read_some(from, path, chunk, CHUNK_SIZE, NO_OFFSET, e)) > 0)
+		if (write_fully(fd, name, (struct bytes){chunk, (size_t)got}, e) < 0)
+			break;
+	free(chunk);
+	close(from);
+	return got == 0 ? 0 : -1;
+}
+
+int
+sync_path(const char *path, struct error *e)
+{
+	int fd = open_file(path, O_RDONLY, e), result = 0;
+
+	if (fd < 0)
+		return -1;
+	/* EINVAL is from a file system that has nothing to sync for this kind of file. */
+	if (fsync(fd) < 0 && errno != EINVAL)
+		result = fail_errno(e, "%s: cannot sync", SHOW(path));
+	close(fd);
+	return result;
+}

@@ -1,0 +1,35 @@
+/* io.h - whole reads and writes. Each returns -1 and fills e, under the given name, on failure. */
+#pragma once
+
+#include <sys/types.h>
+
+#include "base/buffer.h"
+#include "base/error.h"
+
+/* How much to move in one call: enough to spread its cost, and little enough to stay in cache. */
+enum { CHUNK_SIZE = 128 * 1024 };
+/* An offset for descriptors that are read from where they are. */
+#define NO_OFFSET UINT64_MAX
+
+/* Open with O_CLOEXEC. A file that this makes is as private as its directory. */
+int open_file(const char *path, int flags, struct error *e) MUST_CHECK;
+/* Close *fd if it is open, and mark it closed. */
+void close_fd(int *fd);
+/* A close-on-exec pipe, enlarged if the system allows. */
+int open_pipe(int ends[2], struct error *e) MUST_CHECK;
+
+/* One read: the number of bytes, which is 0 only at the end. */
+ssize_t read_some(int fd, const char *name, void *to, size_t size, uint64_t offset, struct error *e)
+    MUST_CHECK;
+/* Fewer than size bytes only at the end. */
+ssize_t read_fully(int fd, const char *name, void *to, size_t size, uint64_t offset,
+                   struct error *e) MUST_CHECK;
+int write_fully(int fd, const char *name, struct bytes data, struct error *e) MUST_CHECK;
+
+/* Append a whole file to a buffer. */
+int read_file(const char *path, struct buffer *to, struct error *e) MUST_CHECK;
+/* Make or replace a file. */
+int write_file(const char *path, struct bytes data, struct error *e) MUST_CHECK;
+/* Write a whole file to fd. */
+int send_file(const char *path, int fd, const char *name, struct error *e) MUST_CHECK;
+int sync_path(const char *path, struct error *e) MUST_CHECK;

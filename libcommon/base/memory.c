@@ -1,0 +1,75 @@
+#include "base/memory.h"
+
+#include <err.h>
+#include <stdarg.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <sys/mman.h>
+
+static void *
+require(void *memory)
+{
+	if (memory == NULL)
+		errx(EXIT_FAILURE, "out of memory");
+	return memory;
+}
+
+void *
+allocate(size_t count, size_t size)
+{
+	return require(calloc(MAX(count, 1), size));
+}
+
+void *
+reallocate(void *old, size_t count, size_t size)
+{
+	return require(reallocarray(old, MAX(count, 1), size));
+}
+
+char *
+copy_string(const char *text)
+{
+	return require(strdup(text));
+}
+
+char *
+format_string(const char *format, ...)
+{
+	va_list arguments;
+	char *text;
+
+	va_start(arguments, format);
+	if (vasprintf(&text, format, arguments) < 0)
+		text = NULL;
+	va_end(arguments);
+	return require(text);
+}
+
+void *
+grow_array(void *array, size_t count, size_t size)
+{
+	bool full = (count & (count - 1)) == 0;
+
+	return full ? reallocate(array, count * 2, size) : array;
+}
+
+void *
+map_pages(size_t size)
+{
+	/* Both ends keep small pages, so that a small job does not clear megabytes. */
+	const size_t margin = 128 * KIB;
+	char *pages = mmap(NULL, size, PROT_READ | PROT_WRITE,
+	                   MAP_PRIVATE | MAP_ANONYMOUS | MAP_NORESERVE, -1, 0);
+
+	require(pages == MAP_FAILED ? NULL : pages);
+	if (size >= 4 * MIB)
+		madvise(pages + margin, size - 2 * margin, MADV_HUGEPAGE);
+	return pages;
+}
+
+void
+unmap_pages(void *pages, size_t size)
+{
+	if (pages != NULL)
+		munmap(pages, size);
+}

@@ -1,0 +1,19 @@
+/* memory.h - allocation that ends the program when it fails: a task can be run again. */
+#pragma once
+
+#include "base/bytes.h"
+
+/* Zeroed room for count things. */
+void *allocate(size_t count, size_t size);
+void *reallocate(void *old, size_t count, size_t size);
+char *copy_string(const char *text);
+char *format_string(const char *format, ...) PRINTF(1);
+
+/* Make room for one more in an array that holds count things and only ever grows this way. */
+void *grow_array(void *array, size_t count, size_t size);
+#define APPEND(array, count, item)                                                                 \
+	((array) = grow_array(array, count, sizeof(item)), (array)[(count)++] = (item))
+
+/* Zeroed pages straight from the kernel, huge where that pays. Only what is touched is resident. */
+void *map_pages(size_t size);
+void unmap_pages(void *pages, size_t size);

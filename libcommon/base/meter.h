@@ -1,0 +1,92 @@
+/*
+ * meter.h - what the stages of an attempt have done so far.
+ *
+ * A worker gives each attempt a meter in shared memory, so that counting costs a stage no system
+ * call and the figures outlive a stage that crashes. A stage run by hand has its own.
+ */
+#pragma once
+
+#include <stdatomic.h>
+#include <stdio.h>
+#include <sys/types.h>
+
+#include "base/error.h"
+
+#define METER_VARIABLE "MR_METER_FD"
+
+/* Each count of records is followed by their bytes, as meter_count expects. */
+enum counter {
+	MAP_INPUT_RECORDS,
+	MAP_INPUT_BYTES,
+	MAP_OUTPUT_RECORDS,
+	MAP_OUTPUT_BYTES,
+	COMBINE_INPUT_RECORDS,
+	COMBINE_INPUT_BYTES,
+	COMBINE_OUTPUT_RECORDS,
+	COMBINE_OUTPUT_BYTES,
+	SPILLS,
+	SPILLED_RECORDS,
+	SPILLED_BYTES,
+	SEGMENT_RECORDS,
+	SEGMENT_BYTES,
+	MERGES,
+	MERGED_RECORDS,
+	MERGED_BYTES,
+	REDUCE_INPUT_KEYS,
+	REDUCE_INPUT_RECORDS,
+	REDUCE_INPUT_BYTES,
+	REDUCE_OUTPUT_RECORDS,
+	REDUCE_OUTPUT_BYTES,
+	SKIPPED_RECORDS,
+	COUNTER_COUNT,
+	NO_COUNTER
+};
+
+enum { LARGEST_KEYS = 5, METER_STAGES = 4 };
+
+struct large_key {
+	uint64_t records;
+	uint32_t size;
+	char text[100];
+};
+
+struct meter {
+	_Atomic uint64_t counters[COUNTER_COUNT];
+	_Atomic uint64_t done, total; /* progress, in bytes of input */
+	_Atomic uint64_t pulse;       /* changes whenever bytes move */
+	/* Where the pipe that feeds the user's command can be found under /proc. */
+	_Atomic pid_t feeder;
+	_Atomic int feed_fd;
+	_Atomic uint32_t stage_count;
+	_Atomic pid_t stages[METER_STAGES];
+	struct large_key largest[LARGEST_KEYS];
+	/* The first failure is the cause; the ones after it are its effects. */
+	atomic_bool failed;
+	struct error failure;
+};
+
+/* This process's meter. */
+extern struct meter *meter;
+
+/* Switch to the meter that METER_VARIABLE names, if any, and hide it from our children. */
+bool meter_attach(void);
+/* A new shared meter, and the descriptor by which a child attaches to it. */
+struct meter *meter_create(int *fd, struct error *e);
+void meter_destroy(struct meter *m);
+
+static inline void
+meter_add(enum counter counter, uint64_t n)
+{
+	meter->counters[counter] += n;
+	meter->pulse++;
+}
+
+/* Count records and their bytes, unless the counter is NO_COUNTER. */
+void meter_count(enum counter records, uint64_t count, uint64_t bytes);
+/* The same for a chunk of terminated records. */
+void meter_count_chunk(enum counter records, struct bytes chunk, char terminator);
+void meter_fail(struct meter *m, const struct error *e);
+
+const char *counter_name(enum counter counter);
+/* Keep key among the largest, which are in falling order, if it is one of them. */
+void rank_key(struct large_key largest[LARGEST_KEYS], struct bytes key, uint64_t records);

@@ -1,0 +1,104 @@
+#include "base/shell.h"
+
+#include <ctype.h>
+#include <stdlib.h>
+#include <unistd.h>
+
+static bool
+is_ordinary(char c)
+{
+	return c != '\0' && (isalnum((uint8_t)c) || strchr("%+,-./:=@_", c) != NULL);
+}
+
+void
+shell_quote(struct buffer *to, const char *text)
+{
+	const char *at = text;
+
+	while (is_ordinary(*at))
+		at++;
+	if (*at == '\0' && at != text) {
+		buffer_add(to, bytes_of(text));
+		return;
+	}
+	if (strchr(text, '\'') != NULL && strpbrk(text, "\"$`!") == NULL &&
+	    strstr(text, "\\\\") == NULL && strstr(text, "\\\n") == NULL &&
+	    text[strlen(text) - 1] != '\\') {
+		buffer_printf(to, "\"%s\"", text);
+		return;
+	}
+	buffer_add_byte(to, '\'');
+	for (at = text; *at != '\0'; at++)
+		buffer_add(to, *at == '\'' ? bytes_of("'\\''") : (struct bytes){at, 1});
+	buffer_add_byte(to, '\'');
+}
+
+/* Take one word off the front of *text. False if bash would do something to it. */
+static bool
+take_word(const char **text, struct buffer *word)
+{
+	const char *at = *text;
+
+	while (*at != '\0' && *at != ' ' && *at != '\t') {
+		if (*at == '\'' || *at == '"') {
+			size_t size = strcspn(at + 1, *at == '"' ? "\"$`\\" : "'");
+
+			if (at[1 + size] != *at)
+				return false;
+			buffer_add(word, (struct bytes){at + 1, size});
+			at += size + 2;
+		} else if (is_ordinary(*at)) {
+			buffer_add_byte(word, *at++);
+		} else {
+			return false;
+		}
+	}
+	*text = at;
+	return true;
+}
+
+/* Would bash take name for something other than the program of that name? */
+static bool
+is_bash_word(const char *name)
+{
+	/* The builtins and keywords that some systems also have as programs. */
+	static const char *const twins[] = {
+	    "alias",   "bg",   "cd",   "command", "echo",   "false",   "fc",   "fg",
+	    "getopts", "hash", "jobs", "kill",    "printf", "pwd",     "read", "test",
+	    "time",    "true", "type", "ulimit",  "umask",  "unalias", "wait"};
+	struct buffer function = {0};
+	bool found =
+	    strchr(name, '=') != NULL || getenv("BASH_ENV") != NULL || getenv("PATH") == NULL;
+
+	for (size_t i = 0; i < LENGTH(twins); i++)
+		found |= strcmp(name, twins[i]) == 0;
+	buffer_printf(&function, "BASH_FUNC_%s%%%%", name);
+	found |= getenv(buffer_string(&function)) != NULL;
+	buffer_free(&function);
+	return found;
+}
+
+bool
+shell_split(const char *command, struct strings *words)
+{
+	struct buffer word = {0};
+	bool simple = true;
+
+	while (simple && *(command += strspn(command, " \t")) != '\0') {
+		word.size = 0;
+		simple = take_word(&command, &word);
+		strings_add(words, buffer_string(&word));
+	}
+	buffer_free(&word);
+	return simple && words->count > 0 && !is_bash_word(words->items[0]);
+}
+
+void
+shell_arguments(struct strings *argv, const char *script)
+{
+	strings_add(argv, BASH);
+	/* Debian's bash reads .bashrc even for -c, if it thinks that ssh started it. */
+	strings_add(argv, "--norc");
+	strings_add(argv, "-c");
+	strings_add(argv, script);
+}

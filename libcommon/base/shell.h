@@ -1,0 +1,16 @@
+/* shell.h - what we need to know of bash's language. */
+#pragma once
+
+#include "base/buffer.h"
+
+#define BASH "/bin/bash"
+
+/* Append text so that bash reads it back as one word. */
+void shell_quote(struct buffer *to, const char *text);
+/*
+ * If bash would do no more with command than cut it into words and start a program, add those
+ * words and return true. words must be freed either way.
+ */
+bool shell_split(const char *command, struct strings *words);
+/* Add the arguments that have bash run script. */
+void shell_arguments(struct strings *argv, const char *script);

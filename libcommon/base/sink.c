@@ -1,0 +1,72 @@
+#include "base/sink.h"
+
+#include <errno.h>
+#include <fcntl.h>
+#include <stdlib.h>
+#include <unistd.h>
+
+#include "base/memory.h"
+
+enum { WRITEBACK_STEP = 4 << 20 };
+
+int
+sink_write(struct sink *s, struct bytes data, struct error *e)
+{
+	if (data.size == 0)
+		return 0;
+	if (write_fully(s->fd, s->name, data, e) < 0)
+		return -1;
+	meter_count_chunk(s->counter, data, s->terminator);
+	s->mid_record = data.data[data.size - 1] != s->terminator;
+	s->size += data.size;
+	if (s->durable && s->size - s->flushed >= WRITEBACK_STEP) {
+		uint64_t size = (s->size - s->flushed) / WRITEBACK_STEP * WRITEBACK_STEP;
+
+		sync_file_range(s->fd, (off_t)s->flushed, (off_t)size, SYNC_FILE_RANGE_WRITE);
+		s->flushed += size;
+	}
+	return 0;
+}
+
+int
+sink_drain(struct sink *s, struct source *from, struct error *e)
+{
+	char *chunk = reallocate(NULL, CHUNK_SIZE, 1);
+	ssize_t got;
+
+	while ((got = from->read(from, chunk, CHUNK_SIZE, e)) > 0)
+		if (sink_write(s, (struct bytes){chunk, (size_t)got}, e) < 0)
+			break;
+	free(chunk);
+	if (got != 0)
+		return -1;
+	return sink_write(s, (struct bytes){&s->terminator, s->mid_record}, e);
+}
+
+int
+sink_filter(struct sink *s, const struct command *command, struct stream *input, struct error *e)
+{
+	struct filter filter;
+	struct bytes chunk;
+	int got;
+
+	if (command == NULL) {
+		while ((got = input->next(input, &chunk, e)) > 0)
+			if (sink_write(s, chunk, e) < 0)
+				return -1;
+		return got;
+	}
+	if (filter_start(&filter, command, input, e) < 0)
+		return -1;
+	got = sink_drain(s, &filter.source, e);
+	filter_close(&filter);
+	return got;
+}
+
+int
+sink_finish(struct sink *s, struct error *e)
+{
+	if (s->durable && fsync(s->fd) < 0 && errno != EINVAL)
+		return fail_errno(e, "%s: cannot sync", SHOW(s->name));
+	return 0;
+}

@@ -1,0 +1,22 @@
+/* sink.h - where a stage's lines go. */
+#pragma once
+
+#include "base/command.h"
+
+struct sink {
+	int fd;
+	const char *name;
+	char terminator;
+	enum counter counter; /* counts what is written */
+	bool durable;         /* to be synced: the disk is kept busy from the start */
+	bool mid_record;      /* the last byte was not a terminator */
+	uint64_t size, flushed;
+};
+
+int sink_write(struct sink *s, struct bytes data, struct error *e) MUST_CHECK;
+/* Write all of a source, and then a terminator if it lacked the last. */
+int sink_drain(struct sink *s, struct source *from, struct error *e) MUST_CHECK;
+/* Write input as it is or, if command is not NULL, what that makes of it. */
+int sink_filter(struct sink *s, const struct command *command, struct stream *input,
+                struct error *e) MUST_CHECK;
+int sink_finish(struct sink *s, struct error *e) MUST_CHECK;

@@ -1,0 +1,155 @@
+#include "base/tree.h"
+
+#include <dirent.h>
+#include <errno.h>
+#include <fcntl.h>
+#include <libgen.h>
+#include <stdlib.h>
+#include <unistd.h>
+
+#include "base/io.h"
+#include "base/memory.h"
+
+static const struct dirent *
+next_entry(DIR *directory)
+{
+	const struct dirent *entry;
+
+	do {
+		errno = 0;
+		entry = readdir(directory);
+	} while (entry != NULL &&
+	         (strcmp(entry->d_name, ".") == 0 || strcmp(entry->d_name, "..") == 0));
+	return entry;
+}
+
+int
+tree_walk(const char *root, tree_visitor *visit, void *context, struct error *e)
+{
+	const struct dirent *entry;
+	struct stat st;
+	DIR *directory;
+	int result = 0;
+
+	if (lstat(root, &st) < 0)
+		return fail_errno(e, "%s", SHOW(root));
+	if (visit(root, &st, context, e) < 0)
+		return -1;
+	if (!S_ISDIR(st.st_mode))
+		return 0;
+	if ((directory = opendir(root)) == NULL)
+		return fail_errno(e, "%s", SHOW(root));
+	while (result == 0 && (entry = next_entry(directory)) != NULL) {
+		char *path = format_string("%s/%s", root, entry->d_name);
+
+		result = tree_walk(path, visit, context, e);
+		free(path);
+	}
+	if (result == 0 && errno != 0)
+		result = fail_errno(e, "%s", SHOW(root));
+	closedir(directory);
+	return result;
+}
+
+static int
+sync_one(const char *path, const struct stat *st, void *context, struct error *e)
+{
+	(void)context;
+	return S_ISREG(st->st_mode) || S_ISDIR(st->st_mode) ? sync_path(path, e) : 0;
+}
+
+int
+tree_sync(const char *root, struct error *e)
+{
+	return tree_walk(root, sync_one, NULL, e);
+}
+
+/* By descriptor, so that a directory swapped for a link cannot lead the removal elsewhere. */
+static void
+remove_at(int parent, const char *name)
+{
+	const int flags = O_RDONLY | O_DIRECTORY | O_NOFOLLOW | O_CLOEXEC;
+	const struct dirent *entry;
+	DIR *directory;
+	int fd;
+
+	if (unlinkat(parent, name, 0) == 0 || errno == ENOENT ||
+	    unlinkat(parent, name, AT_REMOVEDIR) == 0)
+		return;
+	fchmodat(parent, name, S_IRWXU, AT_SYMLINK_NOFOLLOW);
+	if ((fd = openat(parent, name, flags)) < 0)
+		return;
+	if ((directory = fdopendir(fd)) == NULL) {
+		close(fd);
+		return;
+	}
+	while ((entry = next_entry(directory)) != NULL)
+		remove_at(fd, entry->d_name);
+	closedir(directory);
+	unlinkat(parent, name, AT_REMOVEDIR);
+}
+
+void
+tree_remove(const char *root)
+{
+	remove_at(AT_FDCWD, root);
+}
+
+char *
+parent_directory(const char *path)
+{
+	char *copy = copy_string(path), *parent = copy_string(dirname(copy));
+
+	free(copy);
+	return parent;
+}
+
+char *
+absolute_path(const char *path, struct error *e)
+{
+	char *here, *absolute;
+
+	if (path[0] == '/')
+		return copy_string(path);
+	if ((here = getcwd(NULL, 0)) == NULL) {
+		fail_errno(e, "cannot find the working directory");
+		return NULL;
+	}
+	absolute = format_string("%s/%s", here, path);
+	free(here);
+	return absolute;
+}
+
+int
+make_directories(const char *path, struct error *e)
+{
+	char *parent;
+	int result;
+
+	if (access(path, F_OK) == 0)
+		return 0;
+	if (errno != ENOENT)
+		return fail_errno(e, "%s", SHOW(path));
+	parent = parent_directory(path);
+	result = strcmp(parent, path) == 0 ? 0 : make_directories(parent, e);
+	if (result == 0 && mkdir(path, 0777) < 0 && errno != EEXIST)
+		result = fail_errno(e, "%s: cannot make the directory", SHOW(path));
+	if (result == 0)
+		result = sync_path(parent, e);
+	free(parent);
+	return result;
+}
+
+int
+open_nameless(const char *directory, struct error *e)
+{
+	char *path = format_string("%s/mr-XXXXXX", directory);
+	int fd = mkostemp(path, O_CLOEXEC);
+
+	if (fd < 0)
+		fail_errno(e, "%s: cannot make a scratch file", SHOW(directory));
+	else
+		unlink(path);
+	free(path);
+	return fd;
+}

@@ -1,0 +1,24 @@
+/* tree.h - directory trees, and files with no name. Symbolic links are never followed. */
+#pragma once
+
+#include <sys/stat.h>
+
+#include "base/error.h"
+
+/* Returns -1, with e filled, to stop the walk. */
+typedef int tree_visitor(const char *path, const struct stat *st, void *context, struct error *e);
+
+/* Visit root and all below it, each directory before its contents, in no set order. */
+int tree_walk(const char *root, tree_visitor *visit, void *context, struct error *e) MUST_CHECK;
+int tree_sync(const char *root, struct error *e) MUST_CHECK;
+/* Remove as much as can be removed. */
+void tree_remove(const char *root);
+/* As mkdir -p, with each new directory synced into its parent. */
+int make_directories(const char *path, struct error *e) MUST_CHECK;
+/* An allocated copy of all but the last part of path. */
+char *parent_directory(const char *path);
+/* An allocated path to the same place that does not depend on the working directory. */
+char *absolute_path(const char *path, struct error *e);
+
+/* A private file in directory that vanishes when it is closed. */
+int open_nameless(const char *directory, struct error *e) MUST_CHECK;

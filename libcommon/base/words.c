@@ -1,0 +1,156 @@
+#include "base/words.h"
+
+#include <ctype.h>
+#include <errno.h>
+#include <inttypes.h>
+#include <stdarg.h>
+#include <stdlib.h>
+
+static const char escaped[] = {'\\', '\t', '\n', '\r', '\0'};
+static const char letters[] = {'\\', 't', 'n', 'r', '0'};
+
+static void
+add_escaped(struct buffer *to, struct bytes word)
+{
+	char *at = buffer_reserve(to, 2 * word.size);
+
+	for (size_t i = 0; i < word.size; i++) {
+		char c = word.data[i];
+		const char *special =
+		    c == '\\' || (uint8_t)c < ' ' ? memchr(escaped, c, sizeof escaped) : NULL;
+
+		if (special != NULL) {
+			*at++ = '\\';
+			c = letters[special - escaped];
+		}
+		*at++ = c;
+	}
+	buffer_extend_to(to, at);
+}
+
+void
+words_add(struct buffer *to, const char *shape, ...)
+{
+	va_list arguments;
+
+	va_start(arguments, shape);
+	for (; *shape != '\0' && *shape != '+'; shape++) {
+		if (to->size > 0 && to->data[to->size - 1] != '\n')
+			buffer_add_byte(to, '\t');
+		if (*shape == 's')
+			add_escaped(to, bytes_of(va_arg(arguments, const char *)));
+		else if (*shape == 'b')
+			add_escaped(to, va_arg(arguments, struct bytes));
+		else if (*shape == 'u')
+			buffer_add_decimal(to, va_arg(arguments, uint64_t));
+		else if (*shape == 'd')
+			buffer_printf(to, "%" PRId64, va_arg(arguments, int64_t));
+		else
+			buffer_printf(to, "%016" PRIx64, va_arg(arguments, uint64_t));
+	}
+	va_end(arguments);
+	if (*shape != '+')
+		buffer_add_byte(to, '\n');
+}
+
+struct words
+words_of(char *line)
+{
+	return (struct words){line, false};
+}
+
+bool
+words_next_line(char **text, const char *end, struct words *line)
+{
+	char *stop = *text < end ? memchr(*text, '\n', (size_t)(end - *text)) : NULL;
+
+	if (stop == NULL)
+		return false;
+	*stop = '\0';
+	*line = words_of(*text);
+	*text = stop + 1;
+	return true;
+}
+
+struct bytes
+words_take_bytes(struct words *w)
+{
+	char *word = strsep(&w->rest, "\t"), *to = word;
+
+	if (word == NULL) {
+		w->bad = true;
+		return bytes_of("");
+	}
+	for (const char *from = word; *from != '\0'; from++) {
+		const char *letter;
+
+		if (*from != '\\') {
+			*to++ = *from;
+		} else if ((letter = memchr(letters, from[1], sizeof letters)) != NULL) {
+			*to++ = escaped[letter - letters];
+			from++;
+		} else {
+			w->bad = true;
+		}
+	}
+	*to = '\0';
+	return bytes_between(word, to);
+}
+
+const char *
+words_take(struct words *w)
+{
+	return words_take_bytes(w).data;
+}
+
+uint64_t
+words_take_number(struct words *w, uint64_t most)
+{
+	uint64_t n;
+
+	if (parse_number(words_take(w), 0, most, &n))
+		return n;
+	w->bad = true;
+	return 0;
+}
+
+int64_t
+words_take_signed(struct words *w)
+{
+	const char *word = words_take(w);
+	char *end;
+	int64_t n;
+
+	errno = 0;
+	n = strtoll(word, &end, 10);
+	w->bad |= errno != 0 || end == word || *end != '\0';
+	return n;
+}
+
+uint64_t
+words_take_hex(struct words *w)
+{
+	struct bytes word = words_take_bytes(w);
+
+	w->bad |= word.size != 16 || strspn(word.data, "0123456789abcdef") != 16;
+	return strtoull(word.data, NULL, 16);
+}
+
+bool
+take_number(const char **text, uint64_t *n)
+{
+	char *end;
+
+	if (!isdigit((uint8_t) * *text))
+		return false;
+	errno = 0;
+	*n = strtoull(*text, &end, 10);
+	*text = end;
+	return errno == 0;
+}
+
+bool
+parse_number(const char *text, uint64_t least, uint64_t most, uint64_t *n)
+{
+	return take_number(&text, n) && *text == '\0' && *n >= least && *n <= most;
+}

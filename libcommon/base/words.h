@@ -1,0 +1,36 @@
+/*
+ * words.h - lines of tab-separated words: the one text form of pieces, messages, journals and
+ * segment headers. mr-protocol(5) gives the escaping rule.
+ */
+#pragma once
+
+#include "base/buffer.h"
+
+/*
+ * Append a line. Each letter of shape stands for a word: 's' takes a string, 'b' a struct bytes,
+ * 'u' a uint64_t, 'd' an int64_t, 'x' a uint64_t in hexadecimal. A last '+' leaves the line open,
+ * and the next call adds to it.
+ */
+void words_add(struct buffer *to, const char *shape, ...);
+
+/* What is left of a line. Taking words unescapes them in place. */
+struct words {
+	char *rest; /* NULL after the last word */
+	bool bad;   /* a word was missing or malformed: check once, after taking all */
+};
+
+/* The line is a string, without its newline. */
+struct words words_of(char *line);
+/* Cut the next whole line off the front of text; false if there is none. */
+bool words_next_line(char **text, const char *end, struct words *line);
+const char *words_take(struct words *w);
+/* For a word that may hold NUL. */
+struct bytes words_take_bytes(struct words *w);
+uint64_t words_take_number(struct words *w, uint64_t most);
+int64_t words_take_signed(struct words *w);
+uint64_t words_take_hex(struct words *w);
+
+/* Read leading digits and move *text past them. False if there are none, or too many. */
+bool take_number(const char **text, uint64_t *n);
+/* The whole of text as a number from least to most. */
+bool parse_number(const char *text, uint64_t least, uint64_t most, uint64_t *n);

@@ -1,0 +1,48 @@
+/*
+ * unpack.h - read compressed files and archives, known by their content.
+ *
+ * Every checksum that a format has is checked. Damage is a FAULT_DATA, and a window or dictionary
+ * past the limit a FAULT_MEMORY. The text gives the cause; the caller adds the file's name.
+ */
+#pragma once
+
+#include "base/stream.h"
+
+/* How much of a file's start is_packed needs, if the file has that much. */
+enum { SNIFF_SIZE = 1024 };
+
+/* Is this the start of a compressed file or an archive? Loads no decoder. */
+bool is_packed(struct bytes head);
+
+struct unpack_limits {
+	size_t memory;       /* for all decoders together */
+	const char *scratch; /* a directory, for a zip file that does not come from a disk */
+};
+
+struct unpacker;
+
+/*
+ * raw gives the bytes. If they are also the first size bytes of a regular file, fd is that file,
+ * and is only read at offsets; otherwise fd is -1. Bytes that are not packed are one plain member.
+ */
+struct unpacker *unpack_open(struct source *raw, int fd, uint64_t size,
+                             struct unpack_limits limits);
+/*
+ * Move on to the next member, once the last has been read to its end. Returns 0 when there are no
+ * more and all of raw has been checked. *name is its path in the archive, or "" if there is none.
+ */
+int unpack_next(struct unpacker *u, struct source **member, const char **name, struct error *e)
+    MUST_CHECK;
+/* Accepts NULL. */
+void unpack_close(struct unpacker *u);
+
+/*
+ * bgzip and multi-frame zstd files are rows of frames, and any run of whole frames can be
+ * decoded alone. Returns the offset after the frame at offset, found from headers only, or 0 if
+ * no such frame lies there within size.
+ */
+uint64_t frame_end(int fd, uint64_t offset, uint64_t size);
+/* As unpack_open, for such a run of frames: one member, whose own content is not looked into. */
+struct unpacker *unpack_open_frames(struct source *raw, struct unpack_limits limits);
+/* How many codecs and archives lie around the current member: 1 for a plain gzip file. */
+unsigned unpack_depth(const struct unpacker *u);

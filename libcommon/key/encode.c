@@ -1,0 +1,152 @@
+#include "key/encode.h"
+
+#include <ctype.h>
+#include <math.h>
+#include <stdlib.h>
+
+#include "key/field.h"
+#include "key/numeral.h"
+#include "key/version.h"
+
+static bool
+needs_escapes(struct bytes text)
+{
+	for (size_t i = 0; i < text.size; i += 16) {
+		uint32_t found = match16(text.data + i, 0) | match16(text.data + i, 1);
+
+		if (found != 0)
+			return i + (size_t)__builtin_ctz(found) < text.size;
+	}
+	return false;
+}
+
+/* Byte 0 ends the text, so 0 and 1 within it become 1 1 and 1 2. */
+static void
+encode_text(struct bytes text, bool fold, struct buffer *to)
+{
+	char *at = buffer_reserve(to, 2 * text.size + 1);
+
+	if (!fold && !needs_escapes(text)) {
+		at = copy_padded(at, text);
+	} else {
+		for (size_t i = 0; i < text.size; i++) {
+			uint8_t c = (uint8_t)text.data[i];
+
+			if (c <= 1) {
+				*at++ = 1;
+				c++;
+			}
+			*at++ = (char)(fold && c >= 'a' && c <= 'z' ? c - 'a' + 'A' : c);
+		}
+	}
+	*at++ = 0;
+	buffer_extend_to(to, at);
+}
+
+static void
+encode_numeric(struct bytes text, struct buffer *to)
+{
+	struct numeral n;
+
+	numeral_scan(text, &n);
+	numeral_encode(&n, to);
+}
+
+/* The unit decides before the number does, as in sort -h: 2000K is less than 1M. */
+static void
+encode_human(struct bytes text, bool fold, struct buffer *to)
+{
+	static const char units[] = "KMGTPEZY";
+	struct numeral n;
+	const char *after = numeral_scan(text, &n), *unit = NULL;
+	int power = 0;
+
+	if (after < bytes_end(text) && !numeral_is_zero(&n))
+		unit = memchr(units, fold || *after == 'k' ? toupper((uint8_t)*after) : *after,
+		              sizeof units - 1);
+	if (unit != NULL)
+		power = (int)(unit - units) + 1;
+	buffer_add_byte(to, (char)(0x80 + (n.negative ? -power : power)));
+	numeral_encode(&n, to);
+}
+
+/* The binary exponent, then 16 bits at a time, each with a byte that says whether more follow. */
+static void
+encode_magnitude(long double value, struct buffer *to)
+{
+	int exponent = INT16_MAX;
+	long double rest = isinf(value) ? 0 : frexpl(value, &exponent);
+	unsigned bits = (unsigned)(exponent - INT16_MIN);
+
+	for (;;) {
+		buffer_add(to, (struct bytes){
+		                   (char[]){(char)(bits >> 8), (char)bits, (char)(rest != 0)}, 3});
+		if (rest == 0)
+			return;
+		rest *= 1 << 16;
+		bits = (unsigned)rest;
+		rest -= bits;
+	}
+}
+
+static void
+encode_general(struct bytes text, struct buffer *to)
+{
+	enum { NOT_A_NUMBER, NAN_VALUE, NEGATIVE, ZERO, POSITIVE };
+	/* strtold wants a string; the room where the encoding will go can hold one. */
+	char *string = buffer_reserve(to, text.size), *end;
+	size_t start = to->size + 1;
+	long double value;
+
+	*copy_padded(string, text) = '\0';
+	value = strtold(string, &end);
+	if (end == string || isnan(value) || value == 0) {
+		buffer_add_byte(to, (char)(end == string ? NOT_A_NUMBER
+		                           : value == 0  ? ZERO
+		                                         : NAN_VALUE));
+		return;
+	}
+	buffer_add_byte(to, value < 0 ? NEGATIVE : POSITIVE);
+	encode_magnitude(value < 0 ? -value : value, to);
+	if (value < 0)
+		invert_from(to, start);
+}
+
+static void
+encode_key(const struct key_definition *key, struct bytes text, struct buffer *to)
+{
+	size_t start = to->size;
+
+	switch (key->kind) {
+	case KEY_BYTES:
+		encode_text(text, key->fold, to);
+		break;
+	case KEY_NUMERIC:
+		encode_numeric(text, to);
+		break;
+	case KEY_GENERAL:
+		encode_general(text, to);
+		break;
+	case KEY_HUMAN:
+		encode_human(text, key->fold, to);
+		break;
+	case KEY_VERSION:
+		version_encode(text, key->fold, to);
+		break;
+	}
+	if (key->reverse)
+		invert_from(to, start);
+}
+
+size_t
+encode_keys(const struct order *o, struct bytes line, uint32_t count, struct buffer *to)
+{
+	size_t start = to->size, partition_size = 0;
+
+	for (uint32_t i = 0; i < count; i++) {
+		encode_key(&o->keys[i], find_key(o, &o->keys[i], line), to);
+		if (i < o->partition_keys)
+			partition_size = to->size - start;
+	}
+	return partition_size;
+}

@@ -1,0 +1,261 @@
+#include "key/order.h"
+
+#include <inttypes.h>
+
+#include "base/words.h"
+
+static const char kind_letters[] = {
+    [KEY_NUMERIC] = 'n', [KEY_GENERAL] = 'g', [KEY_HUMAN] = 'h', [KEY_VERSION] = 'V'};
+static const char *const aggregate_names[] = {
+    [AGGREGATE_COUNT] = "count", [AGGREGATE_SUM] = "sum",          [AGGREGATE_MIN] = "min",
+    [AGGREGATE_MAX] = "max",     [AGGREGATE_MEAN] = "mean",        [AGGREGATE_FIRST] = "first",
+    [AGGREGATE_LAST] = "last",   [AGGREGATE_DISTINCT] = "distinct"};
+static const char *const partitioner_names[] = {
+    [PARTITION_HASH] = "hash", [PARTITION_RANGE] = "range", [PARTITION_FIELD] = "field"};
+
+struct order
+order_default(void)
+{
+	return (struct order){
+	    .separator = '\t', .terminator = '\n', .partition_keys = 1, .partitions = 1};
+}
+
+const char *
+aggregate_name(enum aggregate_kind kind)
+{
+	return aggregate_names[kind];
+}
+
+int
+order_set_separator(struct order *o, const char *text, struct error *e)
+{
+	if (strcmp(text, "\\t") == 0)
+		o->separator = '\t';
+	else if (strcmp(text, "\\0") == 0)
+		o->separator = '\0';
+	else if (strlen(text) == 1)
+		o->separator = text[0];
+	else
+		return fail(e, FAULT_USAGE, "the separator must be one byte, \\t or \\0");
+	return 0;
+}
+
+static bool
+take_position(const char **text, uint64_t least, uint32_t *position)
+{
+	uint64_t n;
+
+	if (!take_number(text, &n) || n < least)
+		return false;
+	*position = (uint32_t)MIN(n, INT32_MAX);
+	return true;
+}
+
+static int
+take_edge(const char **text, struct key_definition *key, struct key_edge *edge, struct error *e)
+{
+	if (!take_position(text, 1, &edge->field))
+		return fail(e, FAULT_USAGE, "expected a field number, counted from 1");
+	if (**text == '.' && (++*text, !take_position(text, edge == &key->start, &edge->byte)))
+		return fail(e, FAULT_USAGE,
+		            "expected a byte number, counted from 1, after the dot");
+	for (; **text != '\0' && **text != ','; ++*text) {
+		const char *letter = memchr(kind_letters, **text, sizeof kind_letters);
+
+		if (**text == 'b')
+			edge->skip_blanks = true;
+		else if (**text == 'f')
+			key->fold = true;
+		else if (**text == 'r')
+			key->reverse = true;
+		else if (letter == NULL)
+			return fail(e, FAULT_USAGE, "the modifiers are b, f, g, h, n, r and V");
+		else if (key->kind != KEY_BYTES && kind_letters[key->kind] != *letter)
+			return fail(e, FAULT_USAGE, "only one of g, h, n and V can be given");
+		else
+			key->kind = (enum key_kind)(letter - kind_letters);
+	}
+	return 0;
+}
+
+int
+order_add_key(struct order *o, const char *text, struct error *e)
+{
+	struct key_definition key = {.start.byte = 1};
+
+	if (o->key_count == MAX_KEYS)
+		return fail(e, FAULT_USAGE, "there can be %d keys at most", MAX_KEYS);
+	if (take_edge(&text, &key, &key.start, e) < 0)
+		return -1;
+	if (*text == ',' && (text++, take_edge(&text, &key, &key.end, e) < 0))
+		return -1;
+	if (*text != '\0')
+		return fail(e, FAULT_USAGE, "a key is START[,END]; give -k once for each key");
+	o->keys[o->key_count++] = key;
+	return 0;
+}
+
+static int
+take_aggregate(const char **text, struct aggregate *a, struct error *e)
+{
+	struct bytes name = {*text, strcspn(*text, ":,")};
+
+	*a = (struct aggregate){0};
+	*text += name.size;
+	while (!bytes_equal(name, bytes_of(aggregate_names[a->kind])))
+		if (++a->kind == LENGTH(aggregate_names))
+			return fail(e, FAULT_USAGE,
+			            "the aggregates are count, sum:F, min:F, max:F, "
+			            "mean:F, first:F, last:F and distinct:F");
+	if (a->kind != AGGREGATE_COUNT && (*(*text)++ != ':' || !take_position(text, 1, &a->field)))
+		return fail(e, FAULT_USAGE, "%s needs a field, counted from 1, as in %s:2",
+		            aggregate_names[a->kind], aggregate_names[a->kind]);
+	if (**text != ',' && **text != '\0')
+		return fail(e, FAULT_USAGE, "expected a comma before \"%s\"", SHOW(*text));
+	return 0;
+}
+
+int
+order_add_aggregates(struct order *o, const char *list, struct error *e)
+{
+	do {
+		if (o->aggregate_count == MAX_AGGREGATES)
+			return fail(e, FAULT_USAGE, "there can be %d aggregates at most",
+			            MAX_AGGREGATES);
+		if (take_aggregate(&list, &o->aggregates[o->aggregate_count++], e) < 0)
+			return -1;
+	} while (*list++ == ',');
+	return 0;
+}
+
+int
+order_set_partitioner(struct order *o, const char *name, struct error *e)
+{
+	for (o->partitioner = 0; o->partitioner < LENGTH(partitioner_names); o->partitioner++)
+		if (strcmp(name, partitioner_names[o->partitioner]) == 0)
+			return 0;
+	return fail(e, FAULT_USAGE, "the partitioners are hash, range and field");
+}
+
+int
+order_finish(struct order *o, struct error *e)
+{
+	const struct key_definition *key = &o->keys[0];
+
+	if (o->key_count == 0)
+		o->keys[o->key_count++] = (struct key_definition){.start = {1, 1}, .end = {1, 0}};
+	if (o->partition_keys < 1 || o->partition_keys > o->key_count)
+		return fail(e, FAULT_USAGE,
+		            "--partition-keys is %" PRIu32 ", but -k is given %" PRIu32 " times",
+		            o->partition_keys, o->key_count);
+	if (o->separator == o->terminator)
+		return fail(e, FAULT_USAGE,
+		            "the byte that ends records cannot also separate fields");
+	o->distinct = false;
+	for (uint32_t i = 0; i < o->aggregate_count; i++)
+		o->distinct |= o->aggregates[i].kind == AGGREGATE_DISTINCT;
+	o->plain = o->key_count == 1 && key->kind == KEY_BYTES && !key->fold && !key->reverse &&
+	           !o->distinct && o->partitioner != PARTITION_FIELD;
+	o->first_field = o->plain && key->start.field == 1 && key->start.byte == 1 &&
+	                 !key->start.skip_blanks && key->end.field == 1 && key->end.byte == 0;
+	return 0;
+}
+
+static void
+write_edge(struct buffer *to, struct key_edge edge, uint32_t usual_byte)
+{
+	buffer_add_decimal(to, edge.field);
+	if (edge.byte != usual_byte)
+		buffer_printf(to, ".%" PRIu32, edge.byte);
+	if (edge.skip_blanks)
+		buffer_add_byte(to, 'b');
+}
+
+static void
+write_key(struct buffer *to, const struct key_definition *key)
+{
+	write_edge(to, key->start, 1);
+	if (key->end.field > 0) {
+		buffer_add_byte(to, ',');
+		write_edge(to, key->end, 0);
+	}
+	if (key->kind != KEY_BYTES)
+		buffer_add_byte(to, kind_letters[key->kind]);
+	buffer_printf(to, "%s%s", key->fold ? "f" : "", key->reverse ? "r" : "");
+}
+
+void
+order_write(const struct order *o, struct buffer *to)
+{
+	struct buffer value = {0};
+
+	words_add(to, "sbsbsssusu+", "separator", (struct bytes){&o->separator, 1}, "terminator",
+	          (struct bytes){&o->terminator, 1}, "partitioner",
+	          partitioner_names[o->partitioner], "partitions", (uint64_t)o->partitions,
+	          "partition-keys", (uint64_t)o->partition_keys);
+	for (uint32_t i = 0; i < o->key_count; i++) {
+		value.size = 0;
+		write_key(&value, &o->keys[i]);
+		words_add(to, "sb+", "key", buffer_bytes(&value));
+	}
+	for (uint32_t i = 0; i < o->aggregate_count; i++) {
+		buffer_set(&value, bytes_of(aggregate_names[o->aggregates[i].kind]));
+		if (o->aggregates[i].field > 0)
+			buffer_printf(&value, ":%" PRIu32, o->aggregates[i].field);
+		words_add(to, "sb+", "aggregate", buffer_bytes(&value));
+	}
+	words_add(to, "");
+	buffer_free(&value);
+}
+
+static int
+read_setting(struct order *o, struct words *w, struct error *e)
+{
+	const char *name = words_take(w);
+
+	if (strcmp(name, "key") == 0)
+		return order_add_key(o, words_take(w), e);
+	if (strcmp(name, "aggregate") == 0)
+		return order_add_aggregates(o, words_take(w), e);
+	if (strcmp(name, "partitioner") == 0)
+		return order_set_partitioner(o, words_take(w), e);
+	if (strcmp(name, "separator") == 0)
+		o->separator = words_take(w)[0];
+	else if (strcmp(name, "terminator") == 0)
+		o->terminator = words_take(w)[0];
+	else if (strcmp(name, "partitions") == 0)
+		o->partitions = (uint32_t)words_take_number(w, MAX_PARTITIONS);
+	else if (strcmp(name, "partition-keys") == 0)
+		o->partition_keys = (uint32_t)words_take_number(w, MAX_KEYS);
+	else
+		return fail(e, FAULT_USAGE, "unknown setting \"%s\"", SHOW(name));
+	return 0;
+}
+
+int
+order_read(struct order *o, char *line, struct error *e)
+{
+	struct words w = words_of(line);
+
+	*o = order_default();
+	while (w.rest != NULL)
+		if (read_setting(o, &w, e) < 0)
+			return -1;
+	if (w.bad || o->partitions == 0)
+		return fail(e, FAULT_USAGE, "a setting is malformed");
+	return order_finish(o, e);
+}
+
+bool
+order_equal(const struct order *a, const struct order *b)
+{
+	struct buffer first = {0}, second = {0};
+	bool equal;
+
+	order_write(a, &first);
+	order_write(b, &second);
+	equal = bytes_equal(buffer_bytes(&first), buffer_bytes(&second));
+	buffer_free(&first);
+	buffer_free(&second);
+	return equal;
+}

@@ -1,0 +1,91 @@
+/* reader.h - read the groups of an inspected segment. No byte is given before its checksum holds.
+ */
+#pragma once
+
+#include "key/encode.h"
+#include "segment/group.h"
+#include "segment/segment.h"
+
+/* Which groups are wanted. */
+struct selection {
+	uint32_t partition; /* or ALL_PARTITIONS */
+	struct key_range keys;
+};
+
+/* What the readers of one thread share. Zeroed but for the limit at first; free it when done. */
+struct read_context {
+	size_t block_limit; /* a larger block is a FAULT_MEMORY */
+	struct ZSTD_DCtx_s *zstd;
+	struct buffer packed;
+};
+
+void read_context_free(struct read_context *c);
+
+struct segment_reader {
+	struct group group; /* the current one */
+	const char *at, *end;
+	struct selection selection;
+	bool before_low;
+	struct segment segment; /* a copy, which does not own its name or descriptor */
+	struct read_context *context;
+	uint64_t offset;        /* of the next block */
+	struct block_head head; /* of the next block, once started */
+	bool started;
+	struct buffer block;
+};
+
+struct segment_reader segment_reader(const struct segment *s, struct selection selection,
+                                     struct read_context *context);
+void segment_reader_free(struct segment_reader *r);
+
+int segment_reader_next_block(struct segment_reader *r, struct error *e) MUST_CHECK;
+int segment_reader_malformed(const struct segment_reader *r, struct error *e);
+
+static inline bool
+decode_group(struct segment_reader *r)
+{
+	struct group *g = &r->group;
+	const char *at = r->at;
+	uint64_t head = varint_take(&at), size = head >> GROUP_FLAG_BITS, key_size;
+
+	g->count = head & GROUP_COUNTED ? varint_take(&at) : 1;
+	g->repeated = (head & GROUP_REPEATED) != 0;
+	key_size = varint_take(&at);
+	if (head & GROUP_KEY_INSIDE) {
+		uint64_t key_at = varint_take(&at);
+
+		if ((ptrdiff_t)size > r->end - at || key_at > size || key_size > size - key_at)
+			return false;
+		g->key = (struct bytes){at + key_at, key_size};
+	} else {
+		if (key_size > UINT32_MAX || (ptrdiff_t)(key_size + size) > r->end - at)
+			return false;
+		g->key = (struct bytes){at, key_size};
+		at += key_size;
+	}
+	g->body = (struct bytes){at, size};
+	r->at = at + size;
+	return true;
+}
+
+/* Move r->group on. Returns 1, 0 at the verified end, or -1: a cut segment never gives 0. */
+static inline int MUST_CHECK
+segment_reader_next(struct segment_reader *r, struct error *e)
+{
+	const struct key_range *keys = &r->selection.keys;
+
+	for (;;) {
+		int got = r->at != r->end ? 1 : segment_reader_next_block(r, e);
+
+		if (got <= 0)
+			return got;
+		if (!decode_group(r))
+			return segment_reader_malformed(r, e);
+		if (r->before_low && key_compare(r->group.key, keys->low) < 0)
+			continue;
+		r->before_low = false;
+		if (!keys->bounded || key_compare(r->group.key, keys->high) < 0)
+			return 1;
+		r->at = r->end;
+	}
+}

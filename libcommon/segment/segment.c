@@ -1,0 +1,300 @@
+#include "segment/segment.h"
+
+#include <errno.h>
+#include <fcntl.h>
+#include <inttypes.h>
+#include <stdlib.h>
+#include <sys/stat.h>
+#include <unistd.h>
+
+#include "base/io.h"
+#include "base/memory.h"
+
+/* No block but a data block is larger than a table of MAX_PARTITIONS rows. */
+#define TABLE_MOST (MAX_PARTITIONS * sizeof(struct partition_row))
+
+struct segment
+segment_at(const char *path)
+{
+	if (strcmp(path, "-") == 0)
+		return segment_within(STDIN_FILENO, "standard input", 0, NO_OFFSET);
+	return (struct segment){
+	    .name = copy_string(path), .fd = -1, .has_path = true, .size = NO_OFFSET};
+}
+
+struct segment
+segment_within(int fd, const char *name, uint64_t base, uint64_t size)
+{
+	return (struct segment){.name = copy_string(name), .fd = fd, .base = base, .size = size};
+}
+
+int
+segment_unpark(struct segment *s, struct error *e)
+{
+	if (s->fd >= 0 || (s->fd = open_file(s->name, O_RDONLY, e)) >= 0)
+		return 0;
+	return blame(e, errno == EMFILE || errno == ENFILE ? FAULT_SYSTEM : FAULT_SEGMENT);
+}
+
+void
+segment_park(struct segment *s)
+{
+	if (s->has_path && !segment_is_pipe(s))
+		close_fd(&s->fd);
+}
+
+void
+segment_free(struct segment *s)
+{
+	if (s->has_path)
+		close_fd(&s->fd);
+	free(s->name);
+	s->name = NULL;
+}
+
+int
+segment_damaged(const struct segment *s, uint64_t offset, const char *cause, struct error *e)
+{
+	return fail(e, FAULT_SEGMENT, "%s: damaged segment at byte %" PRIu64 ": %s", SHOW(s->name),
+	            offset, cause);
+}
+
+static ssize_t
+read_up_to(const struct segment *s, uint64_t offset, char *to, size_t size, struct error *e)
+{
+	ssize_t got = read_fully(s->fd, s->name, to, size,
+	                         segment_is_pipe(s) ? NO_OFFSET : s->base + offset, e);
+
+	return got >= 0 ? got : blame(e, FAULT_SEGMENT);
+}
+
+int
+segment_read_bytes(const struct segment *s, uint64_t offset, char *to, size_t size, struct error *e)
+{
+	ssize_t got = offset > s->size ? 0 : read_up_to(s, offset, to, size, e);
+
+	if (got >= 0 && (size_t)got < size)
+		return segment_damaged(s, offset + (size_t)got, "it is cut short", e);
+	return got < 0 ? -1 : 0;
+}
+
+int
+segment_check_head(const struct segment *s, uint64_t offset, const char *stored,
+                   struct block_head *head, struct error *e)
+{
+	if (!block_head_load(stored, head))
+		return segment_damaged(s, offset, "bad checksum on a block's head", e);
+	if (head->stored_size > head->plain_size ||
+	    (head->kind != BLOCK_DATA && head->plain_size > TABLE_MOST))
+		return segment_damaged(s, offset, "a block's size is impossible", e);
+	return 0;
+}
+
+int
+segment_check_payload(const struct segment *s, uint64_t offset, const struct block_head *head,
+                      const char *stored, struct error *e)
+{
+	if (block_checksum((struct bytes){stored, head->stored_size}, offset) != head->checksum)
+		return segment_damaged(s, offset, "bad checksum", e);
+	return 0;
+}
+
+int
+segment_read_block(const struct segment *s, uint64_t *offset, enum block_kind kind,
+                   struct buffer *payload, struct error *e)
+{
+	char stored[BLOCK_HEAD_SIZE];
+	struct block_head head;
+
+	if (segment_read_bytes(s, *offset, stored, sizeof stored, e) < 0 ||
+	    segment_check_head(s, *offset, stored, &head, e) < 0)
+		return -1;
+	if (head.kind != kind)
+		return segment_damaged(s, *offset, "a block is out of place", e);
+	payload->size = 0;
+	if (segment_read_bytes(s, *offset + sizeof stored,
+	                       buffer_reserve(payload, head.stored_size), head.stored_size,
+	                       e) < 0 ||
+	    segment_check_payload(s, *offset, &head, payload->data, e) < 0)
+		return -1;
+	payload->size = head.stored_size;
+	*offset += sizeof stored + head.stored_size;
+	return 0;
+}
+
+/* A file is read at offsets; anything else only from front to back. */
+static int
+find_size(struct segment *s, struct error *e)
+{
+	struct stat st;
+
+	if (segment_unpark(s, e) < 0)
+		return -1;
+	if (segment_is_pipe(s) && fstat(s->fd, &st) == 0 && S_ISREG(st.st_mode) &&
+	    lseek(s->fd, 0, SEEK_CUR) == 0)
+		s->size = (uint64_t)st.st_size;
+	return 0;
+}
+
+static int
+read_front(struct segment *s, struct order *o, struct sample *sample, struct buffer *payload,
+           struct error *e)
+{
+	char preamble[PREAMBLE_SIZE];
+	ssize_t got = read_up_to(s, 0, preamble, sizeof preamble, e);
+
+	if (got < 0)
+		return -1;
+	if (got < PREAMBLE_SIZE || memcmp(preamble, SEGMENT_MAGIC, PREAMBLE_SIZE - 1) != 0)
+		return fail(e, FAULT_SEGMENT, "%s: not a segment%s", SHOW(s->name),
+		            got == 0 ? ": it is empty" : "; mr-spill makes segments from lines");
+	if (preamble[PREAMBLE_SIZE - 1] != SEGMENT_VERSION)
+		return fail(e, FAULT_SEGMENT,
+		            "%s: a segment of version %d, but this release reads version %d",
+		            SHOW(s->name), (uint8_t)preamble[PREAMBLE_SIZE - 1], SEGMENT_VERSION);
+	s->start = PREAMBLE_SIZE;
+	if (segment_read_block(s, &s->start, BLOCK_ORDER, payload, e) < 0)
+		return -1;
+	buffer_string(payload)[strcspn(buffer_string(payload), "\n")] = '\0';
+	if (order_read(o, payload->data, e) < 0) {
+		fail_at(e, "%s: cannot use the segment's key definition", SHOW(s->name));
+		return blame(e, FAULT_SEGMENT);
+	}
+	if (segment_read_block(s, &s->start, BLOCK_SAMPLE, payload, e) < 0)
+		return -1;
+	if (sample != NULL && sample->wanted == 0)
+		*sample = sample_for(o);
+	if (sample != NULL && !sample_read(sample, buffer_bytes(payload)))
+		return segment_damaged(s, s->start, "the sample is malformed", e);
+	return 0;
+}
+
+static int
+read_summary(struct segment *s, struct buffer *payload, struct error *e)
+{
+	uint64_t offset = s->size - END_BLOCK_SIZE;
+
+	if (s->size < s->start + END_BLOCK_SIZE ||
+	    segment_read_block(s, &offset, BLOCK_END, payload, e) < 0 ||
+	    payload->size != sizeof s->summary)
+		return segment_damaged(s, s->size, "it is cut short, or its end mark is bad", e);
+	memcpy(&s->summary, payload->data, sizeof s->summary);
+	s->end = s->summary.partitions_offset;
+	if (s->end < s->start || s->end > s->size)
+		return segment_damaged(s, s->size, "its end mark is malformed", e);
+	return 0;
+}
+
+static int
+find_partition(struct segment *s, uint32_t partition, struct buffer *payload, struct error *e)
+{
+	uint64_t offset = s->summary.partitions_offset;
+	struct partition_row row;
+
+	if (segment_read_block(s, &offset, BLOCK_PARTITIONS, payload, e) < 0)
+		return -1;
+	for (size_t at = 0; at + sizeof row <= payload->size; at += sizeof row) {
+		memcpy(&row, payload->data + at, sizeof row);
+		if (row.partition != partition)
+			continue;
+		if (row.start < s->start || row.end < row.start || row.end > s->end)
+			return segment_damaged(s, s->end, "the partition table is malformed", e);
+		s->start = row.start;
+		s->end = row.end;
+		return 0;
+	}
+	s->end = s->start;
+	return 0;
+}
+
+/* Whoever reads all the data refuses a segment that is damaged anywhere. */
+static int
+check_tables(const struct segment *s, struct buffer *payload, struct error *e)
+{
+	uint64_t offset = s->summary.partitions_offset;
+
+	if (segment_read_block(s, &offset, BLOCK_PARTITIONS, payload, e) < 0)
+		return -1;
+	return segment_read_block(s, &offset, BLOCK_INDEX, payload, e);
+}
+
+int
+segment_inspect(struct segment *s, uint32_t partition, struct order *o, struct sample *sample,
+                struct error *e)
+{
+	struct buffer payload = {0};
+	int result = find_size(s, e) < 0 ? -1 : read_front(s, o, sample, &payload, e);
+
+	s->end = NO_OFFSET;
+	if (result == 0 && !segment_is_pipe(s)) {
+		result = read_summary(s, &payload, e);
+		/* Range partitions are not stored apart: they are found by key. */
+		if (result == 0 && partition != ALL_PARTITIONS && o->partitions > 1 &&
+		    o->partitioner != PARTITION_RANGE)
+			result = find_partition(s, partition, &payload, e);
+		else if (result == 0)
+			result = check_tables(s, &payload, e);
+	}
+	buffer_free(&payload);
+	return result;
+}
+
+int
+segment_load_index(const struct segment *s, struct segment_index *index, struct error *e)
+{
+	uint64_t offset = s->summary.index_offset;
+	struct index_entry entry;
+	struct bytes rest;
+
+	*index = (struct segment_index){0};
+	if (segment_read_block(s, &offset, BLOCK_INDEX, &index->stored, e) < 0)
+		return -1;
+	for (rest = buffer_bytes(&index->stored); rest.size > sizeof entry.offset;) {
+		entry.offset = load64(rest.data);
+		rest = bytes_after(rest, sizeof entry.offset);
+		if (!take_counted(&rest, &entry.key))
+			break;
+		if (entry.offset >= s->start && entry.offset < s->end)
+			APPEND(index->entries, index->count, entry);
+	}
+	return rest.size == 0
+	           ? 0
+	           : segment_damaged(s, s->summary.index_offset, "the index is malformed", e);
+}
+
+/* How many entries have a key below limit. */
+static size_t
+count_below(const struct segment_index *index, struct bytes limit)
+{
+	size_t low = 0, high = index->count;
+
+	while (low < high) {
+		size_t middle = (low + high) / 2;
+
+		if (bytes_compare(index->entries[middle].key, limit) < 0)
+			low = middle + 1;
+		else
+			high = middle;
+	}
+	return low;
+}
+
+/* Bounds are no longer than index keys, so a cut key is below one just when the whole key is. */
+void
+segment_narrow(struct segment *s, const struct segment_index *index, struct key_range range)
+{
+	size_t below_low = count_below(index, range.low);
+	size_t below_high = range.bounded ? count_below(index, range.high) : index->count;
+
+	if (below_low > 0)
+		s->start = index->entries[below_low - 1].offset;
+	if (below_high < index->count)
+		s->end = MAX(index->entries[below_high].offset, s->start);
+}
+
+void
+segment_index_free(struct segment_index *index)
+{
+	buffer_free(&index->stored);
+	free(index->entries);
+}

@@ -1,0 +1,76 @@
+/*
+ * segment.h - open a segment and find its parts. reader.h reads the data.
+ *
+ * Every error names the segment, and damage of any kind is a FAULT_SEGMENT.
+ */
+#pragma once
+
+#include "key/partition.h"
+#include "segment/format.h"
+
+#define ALL_PARTITIONS UINT32_MAX
+
+/* Small, and able to let go of its descriptor: a reducer may have very many. */
+struct segment {
+	char *name; /* the path, if it has one */
+	int fd;
+	bool has_path;
+	uint64_t base, size; /* where in the file it lies; size is NO_OFFSET for a pipe */
+	/* The data blocks to read. On a pipe, end is NO_OFFSET. */
+	uint64_t start, end;
+	struct segment_summary summary; /* all zero for a pipe */
+};
+
+/* Name a segment by its path ("-" is standard input), or as a stretch of a file that stays the
+ * caller's. */
+struct segment segment_at(const char *path);
+struct segment segment_within(int fd, const char *name, uint64_t base, uint64_t size);
+
+/*
+ * Check both ends of the segment, once. Fills o, adds to sample unless that is NULL, and narrows
+ * the data blocks to one partition's unless that is ALL_PARTITIONS.
+ */
+int segment_inspect(struct segment *s, uint32_t partition, struct order *o, struct sample *sample,
+                    struct error *e) MUST_CHECK;
+/* Let go of the descriptor where the segment can be opened again, and get it back. */
+void segment_park(struct segment *s);
+int segment_unpark(struct segment *s, struct error *e) MUST_CHECK;
+void segment_free(struct segment *s);
+
+static inline bool
+segment_is_pipe(const struct segment *s)
+{
+	return s->size == UINT64_MAX;
+}
+
+/* Read bytes at an offset in the segment, which on a pipe must be the next ones. */
+int segment_read_bytes(const struct segment *s, uint64_t offset, char *to, size_t size,
+                       struct error *e) MUST_CHECK;
+/* Check a head or a payload that was read at the offset of its block. */
+int segment_check_head(const struct segment *s, uint64_t offset, const char *stored,
+                       struct block_head *head, struct error *e) MUST_CHECK;
+int segment_check_payload(const struct segment *s, uint64_t offset, const struct block_head *head,
+                          const char *stored, struct error *e) MUST_CHECK;
+/* Read and check a block that must be of that kind, other than data, and move *offset past it. */
+int segment_read_block(const struct segment *s, uint64_t *offset, enum block_kind kind,
+                       struct buffer *payload, struct error *e) MUST_CHECK;
+int segment_damaged(const struct segment *s, uint64_t offset, const char *cause, struct error *e);
+
+/* The first keys of some of a segment's data blocks, cut to INDEX_KEY_MOST bytes. */
+struct index_entry {
+	uint64_t offset;
+	struct bytes key;
+};
+
+struct segment_index {
+	struct buffer stored;
+	struct index_entry *entries;
+	size_t count;
+};
+
+/* Load the entries for the data blocks of a file that are to be read. Free it even on failure. */
+int segment_load_index(const struct segment *s, struct segment_index *index, struct error *e)
+    MUST_CHECK;
+/* Narrow the data blocks, which must be of one partition, to those that may hold keys in range. */
+void segment_narrow(struct segment *s, const struct segment_index *index, struct key_range range);
+void segment_index_free(struct segment_index *index);

@@ -1,0 +1,233 @@
+#include "segment/writer.h"
+
+#include <zstd.h>
+
+#include "base/hash.h"
+#include "base/io.h"
+#include "base/meter.h"
+
+enum { INDEX_MOST = 128 * 1024, FLUSH_SIZE = 256 * 1024 };
+
+struct writer {
+	struct segment_target target;
+	ZSTD_CCtx *zstd;
+	struct buffer out; /* whole blocks that wait to be written, then the open one */
+	struct buffer packed;
+	uint64_t flushed;
+	size_t block_at; /* where in out the open block starts */
+	bool block_open;
+	struct partition_row row; /* of the partition being written */
+	struct buffer rows, index;
+	uint64_t data_blocks, index_stride;
+	struct segment_summary summary;
+};
+
+static uint64_t
+position(const struct writer *w)
+{
+	return w->flushed + w->out.size;
+}
+
+static void
+open_block(struct writer *w)
+{
+	w->block_at = w->out.size;
+	w->block_open = true;
+	buffer_reserve(&w->out, BLOCK_HEAD_SIZE);
+	w->out.size += BLOCK_HEAD_SIZE;
+}
+
+static struct bytes
+open_payload(const struct writer *w)
+{
+	return bytes_after(buffer_bytes(&w->out), w->block_at + BLOCK_HEAD_SIZE);
+}
+
+/* A payload that does not shrink is left as it is. */
+static void
+compress_payload(struct writer *w)
+{
+	struct bytes plain = open_payload(w);
+	size_t size = ZSTD_compressCCtx(w->zstd, buffer_reserve(&w->packed, plain.size),
+	                                plain.size - 1, plain.data, plain.size, 1);
+
+	if (!ZSTD_isError(size)) {
+		w->out.size -= plain.size;
+		buffer_add(&w->out, (struct bytes){w->packed.data, size});
+	}
+}
+
+static int
+close_block(struct writer *w, enum block_kind kind, struct error *e)
+{
+	struct block_head head = {.kind = kind, .plain_size = (uint32_t)open_payload(w).size};
+
+	if (kind == BLOCK_DATA && w->zstd != NULL)
+		compress_payload(w);
+	head.stored_size = (uint32_t)open_payload(w).size;
+	head.checksum = block_checksum(open_payload(w), w->flushed + w->block_at);
+	if (kind == BLOCK_DATA) {
+		uint64_t room =
+		    head.plain_size + (head.stored_size != head.plain_size ? head.stored_size : 0);
+
+		head.partition = (uint32_t)w->row.partition;
+		w->summary.largest_block = MAX(w->summary.largest_block, room);
+		w->summary.digest = hash_number(head.checksum, w->summary.digest);
+	}
+	block_head_store(w->out.data + w->block_at, &head);
+	w->block_open = false;
+	if (w->out.size < FLUSH_SIZE && kind != BLOCK_END)
+		return 0;
+	if (write_fully(w->target.fd, w->target.name, buffer_bytes(&w->out), e) < 0)
+		return -1;
+	w->flushed += w->out.size;
+	w->out.size = 0;
+	meter->pulse++;
+	return 0;
+}
+
+static int
+add_block(struct writer *w, enum block_kind kind, struct bytes payload, struct error *e)
+{
+	open_block(w);
+	buffer_add(&w->out, payload);
+	return close_block(w, kind, e);
+}
+
+/* Drop every second entry, so that the index stays small however large the segment grows. */
+static void
+thin_index(struct writer *w)
+{
+	struct bytes rest = buffer_bytes(&w->index), key;
+
+	w->index.size = 0;
+	for (bool keep = true; rest.size > 0; keep = !keep) {
+		const char *start = rest.data;
+
+		rest = bytes_after(rest, sizeof(uint64_t));
+		if (take_counted(&rest, &key) && keep) {
+			memmove(w->index.data + w->index.size, start, (size_t)(rest.data - start));
+			w->index.size += (size_t)(rest.data - start);
+		}
+	}
+	w->index_stride *= 2;
+}
+
+static void
+index_block(struct writer *w, struct bytes first_key)
+{
+	uint64_t offset = position(w);
+
+	if (w->data_blocks++ % w->index_stride != 0)
+		return;
+	buffer_add(&w->index, (struct bytes){(const char *)&offset, sizeof offset});
+	buffer_add_counted(&w->index, bytes_head(first_key, INDEX_KEY_MOST));
+	if (w->index.size > INDEX_MOST)
+		thin_index(w);
+}
+
+static int
+close_partition(struct writer *w, struct error *e)
+{
+	if (w->block_open && close_block(w, BLOCK_DATA, e) < 0)
+		return -1;
+	w->row.end = position(w);
+	w->summary.records += w->row.records;
+	w->summary.bytes += w->row.bytes;
+	if (w->row.end > w->row.start)
+		buffer_add(&w->rows, (struct bytes){(const char *)&w->row, sizeof w->row});
+	w->row = (struct partition_row){.start = w->row.end};
+	return 0;
+}
+
+static void
+add_group(struct writer *w, const struct group *g)
+{
+	size_t key_at = (uintptr_t)g->key.data - (uintptr_t)g->body.data;
+	bool inside = key_at < g->body.size;
+	char *at = buffer_reserve(&w->out, (size_t)4 * VARINT_MAX + (inside ? 0 : g->key.size) +
+	                                       g->body.size);
+
+	at = varint_put(at, g->body.size << GROUP_FLAG_BITS | (g->count != 1 ? GROUP_COUNTED : 0) |
+	                        (g->repeated ? GROUP_REPEATED : 0) |
+	                        (inside ? GROUP_KEY_INSIDE : 0));
+	if (g->count != 1)
+		at = varint_put(at, g->count);
+	at = varint_put(at, g->key.size);
+	at = inside ? varint_put(at, key_at) : copy_padded(at, g->key);
+	buffer_extend_to(&w->out, copy_padded(at, g->body));
+	w->row.records += g->count;
+	w->row.bytes += group_size(g);
+}
+
+static int
+add_groups(struct writer *w, struct groups *groups, struct error *e)
+{
+	const struct group *g;
+	int got;
+
+	w->row.start = position(w);
+	while ((got = groups->next(groups, &g, e)) > 0) {
+		if (g->partition != w->row.partition && close_partition(w, e) < 0)
+			return -1;
+		if (!w->block_open) {
+			w->row.partition = g->partition;
+			index_block(w, g->key);
+			open_block(w);
+		}
+		add_group(w, g);
+		if (open_payload(w).size >= BLOCK_TARGET && close_block(w, BLOCK_DATA, e) < 0)
+			return -1;
+	}
+	return got < 0 ? -1 : close_partition(w, e);
+}
+
+static int
+add_front(struct writer *w, const struct order *o, struct sample *sample, struct error *e)
+{
+	struct buffer text = {0};
+	int result;
+
+	buffer_add(&w->out, bytes_of(SEGMENT_MAGIC));
+	buffer_add_byte(&w->out, SEGMENT_VERSION);
+	order_write(o, &text);
+	result = add_block(w, BLOCK_ORDER, buffer_bytes(&text), e);
+	buffer_free(&text);
+	open_block(w);
+	if (sample != NULL)
+		sample_write(sample, &w->out);
+	return result < 0 ? -1 : close_block(w, BLOCK_SAMPLE, e);
+}
+
+static int
+add_back(struct writer *w, struct error *e)
+{
+	w->summary.partitions_offset = position(w);
+	if (add_block(w, BLOCK_PARTITIONS, buffer_bytes(&w->rows), e) < 0)
+		return -1;
+	w->summary.index_offset = position(w);
+	if (add_block(w, BLOCK_INDEX, buffer_bytes(&w->index), e) < 0)
+		return -1;
+	return add_block(w, BLOCK_END, (struct bytes){(const char *)&w->summary, sizeof w->summary},
+	                 e);
+}
+
+int
+segment_write(struct segment_target target, const struct order *o, struct sample *sample,
+              struct groups *groups, struct segment_totals *totals, struct error *e)
+{
+	struct writer w = {.target = target, .index_stride = 1};
+	int result = -1;
+
+	if (target.compress && (w.zstd = ZSTD_createCCtx()) == NULL)
+		return fail(e, FAULT_SYSTEM, "out of memory");
+	if (add_front(&w, o, sample, e) == 0 && add_groups(&w, groups, e) == 0)
+		result = add_back(&w, e);
+	*totals = (struct segment_totals){w.flushed, w.summary.records};
+	ZSTD_freeCCtx(w.zstd);
+	buffer_free(&w.out);
+	buffer_free(&w.packed);
+	buffer_free(&w.rows);
+	buffer_free(&w.index);
+	return result;
+}

@@ -1,0 +1,22 @@
+/* writer.h - write a segment, front to back. */
+#pragma once
+
+#include "key/partition.h"
+#include "segment/format.h"
+#include "segment/group.h"
+
+struct segment_target {
+	int fd; /* written from where it stands; it may be a pipe */
+	const char *name;
+	bool compress;
+};
+
+/* What was written. */
+struct segment_totals {
+	uint64_t size, records;
+};
+
+/* Write all of groups as one segment. sample may be NULL. On failure what was written is cut short.
+ */
+int segment_write(struct segment_target target, const struct order *o, struct sample *sample,
+                  struct groups *groups, struct segment_totals *totals, struct error *e) MUST_CHECK;

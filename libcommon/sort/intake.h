@@ -1,0 +1,39 @@
+/*
+ * intake.h - put lines into a sort buffer.
+ *
+ * With a key table, a line that repeats the last one with its key only raises a count, and under
+ * aggregates each line is folded into its key's totals. So far fewer records are sorted.
+ */
+#pragma once
+
+#include "key/partition.h"
+#include "sort/key_table.h"
+#include "sort/sort_buffer.h"
+
+#define PARTITION_FROM_LINE UINT32_MAX
+
+struct intake {
+	struct sort_buffer *buffer;
+	struct key_table *table; /* may be NULL, unless there are aggregates */
+	struct sample *sample;   /* may be NULL */
+	size_t record_limit;     /* on a line together with its encoded key */
+	uint32_t partition;      /* for lines that have lost their partition field */
+	uint32_t repeats;        /* how many times each line counts */
+	uint64_t lines;          /* taken so far */
+
+	bool table_wanted;
+	uint64_t trial_start, trial_records; /* where the table's latest trial began */
+	struct buffer keys, scratch;
+};
+
+struct intake intake_for(struct sort_buffer *b, struct key_table *table, struct sample *sample,
+                         size_t record_limit);
+/* Go on into another buffer, which must be empty. */
+void intake_switch(struct intake *in, struct sort_buffer *b);
+void intake_free(struct intake *in);
+
+/*
+ * Take lines off the front of a chunk until it is empty or the buffer is full. After an error,
+ * whose place the caller adds, the chunk starts with the line at fault.
+ */
+int intake_add(struct intake *in, struct bytes *chunk, struct error *e) MUST_CHECK;

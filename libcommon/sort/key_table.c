@@ -1,0 +1,60 @@
+#include "sort/key_table.h"
+
+#include <sys/auxv.h>
+
+#include "base/memory.h"
+
+/* The first size holds a batch of lines, each with as many distinct values as there can be. */
+enum { FIRST_SIZE = 4096, CACHED_SIZE = 1 << 18 };
+
+struct key_table
+key_table_within(size_t memory)
+{
+	/* The kernel's random bytes keep crafted keys from piling up. No output depends on them. */
+	struct key_table t = {.size = FIRST_SIZE,
+	                      .most_size = FIRST_SIZE,
+	                      .seed = load64((const void *)getauxval(AT_RANDOM))};
+
+	/* While it grows, the old slots are held too. */
+	while (3 * t.most_size * sizeof *t.slots <= memory && t.most_size < (size_t)1 << 30)
+		t.most_size *= 2;
+	t.slots = map_pages(t.size * sizeof *t.slots);
+	return t;
+}
+
+void
+key_table_free(struct key_table *t)
+{
+	unmap_pages(t->slots, t->size * sizeof *t->slots);
+	t->slots = NULL;
+}
+
+void
+key_table_clear(struct key_table *t)
+{
+	if (t->used > 0)
+		memset(t->slots, 0, t->size * sizeof *t->slots);
+	t->used = 0;
+}
+
+bool
+key_table_grow(struct key_table *t, size_t more)
+{
+	struct key_table old = *t;
+
+	if (t->size == t->most_size)
+		return 4 * (t->used + more) <= 3 * t->size;
+	t->size = MIN(t->size * (t->size < CACHED_SIZE ? 4 : 2), t->most_size);
+	t->slots = map_pages(t->size * sizeof *t->slots);
+	for (size_t i = 0; i < old.size; i++) {
+		struct slot *slot = key_table_home(t, old.slots[i].hash);
+
+		if (old.slots[i].at == 0)
+			continue;
+		while (slot->at != 0)
+			slot = slot + 1 < t->slots + t->size ? slot + 1 : t->slots;
+		*slot = old.slots[i];
+	}
+	key_table_free(&old);
+	return true;
+}

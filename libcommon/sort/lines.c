@@ -1,0 +1,132 @@
+#include "sort/lines.h"
+
+#include "key/encode.h"
+#include "key/field.h"
+
+void
+key_run_start(struct key_run *run, const struct order *o, const struct group *g)
+{
+	struct bytes first = g->body, label;
+
+	run->key.size = run->label.size = 0;
+	if (o->aggregate_count > 0) {
+		if (take_counted(&first, &label))
+			buffer_add_padded(&run->label, label);
+	} else {
+		first = bytes_between(first.data,
+		                      scan_for(first.data, bytes_end(first), o->terminator));
+		add_key_label(o, first, o->partition_keys, &run->label);
+	}
+	if (o->aggregate_count > 0 || o->partition_keys == o->key_count)
+		buffer_add_padded(&run->key, g->key);
+	else
+		encode_keys(o, first, o->partition_keys, &run->key);
+}
+
+bool
+key_run_holds(const struct key_run *run, const struct order *o, const struct group *g)
+{
+	return key_equal(o->plain ? g->key : bytes_head(g->key, run->key.size),
+	                 buffer_bytes(&run->key));
+}
+
+void
+key_run_free(struct key_run *run)
+{
+	buffer_free(&run->key);
+	buffer_free(&run->label);
+}
+
+/* Have a group waiting, if any is left. */
+static inline int
+peek(struct line_feed *f, struct error *e)
+{
+	int got;
+
+	if (f->group != NULL || f->ended)
+		return !f->ended;
+	if ((got = f->from->next(f->from, &f->group, e)) > 0) {
+		f->repeats_left = f->group->count;
+	} else {
+		f->group = NULL;
+		f->ended = true;
+	}
+	return got;
+}
+
+static bool
+stretch_goes_on(const struct line_feed *f)
+{
+	if (f->stretch_end == AT_EACH_KEY)
+		return key_run_holds(&f->run, f->order, f->group);
+	return f->stretch_end == AT_THE_END || f->group->partition == f->partition;
+}
+
+/* Returns how many lines it wrote. */
+static uint64_t
+write_repeats(struct line_feed *f)
+{
+	const struct bytes line = f->group->body;
+	uint64_t count = f->repeats_left;
+	char *at;
+
+	if (count > f->chunk_size || f->chunk.size + count * line.size > f->chunk_size)
+		count = MIN(count, (f->chunk_size - f->chunk.size) / MAX(line.size, 1) + 1);
+	at = buffer_reserve(&f->chunk, count * line.size);
+	for (uint64_t i = 0; i < count; i++)
+		at = copy_padded(at, line);
+	buffer_extend_to(&f->chunk, at);
+	if ((f->repeats_left -= count) == 0)
+		f->group = NULL;
+	return count;
+}
+
+static int
+next_lines(struct stream *self, struct bytes *chunk, struct error *e)
+{
+	struct line_feed *f = (struct line_feed *)self;
+	uint64_t count = 0;
+	int got = 0;
+
+	f->chunk.size = 0;
+	while (f->chunk.size < f->chunk_size && (got = peek(f, e)) > 0 && stretch_goes_on(f)) {
+		if (f->group->repeated) {
+			count += write_repeats(f);
+		} else {
+			buffer_add_padded(&f->chunk, f->group->body);
+			count += f->group->count;
+			f->group = NULL;
+		}
+	}
+	for (size_t i = 0; i < LENGTH(f->counters); i++)
+		meter_count(f->counters[i], count, f->chunk.size);
+	*chunk = buffer_bytes(&f->chunk);
+	return got < 0 ? -1 : chunk->size > 0;
+}
+
+struct line_feed
+line_feed(struct groups *from, const struct order *o, enum stretch_end stretch_end,
+          enum counter counter)
+{
+	return (struct line_feed){{next_lines}, from,       o,
+	                          stretch_end,  CHUNK_SIZE, .counters = {counter, NO_COUNTER}};
+}
+
+int
+line_feed_begin(struct line_feed *f, struct error *e)
+{
+	int got = peek(f, e);
+
+	if (got > 0)
+		f->partition = f->group->partition;
+	if (got > 0 && f->stretch_end == AT_EACH_KEY)
+		key_run_start(&f->run, f->order, f->group);
+	return got;
+}
+
+void
+line_feed_free(struct line_feed *f)
+{
+	key_run_free(&f->run);
+	buffer_free(&f->chunk);
+}

@@ -1,0 +1,42 @@
+/* lines.h - groups written out as lines: all at once, or a partition or a key at a time. */
+#pragma once
+
+#include "base/meter.h"
+#include "base/stream.h"
+#include "key/order.h"
+#include "segment/group.h"
+
+/* A run of groups that are one key to the partitioner. */
+struct key_run {
+	struct buffer key;
+	struct buffer label; /* the partition keys as its first line has them */
+};
+
+void key_run_start(struct key_run *run, const struct order *o, const struct group *g);
+bool key_run_holds(const struct key_run *run, const struct order *o, const struct group *g);
+void key_run_free(struct key_run *run);
+
+enum stretch_end { AT_THE_END, AT_EACH_PARTITION, AT_EACH_KEY };
+
+/* The stream ends where the stretch does. */
+struct line_feed {
+	struct stream stream;
+	struct groups *from;
+	const struct order *order;
+	enum stretch_end stretch_end;
+	size_t chunk_size;
+	enum counter counters[2]; /* each is NO_COUNTER, or counts the lines */
+
+	const struct group *group; /* waiting to be written, or NULL */
+	uint64_t repeats_left;
+	bool ended;
+	uint32_t partition; /* of the stretch */
+	struct key_run run; /* of the stretch, when that is a key */
+	struct buffer chunk;
+};
+
+struct line_feed line_feed(struct groups *from, const struct order *o, enum stretch_end stretch_end,
+                           enum counter counter);
+/* Begin a stretch, once the last has been read. Returns 0 if no lines are left. */
+int line_feed_begin(struct line_feed *f, struct error *e) MUST_CHECK;
+void line_feed_free(struct line_feed *f);

@@ -1,0 +1,211 @@
+#include "sort/radix.h"
+
+#include <stdlib.h>
+
+#include "base/memory.h"
+#include "key/encode.h"
+
+enum { SMALL = 24, DIGIT_BITS = 11, DIGIT_RUNS = 3, PREFETCH_AHEAD = 16 };
+
+/* Entries whose keys agree in their first depth bytes, and whose prefixes are of what follows. */
+struct stretch {
+	struct entry *entries;
+	size_t count, depth;
+};
+
+/*
+ * A digit is made of the highest bits in which the prefixes differ. Text varies in only a few
+ * bits of each byte, so several runs of bits are gathered.
+ */
+struct digit {
+	unsigned shift[DIGIT_RUNS], mask[DIGIT_RUNS];
+	unsigned bits;
+};
+
+static struct digit
+choose_digit(uint64_t varying, size_t count)
+{
+	unsigned wanted = MIN(DIGIT_BITS, 64 - (unsigned)__builtin_clzll(count));
+	unsigned low[DIGIT_RUNS], width[DIGIT_RUNS], runs = 0, below = 0;
+	struct digit d = {0};
+
+	for (; runs < DIGIT_RUNS && varying != 0 && d.bits < wanted; runs++) {
+		unsigned skipped = (unsigned)__builtin_clzll(varying);
+		unsigned ones = (unsigned)__builtin_clzll(~(varying << skipped) | 1);
+
+		width[runs] = MIN(ones, wanted - d.bits);
+		low[runs] = 64 - skipped - width[runs];
+		d.bits += width[runs];
+		varying &= ((uint64_t)1 << low[runs]) - 1;
+	}
+	while (runs-- > 0) {
+		d.shift[runs] = low[runs] - below;
+		d.mask[runs] = ((1U << width[runs]) - 1) << below;
+		below += width[runs];
+	}
+	return d;
+}
+
+static inline unsigned
+digit_of(const struct digit *d, uint64_t prefix)
+{
+	return (unsigned)((prefix >> d->shift[0] & d->mask[0]) |
+	                  (prefix >> d->shift[1] & d->mask[1]) |
+	                  (prefix >> d->shift[2] & d->mask[2]));
+}
+
+/* Turn the size of each bucket into its start. */
+static void
+accumulate(uint32_t *places, size_t buckets)
+{
+	uint32_t start = 0;
+
+	for (size_t i = 0; i < buckets; i++) {
+		uint32_t size = places[i];
+
+		places[i] = start;
+		start += size;
+	}
+}
+
+static struct bytes
+key_rest(struct stretch s, size_t i, char *arena)
+{
+	if (i + PREFETCH_AHEAD < s.count) {
+		const char *ahead = arena + s.entries[i + PREFETCH_AHEAD].at;
+
+		__builtin_prefetch(ahead);
+		__builtin_prefetch(ahead + 64);
+	}
+	return bytes_after(record_key(record_at(arena, s.entries[i].at)), s.depth);
+}
+
+/* The prefixes are all alike: load new ones, from where the keys first differ. */
+static struct stretch
+deepen(struct stretch s, char *arena)
+{
+	struct bytes first;
+	size_t shared;
+
+	s.depth += PREFIX_BYTES;
+	first = key_rest(s, 0, arena);
+	shared = first.size;
+	for (size_t i = 1; i < s.count && shared > 0; i++) {
+		struct bytes key = key_rest(s, i, arena);
+
+		shared = shared_size(first.data, key.data, MIN(shared, key.size));
+	}
+	s.depth += shared;
+	for (size_t i = 0; i < s.count; i++)
+		s.entries[i].prefix = key_prefix(key_rest(s, i, arena));
+	return s;
+}
+
+static void
+insertion_sort(struct entry *entries, size_t count)
+{
+	for (size_t i = 1; i < count; i++) {
+		struct entry moving = entries[i];
+		size_t place = i;
+
+		for (; place > 0 && entries[place - 1].prefix > moving.prefix; place--)
+			entries[place] = entries[place - 1];
+		entries[place] = moving;
+	}
+}
+
+static void sort_stretch(struct stretch s, struct entry *spare, char *arena);
+
+/* For a stretch that is small, or whose entries are all near their places already. */
+static void
+finish_stretch(struct stretch s, struct entry *spare, char *arena)
+{
+	insertion_sort(s.entries, s.count);
+	for (size_t i = 1; i < s.count; i++) {
+		size_t first = i - 1;
+
+		while (i < s.count && s.entries[i].prefix == s.entries[first].prefix)
+			i++;
+		if (i - first > 1)
+			sort_stretch((struct stretch){s.entries + first, i - first, s.depth}, spare,
+			             arena);
+	}
+}
+
+/* Split by a digit and sort all buckets but the largest, which is returned to bound the stack. */
+static struct stretch
+split_stretch(struct stretch s, uint64_t varying, struct entry *spare, char *arena)
+{
+	const struct digit d = choose_digit(varying, s.count);
+	const size_t buckets = (size_t)1 << d.bits;
+	struct stretch largest = {0};
+	uint32_t places[1 << DIGIT_BITS];
+	size_t start = 0, small_start = 0;
+
+	memset(places, 0, buckets * sizeof *places);
+	for (size_t i = 0; i < s.count; i++)
+		places[digit_of(&d, s.entries[i].prefix)]++;
+	accumulate(places, buckets);
+	for (size_t i = 0; i < s.count; i++)
+		spare[places[digit_of(&d, s.entries[i].prefix)]++] = s.entries[i];
+	memcpy(s.entries, spare, s.count * sizeof *spare);
+
+	/* Neighbouring small buckets are finished together. */
+	for (size_t i = 0; i < buckets; start = places[i++]) {
+		struct stretch bucket = {s.entries + start, places[i] - start, s.depth};
+
+		if (bucket.count <= SMALL)
+			continue;
+		finish_stretch(
+		    (struct stretch){s.entries + small_start, start - small_start, s.depth}, spare,
+		    arena);
+		small_start = places[i];
+		sort_stretch(bucket.count > largest.count ? largest : bucket, spare, arena);
+		if (bucket.count > largest.count)
+			largest = bucket;
+	}
+	finish_stretch((struct stretch){s.entries + small_start, s.count - small_start, s.depth},
+	               spare, arena);
+	return largest;
+}
+
+static void
+sort_stretch(struct stretch s, struct entry *spare, char *arena)
+{
+	while (s.count > 1) {
+		uint64_t first = s.entries[0].prefix, varying = 0;
+
+		for (size_t i = 1; i < s.count; i++)
+			varying |= s.entries[i].prefix ^ first;
+		if (varying == 0 && prefix_is_whole_key(first))
+			return;
+		if (varying == 0) {
+			s = deepen(s, arena);
+		} else if (s.count > SMALL) {
+			s = split_stretch(s, varying, spare, arena);
+		} else {
+			finish_stretch(s, spare, arena);
+			return;
+		}
+	}
+}
+
+void
+radix_sort(struct entry *entries, struct entry *spare, size_t count, char *arena)
+{
+	sort_stretch((struct stretch){entries, count, 0}, spare, arena);
+}
+
+void
+radix_partition(struct entry *entries, struct entry *spare, size_t count, uint32_t partitions)
+{
+	uint32_t *places = allocate(partitions, sizeof *places);
+
+	for (size_t i = 0; i < count; i++)
+		places[entries[i].partition]++;
+	accumulate(places, partitions);
+	for (size_t i = 0; i < count; i++)
+		spare[places[entries[i].partition]++] = entries[i];
+	memcpy(entries, spare, count * sizeof *spare);
+	free(places);
+}

@@ -1,0 +1,8 @@
+/* radix.h - stable sorts of entries. Each needs spare room for as many entries again. */
+#pragma once
+
+#include "sort/record.h"
+
+/* By key. Afterwards entries with equal keys have equal prefixes. */
+void radix_sort(struct entry *entries, struct entry *spare, size_t count, char *arena);
+void radix_partition(struct entry *entries, struct entry *spare, size_t count, uint32_t partitions);

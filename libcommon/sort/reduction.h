@@ -1,0 +1,36 @@
+/* reduction.h - the last merge, as the lines that a reducer is fed or that are the result. */
+#pragma once
+
+#include "sort/lines.h"
+#include "sort/runs.h"
+
+/* Counts keys as they pass, and adds the largest to the meter when it is done. */
+struct census {
+	struct groups groups;
+	struct groups *from;
+	const struct order *order;
+	struct key_run run;
+	uint64_t keys, records; /* the records are those of the current key */
+	struct large_key largest[LARGEST_KEYS];
+};
+
+struct reduction {
+	struct line_feed lines;
+	struct merger merger;
+	struct folded folded;
+	struct census census;
+	struct results results;
+};
+
+struct reduction_plan {
+	const struct runs *runs; /* settled */
+	bool take_census;
+	bool is_output; /* no reducer follows: count the lines as its output too */
+	enum stretch_end stretch_end;
+};
+
+/* segments and selection are those of the runs, or a part of them. */
+void reduction_init(struct reduction *r, const struct reduction_plan *plan,
+                    const struct segment *segments, struct selection selection);
+/* Only one thread at a time may do this. */
+void reduction_finish(struct reduction *r);

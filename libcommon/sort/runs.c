@@ -1,0 +1,291 @@
+#include "sort/runs.h"
+
+#include <fcntl.h>
+#include <inttypes.h>
+#include <stdlib.h>
+#include <unistd.h>
+
+#include "base/machine.h"
+#include "base/memory.h"
+#include "base/tree.h"
+#include "sort/budget.h"
+#include "sort/plan.h"
+
+/* For the standard streams, the output, and the pipes of a command. */
+enum { SPARE_DESCRIPTORS = 12 };
+/* A block is closed by the group that takes it past the target. */
+enum { USUAL_BLOCK = 2 * BLOCK_TARGET };
+
+size_t
+settings_buffer_size(const struct sort_settings *s)
+{
+	size_t size = sort_buffer_size(s->memory, s->combiner != NULL);
+
+	return s->buffer_size > 0 ? MIN(size, s->buffer_size) : size;
+}
+
+void
+runs_init(struct runs *r, const struct sort_settings *settings, uint32_t partition)
+{
+	*r = (struct runs){.settings = settings,
+	                   .selection.partition = partition,
+	                   .files = allocate(settings->scratch->count, sizeof *r->files)};
+	for (size_t i = 0; i < settings->scratch->count; i++)
+		r->files[i].fd = -1;
+}
+
+static void
+end_merge(struct runs *r)
+{
+	merger_free(&r->merger);
+	folded_free(&r->folded);
+	recombined_free(&r->recombined);
+}
+
+void
+runs_free(struct runs *r)
+{
+	end_merge(r);
+	sort_buffer_free(&r->combiner.output);
+	sort_buffer_free(&r->combiner_input);
+	for (size_t i = 0; i < r->count; i++)
+		segment_free(&r->segments[i]);
+	for (size_t i = 0; i < r->settings->scratch->count; i++)
+		close_fd(&r->files[i].fd);
+	sample_free(&r->sample);
+	free(r->segments);
+	free(r->files);
+	free(r->first_name);
+}
+
+static int
+check_order(struct runs *r, const struct segment *s, const struct order *o, struct error *e)
+{
+	uint32_t partition = r->selection.partition;
+
+	if (r->first_name == NULL) {
+		r->first_name = copy_string(s->name);
+		r->order = *o;
+	} else if (!order_equal(o, &r->order)) {
+		return fail(e, FAULT_DATA,
+		            "%s: its keys, aggregates or partitions differ from those of %s; "
+		            "mr-cat --index shows them",
+		            SHOW(s->name), SHOW(r->first_name));
+	}
+	if (partition != ALL_PARTITIONS && partition >= o->partitions)
+		return fail(e, FAULT_USAGE,
+		            "%s: there is no partition %" PRIu32 ": the last is %" PRIu32,
+		            SHOW(s->name), partition, o->partitions - 1);
+	return 0;
+}
+
+int
+runs_add(struct runs *r, struct segment segment, struct error *e)
+{
+	struct order o;
+	int result = segment_inspect(&segment, r->selection.partition, &o, &r->sample, e) < 0
+	                 ? -1
+	                 : check_order(r, &segment, &o, e);
+
+	if (result < 0 || segment.start == segment.end) {
+		segment_free(&segment);
+		return result;
+	}
+	segment_park(&segment);
+	APPEND(r->segments, r->count, segment);
+	return 0;
+}
+
+static int
+write_scratch(struct runs *r, const struct order *o, struct groups *groups, enum counter counter,
+              struct segment *written, struct error *e)
+{
+	size_t turn = r->written++ % r->settings->scratch->count;
+	const char *directory = r->settings->scratch->items[turn];
+	struct scratch_file *file = &r->files[turn];
+	struct segment_totals totals;
+	char *name;
+	int result;
+
+	if (file->fd < 0 && (file->fd = open_nameless(directory, e)) < 0)
+		return -1;
+	name = format_string("a scratch file in %s", directory);
+	result = segment_write((struct segment_target){file->fd, name, r->settings->compress}, o,
+	                       NULL, groups, &totals, e);
+	if (result == 0) {
+		*written = segment_within(file->fd, name, file->size, totals.size);
+		file->size += totals.size;
+		meter_add(counter, 1);
+		meter_count(counter + 1, totals.records, totals.size);
+	}
+	free(name);
+	return result;
+}
+
+int
+runs_spill(struct runs *r, const struct order *o, struct groups *groups, struct error *e)
+{
+	struct segment written;
+
+	return write_scratch(r, o, groups, SPILLS, &written, e) < 0 ? -1 : runs_add(r, written, e);
+}
+
+static size_t
+reader_size(const struct segment *s)
+{
+	return sizeof(struct segment_reader) +
+	       (segment_is_pipe(s) ? USUAL_BLOCK : s->summary.largest_block) + 4 * KIB;
+}
+
+size_t
+runs_merge_size(const struct runs *r)
+{
+	size_t size = 0;
+
+	for (size_t i = 0; i < r->count; i++)
+		size += reader_size(&r->segments[i]);
+	return size;
+}
+
+static size_t
+merge_budget(const struct runs *r)
+{
+	return merge_memory(r->settings->memory, r->settings->combiner != NULL);
+}
+
+/* How many runs one merge can read. */
+static size_t
+fan_in(const struct runs *r)
+{
+	size_t spare = SPARE_DESCRIPTORS + r->settings->scratch->count,
+	       most = r->settings->merge_factor, largest = 1;
+	uint64_t descriptors = machine_descriptors();
+
+	for (size_t i = 0; i < r->count; i++)
+		largest = MAX(largest, reader_size(&r->segments[i]));
+	if (runs_merge_size(r) > merge_budget(r))
+		most = MIN(most, merge_budget(r) / largest);
+	return MAX(MIN(most, descriptors - MIN(descriptors, spare)), 2);
+}
+
+static int
+unpark(struct segment *segments, size_t count, struct error *e)
+{
+	for (size_t i = 0; i < count; i++)
+		if (segment_unpark(&segments[i], e) < 0)
+			return -1;
+	return 0;
+}
+
+static struct groups *
+start_merge(struct runs *r, const struct segment *segments, size_t count, bool combine)
+{
+	const struct sort_settings *settings = r->settings;
+
+	end_merge(r);
+	merger_init(&r->merger, segments, count, r->selection, merge_budget(r) / 2);
+	if (r->order.aggregate_count > 0) {
+		r->folded = folded(&r->merger.groups, &r->order);
+		return &r->folded.groups;
+	}
+	if (!combine || settings->combiner == NULL)
+		return &r->merger.groups;
+	r->combiner.command = settings->combiner;
+	r->combiner.record_limit = record_limit(settings->memory);
+	sort_buffer_init(&r->combiner.output, &r->order, settings_buffer_size(settings));
+	sort_buffer_init(&r->combiner_input, &r->order, settings_buffer_size(settings));
+	r->recombined = recombined(&r->merger.groups, &r->combiner, &r->combiner_input);
+	return &r->recombined.groups;
+}
+
+struct groups *
+runs_merge(struct runs *r, bool combine)
+{
+	return start_merge(r, r->segments, r->count, combine);
+}
+
+static void
+release(struct segment *s)
+{
+	if (!s->has_path && s->fd != STDIN_FILENO)
+		fallocate(s->fd, FALLOC_FL_PUNCH_HOLE | FALLOC_FL_KEEP_SIZE, (off_t)s->base,
+		          (off_t)s->size);
+	segment_free(s);
+}
+
+/* Merge count segments into the place of the first. The others are left without a name. */
+static int
+merge_into_one(struct runs *r, struct segment *segments, size_t count, struct error *e)
+{
+	struct segment merged;
+	struct order o;
+
+	if (unpark(segments, count, e) < 0 ||
+	    write_scratch(r, &r->order, start_merge(r, segments, count, false), MERGES, &merged,
+	                  e) < 0)
+		return -1;
+	for (size_t i = 0; i < count; i++)
+		release(&segments[i]);
+	segments[0] = merged;
+	return segment_inspect(&segments[0], ALL_PARTITIONS, &o, NULL, e);
+}
+
+static int
+merge_pass(struct runs *r, size_t factor, struct error *e)
+{
+	uint64_t *sizes = allocate(r->count, sizeof *sizes);
+	size_t *widths = allocate(r->count, sizeof *widths), kept = 0;
+	int result = 0;
+
+	for (size_t i = 0; i < r->count; i++)
+		sizes[i] = segment_is_pipe(&r->segments[i])
+		               ? 0
+		               : r->segments[i].end - r->segments[i].start;
+	plan_pass(sizes, r->count, factor, widths);
+	for (size_t i = 0; i < r->count; i++) {
+		if (result == 0 && widths[i] > 0)
+			result = merge_into_one(r, &r->segments[i], widths[i], e);
+		if (r->segments[i].name != NULL)
+			r->segments[kept++] = r->segments[i];
+	}
+	r->count = kept;
+	free(widths);
+	free(sizes);
+	return result;
+}
+
+/* Turn a range partition into its keys, and the blocks that hold them. */
+static int
+select_range(struct runs *r, struct error *e)
+{
+	r->selection = (struct selection){
+	    ALL_PARTITIONS, sample_range(&r->sample, r->selection.partition, r->order.partitions)};
+	for (size_t i = 0; i < r->count; i++) {
+		struct segment *s = &r->segments[i];
+		struct segment_index index = {0};
+		int result;
+
+		if (segment_is_pipe(s))
+			continue;
+		if ((result = segment_unpark(s, e) < 0 ? -1 : segment_load_index(s, &index, e)) ==
+		    0)
+			segment_narrow(s, &index, r->selection.keys);
+		segment_index_free(&index);
+		segment_park(s);
+		if (result < 0)
+			return -1;
+	}
+	return 0;
+}
+
+int
+runs_settle(struct runs *r, struct error *e)
+{
+	if (r->order.partitioner == PARTITION_RANGE && r->order.partitions > 1 &&
+	    r->selection.partition != ALL_PARTITIONS && select_range(r, e) < 0)
+		return -1;
+	for (size_t factor; r->count > (factor = fan_in(r));)
+		if (merge_pass(r, factor, e) < 0)
+			return -1;
+	return unpark(r->segments, r->count, e);
+}

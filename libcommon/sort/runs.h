@@ -1,0 +1,60 @@
+/* runs.h - a row of like segments, brought down to as few as one merge can read. */
+#pragma once
+
+#include "segment/writer.h"
+#include "sort/combine.h"
+#include "sort/fold.h"
+#include "sort/merger.h"
+
+/* What a stage that sorts or merges may use. */
+struct sort_settings {
+	size_t memory;
+	size_t buffer_size; /* 0, or a cap on each sort buffer */
+	size_t merge_factor;
+	const struct strings *scratch; /* directories; at least one */
+	bool compress;
+	const struct command *combiner; /* or NULL */
+};
+
+size_t settings_buffer_size(const struct sort_settings *s);
+
+/* A nameless file in each scratch directory holds our own runs: nothing is left after a crash. */
+struct scratch_file {
+	int fd;
+	uint64_t size;
+};
+
+struct runs {
+	const struct sort_settings *settings;
+	struct order order;
+	struct sample sample;
+	struct selection selection;
+	struct segment *segments;
+	size_t count;
+	char *first_name; /* of the segment that the order came from */
+	struct scratch_file *files;
+	size_t written;
+
+	/* The merge that runs_merge started. */
+	struct merger merger;
+	struct folded folded;
+	struct recombined recombined;
+	struct combiner combiner;
+	struct sort_buffer combiner_input;
+};
+
+/* Only that partition is read, unless it is ALL_PARTITIONS. */
+void runs_init(struct runs *r, const struct sort_settings *settings, uint32_t partition);
+void runs_free(struct runs *r);
+
+/* Add the next segment, which the runs then own. One that is unlike the others is refused. */
+int runs_add(struct runs *r, struct segment segment, struct error *e) MUST_CHECK;
+/* Write groups to scratch space, and add that. */
+int runs_spill(struct runs *r, const struct order *o, struct groups *groups, struct error *e)
+    MUST_CHECK;
+/* After the last is added: merge until one merge can read all that are left, and unpark those. */
+int runs_settle(struct runs *r, struct error *e) MUST_CHECK;
+/* The memory that a merge of all the settled runs takes. */
+size_t runs_merge_size(const struct runs *r);
+/* The last merge, of settled runs, with totals folded and, if combine is set, the combiner run. */
+struct groups *runs_merge(struct runs *r, bool combine);

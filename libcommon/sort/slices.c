@@ -1,0 +1,228 @@
+#include "sort/slices.h"
+
+#include <pthread.h>
+#include <stdlib.h>
+
+#include "base/memory.h"
+#include "sort/budget.h"
+
+/* Each slice reads a block of every run again at its edge, so it must be many blocks a run. */
+enum { BLOCKS_PER_RUN = 8, LEAST_SLICE = 1 << 20, THREAD_OVERHEAD = 1 << 20 };
+
+/* Threads take slices in turn, merge them into memory, and write them in that same turn. */
+struct slicing {
+	const struct reduction_plan *plan;
+	struct sink *out;
+	struct segment_index *indexes;
+	struct bytes *cuts; /* the keys between slices */
+	size_t cut_count;
+	size_t hold_size; /* how much a thread merges before it waits for its turn */
+
+	pthread_mutex_t lock;
+	pthread_cond_t turn_ended;
+	size_t taken, turn;
+	bool failed;
+	struct error *error;
+};
+
+struct landmark {
+	struct bytes key;
+	uint64_t weight; /* about how many bytes of output follow it in its run */
+};
+
+static int
+by_key(const void *a, const void *b)
+{
+	return key_compare(((const struct landmark *)a)->key, ((const struct landmark *)b)->key);
+}
+
+static bool
+inside(struct bytes key, struct key_range range)
+{
+	return bytes_compare(key, range.low) > 0 &&
+	       (!range.bounded || bytes_compare(key, range.high) < 0);
+}
+
+static void
+choose_cuts(struct slicing *s, uint64_t slice_size)
+{
+	const struct runs *runs = s->plan->runs;
+	struct key_range rest = runs->selection.keys;
+	struct landmark *marks = NULL;
+	uint64_t gathered = 0;
+	size_t count = 0;
+
+	for (size_t run = 0; run < runs->count; run++) {
+		const struct segment *segment = &runs->segments[run];
+		const struct segment_index *index = &s->indexes[run];
+		double expansion = (double)segment->summary.bytes / (double)segment->size;
+
+		for (size_t i = 0; i < index->count; i++) {
+			uint64_t end =
+			    i + 1 < index->count ? index->entries[i + 1].offset : segment->end;
+			struct landmark mark = {
+			    index->entries[i].key,
+			    (uint64_t)((double)(end - index->entries[i].offset) * expansion)};
+
+			APPEND(marks, count, mark);
+		}
+	}
+	if (count > 0)
+		qsort(marks, count, sizeof *marks, by_key);
+	for (size_t i = 0; i < count; gathered += marks[i++].weight) {
+		if (gathered < slice_size || !inside(marks[i].key, rest))
+			continue;
+		APPEND(s->cuts, s->cut_count, marks[i].key);
+		rest.low = marks[i].key;
+		gathered = 0;
+	}
+	free(marks);
+}
+
+/* How many threads can share the work. They are given what the indexes leave of the memory. */
+static size_t
+threads_possible(const struct reduction_plan *plan, size_t threads, size_t *memory_each)
+{
+	const struct runs *runs = plan->runs;
+	size_t memory = merge_memory(runs->settings->memory, false), index_size = 0, largest = 0;
+
+	/* A cut must not fall between groups that are counted together. */
+	if (runs->order.distinct ||
+	    (plan->take_census && runs->order.partition_keys < runs->order.key_count))
+		return 1;
+	for (size_t i = 0; i < runs->count; i++) {
+		const struct segment *segment = &runs->segments[i];
+
+		if (segment_is_pipe(segment))
+			return 1;
+		index_size += 8 * (segment->size - segment->summary.index_offset);
+		largest = MAX(largest, segment->summary.largest_block);
+	}
+	memory -= MIN(memory, index_size);
+	threads = MIN(threads, memory / (2 * runs_merge_size(runs) + 4 * largest + THREAD_OVERHEAD +
+	                                 LEAST_SLICE));
+	*memory_each = memory / MAX(threads, 1);
+	return MAX(threads, 1);
+}
+
+static bool
+await_turn(struct slicing *s, size_t slice)
+{
+	bool go;
+
+	pthread_mutex_lock(&s->lock);
+	while (s->turn != slice && !s->failed)
+		pthread_cond_wait(&s->turn_ended, &s->lock);
+	go = !s->failed;
+	pthread_mutex_unlock(&s->lock);
+	return go;
+}
+
+static void
+end_turn(struct slicing *s, struct reduction *r, const struct error *failure)
+{
+	pthread_mutex_lock(&s->lock);
+	reduction_finish(r);
+	if (failure != NULL && !s->failed)
+		*s->error = *failure;
+	s->failed |= failure != NULL;
+	s->turn++;
+	pthread_cond_broadcast(&s->turn_ended);
+	pthread_mutex_unlock(&s->lock);
+}
+
+static void
+write_slice(struct slicing *s, size_t slice, struct segment *segments, struct buffer *held)
+{
+	const struct runs *runs = s->plan->runs;
+	struct selection selection = runs->selection;
+	struct reduction r;
+	struct bytes chunk;
+	struct error e;
+	int got;
+
+	if (slice > 0)
+		selection.keys.low = s->cuts[slice - 1];
+	if (slice < s->cut_count)
+		selection.keys = (struct key_range){selection.keys.low, s->cuts[slice], true};
+	for (size_t i = 0; i < runs->count; i++) {
+		segments[i] = runs->segments[i];
+		segment_narrow(&segments[i], &s->indexes[i], selection.keys);
+	}
+	reduction_init(&r, s->plan, segments, selection);
+	r.lines.chunk = *held;
+	r.lines.chunk_size = s->hold_size;
+	got = r.lines.stream.next(&r.lines.stream, &chunk, &e);
+	if (got >= 0 && await_turn(s, slice)) {
+		r.lines.chunk_size = CHUNK_SIZE;
+		got = sink_write(s->out, chunk, &e) < 0
+		          ? -1
+		          : sink_filter(s->out, NULL, &r.lines.stream, &e);
+	}
+	*held = r.lines.chunk;
+	r.lines.chunk = (struct buffer){0};
+	end_turn(s, &r, got < 0 ? &e : NULL);
+}
+
+static void *
+write_slices(void *slicing)
+{
+	struct slicing *s = slicing;
+	struct segment *segments = allocate(s->plan->runs->count, sizeof *segments);
+	struct buffer held = {0};
+
+	for (;;) {
+		size_t slice;
+
+		pthread_mutex_lock(&s->lock);
+		slice = s->failed ? SIZE_MAX : s->taken++;
+		pthread_mutex_unlock(&s->lock);
+		if (slice > s->cut_count)
+			break;
+		write_slice(s, slice, segments, &held);
+	}
+	buffer_free(&held);
+	free(segments);
+	return NULL;
+}
+
+int
+write_in_slices(const struct reduction_plan *plan, size_t threads, struct sink *out,
+                struct error *e)
+{
+	const struct runs *runs = plan->runs;
+	struct slicing s = {plan,
+	                    out,
+	                    allocate(runs->count, sizeof *s.indexes),
+	                    .hold_size = CHUNK_SIZE,
+	                    .lock = PTHREAD_MUTEX_INITIALIZER,
+	                    .turn_ended = PTHREAD_COND_INITIALIZER,
+	                    .error = e};
+	size_t memory_each = 0, started = 0;
+	pthread_t *helpers;
+
+	threads = threads_possible(plan, threads, &memory_each);
+	for (size_t i = 0; threads > 1 && !s.failed && i < runs->count; i++)
+		s.failed = segment_load_index(&runs->segments[i], &s.indexes[i], e) < 0;
+	if (threads > 1 && !s.failed) {
+		size_t slice_size =
+		    MIN(MAX(runs->count * BLOCKS_PER_RUN * BLOCK_TARGET, LEAST_SLICE),
+		        memory_each * 2 / 5);
+
+		choose_cuts(&s, slice_size);
+		s.hold_size = slice_size + slice_size / 4;
+	}
+	helpers = allocate(threads, sizeof *helpers);
+	while (started < MIN(threads - 1, s.cut_count) &&
+	       pthread_create(&helpers[started], NULL, write_slices, &s) == 0)
+		started++;
+	write_slices(&s);
+	while (started > 0)
+		pthread_join(helpers[--started], NULL);
+	for (size_t i = 0; i < runs->count; i++)
+		segment_index_free(&s.indexes[i]);
+	free(helpers);
+	free(s.indexes);
+	free(s.cuts);
+	return s.failed ? -1 : 0;
+}

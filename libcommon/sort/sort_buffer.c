@@ -1,0 +1,147 @@
+#include "sort/sort_buffer.h"
+
+#include "base/memory.h"
+#include "key/encode.h"
+#include "segment/format.h"
+#include "sort/radix.h"
+
+enum { PREFETCH_AHEAD = 16, GATHER_MOST = BLOCK_TARGET / 2 };
+
+static const struct record *
+take_record(struct sort_buffer *b)
+{
+	if (b->next + PREFETCH_AHEAD < b->count) {
+		const char *ahead = b->arena.data + b->entries[b->next + PREFETCH_AHEAD].at;
+
+		__builtin_prefetch(ahead);
+		__builtin_prefetch(ahead + 64);
+		__builtin_prefetch(ahead + 112);
+	}
+	return record_at(b->arena.data, b->entries[b->next++].at);
+}
+
+/* Is the next record a single line that can join the group of the one before? */
+static bool
+next_joins(const struct sort_buffer *b, size_t gathered)
+{
+	const struct entry *next = &b->entries[b->next];
+	const struct record *r;
+
+	if (b->next == b->count || next->prefix != next[-1].prefix)
+		return false;
+	r = record_at(b->arena.data, next->at);
+	return r->count == 1 && gathered + r->text_size <= GATHER_MOST &&
+	       key_equal(record_key(r), b->group.key);
+}
+
+static void
+gather_lines(struct sort_buffer *b)
+{
+	struct group *g = &b->group;
+
+	b->body.size = 0;
+	buffer_add_padded(&b->body, g->body);
+	do {
+		buffer_add_padded(&b->body, record_text(take_record(b), 0));
+		g->count++;
+	} while (next_joins(b, b->body.size));
+	if (b->order->plain)
+		g->key.data = b->body.data + (g->key.data - g->body.data);
+	g->body = buffer_bytes(&b->body);
+}
+
+static void
+store_totals(struct sort_buffer *b, const struct record *r)
+{
+	struct group *g = &b->group;
+
+	b->body.size = 0;
+	totals_store(b->order, g->body, r->cells, &b->arena, &b->body);
+	g->body = buffer_bytes(&b->body);
+	/* A plain key is its own label. */
+	if (b->order->plain)
+		take_counted(&(struct bytes){g->body.data, g->body.size}, &g->key);
+}
+
+static int
+next_group(struct groups *self, const struct group **group, struct error *e)
+{
+	struct sort_buffer *b = (struct sort_buffer *)self;
+	struct group *g = &b->group;
+	const struct record *r;
+
+	(void)e;
+	if (b->next == b->count)
+		return 0;
+	g->partition = b->partitioned ? b->entries[b->next].partition : 0;
+	r = take_record(b);
+	g->key = record_key(r);
+	g->body = record_text(r, b->cell_count);
+	g->count = r->count;
+	g->repeated = r->count > 1 && b->order->aggregate_count == 0;
+	if (b->order->aggregate_count > 0) {
+		if (r->count > 0)
+			store_totals(b, r);
+	} else if (!g->repeated && next_joins(b, g->body.size)) {
+		gather_lines(b);
+	}
+	*group = g;
+	return 1;
+}
+
+void
+sort_buffer_init(struct sort_buffer *b, const struct order *o, size_t size)
+{
+	size -= size % sizeof(struct entry);
+	*b = (struct sort_buffer){.groups = {next_group},
+	                          .order = o,
+	                          .cell_count = totals_cell_count(o),
+	                          .arena = {map_pages(size), 0, size}};
+	sort_buffer_clear(b);
+}
+
+void
+sort_buffer_free(struct sort_buffer *b)
+{
+	unmap_pages(b->arena.data, b->arena.capacity);
+	buffer_free(&b->body);
+	*b = (struct sort_buffer){0};
+}
+
+void
+sort_buffer_clear(struct sort_buffer *b)
+{
+	/* Offset 0 means "none" to the key table and to cells. */
+	b->arena.size = sizeof(struct record);
+	b->entries = (struct entry *)(void *)(b->arena.data + b->arena.capacity);
+	b->count = 0;
+	b->partitioned = false;
+}
+
+void
+sort_buffer_sort(struct sort_buffer *b)
+{
+	/* The entries grew downwards, and equal keys must keep the order in which they came. */
+	for (size_t low = 0, high = b->count; low + 1 < high; low++) {
+		struct entry first = b->entries[low];
+
+		b->entries[low] = b->entries[--high];
+		b->entries[high] = first;
+	}
+	radix_sort(b->entries, b->entries - b->count, b->count, b->arena.data);
+}
+
+void
+sort_buffer_partition(struct sort_buffer *b)
+{
+	if (!b->partitioned && b->order->partitions > 1 && b->order->partitioner != PARTITION_RANGE)
+		radix_partition(b->entries, b->entries - b->count, b->count, b->order->partitions);
+	b->partitioned = true;
+}
+
+struct groups *
+sort_buffer_groups(struct sort_buffer *b)
+{
+	b->next = 0;
+	return &b->groups;
+}

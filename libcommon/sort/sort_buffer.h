@@ -1,0 +1,45 @@
+/* sort_buffer.h - a fixed stretch of memory that is filled with lines, sorted, read and reused. */
+#pragma once
+
+#include "segment/group.h"
+#include "sort/record.h"
+
+/* Records grow up from the bottom of the arena, and their entries down from the top. */
+struct sort_buffer {
+	struct groups groups; /* once sorted */
+	const struct order *order;
+	size_t cell_count;
+	struct buffer arena; /* never grows: room is checked first */
+	struct entry *entries;
+	size_t count;
+	bool partitioned;
+
+	size_t next;
+	struct group group;
+	struct buffer body;
+};
+
+/* Only the pages that are used become resident. Sizes above 4 GiB are not supported. */
+void sort_buffer_init(struct sort_buffer *b, const struct order *o, size_t size);
+/* Accepts a zeroed buffer, and leaves one. */
+void sort_buffer_free(struct sort_buffer *b);
+void sort_buffer_clear(struct sort_buffer *b);
+
+/* Can one more record, or that many, of that size in all be added? */
+static inline bool
+sort_buffer_has_room(const struct sort_buffer *b, size_t records, size_t size)
+{
+	size_t each = sizeof(struct record) + b->cell_count * sizeof(union cell) + 8;
+
+	/* Sorting needs every entry twice. */
+	return b->arena.size + size + records * each +
+	           2 * (b->count + records) * sizeof(struct entry) + PADDING <
+	       b->arena.capacity;
+}
+
+/* Sort by key alone: all groups then claim partition 0. Call it once. */
+void sort_buffer_sort(struct sort_buffer *b);
+/* Bring a sorted buffer into order of partition. */
+void sort_buffer_partition(struct sort_buffer *b);
+/* The groups, from the first. */
+struct groups *sort_buffer_groups(struct sort_buffer *b);

@@ -1,0 +1,177 @@
+#include "sort/sorter.h"
+
+#include <errno.h>
+#include <pthread.h>
+#include <stdlib.h>
+
+#include "base/memory.h"
+#include "sort/budget.h"
+
+/* Fewer spills than this are not worth another run of the combiner when they are merged. */
+enum { SPILLS_TO_RECOMBINE = 3 };
+
+struct sorter {
+	const struct order *order;
+	const struct sort_settings *settings;
+	struct sort_buffer buffers[2];
+	struct key_table table;
+	struct sample sample;
+	struct intake intake;
+
+	/* These belong to the spilling thread while there is one. */
+	struct sort_buffer *spilling;
+	struct combiner combiner;
+	struct runs runs;
+	int spill_result;
+	struct error spill_error;
+	pthread_t thread;
+};
+
+struct sorter *
+sorter_new(const struct order *o, const struct sort_settings *settings)
+{
+	struct sorter *s = allocate(1, sizeof *s);
+
+	s->order = o;
+	s->settings = settings;
+	for (size_t i = 0; i < LENGTH(s->buffers); i++)
+		sort_buffer_init(&s->buffers[i], o, settings_buffer_size(settings));
+	s->table = key_table_within(key_table_memory(settings->memory));
+	s->sample = sample_for(o);
+	s->intake =
+	    intake_for(&s->buffers[0], &s->table, &s->sample, record_limit(settings->memory));
+	s->combiner =
+	    (struct combiner){settings->combiner, .record_limit = record_limit(settings->memory)};
+	if (settings->combiner != NULL)
+		sort_buffer_init(&s->combiner.output, o, settings_buffer_size(settings));
+	runs_init(&s->runs, settings, ALL_PARTITIONS);
+	return s;
+}
+
+static int
+sort(struct sorter *s, struct sort_buffer *b, struct groups **sorted, struct error *e)
+{
+	return sort_and_combine(b, s->settings->combiner != NULL ? &s->combiner : NULL, sorted, e);
+}
+
+static int
+spill(struct sorter *s, struct sort_buffer *b, struct error *e)
+{
+	struct groups *sorted;
+
+	return sort(s, b, &sorted, e) < 0 ? -1 : runs_spill(&s->runs, s->order, sorted, e);
+}
+
+static void *
+spill_in_background(void *sorter)
+{
+	struct sorter *s = sorter;
+
+	s->spill_result = spill(s, s->spilling, &s->spill_error);
+	return NULL;
+}
+
+static int
+await_spill(struct sorter *s, struct error *e)
+{
+	if (s->spilling == NULL)
+		return 0;
+	pthread_join(s->thread, NULL);
+	s->spilling = NULL;
+	if (s->spill_result < 0)
+		*e = s->spill_error;
+	return s->spill_result;
+}
+
+static int
+switch_buffers(struct sorter *s, struct error *e)
+{
+	struct sort_buffer *full = s->intake.buffer, *other = &s->buffers[full == &s->buffers[0]];
+
+	if (await_spill(s, e) < 0)
+		return -1;
+	s->spilling = full;
+	if ((errno = pthread_create(&s->thread, NULL, spill_in_background, s)) != 0) {
+		s->spilling = NULL;
+		return fail_errno(e, "cannot start a thread");
+	}
+	sort_buffer_clear(other);
+	intake_switch(&s->intake, other);
+	return 0;
+}
+
+int
+sorter_add(struct sorter *s, struct bytes *chunk, struct error *e)
+{
+	for (;;) {
+		if (intake_add(&s->intake, chunk, e) < 0)
+			return -1;
+		if (chunk->size == 0)
+			return 0;
+		if (switch_buffers(s, e) < 0) {
+			chunk->size = 0;
+			return -1;
+		}
+	}
+}
+
+uint64_t
+sorter_count(const struct sorter *s)
+{
+	return s->intake.lines;
+}
+
+static void
+free_buffers(struct sorter *s)
+{
+	for (size_t i = 0; i < LENGTH(s->buffers); i++)
+		sort_buffer_free(&s->buffers[i]);
+	sort_buffer_free(&s->combiner.output);
+	key_table_free(&s->table);
+	intake_free(&s->intake);
+}
+
+int
+sorter_finish(struct sorter *s, struct groups **sorted, struct error *e)
+{
+	size_t spills;
+
+	if (await_spill(s, e) < 0)
+		return -1;
+	if (s->runs.written == 0)
+		return sort(s, s->intake.buffer, sorted, e);
+	if (spill(s, s->intake.buffer, e) < 0)
+		return -1;
+	free_buffers(s);
+	spills = s->runs.written;
+	if (runs_settle(&s->runs, e) < 0)
+		return -1;
+	*sorted = runs_merge(&s->runs, spills >= SPILLS_TO_RECOMBINE);
+	return 0;
+}
+
+int
+sorter_write(struct sorter *s, struct segment_target target, struct error *e)
+{
+	struct segment_totals totals;
+	struct groups *sorted;
+
+	if (sorter_finish(s, &sorted, e) < 0 ||
+	    segment_write(target, s->order, &s->sample, sorted, &totals, e) < 0)
+		return -1;
+	meter_count(SEGMENT_RECORDS, totals.records, totals.size);
+	return 0;
+}
+
+void
+sorter_free(struct sorter *s)
+{
+	if (s == NULL)
+		return;
+	if (s->spilling != NULL)
+		pthread_join(s->thread, NULL);
+	free_buffers(s);
+	runs_free(&s->runs);
+	sample_free(&s->sample);
+	free(s);
+}

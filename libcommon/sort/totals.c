@@ -1,0 +1,206 @@
+#include "sort/totals.h"
+
+#include <inttypes.h>
+
+#include "key/encode.h"
+#include "key/field.h"
+
+size_t
+totals_cell_count(const struct order *o)
+{
+	size_t count = 0;
+
+	for (uint32_t i = 0; i < o->aggregate_count; i++)
+		count += aggregate_has_cell(o->aggregates[i].kind);
+	return count;
+}
+
+int
+totals_malformed(struct error *e)
+{
+	return fail(e, FAULT_DATA, "a segment holds malformed totals");
+}
+
+static int
+parse_value(const struct aggregate *a, bool is_sum, struct value *value, size_t *heap_most,
+            struct error *e)
+{
+	enum addend_status status = ADDEND_GOOD;
+
+	if (a->kind == AGGREGATE_SUM || a->kind == AGGREGATE_MEAN) {
+		status = addend_parse(value->text, is_sum, &value->addend);
+		*heap_most += SUM_HEAP_MOST;
+	} else {
+		if ((a->kind == AGGREGATE_MIN || a->kind == AGGREGATE_MAX) &&
+		    !numeral_parse(value->text, &value->addend.numeral))
+			status = ADDEND_NOT_A_NUMBER;
+		*heap_most += value->text.size;
+	}
+	if (status == ADDEND_GOOD)
+		return 0;
+	return fail(e, FAULT_DATA, "field %" PRIu32 " is \"%s\", but %s needs a number%s", a->field,
+	            show(value->text).text, aggregate_name(a->kind),
+	            status == ADDEND_TOO_LONG ? " with at most 54 digits on each side of the point"
+	                                      : "");
+}
+
+int
+values_from_line(const struct order *o, struct bytes line, struct values *v, struct error *e)
+{
+	v->heap_most = 0;
+	for (uint32_t i = 0; i < o->aggregate_count; i++) {
+		const struct aggregate *a = &o->aggregates[i];
+
+		if (a->kind == AGGREGATE_COUNT)
+			continue;
+		if (!find_field(o, line, a->field, &v->of[i].text))
+			return fail(e, FAULT_DATA,
+			            "there is no field %" PRIu32
+			            " for %s in \"%s\" (fields end at \"%s\": see -t)",
+			            a->field, aggregate_name(a->kind),
+			            show(bytes_head(line, 80)).text,
+			            show((struct bytes){&o->separator, 1}).text);
+		if (parse_value(a, false, &v->of[i], &v->heap_most, e) < 0)
+			return -1;
+	}
+	return 0;
+}
+
+int
+values_from_totals(const struct order *o, struct bytes body, struct bytes *label, struct values *v,
+                   struct error *e)
+{
+	v->heap_most = 0;
+	if (!take_counted(&body, label))
+		return totals_malformed(e);
+	for (uint32_t i = 0; i < o->aggregate_count; i++)
+		if (aggregate_has_cell(o->aggregates[i].kind) &&
+		    (!take_counted(&body, &v->of[i].text) ||
+		     parse_value(&o->aggregates[i], true, &v->of[i], &v->heap_most, e) < 0))
+			return totals_malformed(e);
+	return 0;
+}
+
+static struct bytes
+cell_text(const union cell *cell, const struct buffer *heap)
+{
+	return (struct bytes){heap->data + cell->text.at, cell->text.size};
+}
+
+static void
+set_text(union cell *cell, struct bytes text, struct buffer *heap)
+{
+	if (cell->text.at != 0 && text.size <= cell->text.size) {
+		memcpy(heap->data + cell->text.at, text.data, text.size);
+	} else {
+		cell->text.at = (uint32_t)heap->size;
+		buffer_add(heap, text);
+	}
+	cell->text.size = (uint32_t)text.size;
+}
+
+/* Keep the lower number, or with a sign of -1 the higher. Of equal ones the first stays. */
+static void
+keep_extreme(union cell *cell, const struct value *value, int sign, struct buffer *heap,
+             struct buffer *scratch)
+{
+	uint64_t prefix;
+	int order;
+
+	scratch->size = 0;
+	numeral_encode(&value->addend.numeral, scratch);
+	prefix = key_prefix(buffer_bytes(scratch));
+	order = (prefix > cell->text.prefix) - (prefix < cell->text.prefix);
+	if (order == 0 && !prefix_is_whole_key(prefix)) {
+		size_t size = scratch->size;
+		struct numeral held;
+
+		numeral_parse(cell_text(cell, heap), &held);
+		numeral_encode(&held, scratch);
+		order = key_compare((struct bytes){scratch->data, size},
+		                    bytes_after(buffer_bytes(scratch), size));
+	}
+	if (cell->text.at == 0 || sign * order < 0) {
+		cell->text.prefix = prefix;
+		set_text(cell, value->text, heap);
+	}
+}
+
+void
+totals_fold(const struct order *o, union cell *cells, const struct values *v, struct buffer *heap,
+            struct buffer *scratch)
+{
+	for (uint32_t i = 0; i < o->aggregate_count; i++) {
+		enum aggregate_kind kind = o->aggregates[i].kind;
+
+		if (kind == AGGREGATE_SUM || kind == AGGREGATE_MEAN)
+			sum_add(&cells->sum, &v->of[i].addend, heap);
+		else if (kind == AGGREGATE_MIN || kind == AGGREGATE_MAX)
+			keep_extreme(cells, &v->of[i], kind == AGGREGATE_MIN ? 1 : -1, heap,
+			             scratch);
+		else if (kind == AGGREGATE_LAST || (kind == AGGREGATE_FIRST && cells->text.at == 0))
+			set_text(cells, v->of[i].text, heap);
+		cells += aggregate_has_cell(kind);
+	}
+}
+
+void
+totals_store(const struct order *o, struct bytes label, const union cell *cells,
+             const struct buffer *heap, struct buffer *to)
+{
+	buffer_add_varint(to, label.size);
+	buffer_add_padded(to, label);
+	for (uint32_t i = 0; i < o->aggregate_count; i++) {
+		enum aggregate_kind kind = o->aggregates[i].kind;
+
+		if (kind == AGGREGATE_SUM || kind == AGGREGATE_MEAN) {
+			/* No sum has more than 127 bytes, so its size is one byte. */
+			size_t size_at = to->size;
+
+			buffer_add_byte(to, 0);
+			sum_print(&cells++->sum, heap, to);
+			to->data[size_at] = (char)(to->size - size_at - 1);
+		} else if (aggregate_has_cell(kind)) {
+			buffer_add_counted(to, cell_text(cells++, heap));
+		}
+	}
+}
+
+static bool
+print_value(enum aggregate_kind kind, struct bytes *body, uint64_t count, struct buffer *to)
+{
+	struct bytes text;
+	struct numeral total;
+
+	if (!take_counted(body, &text))
+		return false;
+	if (kind != AGGREGATE_MEAN)
+		buffer_add_padded(to, text);
+	else if (count > 0 && text.size <= INT8_MAX && numeral_parse(text, &total))
+		print_mean(&total, count, to);
+	else
+		return false;
+	return true;
+}
+
+int
+totals_print(const struct order *o, struct bytes body, uint64_t count, const uint64_t *distinct,
+             struct buffer *to, struct error *e)
+{
+	struct bytes label;
+
+	if (!take_counted(&body, &label))
+		return totals_malformed(e);
+	buffer_add_padded(to, label);
+	for (uint32_t i = 0; i < o->aggregate_count; i++) {
+		enum aggregate_kind kind = o->aggregates[i].kind;
+
+		buffer_add_byte(to, o->separator);
+		if (!aggregate_has_cell(kind))
+			buffer_add_decimal(to, kind == AGGREGATE_COUNT ? count : distinct[i]);
+		else if (!print_value(kind, &body, count, to))
+			return totals_malformed(e);
+	}
+	buffer_add_byte(to, o->terminator);
+	return 0;
+}
