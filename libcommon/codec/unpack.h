@@ -10,6 +10,8 @@
 
 /* How much of a file's start is_packed needs, if the file has that much. */
 enum { SNIFF_SIZE = 1024 };
+/* How many codecs and archives may lie around a member. A .tar.gz file is two. */
+enum { UNPACK_DEPTH_MOST = 8 };
 
 /* Is this the start of a compressed file or an archive? Loads no decoder. */
 bool is_packed(struct bytes head);
@@ -30,6 +32,7 @@ struct unpacker *unpack_open(struct source *raw, int fd, uint64_t size,
 /*
  * Move on to the next member, once the last has been read to its end. Returns 0 when there are no
  * more and all of raw has been checked. *name is its path in the archive, or "" if there is none.
+ * Both last until the next call. An error from here starts with the member's name, if it has one.
  */
 int unpack_next(struct unpacker *u, struct source **member, const char **name, struct error *e)
     MUST_CHECK;
@@ -39,7 +42,8 @@ void unpack_close(struct unpacker *u);
 /*
  * bgzip and multi-frame zstd files are rows of frames, and any run of whole frames can be
  * decoded alone. Returns the offset after the frame at offset, found from headers only, or 0 if
- * no such frame lies there within size.
+ * no such frame lies there within size, which is the whole file's. The last block of a bgzip file
+ * that lacks its end block gives 0 too: only unpack_open can tell that such a file was cut.
  */
 uint64_t frame_end(int fd, uint64_t offset, uint64_t size);
 /* As unpack_open, for such a run of frames: one member, whose own content is not looked into. */

@@ -1,0 +1,20 @@
+/* decoder.h - a row of compressed members as one source, with nothing after them but zeros. */
+#pragma once
+
+#include "codec/plugin.h"
+
+struct decoder {
+	struct source source;
+	struct feed *from;
+	struct share *memory;
+	bool whole;             /* from is a whole file, and not just some of its frames */
+	enum wrapping wrapping; /* of the last member that was started */
+	const struct codec *codec;
+	void *state;
+	bool inside;     /* a member is unfinished */
+	bool end_is_due; /* the last member was a BGZF block with data */
+};
+
+void decoder_start(struct decoder *d, struct feed *from, struct share *memory, bool whole);
+/* Accepts a zeroed decoder, and leaves one. */
+void decoder_free(struct decoder *d);

@@ -1,0 +1,43 @@
+#include "codec/plugin.h"
+
+#include <dlfcn.h>
+#include <stdlib.h>
+
+#include "base/child.h"
+
+struct plugin {
+	const char *path, *symbol;
+	const void *_Atomic table;
+};
+
+static const void *
+load(struct plugin *plugin, struct error *e)
+{
+	if (plugin->table == NULL) {
+		char *path = sibling_path(plugin->path);
+		void *library = dlopen(path, RTLD_LAZY | RTLD_LOCAL);
+
+		if (library != NULL)
+			plugin->table = dlsym(library, plugin->symbol);
+		if (plugin->table == NULL)
+			fail(e, FAULT_SYSTEM, "cannot load a plugin: %s", dlerror());
+		free(path);
+	}
+	return plugin->table;
+}
+
+const struct codecs_plugin *
+load_codecs(struct error *e)
+{
+	static struct plugin codecs = {"../lib/mr/codecs.so", "mr_codecs"};
+
+	return load(&codecs, e);
+}
+
+const struct archives_plugin *
+load_archives(struct error *e)
+{
+	static struct plugin archives = {"../lib/mr/archives.so", "mr_archives"};
+
+	return load(&archives, e);
+}

@@ -1,0 +1,72 @@
+/*
+ * plugin.h - what the two plugins offer. Loading the compression libraries takes longer than a
+ * small task does, and libarchive longer still, so each plugin is loaded when it is first needed.
+ */
+#pragma once
+
+#include "codec/feed.h"
+#include "codec/share.h"
+#include "codec/sniff.h"
+
+#define EXPORTED __attribute__((visibility("default")))
+
+/* A decoder advances in and out as it works. Neither size is over 1 GiB. */
+struct flow {
+	struct bytes in;
+	char *out;
+	size_t room;
+};
+
+/* Enough for the fixed part of any member's header. */
+enum { MEMBER_HEAD_SIZE = 32 };
+
+/* Decodes one member at a time. A FAULT_DATA says only what is wrong, not where. */
+struct codec {
+	/* The state, which claims from memory what it needs before allocating it. */
+	void *(*open)(struct share *memory);
+	/* Get ready for the member whose first MEMBER_HEAD_SIZE bytes, or fewer, are head. */
+	int (*start)(void *state, struct bytes head, struct error *e);
+	/* Returns 1 when the member is checked and all given, 0 if it wants input or room, or -1.
+	 */
+	int (*step)(void *state, struct flow *flow, struct error *e);
+	void (*close)(void *state);
+};
+
+struct encoder {
+	void *(*open)(void);
+	/* As pack_frames. */
+	int (*pack)(void *state, struct bytes data, struct buffer *out, struct error *e);
+	void (*close)(void *state);
+};
+
+struct codecs_plugin {
+	const struct codec *decoders[CODEC_COUNT];
+	const struct encoder *gzip, *zstd;
+};
+
+struct container;
+
+enum member_kind { MEMBER_FILE, MEMBER_HARD_LINK, MEMBER_WITHOUT_DATA };
+
+/* Lasts until the next member is asked for. */
+struct member {
+	enum member_kind kind;
+	const char *name;
+	struct source *data;
+};
+
+struct archives_plugin {
+	struct container *(*open_tar)(struct feed *from, struct error *e);
+	/* The first size bytes of fd, which have passed zip_check. */
+	struct container *(*open_zip)(int fd, uint64_t size, struct error *e);
+	/* Returns 1, 0 at the verified end, or -1. */
+	int (*next)(struct container *c, struct member *member, struct error *e);
+	void (*close)(struct container *c);
+};
+
+/* The one symbol of each plugin. */
+extern EXPORTED const struct codecs_plugin mr_codecs;
+extern EXPORTED const struct archives_plugin mr_archives;
+
+const struct codecs_plugin *load_codecs(struct error *e);
+const struct archives_plugin *load_archives(struct error *e);

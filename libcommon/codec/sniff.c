@@ -1,0 +1,112 @@
+#include "codec/sniff.h"
+
+#include "codec/unpack.h"
+
+enum { TAR_BLOCK = 512, TAR_SUM_AT = 148, TAR_SUM_SIZE = 8, TAR_MAGIC_AT = 257 };
+
+static const struct magic {
+	enum wrapping wrapping;
+	const char *bytes;
+	size_t size;
+	size_t clear;  /* a file that ends after this many of them was cut */
+	int wrong;     /* how many bits may differ */
+	int number_at; /* a byte whose low four bits are free, or -1 */
+} magics[] = {
+    {WRAP_GZIP, "\x1f\x8b", 2, 2, 0, -1},
+    {WRAP_GZIP, "\x1f\x8b\x08", 3, 3, 1, -1},
+    {WRAP_ZSTD, "\x28\xb5\x2f\xfd", 4, 3, 1, -1},
+    {WRAP_BZIP2, "BZh01AY&SY", 10, 4, 1, 3},
+    {WRAP_BZIP2, "BZh0\x17\x72\x45\x38\x50\x90", 10, 4, 1, 3}, /* empty */
+    {WRAP_XZ, "\xfd\x37zXZ\0", 6, 3, 1, -1},
+    {WRAP_LZ4, "\x04\x22\x4d\x18", 4, 3, 1, -1},
+    {WRAP_LZ4, "\x02\x21\x4c\x18", 4, 4, 0, -1}, /* legacy */
+    {WRAP_SKIPPABLE, "P*M\x18", 4, 4, 0, 0},
+    {WRAP_SKIPPABLE, "P*M\x18\4\0\0\0", 8, 8, 1, 0}, /* as pzstd writes it */
+    {WRAP_ZIP, "PK\3\4", 4, 3, 1, -1},
+    {WRAP_ZIP, "PK\5\6", 4, 3, 0, -1},  /* empty */
+    {WRAP_ZIP, "PK\7\10", 4, 4, 0, -1}, /* in several volumes */
+};
+
+static bool
+has_magic(struct bytes head, const struct magic *magic)
+{
+	int wrong = 0;
+
+	if (head.size < magic->clear)
+		return false;
+	for (size_t i = 0; i < MIN(head.size, magic->size); i++) {
+		unsigned mask = (int)i == magic->number_at ? 0xf0 : 0xff;
+
+		wrong += __builtin_popcount((uint8_t)(head.data[i] ^ magic->bytes[i]) & mask);
+	}
+	return wrong <= (head.size < magic->size ? 0 : magic->wrong);
+}
+
+enum wrapping
+sniff_magic(struct bytes head)
+{
+	for (size_t i = 0; i < LENGTH(magics); i++)
+		if (has_magic(head, &magics[i]))
+			return magics[i].wrapping;
+	return WRAP_NONE;
+}
+
+static bool
+tar_sum_holds(const char *block)
+{
+	const char *at = block + TAR_SUM_AT, *end = at + TAR_SUM_SIZE;
+	long stated = 0, sum = 0, signed_sum = 0; /* old programs added signed bytes */
+
+	while (at < end && *at == ' ')
+		at++;
+	while (at < end && *at >= '0' && *at <= '7')
+		stated = stated * 8 + (*at++ - '0');
+	for (size_t i = 0; i < TAR_BLOCK; i++) {
+		char c = i >= TAR_SUM_AT && i < TAR_SUM_AT + TAR_SUM_SIZE ? ' ' : block[i];
+
+		sum += (uint8_t)c;
+		signed_sum += (int8_t)c;
+	}
+	return stated > 0 && (stated == sum || stated == signed_sum);
+}
+
+static bool
+is_tar(struct bytes head)
+{
+	const char *magic;
+	bool named;
+
+	if (head.size < TAR_MAGIC_AT + 8)
+		return false;
+	magic = head.data + TAR_MAGIC_AT;
+	named = memcmp(magic, "ustar\00000", 8) == 0 || memcmp(magic, "ustar  ", 8) == 0;
+	if (head.size < TAR_BLOCK)
+		return named;
+	/* The oldest format has zeros where the magic is. */
+	return (memcmp(magic, "ustar", 5) == 0 || load64(magic) == 0) && tar_sum_holds(head.data);
+}
+
+/* Tar comes first: it starts with a member's name, which may look like any magic. */
+enum wrapping
+sniff(struct bytes head)
+{
+	return is_tar(head) ? WRAP_TAR : sniff_magic(head);
+}
+
+bool
+is_packed(struct bytes head)
+{
+	return sniff(head) != WRAP_NONE;
+}
+
+const char *
+wrapping_name(enum wrapping wrapping)
+{
+	static const char *const names[] = {
+	    [WRAP_GZIP] = "gzip", [WRAP_ZSTD] = "zstd", [WRAP_BZIP2] = "bzip2",
+	    [WRAP_XZ] = "xz",     [WRAP_LZ4] = "lz4",   [WRAP_SKIPPABLE] = "zstd or lz4",
+	    [WRAP_TAR] = "tar",   [WRAP_ZIP] = "zip",   [WRAP_NONE] = "plain",
+	};
+
+	return names[wrapping];
+}
