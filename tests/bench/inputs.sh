@@ -1,0 +1,57 @@
+# shellcheck shell=bash
+# The benchmark's inputs. Each is made on first use, and kept in the current directory.
+
+# need NAME...: make the inputs that are missing. One that is cut short never takes its name.
+need() {
+	local name
+	for name; do
+		[[ -e $name ]] && continue
+		echo "making $PWD/$name" >&2
+		rm -rf "$name.new"
+		make_input "$name" "$name.new"
+		mv "$name.new" "$name"
+		sync -f "$name"
+	done
+}
+
+scaled() {
+	echo $((($1 + BENCH_SCALE - 1) / BENCH_SCALE))
+}
+
+# log_lines N: that many lines of web log.
+log_lines() {
+	generate log $(($1 * 100)) | sed -n "1,$1p"
+}
+
+# compress_log DIRECTORY PROGRAM SUFFIX: the log, as eight compressed files.
+compress_log() {
+	need log.tsv
+	mkdir "$1"
+	split -d -n l/8 --additional-suffix=".tsv.$3" --filter="$2 >\"\$FILE\"" log.tsv "$1/log-"
+}
+
+# make_input NAME PATH. Jobs that mostly wait or start up have the same input at every scale.
+make_input() {
+	local megabyte=1000000 files
+	case $1 in
+	records.tsv) generate records "$(scaled $((1000 * megabyte)))" >"$2" ;;
+	text.txt) generate text "$(scaled $((300 * megabyte)))" >"$2" ;;
+	log.tsv) generate log "$(scaled $((500 * megabyte)))" >"$2" ;;
+	log.csv) generate csv "$(scaled $((500 * megabyte)))" >"$2" ;;
+	log-gzip) compress_log "$2" gzip gz ;;
+	log-zstd) compress_log "$2" zstd zst ;;
+	small-files)
+		files=$(scaled 10000)
+		mkdir "$2"
+		generate log $((files * 5000)) >"$2/all"
+		split -d -a 5 -n "l/$files" "$2/all" "$2/"
+		rm "$2/all"
+		;;
+	tiny.txt) generate text 10000 >"$2" ;;
+	tasks.tsv) log_lines 128000 >"$2" ;;
+	days)
+		mkdir "$2"
+		log_lines 31000 | split --numeric-suffixes=1 -l 1000 - "$2/"
+		;;
+	esac
+}

@@ -1,0 +1,204 @@
+# shellcheck shell=bash disable=SC2016
+# The workloads, in the words that run defines. Commands start in the directory of inputs.
+#
+# Where a job has a mapper or a reducer, every peer runs the same ones, and stands in for what mr
+# does between them. Where it has none, a peer gets the answer in whatever way suits it.
+
+# shellcheck disable=SC2034 # run reads it
+WORKLOADS=(sort sort-128m wordcount aggregate sessions gzip zstd csv small-files tiny
+	stall crash reuse)
+
+# Exported, so that commands can name them without another layer of quotes.
+export TAB=$'\t'
+export TOTAL='{ n[$1]++; sum[$1] += $4 }
+	END { for (user in n) printf "%s\t%d\t%.0f\n", user, n[user], sum[user] }'
+export ADD_TOTALS='function flush() { if (n) printf "%s\t%d\t%.0f\n", user, n, sum }
+	$1 != user { flush(); user = $1; n = sum = 0 }
+	{ n += $2; sum += $3 }
+	END { flush() }'
+# A line for each visit, which ends after half an hour's silence: user, start, length, requests
+# and bytes. The order of requests within a second does not show, so no peer need keep it.
+export VISITS='function flush() {
+		if (n) printf "%s\t%d\t%d\t%d\t%.0f\n", user, start, last - start, n, sum
+	}
+	$1 != user || $2 - last > 1800 { flush(); user = $1; start = $2; n = sum = 0 }
+	{ last = $2; n++; sum += $4 }
+	END { flush() }'
+
+SORT='sort -S 4G'
+WORDS="tr ' ' '\n'"
+
+# DuckDB is told all that there is to know of its input, so that it spends nothing on guessing.
+TSV="delim '\t', quote '', escape '', header false"
+LOG_COLUMNS="{user: 'text', time: 'bigint', url: 'text', bytes: 'bigint',
+	status: 'int', agent: 'text'}"
+
+# table PATH COLUMNS [DIALECT]
+table() {
+	local dialect=${3-"delim = '\t', quote = '', escape = '', header = false"}
+	echo "read_csv('$1', columns = $2, $dialect, auto_detect = false)"
+}
+
+# duck QUERY PATH [DIALECT [MEMORY]]: the command that writes what a query gives to a file.
+duck() {
+	printf 'duckdb -c %q' "SET autoinstall_known_extensions = false;
+		SET preserve_insertion_order = false;
+		SET temp_directory = '$TMPDIR/duckdb'; ${4:+SET memory_limit = \"$4\";}
+		COPY ($1) TO '$2' (format csv, ${3:-$TSV})"
+}
+
+# The command with which DuckDB sorts lines of one field, as a filter.
+duck_sort() {
+	duck "FROM $(table /dev/stdin "{line: 'text'}") ORDER BY line" /dev/stdout
+}
+
+# parallel_sort FILE FILTER KEYS: sort a piece of the file on each CPU, and merge the pieces.
+parallel_sort() {
+	printf 'parallel --pipepart --block -1 -k --files -a %s %q | xargs -d "\\n" sort -m %s' \
+		"$1" "${2:+$2 | }$SORT --parallel 1 $3" "$3"
+}
+
+# The keys of the records are distinct, so no peer pays for a stable sort.
+sorted_records() {
+	echo "FROM $(table records.tsv "{key: 'text', value: 'text'}") ORDER BY key"
+}
+
+workload_sort() {
+	title 'sort 100-byte lines'
+	need records.tsv
+	ours -i records.tsv
+	peer_to_file duckdb "$(duck "$(sorted_records)" "$OUT")"
+	peer sort "$SORT records.tsv"
+	peer parallel+sort "$(parallel_sort records.tsv '' '')"
+	goal faster 2
+}
+
+workload_sort-128m() {
+	title 'sort 100-byte lines in 128 MiB (DuckDB in 256 MB)'
+	need records.tsv
+	ours -i records.tsv -S 128M
+	peer_to_file duckdb "$(duck "$(sorted_records)" "$OUT" "$TSV" 256MB)"
+	peer sort 'sort -S 128M records.tsv'
+	goal faster 2
+	goal mebibytes 128
+}
+
+workload_wordcount() {
+	title 'count words with tr and uniq -c'
+	need text.txt
+	ours -i text.txt -m "$WORDS" -r 'uniq -c'
+	peer duckdb "$WORDS <text.txt | $(duck_sort) | uniq -c"
+	peer sort "$WORDS <text.txt | $SORT | uniq -c"
+	peer parallel+sort "$(parallel_sort text.txt "$WORDS" '') | uniq -c"
+	goal faster 2
+}
+
+# duck_totals TABLE [DIALECT]
+duck_totals() {
+	duck "SELECT user, count(*), sum(bytes)::bigint FROM $1 GROUP BY user ORDER BY user" \
+		"$OUT" "${2-}"
+}
+
+# The two halves of an aggregate over pieces: totals for each, and their sum.
+AWK_TOTALS='mawk -F "$TAB" "$TOTAL"'
+AWK_MERGE="$SORT | "'mawk -F "$TAB" "$ADD_TOTALS"'
+
+workload_aggregate() {
+	title 'count and sum by user in a web log'
+	need log.tsv
+	ours -i log.tsv -a count,sum:4
+	peer_to_file duckdb "$(duck_totals "$(table log.tsv "$LOG_COLUMNS")")"
+	peer mawk "$AWK_TOTALS log.tsv | $SORT"
+	peer parallel+mawk "parallel --pipepart --block -1 -a log.tsv '$AWK_TOTALS' | $AWK_MERGE"
+	goal faster 2
+}
+
+workload_sessions() {
+	local reducer='awk -F "$TAB" "$VISITS"' keys='-s -t "$TAB" -k1,1 -k2,2n' query
+	query="FROM $(table log.tsv "$LOG_COLUMNS") ORDER BY user, time"
+	title 'find visits in a web log with an awk reducer'
+	need log.tsv
+	ours -i log.tsv -k1,1 -k2,2n -R 4 --partitioner range -r "$reducer"
+	peer duckdb "$(duck "$query" /dev/stdout) | $reducer"
+	peer sort "$SORT $keys log.tsv | $reducer"
+	peer parallel+sort "$(parallel_sort log.tsv '' "$keys") | $reducer"
+}
+
+# compressed_aggregate PROGRAM
+compressed_aggregate() {
+	title "count and sum by user in eight $1 files"
+	requires "$1" || return 0
+	need "log-$1"
+	ours -i "log-$1" -a count,sum:4
+	peer_to_file duckdb "$(duck_totals "$(table "log-$1/*" "$LOG_COLUMNS")")"
+	peer mawk "$1 -dc log-$1/* | $AWK_TOTALS | $SORT"
+	peer parallel+mawk "parallel -X '$1 -dc {} | $AWK_TOTALS' ::: log-$1/* | $AWK_MERGE"
+	goal faster 2
+}
+
+workload_gzip() {
+	compressed_aggregate gzip
+}
+
+workload_zstd() {
+	compressed_aggregate zstd
+}
+
+# Quoted fields hold commas, so mawk and sort cannot take part.
+workload_csv() {
+	local dialect="delim = ',', quote = '\"', escape = '\"', header = true"
+	title 'count and sum by user in quoted CSV'
+	need log.csv
+	ours -i log.csv --format csv --header drop -k user -a count,sum:bytes
+	peer_to_file duckdb \
+		"$(duck_totals "$(table log.csv "$LOG_COLUMNS" "$dialect")" 'header false')"
+	goal faster 2
+}
+
+workload_small-files() {
+	title 'count users in files of 5 KB with cut and uniq -c'
+	need small-files
+	ours -i small-files -m 'cut -f1' -r 'uniq -c'
+	peer duckdb "cat small-files/* | cut -f1 | $(duck_sort) | uniq -c"
+	peer sort "cat small-files/* | cut -f1 | $SORT | uniq -c"
+	goal faster 2
+}
+
+workload_tiny() {
+	title 'count the words in 10 KB'
+	need tiny.txt
+	repeat 33
+	ours -i tiny.txt -m "$WORDS" -r 'uniq -c'
+	peer sort "$WORDS <tiny.txt | sort | uniq -c"
+	goal milliseconds 15
+}
+
+# faulty_job FAULT [OPTION...]
+faulty_job() {
+	local job=(-i tasks.tsv -j 8 --split-records 1000)
+	need tasks.tsv
+	ours "${job[@]}" -m "slow-mapper $1" "${@:2}"
+	ourselves faultless "${job[@]}" -m slow-mapper
+	goal slower 1.3
+}
+
+workload_stall() {
+	title '128 tasks, of which one stalls for good'
+	faulty_job stall --speculation
+}
+
+workload_crash() {
+	title '128 tasks, with a tenth of the attempts killed'
+	faulty_job crash
+}
+
+# The slots are fixed: with 31 of them, a fresh run would take no longer than one file does.
+workload_reuse() {
+	local job=(-j 2 -m slow-mapper) reuse=(--reuse "$TMPDIR/reuse")
+	title 'run again over 31 files, of which one is new'
+	need days
+	ours "${job[@]}" "${reuse[@]}" days/{01..31}
+	beforehand "$(mr_command "${job[@]}" "${reuse[@]}" days/{01..30})"
+	ourselves fresh "${job[@]}" days/{01..31}
+	goal faster 10
+}
