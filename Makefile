@@ -1,26 +1,32 @@
-# Targets: all, demo, check, lint, bench, soak, install, deps, clean. README.md says what each does.
+# README.md says what each target does.
 
 VERSION = 0.1.0
 PREFIX ?= /usr/local
 BUILD ?= build
 CFLAGS ?= -O2 -g
+JOBS := $(shell nproc)
 
 WARNINGS = -Wall -Wextra -Wshadow -Wconversion -Wstrict-prototypes -Wmissing-prototypes -Wformat=2 \
 	-Wvla -Wno-missing-field-initializers -Wno-format-nonliteral
 MR_CPPFLAGS = -D_GNU_SOURCE -DMR_VERSION='"$(VERSION)"' -Ilibcommon
-MR_CFLAGS = -std=c17 -pthread -fPIC -fvisibility=hidden -ffunction-sections $(WARNINGS)
+MR_CFLAGS = -std=c17 -pthread -fPIC -fvisibility=hidden -ffunction-sections $(WARNINGS) $(WERROR)
 # Start-up is paid for by every task, so a program gets only the libraries that it calls.
 MR_LDFLAGS = -pthread -Wl,--as-needed,--gc-sections
 MR_LDLIBS = -lzstd -levent_core
 PLUGIN_LDLIBS = -lisal -lzstd -llzma -lbz2 -llz4 -larchive
+SANITIZE = -O1 -g -fsanitize=address,undefined -fno-sanitize-recover=all -fno-omit-frame-pointer
 
-PROGRAMS = $(notdir $(wildcard cmd/*))
-BINARIES = $(PROGRAMS:%=$(BUILD)/bin/%)
+BINARIES = $(patsubst cmd/%,$(BUILD)/bin/%,$(wildcard cmd/*))
 PLUGINS = $(patsubst plugins/%,$(BUILD)/lib/mr/%.so,$(wildcard plugins/*))
 LIBRARY = $(BUILD)/libcommon.a
+TEST_PROGRAMS = $(patsubst %.c,$(BUILD)/%,$(wildcard tests/unit/*.c tests/tools/*.c)) $(BUILD)/tests/sim/sim
+BENCH_PROGRAMS = $(patsubst %.c,$(BUILD)/%,$(wildcard tests/bench/*.c))
+FUZZERS = $(patsubst %.c,$(BUILD)/%,$(wildcard tests/fuzz/*.c))
+C_FILES = $(shell find cmd libcommon plugins tests examples -name '*.[ch]')
 objects = $(patsubst %.c,$(BUILD)/obj/%.o,$(wildcard $(1)/*.c))
+link = $(CC) $(CFLAGS) $(MR_LDFLAGS) $(LDFLAGS) -o $@ $^
 
-.PHONY: all clean
+.PHONY: all deps demo check check-sanitized test-programs fuzz fuzzers soak lint bench install clean
 .SECONDEXPANSION:
 .SECONDARY:
 
@@ -36,13 +42,73 @@ $(LIBRARY): $(call objects,libcommon/*)
 
 $(BUILD)/bin/%: $$(call objects,cmd/$$*) $(LIBRARY)
 	@mkdir -p $(@D)
-	$(CC) $(CFLAGS) $(MR_LDFLAGS) $(LDFLAGS) -o $@ $^ $(MR_LDLIBS) $(LDLIBS)
+	$(link) $(MR_LDLIBS) $(LDLIBS)
 
 $(BUILD)/lib/mr/%.so: $$(call objects,plugins/$$*) $(LIBRARY)
 	@mkdir -p $(@D)
-	$(CC) $(CFLAGS) -shared $(MR_LDFLAGS) $(LDFLAGS) -o $@ $^ $(PLUGIN_LDLIBS) $(LDLIBS)
+	$(link) -shared $(PLUGIN_LDLIBS) $(LDLIBS)
+
+$(BUILD)/tests/sim/sim: $(call objects,tests/sim) $(LIBRARY)
+	@mkdir -p $(@D)
+	$(link) $(MR_LDLIBS) $(LDLIBS)
+
+$(BUILD)/tests/fuzz/%: $(BUILD)/obj/tests/fuzz/%.o $(LIBRARY)
+	@mkdir -p $(@D)
+	$(link) -fsanitize=fuzzer $(MR_LDLIBS) $(LDLIBS)
+
+$(BUILD)/tests/%: $(BUILD)/obj/tests/%.o $(LIBRARY)
+	@mkdir -p $(@D)
+	$(link) $(MR_LDLIBS) $(LDLIBS)
+
+# Only what the other goals on the command line need: `make deps demo` fetches no test tool.
+deps:
+	@scripts/deps $(filter-out deps,$(MAKECMDGOALS))
+
+# These build in a make of their own, so that it starts after deps has finished.
+demo: | $(filter deps,$(MAKECMDGOALS))
+	@$(MAKE) -s -j$(JOBS) all
+	@PATH="$(abspath $(BUILD))/bin:$$PATH" examples/word-count/run
+
+test-programs: all $(TEST_PROGRAMS)
+
+check: | $(filter deps,$(MAKECMDGOALS))
+	@$(MAKE) -s -j$(JOBS) test-programs
+	@tests/run $(BUILD) $(TESTS)
+
+check-sanitized: | $(filter deps,$(MAKECMDGOALS))
+	@SANITIZED=1 $(MAKE) -s check BUILD=$(BUILD)/sanitized CFLAGS='$(SANITIZE)'
+
+soak: | $(filter deps,$(MAKECMDGOALS))
+	@CHAOS_ROUNDS=1000 $(MAKE) -s check TESTS=tests/chaos.bats
+
+fuzzers: $(FUZZERS)
+
+FUZZ_SECONDS = 300
+fuzz: | $(filter deps,$(MAKECMDGOALS))
+	@$(MAKE) -s -j$(JOBS) all
+	@$(MAKE) -s -j$(JOBS) fuzzers CC=clang BUILD=$(BUILD)/fuzz CFLAGS='$(SANITIZE) -fsanitize=fuzzer-no-link'
+	@tests/fuzz/run $(BUILD) $(FUZZ_SECONDS)
+
+lint: | $(filter deps,$(MAKECMDGOALS))
+	clang-format --dry-run --Werror $(C_FILES)
+	shellcheck -x $$(grep -rlE '^#!.*(sh|bats)$$|^# shellcheck shell' .ci scripts tests examples)
+	mandoc -T lint -W warning man/*
+	scripts/check-layers
+	printf '%s\n' $(filter %.c,$(C_FILES)) | xargs -P $(JOBS) -I{} \
+		clang-tidy --quiet {} -- $(MR_CPPFLAGS) -std=c17 $(WARNINGS) -fno-caret-diagnostics
+
+bench: | $(filter deps,$(MAKECMDGOALS))
+	@$(MAKE) -s -j$(JOBS) all $(BENCH_PROGRAMS)
+	@tests/bench/run $(BUILD) $(WORKLOADS)
+
+install: all
+	install -D -m 755 -t '$(DESTDIR)$(PREFIX)/bin' $(BINARIES)
+	install -D -m 644 -t '$(DESTDIR)$(PREFIX)/lib/mr' $(PLUGINS)
+	for section in 1 5 7; do \
+		install -D -m 644 -t '$(DESTDIR)$(PREFIX)/share/man/man'$$section man/*.$$section || exit; \
+	done
 
 clean:
 	rm -rf $(BUILD)
 
--include $(wildcard $(BUILD)/obj/*/*/*.d $(BUILD)/obj/*/*.d)
+-include $(wildcard $(BUILD)/obj/*/*/*.d)

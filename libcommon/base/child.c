@@ -87,6 +87,16 @@ child_wait(pid_t pid)
 	return status;
 }
 
+void
+child_end(pid_t *pid)
+{
+	if (*pid > 0) {
+		kill(*pid, SIGKILL);
+		child_wait(*pid);
+	}
+	*pid = 0;
+}
+
 struct ending
 describe_ending(int wait_status)
 {
@@ -123,6 +133,12 @@ void
 adopt_orphans(void)
 {
 	prctl(PR_SET_CHILD_SUBREAPER, 1);
+}
+
+void
+end_with_parent(int signal_number)
+{
+	prctl(PR_SET_PDEATHSIG, signal_number);
 }
 
 /* Append the file of that name for each thread of a process. A thread may end meanwhile. */
@@ -189,6 +205,8 @@ catch_signals(struct error *e)
 	sigemptyset(&caught);
 	sigaddset(&caught, SIGCHLD);
 	sigaddset(&caught, SIGTERM);
+	sigaddset(&caught, SIGALRM);
+	sigaddset(&caught, SIGUSR1);
 	for (size_t i = 0; i < LENGTH(stopping); i++) {
 		struct sigaction action;
 

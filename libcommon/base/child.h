@@ -21,6 +21,9 @@ pid_t child_start(char *const argv[], struct streams streams, const struct strin
 /* The wait status of a child, once it has ended. */
 int child_wait(pid_t pid);
 
+/* Kill and reap a child if *pid is one, and set that to 0. */
+void child_end(pid_t *pid);
+
 struct ending {
 	char text[96];
 };
@@ -32,6 +35,8 @@ char *sibling_path(const char *program);
 
 /* Have the orphans of our descendants become our children, so that end_children finds them. */
 void adopt_orphans(void);
+/* Be sent a signal when our parent ends. */
+void end_with_parent(int signal_number);
 /* Kill and reap every child, and so in turn every descendant, that spared does not claim. */
 void end_children(bool (*spared)(pid_t pid, void *context), void *context);
 /* Is any thread of the process running, or waiting for a disk? */

@@ -191,11 +191,7 @@ void
 filter_close(struct filter *f)
 {
 	/* Killed first, so that it cannot take the closing of its input for the end. */
-	if (f->pid > 0) {
-		kill(f->pid, SIGKILL);
-		child_wait(f->pid);
-		f->pid = -1;
-	}
+	child_end(&f->pid);
 	if (f->witness >= 0)
 		meter->feeder = 0;
 	close_fd(&f->witness);

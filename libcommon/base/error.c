@@ -5,6 +5,8 @@
 #include <stdio.h>
 #include <sysexits.h>
 
+#include "base/words.h"
+
 static const char *const fault_names[FAULT_COUNT] = {
     [FAULT_SYSTEM] = "system",   [FAULT_USAGE] = "usage",     [FAULT_DATA] = "data",
     [FAULT_MEMORY] = "memory",   [FAULT_COMMAND] = "command", [FAULT_UNRUNNABLE] = "unrunnable",
@@ -30,6 +32,7 @@ fail(struct error *e, enum fault fault, const char *format, ...)
 	va_start(arguments, format);
 	compose(e, format, arguments, NULL);
 	va_end(arguments);
+	e->number = 0;
 	return blame(e, fault);
 }
 
@@ -42,7 +45,7 @@ fail_errno(struct error *e, const char *format, ...)
 	va_start(arguments, format);
 	compose(e, format, arguments, strerror(cause));
 	va_end(arguments);
-	errno = cause;
+	errno = e->number = cause;
 	return blame(e, FAULT_SYSTEM);
 }
 
@@ -74,10 +77,7 @@ fault_name(enum fault fault)
 enum fault
 fault_named(const char *name)
 {
-	for (enum fault fault = 0; fault < FAULT_COUNT; fault++)
-		if (strcmp(name, fault_names[fault]) == 0)
-			return fault;
-	return FAULT_SYSTEM;
+	return (enum fault)(find_choice(name, fault_names, FAULT_COUNT) % FAULT_COUNT);
 }
 
 int

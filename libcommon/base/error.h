@@ -19,6 +19,7 @@ enum fault {
 
 struct error {
 	enum fault fault;
+	int number; /* errno, for a failed system call */
 	char text[4096];
 };
 

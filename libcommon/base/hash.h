@@ -6,3 +6,10 @@
 uint64_t hash_bytes(struct bytes data, uint64_t seed);
 /* Fold a number into a running hash. */
 uint64_t hash_number(uint64_t n, uint64_t seed);
+
+/* The hash of bytes that come in parts, however those are cut. Release it with free. */
+struct running_hash;
+struct running_hash *running_hash_new(void);
+void running_hash_add(struct running_hash *h, struct bytes part);
+/* The hash of what has been added since the last call. */
+uint64_t running_hash_take(struct running_hash *h);

@@ -1,11 +1,13 @@
 #include "base/meter.h"
 
+#include <fcntl.h>
 #include <limits.h>
 #include <stdlib.h>
 #include <sys/mman.h>
 #include <unistd.h>
 
 #include "base/io.h"
+#include "base/memory.h"
 #include "base/scan.h"
 #include "base/words.h"
 
@@ -32,6 +34,7 @@ static const char *const counter_names[COUNTER_COUNT] = {
     [REDUCE_OUTPUT_RECORDS] = "reduce output records",
     [REDUCE_OUTPUT_BYTES] = "reduce output bytes",
     [SKIPPED_RECORDS] = "skipped records",
+    [SKIPPED_FILES] = "skipped files",
 };
 
 static struct meter own_meter;
@@ -45,7 +48,7 @@ map_meter(int fd)
 	return m == MAP_FAILED ? NULL : m;
 }
 
-bool
+void
 meter_attach(void)
 {
 	const char *variable = getenv(METER_VARIABLE);
@@ -54,12 +57,17 @@ meter_attach(void)
 
 	if (variable == NULL || !parse_number(variable, 3, INT_MAX, &fd) ||
 	    (shared = map_meter((int)fd)) == NULL)
-		return false;
+		return;
 	close((int)fd);
 	unsetenv(METER_VARIABLE);
 	meter = shared;
 	meter->stages[meter->stage_count++ % METER_STAGES] = getpid();
-	return true;
+}
+
+bool
+meter_is_shared(void)
+{
+	return meter != &own_meter;
 }
 
 struct meter *
@@ -73,6 +81,13 @@ meter_create(int *fd, struct error *e)
 		close_fd(fd);
 	}
 	return m;
+}
+
+void
+meter_share(int fd, struct strings *settings)
+{
+	fcntl(fd, F_SETFD, 0);
+	strings_adopt(settings, format_string(METER_VARIABLE "=%d", fd));
 }
 
 void

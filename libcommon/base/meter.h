@@ -10,6 +10,7 @@
 #include <stdio.h>
 #include <sys/types.h>
 
+#include "base/buffer.h"
 #include "base/error.h"
 
 #define METER_VARIABLE "MR_METER_FD"
@@ -38,6 +39,7 @@ enum counter {
 	REDUCE_OUTPUT_RECORDS,
 	REDUCE_OUTPUT_BYTES,
 	SKIPPED_RECORDS,
+	SKIPPED_FILES,
 	COUNTER_COUNT,
 	NO_COUNTER
 };
@@ -57,8 +59,10 @@ struct meter {
 	/* Where the pipe that feeds the user's command can be found under /proc. */
 	_Atomic pid_t feeder;
 	_Atomic int feed_fd;
-	_Atomic uint32_t stage_count;
+	_Atomic uint32_t stage_count, stages_done;
+	atomic_bool wants_log;
 	_Atomic pid_t stages[METER_STAGES];
+	uint64_t digest; /* of the segment that was written */
 	struct large_key largest[LARGEST_KEYS];
 	/* The first failure is the cause; the ones after it are its effects. */
 	atomic_bool failed;
@@ -69,9 +73,13 @@ struct meter {
 extern struct meter *meter;
 
 /* Switch to the meter that METER_VARIABLE names, if any, and hide it from our children. */
-bool meter_attach(void);
+void meter_attach(void);
+/* Is this process a stage of a job, rather than one run by hand? */
+bool meter_is_shared(void);
 /* A new shared meter, and the descriptor by which a child attaches to it. */
 struct meter *meter_create(int *fd, struct error *e);
+/* Add the setting that leads children to a meter, whose descriptor they then inherit. */
+void meter_share(int fd, struct strings *settings);
 void meter_destroy(struct meter *m);
 
 static inline void
@@ -90,3 +98,9 @@ void meter_fail(struct meter *m, const struct error *e);
 const char *counter_name(enum counter counter);
 /* Keep key among the largest, which are in falling order, if it is one of them. */
 void rank_key(struct large_key largest[LARGEST_KEYS], struct bytes key, uint64_t records);
+
+static inline struct bytes
+large_key_text(const struct large_key *key)
+{
+	return (struct bytes){key->text, MIN(key->size, sizeof key->text)};
+}

@@ -10,14 +10,10 @@
 enum { WRITEBACK_STEP = 4 << 20 };
 
 int
-sink_write(struct sink *s, struct bytes data, struct error *e)
+sink_store(struct sink *s, struct bytes data, struct error *e)
 {
-	if (data.size == 0)
-		return 0;
 	if (write_fully(s->fd, s->name, data, e) < 0)
 		return -1;
-	meter_count_chunk(s->counter, data, s->terminator);
-	s->mid_record = data.data[data.size - 1] != s->terminator;
 	s->size += data.size;
 	if (s->durable && s->size - s->flushed >= WRITEBACK_STEP) {
 		uint64_t size = (s->size - s->flushed) / WRITEBACK_STEP * WRITEBACK_STEP;
@@ -26,6 +22,16 @@ sink_write(struct sink *s, struct bytes data, struct error *e)
 		s->flushed += size;
 	}
 	return 0;
+}
+
+int
+sink_write(struct sink *s, struct bytes data, struct error *e)
+{
+	if (data.size == 0)
+		return 0;
+	meter_count_chunk(s->counter, data, s->terminator);
+	s->mid_record = data.data[data.size - 1] != s->terminator;
+	return s->put != NULL ? s->put(s, data, e) : sink_store(s, data, e);
 }
 
 int
@@ -66,6 +72,8 @@ sink_filter(struct sink *s, const struct command *command, struct stream *input,
 int
 sink_finish(struct sink *s, struct error *e)
 {
+	if (s->put != NULL && s->put(s, bytes_of(""), e) < 0)
+		return -1;
 	if (s->durable && fsync(s->fd) < 0 && errno != EINVAL)
 		return fail_errno(e, "%s: cannot sync", SHOW(s->name));
 	return 0;

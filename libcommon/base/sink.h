@@ -4,6 +4,8 @@
 #include "base/command.h"
 
 struct sink {
+	/* NULL, or what stores the bytes instead of a plain write. It is given none at the end. */
+	int (*put)(struct sink *self, struct bytes data, struct error *e);
 	int fd;
 	const char *name;
 	char terminator;
@@ -19,4 +21,6 @@ int sink_drain(struct sink *s, struct source *from, struct error *e) MUST_CHECK;
 /* Write input as it is or, if command is not NULL, what that makes of it. */
 int sink_filter(struct sink *s, const struct command *command, struct stream *input,
                 struct error *e) MUST_CHECK;
+/* For put: write bytes to the descriptor. */
+int sink_store(struct sink *s, struct bytes data, struct error *e) MUST_CHECK;
 int sink_finish(struct sink *s, struct error *e) MUST_CHECK;

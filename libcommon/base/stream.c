@@ -1,5 +1,8 @@
 #include "base/stream.h"
 
+#include <fcntl.h>
+#include <unistd.h>
+
 #include "base/words.h"
 
 static ssize_t
@@ -23,40 +26,71 @@ fail_record_limit(struct error *e, size_t limit)
 	            "the record is longer than %zu bytes, the limit that --memory sets", limit);
 }
 
-static int
-next_records(struct stream *self, struct bytes *chunk, struct error *e)
+ssize_t
+frame_lines(struct record_reader *r, struct bytes held, struct error *e)
 {
-	struct record_reader *r = (struct record_reader *)self;
+	const char *last = memrchr(held.data, r->ending.data[0], held.size);
 
-	buffer_drop_front(&r->held, r->given);
-	r->given = 0;
-	while (r->given == 0 && !r->ended) {
-		/* Never reading past the limit keeps a longer record from slipping through. */
-		size_t room = MIN(CHUNK_SIZE, r->limit + 1 - r->held.size);
-		char *fresh = buffer_reserve(&r->held, room);
-		ssize_t got = r->from->read(r->from, fresh, room, e);
-		const char *last;
+	(void)e;
+	return last != NULL ? last + 1 - held.data : 0;
+}
 
-		if (got < 0)
+static int
+read_more(struct record_reader *r, struct error *e)
+{
+	size_t room;
+	ssize_t got;
+
+	buffer_drop_front(&r->held, r->start);
+	r->start = 0;
+	if (r->held.size > r->limit)
+		return fail_record_limit(e, r->limit);
+	/* Never reading past the limit keeps a longer record from slipping through. */
+	room = MIN(CHUNK_SIZE, r->limit + 1 - r->held.size);
+	if ((got = r->from->read(r->from, buffer_reserve(&r->held, room), room, e)) < 0)
+		return -1;
+	r->held.size += (size_t)got;
+	r->ended = got == 0;
+	r->supplied = r->ended && r->held.size > 0 && r->ending.size > 0 &&
+	              r->held.data[r->held.size - 1] != r->ending.data[0];
+	if (r->supplied)
+		buffer_add(&r->held, r->ending);
+	return 0;
+}
+
+int
+record_reader_next(struct record_reader *r, struct bytes *chunk, struct error *e)
+{
+	for (size_t tried = 0;;) {
+		size_t size = r->held.size - r->start;
+
+		if (size == 0 && r->ended)
+			return 0;
+		/* A long record is looked at again only when it has doubled, or this would be
+		 * quadratic. */
+		if (size > 0 &&
+		    (size <= CHUNK_SIZE || size >= 2 * tried || size > r->limit || r->ended)) {
+			struct bytes held = bytes_after(buffer_bytes(&r->held), r->start);
+			ssize_t whole = r->frame(r, held, e);
+
+			if (whole != 0) {
+				*chunk = bytes_head(held, (size_t)MAX(whole, 0));
+				r->start += chunk->size;
+				return whole < 0 ? -1 : 1;
+			}
+			tried = size;
+		}
+		if (read_more(r, e) < 0)
 			return -1;
-		r->ended = got == 0;
-		if (r->ended && r->held.size > 0)
-			fresh[got++] = r->terminator;
-		r->held.size += (size_t)got;
-		if ((last = memrchr(fresh, r->terminator, (size_t)got)) != NULL)
-			r->given = (size_t)(last + 1 - r->held.data);
-		else if (r->held.size > r->limit)
-			return fail_record_limit(e, r->limit);
 	}
-	*chunk = (struct bytes){r->held.data, r->given};
-	return r->given > 0;
 }
 
 void
-record_reader_start(struct record_reader *r, struct source *from, char terminator, size_t limit)
+record_reader_start(struct record_reader *r, struct source *from, framer *frame,
+                    struct bytes ending, size_t limit)
 {
 	r->held.size = 0;
-	*r = (struct record_reader){{next_records}, from, terminator, limit, .held = r->held};
+	*r = (struct record_reader){from, frame, ending, limit, .held = r->held};
 }
 
 void
@@ -69,7 +103,7 @@ void
 line_reader_start(struct line_reader *r, int fd, const char *name)
 {
 	*r = (struct line_reader){.file = fd_source(fd, name)};
-	record_reader_start(&r->records, &r->file.source, '\n', MIB);
+	record_reader_start(&r->records, &r->file.source, frame_lines, bytes_of("\n"), 4 * MIB);
 }
 
 int
@@ -77,13 +111,13 @@ line_reader_next(struct line_reader *r, struct words *line, struct error *e)
 {
 	while (!words_next_line(&r->next, r->end, line)) {
 		struct bytes chunk;
-		int got = next_records(&r->records.stream, &chunk, e);
+		int got = record_reader_next(&r->records, &chunk, e);
 
 		if (got < 0 && e->fault == FAULT_MEMORY)
 			return fail(e, FAULT_DATA, "%s: a line is too long", SHOW(r->file.name));
 		if (got <= 0)
 			return got;
-		r->next = r->records.held.data;
+		r->next = (char *)chunk.data;
 		r->end = bytes_end(chunk);
 	}
 	r->number++;
@@ -94,4 +128,22 @@ void
 line_reader_free(struct line_reader *r)
 {
 	record_reader_free(&r->records);
+}
+
+int
+read_lines(const char *path, line_visitor *visit, void *context, struct error *e)
+{
+	int fd = open_file(path, O_RDONLY, e), got;
+	struct line_reader lines;
+	struct words line;
+
+	if (fd < 0)
+		return -1;
+	line_reader_start(&lines, fd, path);
+	while ((got = line_reader_next(&lines, &line, e)) > 0 &&
+	       (got = visit(&line, context, e)) == 0)
+		continue;
+	line_reader_free(&lines);
+	close(fd);
+	return got;
 }

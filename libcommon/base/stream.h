@@ -25,21 +25,33 @@ struct fd_source {
 
 struct fd_source fd_source(int fd, const char *name);
 
-/* A source as a stream. A missing last terminator is supplied. */
+struct record_reader;
+
+/*
+ * Says how many of the held bytes, from the first, to give as a chunk: 0 to ask for more, or -1.
+ * Once the source has ended it must not ask for more.
+ */
+typedef ssize_t framer(struct record_reader *r, struct bytes held, struct error *e);
+
+/* Cuts a source into chunks of whole records. */
 struct record_reader {
-	struct stream stream;
 	struct source *from;
-	char terminator;
-	size_t limit; /* a longer record is a FAULT_MEMORY, whose place the caller adds */
+	framer *frame;
+	struct bytes ending; /* one byte, supplied if the source does not end with it, or none */
+	size_t limit;        /* a longer record is a FAULT_MEMORY, whose place the caller adds */
 	struct buffer held;
-	size_t given; /* how much of held the last chunk was */
-	bool ended;
+	size_t start; /* of what has not been given */
+	bool ended, supplied;
 };
 
 /* Start, or start again with the same buffer. The reader must have been zeroed once. */
-void record_reader_start(struct record_reader *r, struct source *from, char terminator,
-                         size_t limit);
+void record_reader_start(struct record_reader *r, struct source *from, framer *frame,
+                         struct bytes ending, size_t limit);
+/* As a stream's next. The caller may change the chunk in place. */
+int record_reader_next(struct record_reader *r, struct bytes *chunk, struct error *e) MUST_CHECK;
 void record_reader_free(struct record_reader *r);
+/* The framer for records that the ending terminates. */
+framer frame_lines;
 int fail_record_limit(struct error *e, size_t limit);
 
 /* A descriptor's lines, one at a time, as strings. */
@@ -55,3 +67,7 @@ struct words;
 void line_reader_start(struct line_reader *r, int fd, const char *name);
 int line_reader_next(struct line_reader *r, struct words *line, struct error *e) MUST_CHECK;
 void line_reader_free(struct line_reader *r);
+
+/* Returns -1, with e filled, to stop the reading. */
+typedef int line_visitor(struct words *line, void *context, struct error *e);
+int read_lines(const char *path, line_visitor *visit, void *context, struct error *e) MUST_CHECK;

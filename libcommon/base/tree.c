@@ -7,10 +7,14 @@
 #include <stdlib.h>
 #include <unistd.h>
 
+#include "base/hash.h"
 #include "base/io.h"
 #include "base/memory.h"
 
-static const struct dirent *
+/* Past this many, syncing the whole file system is quicker than a journal commit for each. */
+enum { MANY_FILES = 64 };
+
+const struct dirent *
 next_entry(DIR *directory)
 {
 	const struct dirent *entry;
@@ -52,21 +56,31 @@ tree_walk(const char *root, tree_visitor *visit, void *context, struct error *e)
 }
 
 static int
-sync_one(const char *path, const struct stat *st, void *context, struct error *e)
+sync_one(const char *path, const struct stat *st, void *count, struct error *e)
 {
-	(void)context;
+	if (++*(size_t *)count > MANY_FILES)
+		return -1;
 	return S_ISREG(st->st_mode) || S_ISDIR(st->st_mode) ? sync_path(path, e) : 0;
 }
 
 int
 tree_sync(const char *root, struct error *e)
 {
-	return tree_walk(root, sync_one, NULL, e);
+	size_t count = 0;
+	int result = tree_walk(root, sync_one, &count, e), fd;
+
+	if (count <= MANY_FILES)
+		return result;
+	if ((fd = open_file(root, O_RDONLY, e)) < 0)
+		return -1;
+	result = syncfs(fd) < 0 ? fail_errno(e, "%s: cannot sync", SHOW(root)) : 0;
+	close(fd);
+	return result;
 }
 
 /* By descriptor, so that a directory swapped for a link cannot lead the removal elsewhere. */
-static void
-remove_at(int parent, const char *name)
+void
+tree_remove_at(int parent, const char *name)
 {
 	const int flags = O_RDONLY | O_DIRECTORY | O_NOFOLLOW | O_CLOEXEC;
 	const struct dirent *entry;
@@ -84,7 +98,7 @@ remove_at(int parent, const char *name)
 		return;
 	}
 	while ((entry = next_entry(directory)) != NULL)
-		remove_at(fd, entry->d_name);
+		tree_remove_at(fd, entry->d_name);
 	closedir(directory);
 	unlinkat(parent, name, AT_REMOVEDIR);
 }
@@ -92,7 +106,7 @@ remove_at(int parent, const char *name)
 void
 tree_remove(const char *root)
 {
-	remove_at(AT_FDCWD, root);
+	tree_remove_at(AT_FDCWD, root);
 }
 
 char *
@@ -152,4 +166,13 @@ open_nameless(const char *directory, struct error *e)
 		unlink(path);
 	free(path);
 	return fd;
+}
+
+uint64_t
+file_stamp(const struct stat *st, uint64_t seed)
+{
+	const uint64_t facts[] = {st->st_ino, (uint64_t)st->st_size, (uint64_t)st->st_mtim.tv_sec,
+	                          (uint64_t)st->st_mtim.tv_nsec};
+
+	return hash_bytes((struct bytes){(const char *)facts, sizeof facts}, seed);
 }

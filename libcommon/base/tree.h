@@ -1,9 +1,13 @@
 /* tree.h - directory trees, and files with no name. Symbolic links are never followed. */
 #pragma once
 
+#include <dirent.h>
 #include <sys/stat.h>
 
 #include "base/error.h"
+
+/* readdir without . and .. At the end errno is 0, unless reading failed. */
+const struct dirent *next_entry(DIR *directory);
 
 /* Returns -1, with e filled, to stop the walk. */
 typedef int tree_visitor(const char *path, const struct stat *st, void *context, struct error *e);
@@ -13,6 +17,9 @@ int tree_walk(const char *root, tree_visitor *visit, void *context, struct error
 int tree_sync(const char *root, struct error *e) MUST_CHECK;
 /* Remove as much as can be removed. */
 void tree_remove(const char *root);
+void tree_remove_at(int parent, const char *name);
+/* Fold into a hash what changes whenever a file is written or replaced. */
+uint64_t file_stamp(const struct stat *st, uint64_t seed);
 /* As mkdir -p, with each new directory synced into its parent. */
 int make_directories(const char *path, struct error *e) MUST_CHECK;
 /* An allocated copy of all but the last part of path. */

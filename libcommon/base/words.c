@@ -136,6 +136,25 @@ words_take_hex(struct words *w)
 	return strtoull(word.data, NULL, 16);
 }
 
+size_t
+find_choice(const char *text, const char *const names[], size_t count)
+{
+	size_t i = 0;
+
+	while (i < count && (names[i] == NULL || strcmp(text, names[i]) != 0))
+		i++;
+	return i;
+}
+
+size_t
+words_take_choice(struct words *w, const char *const names[], size_t count)
+{
+	size_t choice = find_choice(words_take(w), names, count);
+
+	w->bad |= choice == count;
+	return choice % count;
+}
+
 bool
 take_number(const char **text, uint64_t *n)
 {

@@ -29,6 +29,10 @@ struct bytes words_take_bytes(struct words *w);
 uint64_t words_take_number(struct words *w, uint64_t most);
 int64_t words_take_signed(struct words *w);
 uint64_t words_take_hex(struct words *w);
+/* The place of the next word among names. */
+size_t words_take_choice(struct words *w, const char *const names[], size_t count);
+/* The place of text among names, or count. */
+size_t find_choice(const char *text, const char *const names[], size_t count);
 
 /* Read leading digits and move *text past them. False if there are none, or too many. */
 bool take_number(const char **text, uint64_t *n);

@@ -1,6 +1,7 @@
 #include "key/encode.h"
 
 #include <ctype.h>
+#include <inttypes.h>
 #include <math.h>
 #include <stdlib.h>
 
@@ -113,9 +114,8 @@ encode_general(struct bytes text, struct buffer *to)
 }
 
 static void
-encode_key(const struct key_definition *key, struct bytes text, struct buffer *to)
+encode_value(const struct key_definition *key, struct bytes text, struct buffer *to)
 {
-	size_t start = to->size;
 
 	switch (key->kind) {
 	case KEY_BYTES:
@@ -134,19 +134,74 @@ encode_key(const struct key_definition *key, struct bytes text, struct buffer *t
 		version_encode(text, key->fold, to);
 		break;
 	}
-	if (key->reverse)
-		invert_from(to, start);
 }
 
-size_t
-encode_keys(const struct order *o, struct bytes line, uint32_t count, struct buffer *to)
+static int
+encode_column(const struct key_definition *key, struct bytes value, struct buffer *to,
+              struct error *e)
+{
+	struct buffer plain = {0};
+	struct numeral n;
+
+	if (key->start.skip_blanks)
+		value = bytes_between(skip_blanks(value.data, bytes_end(value)), bytes_end(value));
+	if (key->kind == KEY_NUMERIC && value.size > 0) {
+		if (!numeral_parse(value, &n))
+			return fail(e, FAULT_DATA,
+			            "\"%s\" is not a number, which the key at field %" PRIu32
+			            " needs",
+			            show(value).text, key->start.field);
+		numeral_encode(&n, to);
+		return 0;
+	}
+	if (value.size > 0 && value.data[0] == '"') {
+		csv_add_plain(&plain, value);
+		value = buffer_bytes(&plain);
+	}
+	encode_value(key, value, to);
+	buffer_free(&plain);
+	return 0;
+}
+
+/* Columns are compared one by one. Where their number can vary, a byte says whether more follow. */
+static int
+encode_columns(const struct order *o, const struct key_definition *key, struct bytes line,
+               struct buffer *to, struct error *e)
+{
+	struct key_columns columns = key_columns(o, key, line);
+	struct bytes value;
+
+	if (columns.rest.data == NULL)
+		return fail_missing_field(o, line, key->start.field, e);
+	while (next_key_column(o, &columns, &value)) {
+		if (encode_column(key, value, to, e) < 0)
+			return -1;
+		if (key->end.field == 0)
+			buffer_add_byte(to, (char)(columns.rest.data != NULL));
+	}
+	return key->end.field == 0 || columns.left == 0
+	           ? 0
+	           : fail_missing_field(o, line, key->end.field, e);
+}
+
+ssize_t
+encode_keys(const struct order *o, struct bytes line, uint32_t count, struct buffer *to,
+            struct error *e)
 {
 	size_t start = to->size, partition_size = 0;
 
 	for (uint32_t i = 0; i < count; i++) {
-		encode_key(&o->keys[i], find_key(o, &o->keys[i], line), to);
+		const struct key_definition *key = &o->keys[i];
+		size_t key_start = to->size;
+
+		if (!o->dialect.csv)
+			encode_value(key, find_key(o, key, line), to);
+		else if (encode_columns(o, key, line, to, e) < 0)
+			return -1;
+		if (key->reverse)
+			invert_from(to, key_start);
 		if (i < o->partition_keys)
 			partition_size = to->size - start;
 	}
-	return partition_size;
+	return (ssize_t)partition_size;
 }

@@ -6,11 +6,16 @@
  */
 #pragma once
 
+#include <sys/types.h>
+
 #include "key/order.h"
 
-/* Append the first count keys of a padded line. Returns the size of the partition keys among them.
+/*
+ * Append the first count keys of a padded line. Returns the size of the partition keys among them.
+ * Only CSV can fail: where sort would take a missing field or a non-number for nothing.
  */
-size_t encode_keys(const struct order *o, struct bytes line, uint32_t count, struct buffer *to);
+ssize_t encode_keys(const struct order *o, struct bytes line, uint32_t count, struct buffer *to,
+                    struct error *e);
 
 /*
  * A number that orders padded keys by their first 7 bytes. Its low byte is the key's size, up to

@@ -1,9 +1,11 @@
 #include "key/field.h"
 
+#include <inttypes.h>
+
 static const char *
 skip_fields(const struct order *o, const char *from, const char *end, uint32_t count)
 {
-	const char *start = scan_past(from, end, o->separator, count);
+	const char *start = scan_past(from, end, o->dialect.separator, count);
 
 	return start != NULL ? start : end;
 }
@@ -30,11 +32,66 @@ find_key(const struct order *o, const struct key_definition *key, struct bytes l
 		else
 			field = skip_fields(o, line.data, end, key->end.field - 1);
 		if (key->end.byte == 0)
-			stop = scan_for(field, end, o->separator);
+			stop = scan_for(field, end, o->dialect.separator);
 		else
 			stop = step_into(field, end, key->end.skip_blanks, key->end.byte);
 	}
 	return bytes_between(start, MAX(start, stop));
+}
+
+int
+fail_missing_field(const struct order *o, struct bytes line, uint32_t n, struct error *e)
+{
+	return fail(e, FAULT_DATA,
+	            "there is no field %" PRIu32 " in \"%s\" (fields end at \"%s\": see -t)", n,
+	            show(bytes_head(line, 80)).text,
+	            show((struct bytes){&o->dialect.separator, 1}).text);
+}
+
+struct bytes
+first_line(struct dialect d, struct bytes lines)
+{
+	uint32_t fields;
+	size_t size;
+
+	if (!d.csv)
+		return bytes_between(lines.data,
+		                     scan_for(lines.data, bytes_end(lines), d.terminator));
+	size = csv_record_size(d, lines, &fields);
+	return bytes_head(lines, size > 0 ? size - 1 : lines.size - (lines.size > 0));
+}
+
+struct key_columns
+key_columns(const struct order *o, const struct key_definition *key, struct bytes line)
+{
+	uint32_t last = key->end.field > 0 ? key->end.field : INT32_MAX;
+
+	csv_skip_fields(o->dialect, &line, key->start.field - 1);
+	return (struct key_columns){line, last + 1 - key->start.field};
+}
+
+bool
+next_key_column(const struct order *o, struct key_columns *columns, struct bytes *value)
+{
+	if (columns->left == 0 || columns->rest.data == NULL)
+		return false;
+	columns->left--;
+	*value = csv_value(csv_take_field(o->dialect, &columns->rest));
+	return true;
+}
+
+static void
+add_columns(const struct order *o, const struct key_definition *key, struct bytes line,
+            struct buffer *to)
+{
+	struct key_columns columns = key_columns(o, key, line);
+	struct bytes value;
+
+	for (bool first = true; next_key_column(o, &columns, &value); first = false) {
+		if (!first)
+			buffer_add_byte(to, o->dialect.separator);
+		csv_add_field(o->dialect, to, value);
+	}
 }
 
 void
@@ -42,7 +99,21 @@ add_key_label(const struct order *o, struct bytes line, uint32_t count, struct b
 {
 	for (uint32_t i = 0; i < count; i++) {
 		if (i > 0)
-			buffer_add_byte(to, o->separator);
-		buffer_add_padded(to, find_key(o, &o->keys[i], line));
+			buffer_add_byte(to, o->dialect.separator);
+		if (o->dialect.csv)
+			add_columns(o, &o->keys[i], line, to);
+		else
+			buffer_add_padded(to, find_key(o, &o->keys[i], line));
 	}
+}
+
+void
+add_key_name(const struct order *o, struct bytes label, struct buffer *to)
+{
+	struct bytes rest = label, field = csv_take_field(o->dialect, &rest);
+
+	if (o->dialect.csv && rest.data == NULL)
+		csv_add_plain(to, field);
+	else
+		buffer_add(to, label);
 }

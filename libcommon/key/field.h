@@ -18,19 +18,40 @@ skip_blanks(const char *at, const char *end)
 	return at;
 }
 
-/* Field n, counted from 1. False if the line has fewer. */
+/* Field n, counted from 1. False if the line has fewer. Under CSV it is a csv_value. */
 static inline bool
 find_field(const struct order *o, struct bytes line, uint32_t n, struct bytes *field)
 {
-	const char *end = bytes_end(line), *start = scan_past(line.data, end, o->separator, n - 1);
+	const char *end = bytes_end(line), *start;
 
-	if (start == NULL)
+	if (o->dialect.csv) {
+		if (!csv_skip_fields(o->dialect, &line, n - 1))
+			return false;
+		*field = csv_value(csv_take_field(o->dialect, &line));
+		return true;
+	}
+	if ((start = scan_past(line.data, end, o->dialect.separator, n - 1)) == NULL)
 		return false;
-	*field = bytes_between(start, scan_for(start, end, o->separator));
+	*field = bytes_between(start, scan_for(start, end, o->dialect.separator));
 	return true;
 }
 
-/* The stretch of line that key selects, exactly as sort -t does. */
+int fail_missing_field(const struct order *o, struct bytes line, uint32_t n, struct error *e);
+
+/* The first of some terminated lines, or CSV records, without its terminator. */
+struct bytes first_line(struct dialect d, struct bytes lines);
+
+/* Hands out the values of the columns that a key covers in a CSV record. */
+struct key_columns {
+	struct bytes rest; /* its data is NULL at the start if the record lacks the first column */
+	uint32_t left;
+};
+
+struct key_columns key_columns(const struct order *o, const struct key_definition *key,
+                               struct bytes line);
+bool next_key_column(const struct order *o, struct key_columns *columns, struct bytes *value);
+
+/* The stretch of line that key selects, exactly as sort -t does. Not for CSV. */
 struct bytes find_key(const struct order *o, const struct key_definition *key, struct bytes line);
 
 /* The key of a line under a plain order. */
@@ -38,9 +59,12 @@ static inline struct bytes
 find_plain_key(const struct order *o, struct bytes line)
 {
 	if (o->first_field)
-		return bytes_between(line.data, scan_for(line.data, bytes_end(line), o->separator));
+		return bytes_between(line.data,
+		                     scan_for(line.data, bytes_end(line), o->dialect.separator));
 	return find_key(o, &o->keys[0], line);
 }
 
 /* Append the first count keys as they are written in line, with separators between them. */
 void add_key_label(const struct order *o, struct bytes line, uint32_t count, struct buffer *to);
+/* Append a label as a user would name it: a single CSV column loses its quotes. */
+void add_key_name(const struct order *o, struct bytes label, struct buffer *to);

@@ -1,8 +1,10 @@
 #include "key/order.h"
 
+#include <ctype.h>
 #include <inttypes.h>
 
 #include "base/words.h"
+#include "key/columns.h"
 
 static const char kind_letters[] = {
     [KEY_NUMERIC] = 'n', [KEY_GENERAL] = 'g', [KEY_HUMAN] = 'h', [KEY_VERSION] = 'V'};
@@ -16,8 +18,7 @@ static const char *const partitioner_names[] = {
 struct order
 order_default(void)
 {
-	return (struct order){
-	    .separator = '\t', .terminator = '\n', .partition_keys = 1, .partitions = 1};
+	return (struct order){.dialect = {'\t', '\n'}, .partition_keys = 1, .partitions = 1};
 }
 
 const char *
@@ -30,11 +31,11 @@ int
 order_set_separator(struct order *o, const char *text, struct error *e)
 {
 	if (strcmp(text, "\\t") == 0)
-		o->separator = '\t';
+		o->dialect.separator = '\t';
 	else if (strcmp(text, "\\0") == 0)
-		o->separator = '\0';
+		o->dialect.separator = '\0';
 	else if (strlen(text) == 1)
-		o->separator = text[0];
+		o->dialect.separator = text[0];
 	else
 		return fail(e, FAULT_USAGE, "the separator must be one byte, \\t or \\0");
 	return 0;
@@ -52,13 +53,9 @@ take_position(const char **text, uint64_t least, uint32_t *position)
 }
 
 static int
-take_edge(const char **text, struct key_definition *key, struct key_edge *edge, struct error *e)
+take_modifiers(const char **text, struct key_definition *key, struct key_edge *edge,
+               struct error *e)
 {
-	if (!take_position(text, 1, &edge->field))
-		return fail(e, FAULT_USAGE, "expected a field number, counted from 1");
-	if (**text == '.' && (++*text, !take_position(text, edge == &key->start, &edge->byte)))
-		return fail(e, FAULT_USAGE,
-		            "expected a byte number, counted from 1, after the dot");
 	for (; **text != '\0' && **text != ','; ++*text) {
 		const char *letter = memchr(kind_letters, **text, sizeof kind_letters);
 
@@ -78,21 +75,65 @@ take_edge(const char **text, struct key_definition *key, struct key_edge *edge, 
 	return 0;
 }
 
+static int
+take_edge(const char **text, struct key_definition *key, struct key_edge *edge, struct error *e)
+{
+	if (!take_position(text, 1, &edge->field))
+		return fail(e, FAULT_USAGE, "expected a field number, counted from 1");
+	if (**text == '.' && (++*text, !take_position(text, edge == &key->start, &edge->byte)))
+		return fail(e, FAULT_USAGE,
+		            "expected a byte number, counted from 1, after the dot");
+	return take_modifiers(text, key, edge, e);
+}
+
+/* NAME, or NAME:MODIFIERS. A name that starts with a digit needs the colon. */
+static const char *
+take_key_name(const char *text, struct key_definition *key)
+{
+	const char *colon = strrchr(text, ':');
+
+	if (colon != NULL && colon[1 + strspn(colon + 1, "bfghnrV")] == '\0') {
+		key->name = bytes_between(text, colon);
+		return colon + 1;
+	}
+	key->name = bytes_of(isdigit((uint8_t)text[0]) ? "" : text);
+	return text + key->name.size;
+}
+
 int
 order_add_key(struct order *o, const char *text, struct error *e)
 {
-	struct key_definition key = {.start.byte = 1};
+	struct key_definition *key = &o->keys[o->key_count];
+	const char *modifiers;
 
 	if (o->key_count == MAX_KEYS)
 		return fail(e, FAULT_USAGE, "there can be %d keys at most", MAX_KEYS);
-	if (take_edge(&text, &key, &key.start, e) < 0)
+	o->key_count++;
+	*key = (struct key_definition){.start = {1, 1}};
+	modifiers = take_key_name(text, key);
+	if (key->name.size > 0)
+		return take_modifiers(&modifiers, key, &key->start, e);
+	if (take_edge(&text, key, &key->start, e) < 0)
 		return -1;
-	if (*text == ',' && (text++, take_edge(&text, &key, &key.end, e) < 0))
+	if (*text == ',' && (text++, take_edge(&text, key, &key->end, e) < 0))
 		return -1;
-	if (*text != '\0')
-		return fail(e, FAULT_USAGE, "a key is START[,END]; give -k once for each key");
-	o->keys[o->key_count++] = key;
-	return 0;
+	return *text == '\0'
+	           ? 0
+	           : fail(e, FAULT_USAGE, "a key is START[,END]; give -k once for each key");
+}
+
+/* A field's number or a column's name, up to the next comma. */
+static bool
+take_column(const char **text, struct aggregate *a)
+{
+	struct bytes column = {*text, strcspn(*text, ",")};
+
+	if (strspn(*text, "0123456789") == column.size)
+		return take_position(text, 1, &a->field);
+	a->name = column;
+	a->field = 1;
+	*text += column.size;
+	return true;
 }
 
 static int
@@ -105,13 +146,13 @@ take_aggregate(const char **text, struct aggregate *a, struct error *e)
 	while (!bytes_equal(name, bytes_of(aggregate_names[a->kind])))
 		if (++a->kind == LENGTH(aggregate_names))
 			return fail(e, FAULT_USAGE,
-			            "the aggregates are count, sum:F, min:F, max:F, "
-			            "mean:F, first:F, last:F and distinct:F");
-	if (a->kind != AGGREGATE_COUNT && (*(*text)++ != ':' || !take_position(text, 1, &a->field)))
+			            "the aggregates are count, sum:F, min:F, max:F, mean:F, "
+			            "first:F, last:F and distinct:F");
+	if (a->kind == AGGREGATE_COUNT)
+		return **text == ':' ? fail(e, FAULT_USAGE, "count takes no field") : 0;
+	if (*(*text)++ != ':' || !take_column(text, a))
 		return fail(e, FAULT_USAGE, "%s needs a field, counted from 1, as in %s:2",
 		            aggregate_names[a->kind], aggregate_names[a->kind]);
-	if (**text != ',' && **text != '\0')
-		return fail(e, FAULT_USAGE, "expected a comma before \"%s\"", SHOW(*text));
 	return 0;
 }
 
@@ -131,10 +172,11 @@ order_add_aggregates(struct order *o, const char *list, struct error *e)
 int
 order_set_partitioner(struct order *o, const char *name, struct error *e)
 {
-	for (o->partitioner = 0; o->partitioner < LENGTH(partitioner_names); o->partitioner++)
-		if (strcmp(name, partitioner_names[o->partitioner]) == 0)
-			return 0;
-	return fail(e, FAULT_USAGE, "the partitioners are hash, range and field");
+	o->partitioner =
+	    (enum partitioner)find_choice(name, partitioner_names, LENGTH(partitioner_names));
+	return o->partitioner < LENGTH(partitioner_names)
+	           ? 0
+	           : fail(e, FAULT_USAGE, "the partitioners are hash, range and field");
 }
 
 int
@@ -148,14 +190,18 @@ order_finish(struct order *o, struct error *e)
 		return fail(e, FAULT_USAGE,
 		            "--partition-keys is %" PRIu32 ", but -k is given %" PRIu32 " times",
 		            o->partition_keys, o->key_count);
-	if (o->separator == o->terminator)
+	if (o->dialect.separator == o->dialect.terminator)
 		return fail(e, FAULT_USAGE,
 		            "the byte that ends records cannot also separate fields");
+	for (uint32_t i = 0; o->dialect.csv && i < o->key_count; i++)
+		if (o->keys[i].start.byte != 1 || o->keys[i].end.byte != 0 ||
+		    (o->keys[i].end.field > 0 && o->keys[i].end.field < o->keys[i].start.field))
+			return fail(e, FAULT_USAGE, "a key of CSV is one or more whole columns");
 	o->distinct = false;
 	for (uint32_t i = 0; i < o->aggregate_count; i++)
 		o->distinct |= o->aggregates[i].kind == AGGREGATE_DISTINCT;
 	o->plain = o->key_count == 1 && key->kind == KEY_BYTES && !key->fold && !key->reverse &&
-	           !o->distinct && o->partitioner != PARTITION_FIELD;
+	           !o->distinct && !o->dialect.csv && o->partitioner != PARTITION_FIELD;
 	o->first_field = o->plain && key->start.field == 1 && key->start.byte == 1 &&
 	                 !key->start.skip_blanks && key->end.field == 1 && key->end.byte == 0;
 	return 0;
@@ -189,10 +235,12 @@ order_write(const struct order *o, struct buffer *to)
 {
 	struct buffer value = {0};
 
-	words_add(to, "sbsbsssusu+", "separator", (struct bytes){&o->separator, 1}, "terminator",
-	          (struct bytes){&o->terminator, 1}, "partitioner",
+	words_add(to, "sbsbsssusu+", "separator", (struct bytes){&o->dialect.separator, 1},
+	          "terminator", (struct bytes){&o->dialect.terminator, 1}, "partitioner",
 	          partitioner_names[o->partitioner], "partitions", (uint64_t)o->partitions,
 	          "partition-keys", (uint64_t)o->partition_keys);
+	if (o->dialect.csv)
+		words_add(to, "ss+", "format", "csv");
 	for (uint32_t i = 0; i < o->key_count; i++) {
 		value.size = 0;
 		write_key(&value, &o->keys[i]);
@@ -220,9 +268,11 @@ read_setting(struct order *o, struct words *w, struct error *e)
 	if (strcmp(name, "partitioner") == 0)
 		return order_set_partitioner(o, words_take(w), e);
 	if (strcmp(name, "separator") == 0)
-		o->separator = words_take(w)[0];
+		o->dialect.separator = words_take(w)[0];
 	else if (strcmp(name, "terminator") == 0)
-		o->terminator = words_take(w)[0];
+		o->dialect.terminator = words_take(w)[0];
+	else if (strcmp(name, "format") == 0)
+		w->bad |= !(o->dialect.csv = strcmp(words_take(w), "csv") == 0);
 	else if (strcmp(name, "partitions") == 0)
 		o->partitions = (uint32_t)words_take_number(w, MAX_PARTITIONS);
 	else if (strcmp(name, "partition-keys") == 0)
@@ -241,7 +291,7 @@ order_read(struct order *o, char *line, struct error *e)
 	while (w.rest != NULL)
 		if (read_setting(o, &w, e) < 0)
 			return -1;
-	if (w.bad || o->partitions == 0)
+	if (w.bad || o->partitions == 0 || order_has_names(o))
 		return fail(e, FAULT_USAGE, "a setting is malformed");
 	return order_finish(o, e);
 }

@@ -1,8 +1,8 @@
 /* order.h - how a job's lines are compared, grouped and partitioned. Each segment carries one. */
 #pragma once
 
-#include "base/buffer.h"
 #include "base/error.h"
+#include "key/csv.h"
 
 enum { MAX_KEYS = 16, MAX_AGGREGATES = 32, MAX_PARTITIONS = 100000 };
 
@@ -19,6 +19,7 @@ struct key_definition {
 	struct key_edge start, end;
 	enum key_kind kind;
 	bool fold, reverse;
+	struct bytes name; /* of a column, if that was given: see columns.h */
 };
 
 enum aggregate_kind {
@@ -35,12 +36,13 @@ enum aggregate_kind {
 struct aggregate {
 	enum aggregate_kind kind;
 	uint32_t field;
+	struct bytes name;
 };
 
 enum partitioner { PARTITION_HASH, PARTITION_RANGE, PARTITION_FIELD };
 
 struct order {
-	char separator, terminator;
+	struct dialect dialect;
 	struct key_definition keys[MAX_KEYS];
 	uint32_t key_count, partition_keys;
 	struct aggregate aggregates[MAX_AGGREGATES];
@@ -56,7 +58,7 @@ struct order {
 
 /* The defaults. Change them with the order_set functions, and then call order_finish. */
 struct order order_default(void);
-/* Each takes an option's value, and fails with a FAULT_USAGE. */
+/* Each takes an option's value, which must last, and fails with a FAULT_USAGE. */
 int order_set_separator(struct order *o, const char *text, struct error *e) MUST_CHECK;
 int order_add_key(struct order *o, const char *text, struct error *e) MUST_CHECK;
 int order_add_aggregates(struct order *o, const char *list, struct error *e) MUST_CHECK;

@@ -24,7 +24,7 @@ int
 partition_by_field(const struct order *o, struct bytes *line, uint32_t *partition, struct error *e)
 {
 	struct bytes field =
-	    bytes_between(line->data, scan_for(line->data, bytes_end(*line), o->separator));
+	    bytes_between(line->data, scan_for(line->data, bytes_end(*line), o->dialect.separator));
 	size_t digits = 0;
 
 	for (*partition = 0;

@@ -223,7 +223,7 @@ segment_write(struct segment_target target, const struct order *o, struct sample
 		return fail(e, FAULT_SYSTEM, "out of memory");
 	if (add_front(&w, o, sample, e) == 0 && add_groups(&w, groups, e) == 0)
 		result = add_back(&w, e);
-	*totals = (struct segment_totals){w.flushed, w.summary.records};
+	*totals = (struct segment_totals){w.flushed, w.summary.records, w.summary.digest};
 	ZSTD_freeCCtx(w.zstd);
 	buffer_free(&w.out);
 	buffer_free(&w.packed);

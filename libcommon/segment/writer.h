@@ -13,7 +13,7 @@ struct segment_target {
 
 /* What was written. */
 struct segment_totals {
-	uint64_t size, records;
+	uint64_t size, records, digest;
 };
 
 /* Write all of groups as one segment. sample may be NULL. On failure what was written is cut short.

@@ -5,7 +5,8 @@
 
 /* What a process of ours has resident before it holds any data: code, stacks and small buffers. */
 #define PROCESS_OVERHEAD (3 * MIB)
-#define STAGE_LEAST_MEMORY (5 * MIB)
+#define STAGE_LEAST_MEMORY (4 * MIB)
+#define JOB_LEAST_MEMORY (32 * MIB)
 
 static inline size_t
 usable_memory(size_t memory)

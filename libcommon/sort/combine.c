@@ -1,5 +1,6 @@
 #include "sort/combine.h"
 
+#include "input/text.h"
 #include "key/field.h"
 #include "sort/lines.h"
 
@@ -9,8 +10,8 @@ static int
 run_combiner(struct combiner *c, struct line_feed *feed, bool *fits, struct error *e)
 {
 	struct intake intake = intake_for(&c->output, NULL, NULL, c->record_limit);
-	const char terminator = feed->order->terminator;
-	struct record_reader lines = {0};
+	const struct format format = format_as_printed(feed->order->dialect);
+	struct text lines = {0};
 	struct filter filter;
 	struct bytes chunk;
 	int got;
@@ -18,17 +19,17 @@ run_combiner(struct combiner *c, struct line_feed *feed, bool *fits, struct erro
 	if (filter_start(&filter, c->command, &feed->stream, e) < 0)
 		return -1;
 	intake.partition = feed->partition;
-	record_reader_start(&lines, &filter.source, terminator, c->record_limit);
-	while ((got = lines.stream.next(&lines.stream, &chunk, e)) > 0) {
-		meter_count_chunk(COMBINE_OUTPUT_RECORDS, chunk, terminator);
+	text_start(&lines, &format, &filter.source, c->record_limit);
+	while ((got = text_next(&lines, &chunk, e)) > 0) {
+		meter_count(COMBINE_OUTPUT_RECORDS, lines.records, chunk.size);
 		if (*fits && (got = intake_add(&intake, &chunk, e)) < 0)
 			break;
 		*fits &= chunk.size == 0;
 	}
-	if (got < 0 && e->fault == FAULT_MEMORY)
+	if (got < 0 && (e->fault == FAULT_MEMORY || e->fault == FAULT_DATA))
 		fail_at(e, "the combiner's output");
 	filter_close(&filter);
-	record_reader_free(&lines);
+	text_free(&lines);
 	intake_free(&intake);
 	return got;
 }
@@ -56,10 +57,7 @@ check_keys(const struct combiner *c, struct groups *given, struct groups *printe
 		            "the combiner `%s` changed a key: it printed \"%s\", whose key it was "
 		            "not given",
 		            SHOW(c->command->text),
-		            show(bytes_between(out->body.data,
-		                               scan_for(out->body.data, bytes_end(out->body),
-		                                        c->output.order->terminator)))
-		                .text);
+		            show(first_line(c->output.order->dialect, out->body)).text);
 	}
 	return 0;
 }
@@ -126,7 +124,7 @@ refill(struct recombined *r, struct error *e)
 		if (r->rest.size == 0)
 			r->rest = r->waiting->body;
 		if (r->rest.size == 0 ||
-		    bytes_end(r->rest)[-1] != r->intake.buffer->order->terminator)
+		    bytes_end(r->rest)[-1] != r->intake.buffer->order->dialect.terminator)
 			return fail(e, FAULT_DATA, "a segment holds a malformed line");
 		r->intake.partition = r->waiting->partition;
 		r->intake.repeats = (uint32_t)MIN(r->repeats_left, UINT32_MAX);

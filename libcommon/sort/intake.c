@@ -56,12 +56,15 @@ encode_item(struct intake *in, struct item *item, struct error *e)
 {
 	const struct order *o = in->buffer->order;
 	size_t start = in->keys.size;
+	ssize_t partition_key_size;
 
 	item->partition = in->partition;
 	if (o->partitioner == PARTITION_FIELD && in->partition == PARTITION_FROM_LINE &&
 	    partition_by_field(o, &item->line, &item->partition, e) < 0)
 		return -1;
-	item->partition_key_size = (uint32_t)encode_keys(o, item->line, o->key_count, &in->keys);
+	if ((partition_key_size = encode_keys(o, item->line, o->key_count, &in->keys, e)) < 0)
+		return -1;
+	item->partition_key_size = (uint32_t)partition_key_size;
 	/* The same key in two partitions is two keys. */
 	if (o->partitioner == PARTITION_FIELD)
 		buffer_add_varint(&in->keys, item->partition);
@@ -69,6 +72,22 @@ encode_item(struct intake *in, struct item *item, struct error *e)
 	if (item->line.size + item->key.size > in->record_limit)
 		return fail_record_limit(e, in->record_limit);
 	return 0;
+}
+
+/* Blank rows are passed over. */
+static size_t
+scan_csv(struct dialect d, struct record_scanner *records, struct item *items)
+{
+	size_t count = 0;
+
+	while (count < BATCH && records->next < records->end) {
+		struct bytes line = first_line(d, bytes_between(records->next, records->end));
+
+		records->next = bytes_end(line) + 1;
+		items[count] = (struct item){line.data, line};
+		count += !csv_is_blank(d, line);
+	}
+	return count;
 }
 
 /* Returns how many lines were read. A bad line ends the batch, and fails once it is the first. */
@@ -79,8 +98,11 @@ read_batch(struct intake *in, struct record_scanner *scanner, struct item *items
 	struct record_scanner lines = *scanner;
 	size_t count = 0;
 
-	for (; count < BATCH && scan_next(&lines, &items[count].line); count++)
-		items[count].origin = items[count].line.data;
+	if (o->dialect.csv)
+		count = scan_csv(o->dialect, &lines, items);
+	else
+		for (; count < BATCH && scan_next(&lines, &items[count].line); count++)
+			items[count].origin = items[count].line.data;
 	*scanner = lines;
 	if (o->plain) {
 		for (size_t i = 0; i < count; i++) {
@@ -95,7 +117,8 @@ read_batch(struct intake *in, struct record_scanner *scanner, struct item *items
 			continue;
 		if (i == 0)
 			return -1;
-		*scanner = scan_records(bytes_between(items[i].origin, lines.end), o->terminator);
+		*scanner =
+		    scan_records(bytes_between(items[i].origin, lines.end), o->dialect.terminator);
 		count = i;
 	}
 	for (size_t i = 0, at = 0; i < count; at += items[i++].key.size)
@@ -194,7 +217,10 @@ add_distinct_values(struct intake *in, const struct item *item, const struct val
 			continue;
 		buffer_set(&in->scratch, item->key);
 		buffer_add_byte(&in->scratch, (char)i);
-		buffer_add_padded(&in->scratch, values->of[i].text);
+		if (o->dialect.csv)
+			csv_add_plain(&in->scratch, values->of[i].text);
+		else
+			buffer_add_padded(&in->scratch, values->of[i].text);
 		value.key = buffer_bytes(&in->scratch);
 		value.hash = key_table_hash(in->table, value.key);
 		slot = key_table_find(in->table, value.key, value.hash, in->buffer->arena.data);
@@ -282,7 +308,7 @@ judge_table(struct intake *in)
 int
 intake_add(struct intake *in, struct bytes *chunk, struct error *e)
 {
-	struct record_scanner scanner = scan_records(*chunk, in->buffer->order->terminator);
+	struct record_scanner scanner = scan_records(*chunk, in->buffer->order->dialect.terminator);
 	enum outcome outcome = TAKEN;
 
 	while (chunk->size > 0 && outcome == TAKEN) {

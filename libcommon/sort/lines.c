@@ -7,20 +7,20 @@ void
 key_run_start(struct key_run *run, const struct order *o, const struct group *g)
 {
 	struct bytes first = g->body, label;
+	struct error cannot_happen; /* the line was encoded before */
 
 	run->key.size = run->label.size = 0;
 	if (o->aggregate_count > 0) {
 		if (take_counted(&first, &label))
 			buffer_add_padded(&run->label, label);
 	} else {
-		first = bytes_between(first.data,
-		                      scan_for(first.data, bytes_end(first), o->terminator));
+		first = first_line(o->dialect, first);
 		add_key_label(o, first, o->partition_keys, &run->label);
 	}
 	if (o->aggregate_count > 0 || o->partition_keys == o->key_count)
 		buffer_add_padded(&run->key, g->key);
 	else
-		encode_keys(o, first, o->partition_keys, &run->key);
+		encode_keys(o, first, o->partition_keys, &run->key, &cannot_happen);
 }
 
 bool

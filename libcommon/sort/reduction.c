@@ -25,8 +25,7 @@ finish_census(struct census *c)
 {
 	rank_key(c->largest, buffer_bytes(&c->run.label), c->records);
 	for (size_t i = 0; i < LARGEST_KEYS; i++)
-		rank_key(meter->largest, (struct bytes){c->largest[i].text, c->largest[i].size},
-		         c->largest[i].records);
+		rank_key(meter->largest, large_key_text(&c->largest[i]), c->largest[i].records);
 	meter_add(REDUCE_INPUT_KEYS, c->keys);
 	key_run_free(&c->run);
 }

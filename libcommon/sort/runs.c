@@ -61,12 +61,14 @@ runs_free(struct runs *r)
 static int
 check_order(struct runs *r, const struct segment *s, const struct order *o, struct error *e)
 {
-	uint32_t partition = r->selection.partition;
+	const bool is_empty = !segment_is_pipe(s) && s->summary.largest_block == 0;
+	const uint32_t partition = r->selection.partition;
 
+	/* An empty segment is like any other: from a file with no header, it knows no columns. */
 	if (r->first_name == NULL) {
-		r->first_name = copy_string(s->name);
+		r->first_name = is_empty ? NULL : copy_string(s->name);
 		r->order = *o;
-	} else if (!order_equal(o, &r->order)) {
+	} else if (!is_empty && !order_equal(o, &r->order)) {
 		return fail(e, FAULT_DATA,
 		            "%s: its keys, aggregates or partitions differ from those of %s; "
 		            "mr-cat --index shows them",

@@ -160,6 +160,7 @@ sorter_write(struct sorter *s, struct segment_target target, struct error *e)
 	    segment_write(target, s->order, &s->sample, sorted, &totals, e) < 0)
 		return -1;
 	meter_count(SEGMENT_RECORDS, totals.records, totals.size);
+	meter->digest = totals.digest;
 	return 0;
 }
 

@@ -54,12 +54,7 @@ values_from_line(const struct order *o, struct bytes line, struct values *v, str
 		if (a->kind == AGGREGATE_COUNT)
 			continue;
 		if (!find_field(o, line, a->field, &v->of[i].text))
-			return fail(e, FAULT_DATA,
-			            "there is no field %" PRIu32
-			            " for %s in \"%s\" (fields end at \"%s\": see -t)",
-			            a->field, aggregate_name(a->kind),
-			            show(bytes_head(line, 80)).text,
-			            show((struct bytes){&o->separator, 1}).text);
+			return fail_missing_field(o, line, a->field, e);
 		if (parse_value(a, false, &v->of[i], &v->heap_most, e) < 0)
 			return -1;
 	}
@@ -167,14 +162,17 @@ totals_store(const struct order *o, struct bytes label, const union cell *cells,
 }
 
 static bool
-print_value(enum aggregate_kind kind, struct bytes *body, uint64_t count, struct buffer *to)
+print_value(struct dialect d, enum aggregate_kind kind, struct bytes *body, uint64_t count,
+            struct buffer *to)
 {
 	struct bytes text;
 	struct numeral total;
 
 	if (!take_counted(body, &text))
 		return false;
-	if (kind != AGGREGATE_MEAN)
+	if (d.csv && (kind == AGGREGATE_FIRST || kind == AGGREGATE_LAST))
+		csv_add_field(d, to, text);
+	else if (kind != AGGREGATE_MEAN)
 		buffer_add_padded(to, text);
 	else if (count > 0 && text.size <= INT8_MAX && numeral_parse(text, &total))
 		print_mean(&total, count, to);
@@ -195,12 +193,12 @@ totals_print(const struct order *o, struct bytes body, uint64_t count, const uin
 	for (uint32_t i = 0; i < o->aggregate_count; i++) {
 		enum aggregate_kind kind = o->aggregates[i].kind;
 
-		buffer_add_byte(to, o->separator);
+		buffer_add_byte(to, o->dialect.separator);
 		if (!aggregate_has_cell(kind))
 			buffer_add_decimal(to, kind == AGGREGATE_COUNT ? count : distinct[i]);
-		else if (!print_value(kind, &body, count, to))
+		else if (!print_value(o->dialect, kind, &body, count, to))
 			return totals_malformed(e);
 	}
-	buffer_add_byte(to, o->terminator);
+	buffer_add_byte(to, o->dialect.terminator);
 	return 0;
 }

@@ -1,0 +1,171 @@
+#include "history.h"
+
+#include <errno.h>
+#include <stdlib.h>
+
+#include "base/memory.h"
+
+static void
+replace(char **text, const char *new_text)
+{
+	free(*text);
+	*text = copy_string(new_text);
+}
+
+static void
+add_attempt_line(struct history *h, bool is_run, struct words *line)
+{
+	char *text = copy_string(line->rest != NULL ? line->rest : "");
+	struct past_attempt a = {take_attempt(line), is_run ? text : NULL, is_run ? NULL : text,
+	                         h->run_count - 1};
+
+	APPEND(h->attempts, h->count, a);
+}
+
+static void
+add_line(const char *kind, struct words *line, void *history)
+{
+	struct history *h = history;
+
+	if (strcmp(kind, "journal") == 0) {
+		replace(&h->job, words_take(line));
+	} else if (strcmp(kind, "begin") == 0) {
+		struct past_run run = {(words_take(line), copy_string(words_take(line)))};
+
+		APPEND(h->runs, h->run_count, run);
+		replace(&h->state, "unfinished");
+		replace(&h->cause, "");
+	} else if (h->run_count == 0) {
+		line->bad = true;
+	} else if (strcmp(kind, "option") == 0) {
+		strings_add(&h->runs[h->run_count - 1].options, words_take(line));
+		strings_add(&h->runs[h->run_count - 1].options, words_take(line));
+	} else if (strcmp(kind, "run") == 0 || strcmp(kind, "ended") == 0) {
+		add_attempt_line(h, strcmp(kind, "run") == 0, line);
+	} else if (strcmp(kind, "end") == 0) {
+		words_take(line);
+		replace(&h->state, words_take(line));
+		replace(&h->cause, words_take(line));
+	}
+}
+
+static int
+by_id(const void *first, const void *second)
+{
+	const struct past_attempt *a = first, *b = second;
+	const int64_t differences[] = {
+	    (int64_t)a->id.phase - b->id.phase, (int64_t)a->id.task - b->id.task,
+	    (int64_t)a->id.number - b->id.number, (a->run == NULL) - (b->run == NULL)};
+
+	for (size_t i = 0; i < LENGTH(differences); i++)
+		if (differences[i] != 0)
+			return differences[i] < 0 ? -1 : 1;
+	return 0;
+}
+
+/* Join each attempt's two lines. */
+static void
+pair_up(struct history *h)
+{
+	size_t kept = 0;
+
+	if (h->count > 0)
+		qsort(h->attempts, h->count, sizeof *h->attempts, by_id);
+	for (size_t i = 0; i < h->count; i++) {
+		struct past_attempt *a = &h->attempts[i],
+		                    *last = kept > 0 ? &h->attempts[kept - 1] : NULL;
+
+		if (last != NULL && same_attempt(last->id, a->id) && a->run == NULL &&
+		    last->ended == NULL)
+			last->ended = a->ended;
+		else
+			h->attempts[kept++] = *a;
+	}
+	h->count = kept;
+}
+
+int
+history_load(struct history *h, const char *directory, struct error *e)
+{
+	char *journal = format_string("%s" JOURNAL_NAME, directory);
+	int result;
+
+	*h = (struct history){0};
+	result = journal_replay(journal, add_line, h, e) < 0
+	             ? -1
+	             : summary_load(&h->summary, journal, e);
+	if ((result < 0 && (e->number == ENOENT || e->number == ENOTDIR)) ||
+	    (result == 0 && h->run_count == 0))
+		result =
+		    fail(e, FAULT_DATA, "%s: not a job's directory; mr-master --keep prints one",
+		         SHOW(directory));
+	pair_up(h);
+	free(journal);
+	return result;
+}
+
+void
+history_free(struct history *h)
+{
+	for (size_t i = 0; i < h->count; i++) {
+		free(h->attempts[i].run);
+		free(h->attempts[i].ended);
+	}
+	for (size_t i = 0; i < h->run_count; i++) {
+		free(h->runs[i].directory);
+		strings_free(&h->runs[i].options);
+	}
+	summary_free(&h->summary);
+	free(h->attempts);
+	free(h->runs);
+	free(h->job);
+	free(h->state);
+	free(h->cause);
+}
+
+bool
+attempt_matches(const struct past_attempt *a, const char *name)
+{
+	struct attempt_id id;
+	bool has_number;
+
+	if (name == NULL)
+		return true;
+	return parse_name(name, &id, &has_number) && id.phase == a->id.phase &&
+	       id.task == a->id.task && (!has_number || id.number == a->id.number);
+}
+
+struct assignment
+past_assignment(const struct past_attempt *a, struct buffer *scratch)
+{
+	struct words line;
+
+	buffer_set(scratch, bytes_of(a->run));
+	line = words_of(buffer_string(scratch));
+	return assignment_read(&line);
+}
+
+struct outcome
+past_outcome(const struct past_attempt *a, struct buffer *scratch)
+{
+	struct words line;
+
+	if (a->ended == NULL)
+		return (struct outcome){a->id, ENDED_KILLED, .cause = "", .status = ""};
+	buffer_set(scratch, bytes_of(a->ended));
+	line = words_of(buffer_string(scratch));
+	return outcome_read(&line);
+}
+
+int
+past_options(const struct history *h, const struct past_attempt *a, struct options *o,
+             struct error *e)
+{
+	const struct strings *given = &h->runs[a->begun].options;
+
+	*o = options_new();
+	for (size_t i = 0; i + 1 < given->count; i += 2)
+		if (options_apply(o, given->items[i], given->items[i + 1], e) < 0)
+			return -1;
+	return options_finish(o, MASTER, e);
+}

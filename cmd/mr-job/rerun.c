@@ -1,0 +1,174 @@
+/* rerun.c - run one attempt again in the foreground, as it ran before. */
+#include <stdlib.h>
+#include <sys/wait.h>
+#include <unistd.h>
+
+#include "base/memory.h"
+#include "base/shell.h"
+#include "base/tree.h"
+#include "job/attempt.h"
+#include "verbs.h"
+
+static int
+restore_variable(struct words *line, void *context, struct error *e)
+{
+	char *name = copy_string(words_take(line)), *value = strchr(name, '=');
+
+	(void)context, (void)e;
+	if (value != NULL) {
+		*value++ = '\0';
+		setenv(name, value, 1);
+	}
+	free(name);
+	return 0;
+}
+
+static int
+restore_surroundings(const char *kept, const char *working_directory, struct error *e)
+{
+	char *path = format_string("%s" ENVIRONMENT_NAME, kept);
+	int result = (clearenv(), read_lines(path, restore_variable, NULL, e));
+
+	free(path);
+	if (result == 0 && chdir(working_directory) < 0)
+		return fail_errno(e, "%s: the job ran there", SHOW(working_directory));
+	return result;
+}
+
+static void
+print_pipeline(const struct attempt *a, const char *working_directory)
+{
+	struct pipeline p = pipeline_for(a->options, &a->assignment, false);
+	struct strings settings = {0};
+	struct buffer text = {0};
+
+	attempt_settings(a, &settings);
+	buffer_printf(&text, "cd ");
+	shell_quote(&text, working_directory);
+	buffer_printf(&text, "\nexport ");
+	print_arguments(&settings, &text);
+	buffer_printf(&text, "\nmkdir -p \"$TMPDIR\" \"$MR_OUTPUT_DIR\"\nset -o pipefail\n");
+	p.output = NULL;
+	pipeline_print(&p, &text);
+	puts(buffer_string(&text));
+	buffer_free(&text);
+	strings_free(&settings);
+	pipeline_free(&p);
+}
+
+/* In a process of its own, which ends all that descend from it and none of our caller's. */
+static int
+run_guarded(struct attempt *a, struct error *e)
+{
+	int status, result = 0;
+	pid_t guard;
+
+	if ((a->meter = meter_create(&a->meter_fd, e)) == NULL)
+		return -1;
+	if ((guard = fork()) == 0) {
+		end_with_parent(SIGTERM);
+		a->signals = catch_signals(e);
+		_exit((int)attempt_run(a));
+	}
+	if (guard < 0) {
+		result = fail_errno(e, "cannot start a process");
+	} else if ((status = child_wait(guard)) != 0) {
+		*e = a->meter->failure;
+		result = a->meter->failed ? fail_at(e, "%s", attempt_name(a->assignment.id).text)
+		                          : fail(e, FAULT_SYSTEM, "the attempt was killed");
+	}
+	meter_destroy(a->meter);
+	close(a->meter_fd);
+	return result;
+}
+
+static int
+print_segment(const char *path, struct error *e)
+{
+	struct strings argv = {0};
+	int status = 0;
+	pid_t pid;
+
+	add_program(&argv, "mr-cat");
+	strings_add(&argv, path);
+	if ((pid = child_start(argv.items, (struct streams){-1, -1, -1}, NULL, e)) > 0)
+		status = child_wait(pid);
+	strings_free(&argv);
+	if (WIFSIGNALED(status))
+		die_of(WTERMSIG(status));
+	return pid < 0       ? -1
+	       : status == 0 ? 0
+	                     : fail(e, FAULT_SYSTEM, "mr-cat %s", describe_ending(status).text);
+}
+
+/* Its files go to a directory of their own, so that the kept job stays as it is. */
+static int
+run_again(const struct request *r, struct attempt *a, const char *kept,
+          const char *working_directory, struct error *e)
+{
+	char *directory = format_string("%s/rerun", kept),
+	     *work = format_string("%s/%s", directory, attempt_name(a->assignment.id).text);
+	char *results = format_string("%s.results", work), *output = NULL;
+	int result = -1;
+
+	a->fed_only = r->options->save_input != NULL;
+	output = a->fed_only ? absolute_path(r->options->save_input, e)
+	                     : format_string("%s.output", work);
+	a->assignment.work = work;
+	a->assignment.results = results;
+	a->assignment.output = output;
+	if (r->options->print) {
+		print_pipeline(a, working_directory);
+		result = 0;
+	} else {
+		tree_remove(directory);
+		if (output != NULL && make_directories(directory, e) == 0 &&
+		    restore_surroundings(kept, working_directory, e) == 0)
+			result = run_guarded(a, e);
+		if (result == 0 && !a->fed_only)
+			result = a->assignment.id.phase == PHASE_MAP && a->options->reducers > 0
+			             ? print_segment(output, e)
+			             : send_file(output, STDOUT_FILENO, "standard output", e);
+	}
+	free(output);
+	free(results);
+	free(work);
+	free(directory);
+	return result;
+}
+
+int
+rerun(const struct request *r, struct error *e)
+{
+	const struct history *h = r->history;
+	const struct past_attempt *past = NULL;
+	struct buffer scratch = {0};
+	struct options o;
+	char *kept;
+	int result;
+
+	if (r->name == NULL)
+		return fail(
+		    e, FAULT_USAGE,
+		    "rerun needs an attempt, such as map-00000.0; mr-job status lists them");
+	for (size_t i = 0; i < h->count; i++)
+		if (attempt_matches(&h->attempts[i], r->name) && h->attempts[i].run != NULL)
+			past = &h->attempts[i];
+	if (past == NULL)
+		return fail(e, FAULT_DATA, "%s did not run in this job: its output was reused",
+		            SHOW(r->name));
+	if ((kept = realpath(r->directory, NULL)) == NULL)
+		return fail_errno(e, "%s", SHOW(r->directory));
+	if ((result = past_options(h, past, &o, e)) == 0) {
+		struct attempt a = {&o, h->job, past_assignment(past, &scratch)};
+
+		o.debug_script = NULL;
+		o.wrap = r->options->wrap;
+		strings_free(&o.wrap_only);
+		result = run_again(r, &a, kept, h->runs[past->begun].directory, e);
+	}
+	options_free(&o);
+	buffer_free(&scratch);
+	free(kept);
+	return result;
+}

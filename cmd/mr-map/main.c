@@ -1,0 +1,137 @@
+/* mr-map - feed pieces of input to a mapper, and print what it prints. */
+#include <inttypes.h>
+#include <stdlib.h>
+#include <unistd.h>
+
+#include "base/memory.h"
+#include "job/bisect.h"
+#include "job/output.h"
+#include "job/program.h"
+#include "job/stage.h"
+#include "sort/budget.h"
+
+/* A record's note is its offset, and then its file's name as a string. */
+static int
+list_record(struct skipped *s, struct bytes note, struct bytes record, struct error *e)
+{
+	return skip_record(s, note.data + sizeof(uint64_t), load64(note.data), record, e);
+}
+
+static int
+save_records(struct bisection *b, struct input *in, struct error *e)
+{
+	struct buffer note = {0};
+	struct bytes record;
+	int got;
+
+	if (in->header_due && in->stream.next(&in->stream, &record, e) > 0)
+		buffer_set(&b->header, record);
+	while ((got = in->stream.next(&in->stream, &record, e)) > 0) {
+		note.size = 0;
+		store64(buffer_reserve(&note, sizeof(uint64_t)), files_offset(&in->files));
+		note.size = sizeof(uint64_t);
+		buffer_add(&note,
+		           (struct bytes){buffer_string(&in->files.name), in->files.name.size + 1});
+		if ((got = bisection_add(b, record, e)) < 0 ||
+		    (got = bisection_end_unit(b, buffer_bytes(&note), e)) < 0)
+			break;
+	}
+	buffer_free(&note);
+	return got;
+}
+
+static int
+map_skipping(const struct options *o, const struct command *mapper, struct stage_input *in,
+             struct sink *out, struct error *e)
+{
+	struct bisection b = {mapper, o->scratch.items[0], &in->skipped, list_record};
+	int result = bisection_open(&b, e) < 0 ? -1 : save_records(&b, &in->input, e);
+
+	/* A job asks for this only after the task has failed. */
+	b.known_to_fail = o->skipped != NULL && !o->per_file;
+	if (result == 0)
+		result = bisection_run(&b, false, out, e);
+	bisection_free(&b);
+	return result;
+}
+
+static int
+map_stretch(const struct options *o, struct stage_input *in, struct sink *out, struct error *e)
+{
+	struct files *first = &in->input.files;
+	const uint32_t which = o->mappers.count > 1 ? first->piece.mapper : 0;
+	struct strings settings = {0};
+	struct buffer place = {0};
+	struct command mapper;
+	int result;
+
+	if (o->mappers.count == 0)
+		return sink_filter(out, NULL, &in->input.stream, e);
+	if (which >= o->mappers.count)
+		return fail(e, FAULT_USAGE,
+		            "%s is for mapper %" PRIu32 ", but there are only %zu -m",
+		            SHOW(first->piece.name), which + 1, o->mappers.count);
+	mapper = stage_command(o, "mapper", o->mappers.items[which]);
+	mapper.watched = true;
+	mapper.settings = &settings;
+	if (o->per_file)
+		strings_adopt(&settings,
+		              format_string("MR_INPUT_FILE=%s", buffer_string(&first->name)));
+	/* Between two mappers, a missing last newline would have to be supplied. */
+	else if (o->direct && o->skip_bad == 0 && o->format.header != HEADER_REPEAT)
+		mapper.out = STDOUT_FILENO;
+	piece_describe(&first->piece, &place);
+
+	if (o->skip_bad > 0)
+		result = map_skipping(o, &mapper, in, out, e);
+	else
+		result = sink_filter(out, &mapper, &in->input.stream, e);
+	if (result < 0 && e->fault == FAULT_COMMAND && (o->per_file || !meter_is_shared()))
+		fail_at(e, "%s",
+		        o->per_file ? SHOW(strchr(settings.items[0], '=') + 1)
+		                    : buffer_string(&place));
+	buffer_free(&place);
+	strings_free(&settings);
+	return result;
+}
+
+static int
+run(struct options *o, struct error *e)
+{
+	/* A record may be held as read, with its separator replaced, and on its way out. */
+	const size_t limit =
+	    MIN(usable_memory(stage_memory_after_decoders(o)) / 4, record_limit(SIZE_MAX));
+	struct stage_input in;
+	struct output out;
+	int got;
+
+	stage_input_init(&in, o, limit);
+	in.input.per_file = o->per_file;
+	got = output_open(&out, o, &o->order, o->direct ? NO_COUNTER : MAP_OUTPUT_RECORDS, e) < 0
+	          ? -1
+	          : stage_input_open_pieces(&in, o, e);
+	for (uint64_t task = UINT64_MAX; got == 0 && (got = input_begin(&in.input, e)) > 0;
+	     task = in.input.task) {
+		if (o->direct && task != UINT64_MAX && task != in.input.task)
+			got = fail(e, FAULT_USAGE,
+			           "--direct is for one task, but the pieces are of several");
+		else
+			got = map_stretch(o, &in, &out.sink, e);
+	}
+	stage_input_free(&in);
+	return output_close(&out, got, e);
+}
+
+int
+main(int argc, char *argv[])
+{
+	static const struct program program = {
+	    MAP,
+	    "[-m CMD] [OPTION...] <PIECES",
+	    "Feed the pieces that mr-split lists to a mapper, once a task, and print its output.",
+	    "mr-split logs/ | mr-map -m 'cut -f1'",
+	    false,
+	    run};
+
+	return program_main(&program, argc, argv);
+}

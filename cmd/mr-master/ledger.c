@@ -1,0 +1,355 @@
+#include "ledger.h"
+
+#include <fcntl.h>
+#include <inttypes.h>
+#include <stdlib.h>
+#include <unistd.h>
+
+#include "base/hash.h"
+#include "base/memory.h"
+#include "base/tree.h"
+#include "job/scripts.h"
+#include "reuse.h"
+
+struct ledger_entry *
+ledger_entry(struct ledger *l, struct attempt_id id)
+{
+	const struct ledger_entry blank = {0};
+
+	while (l->allocated[id.phase] <= id.task)
+		APPEND(l->entries[id.phase], l->allocated[id.phase], blank);
+	return &l->entries[id.phase][id.task];
+}
+
+enum phase
+ledger_last_phase(const struct ledger *l)
+{
+	return l->options->reducers == 0 ? PHASE_MAP : PHASE_REDUCE;
+}
+
+static void
+recall(const char *kind, struct words *line, void *ledger)
+{
+	const bool is_commit = strcmp(kind, "commit") == 0;
+	struct commit commit = {0};
+	struct ledger_entry *entry;
+
+	if (is_commit)
+		commit = commit_read(line);
+	else if (strcmp(kind, "run") == 0 || strcmp(kind, "revoke") == 0)
+		commit.id = take_attempt(line);
+	else
+		return;
+	entry = ledger_entry(ledger, commit.id);
+	entry->first_attempt = MAX(entry->first_attempt, commit.id.number + 1);
+	if (strcmp(kind, "run") != 0) {
+		entry->commit = commit;
+		entry->offered = is_commit && !line->bad;
+	}
+}
+
+static void
+choose_seeds(struct ledger *l)
+{
+	const struct options *o = l->options;
+	char *here = getcwd(NULL, 0);
+	uint64_t seed = hash_bytes(bytes_of(here != NULL ? here : ""), 0);
+
+	for (size_t i = 0; i < o->mappers.count; i++)
+		seed = scripts_fingerprint(o->mappers.items[i], seed);
+	seed = scripts_fingerprint(o->combiner, seed);
+	l->seeds[PHASE_MAP] = options_fingerprint(o, PHASE_MAP, seed);
+	l->seeds[PHASE_REDUCE] =
+	    options_fingerprint(o, PHASE_REDUCE, scripts_fingerprint(o->reducer, seed));
+	free(here);
+}
+
+int
+ledger_open(struct ledger *l, struct place *place, struct error *e)
+{
+	const struct options *o = place->options;
+
+	*l = (struct ledger){place, o, .partitions = o->order.partitions, .reuse_lock = -1};
+	if (o->output != NULL || o->reuse != NULL)
+		choose_seeds(l);
+	if (o->reuse != NULL && (l->reuse_lock = reuse_open(o->reuse, &l->reuse, e)) < 0)
+		return -1;
+	return place->resumed && journal_replay(place->journal, recall, l, e) < 0 ? -1 : 0;
+}
+
+void
+ledger_close(struct ledger *l, bool succeeded)
+{
+	if (l->reuse_lock >= 0) {
+		uint64_t *used = succeeded ? allocate(l->tasks[PHASE_MAP], sizeof *used) : NULL;
+
+		for (uint32_t i = 0; succeeded && i < l->tasks[PHASE_MAP]; i++)
+			used[i] = l->entries[PHASE_MAP][i].commit.fingerprint;
+		reuse_prune(l->reuse, used, l->tasks[PHASE_MAP]);
+		free(used);
+	}
+	close_fd(&l->reuse_lock);
+	free(l->reuse);
+	for (enum phase phase = 0; phase < PHASE_COUNT; phase++)
+		free(l->entries[phase]);
+}
+
+char *
+ledger_pieces_path(const struct ledger *l, uint32_t task)
+{
+	return format_string("%s/%s.pieces", l->place->directories.items[0],
+	                     task_name((struct attempt_id){PHASE_MAP, task}).text);
+}
+
+static char *
+list_path(const struct ledger *l)
+{
+	return format_string("%s/segments.%" PRIu32, l->place->directories.items[0], l->list);
+}
+
+static bool
+is_reused(const struct ledger *l, struct attempt_id id)
+{
+	return l->reuse != NULL && id.phase == PHASE_MAP;
+}
+
+/* results is NULL for where an attempt writes. */
+static struct paths
+paths_with(const struct ledger *l, struct attempt_id id, char *results)
+{
+	const struct place *place = l->place;
+	const struct name name = attempt_name(id);
+	struct paths p = {id.phase == PHASE_MAP ? ledger_pieces_path(l, id.task) : list_path(l),
+	                  .results = results};
+
+	p.work = format_string(
+	    "%s/%s", place->directories.items[(id.task + id.number) % place->directories.count],
+	    name.text);
+	if (p.results == NULL && is_reused(l, id))
+		p.results = reuse_attempt_path(l->reuse, place->job, id);
+	else if (p.results == NULL)
+		p.results = place->staging != NULL
+		                ? format_string("%s/%s", place->staging, name.text)
+		                : format_string("%s.results", p.work);
+	if (id.phase == ledger_last_phase(l) || is_reused(l, id))
+		p.output = format_string("%s/output", p.results);
+	else
+		p.output = format_string("%s.segment", p.work);
+	return p;
+}
+
+struct paths
+ledger_paths(struct ledger *l, struct attempt_id id)
+{
+	return paths_with(l, id, NULL);
+}
+
+struct paths
+ledger_committed_paths(struct ledger *l, struct attempt_id task)
+{
+	const struct commit *commit = &ledger_entry(l, task)->commit;
+
+	return paths_with(l, commit->id,
+	                  is_reused(l, task) ? reuse_entry_path(l->reuse, commit->fingerprint)
+	                                     : NULL);
+}
+
+void
+paths_free(struct paths *p)
+{
+	free(p->input);
+	free(p->output);
+	free(p->results);
+	free(p->work);
+}
+
+struct stamping {
+	size_t root_size;
+	uint64_t sum; /* since files come in no set order */
+};
+
+static int
+stamp_file(const char *path, const struct stat *st, void *stamping, struct error *e)
+{
+	struct stamping *s = stamping;
+
+	(void)e;
+	if (!S_ISDIR(st->st_mode) && strcmp(path + s->root_size, REUSE_RECORD) != 0)
+		s->sum += file_stamp(st, hash_bytes(bytes_of(path + s->root_size), 0));
+	return 0;
+}
+
+/* A number that changes if any of an attempt's files is written, replaced or removed. Frees p. */
+static uint64_t
+stamp(struct paths p)
+{
+	struct stamping results = {strlen(p.results), 0};
+	struct error ignored;
+	struct stat st;
+	bool walked = tree_walk(p.results, stamp_file, &results, &ignored) == 0;
+	uint64_t stamp = lstat(p.output, &st) == 0 ? file_stamp(&st, results.sum + walked) : 0;
+
+	paths_free(&p);
+	return stamp;
+}
+
+bool
+ledger_checks_out(struct ledger *l, struct attempt_id task)
+{
+	const uint64_t expected = ledger_entry(l, task)->commit.stamp;
+
+	return expected != 0 && stamp(ledger_committed_paths(l, task)) == expected;
+}
+
+static int
+write_list(struct ledger *l, struct error *e)
+{
+	char *path = list_path(l);
+	int fd = open_file(path, O_WRONLY | O_CREAT | O_TRUNC, e), result = fd < 0 ? -1 : 0;
+	struct buffer line = {0};
+
+	l->list_fingerprint = l->seeds[PHASE_REDUCE];
+	for (struct attempt_id map = {PHASE_MAP}; result == 0 && map.task < l->tasks[PHASE_MAP];
+	     map.task++) {
+		const struct ledger_entry *entry = ledger_entry(l, map);
+		struct paths p;
+
+		if (!entry->committed)
+			continue;
+		l->list_fingerprint =
+		    hash_number(entry->commit.digest,
+		                hash_number(entry->commit.fingerprint, l->list_fingerprint));
+		p = ledger_committed_paths(l, map);
+		line.size = 0;
+		words_add(&line, "s", p.output);
+		result = write_fully(fd, path, buffer_bytes(&line), e);
+		paths_free(&p);
+	}
+	l->list_written = result == 0;
+	buffer_free(&line);
+	close_fd(&fd);
+	free(path);
+	return result;
+}
+
+int
+ledger_prepare(struct ledger *l, struct attempt_id id, struct error *e)
+{
+	if (id.phase == PHASE_MAP)
+		return 0;
+	if (!l->list_written && write_list(l, e) < 0)
+		return -1;
+	ledger_entry(l, id)->fingerprint = l->list_fingerprint;
+	ledger_entry(l, id)->list = l->list;
+	return 0;
+}
+
+/* With -R auto, the number of partitions is not known when the pieces are. */
+static uint64_t
+whole_fingerprint(struct ledger *l, struct attempt_id id)
+{
+	return hash_number(l->options->reducers == 0 ? 0 : l->partitions,
+	                   ledger_entry(l, id)->fingerprint);
+}
+
+/* lines is what the journal is to have before the commit. */
+static int
+record_commit(struct ledger *l, struct attempt_id id, struct buffer *lines, struct error *e)
+{
+	struct ledger_entry *entry = ledger_entry(l, id);
+	int result;
+
+	entry->committed = true;
+	entry->committed_as = id.number;
+	commit_write(&entry->commit, lines);
+	result = place_record(l->place, buffer_bytes(lines), e);
+	buffer_free(lines);
+	return result;
+}
+
+static void
+remove_results(const struct ledger *l, struct paths p)
+{
+	if (!l->options->keep)
+		unlink(p.output);
+	tree_remove(p.results);
+	paths_free(&p);
+}
+
+int
+ledger_adopt(struct ledger *l, struct attempt_id id, struct error *e)
+{
+	struct ledger_entry *entry = ledger_entry(l, id);
+	const uint64_t fingerprint = whole_fingerprint(l, id);
+	const struct commit *commit = &entry->commit;
+	struct buffer lines = {0};
+	bool found = entry->offered;
+
+	entry->offered = false;
+	if (is_reused(l, id)) {
+		entry->commit = (struct commit){id, fingerprint};
+		found = reuse_load(l->reuse, fingerprint, id, &entry->commit, &lines);
+	}
+	if (found && commit->fingerprint == fingerprint &&
+	    commit->skipped_records <= l->options->skip_bad &&
+	    commit->skipped_files <= l->options->skip_bad_files && ledger_checks_out(l, id))
+		return record_commit(l, id, &lines, e) < 0 ? -1 : 1;
+	if (found || is_reused(l, id))
+		remove_results(l, ledger_committed_paths(l, id));
+	buffer_free(&lines);
+	return 0;
+}
+
+int
+ledger_commit(struct ledger *l, const struct outcome *outcome, struct error *e)
+{
+	const struct attempt_id id = outcome->id;
+	const struct counters *c = &outcome->counters;
+	const uint64_t skipped = counters_get(c, SKIPPED_RECORDS);
+	struct commit *commit = &ledger_entry(l, id)->commit;
+	struct buffer lines = {0};
+	int stored = 1;
+
+	*commit = (struct commit){
+	    id,
+	    whole_fingerprint(l, id),
+	    stamp(ledger_paths(l, id)),
+	    outcome->digest,
+	    skipped,
+	    counters_get(c, SKIPPED_FILES),
+	    counters_get(c, id.phase == PHASE_MAP ? MAP_INPUT_RECORDS : REDUCE_INPUT_RECORDS) >
+	        skipped};
+	if (is_reused(l, id)) {
+		struct paths p = ledger_paths(l, id);
+
+		stored = reuse_store(l->reuse, p.results, outcome, commit, e);
+		paths_free(&p);
+	}
+	/* The same file was given twice, and its other task came first. */
+	if (stored == 0)
+		commit->stamp = stamp(ledger_committed_paths(l, id));
+	return stored < 0 ? -1 : record_commit(l, id, &lines, e);
+}
+
+int
+ledger_revoke(struct ledger *l, struct attempt_id task, struct error *e)
+{
+	struct ledger_entry *entry = ledger_entry(l, task);
+	struct buffer line = {0};
+	int result;
+
+	entry->committed = false;
+	l->list += task.phase == PHASE_MAP;
+	l->list_written &= task.phase != PHASE_MAP;
+	words_add(&line, "ss", "revoke", attempt_name(entry->commit.id).text);
+	result = place_record(l->place, buffer_bytes(&line), e);
+	buffer_free(&line);
+	remove_results(l, ledger_committed_paths(l, task));
+	return result;
+}
+
+void
+ledger_discard(struct ledger *l, struct attempt_id id)
+{
+	remove_results(l, ledger_paths(l, id));
+}

@@ -1,0 +1,62 @@
+/*
+ * ledger.h - each task's committed output: where it lies, what went into it, and whether an
+ * earlier run has made it already. That run is in the journal, or in the --reuse directory.
+ */
+#pragma once
+
+#include "place.h"
+
+struct ledger_entry {
+	struct commit commit; /* of this run if committed; else perhaps of an earlier one */
+	uint64_t fingerprint; /* of what goes into the task now */
+	uint64_t size;
+	uint32_t first_attempt; /* those before it were earlier runs' */
+	uint32_t committed_as;  /* the attempt that this run started, and may have found done */
+	uint32_t list;          /* the list of segments that a reducer last started on */
+	bool committed, offered, packed;
+};
+
+struct ledger {
+	struct place *place;
+	const struct options *options;
+	struct ledger_entry *entries[PHASE_COUNT];
+	size_t allocated[PHASE_COUNT];
+	uint32_t tasks[PHASE_COUNT];
+	uint32_t partitions;
+	uint64_t seeds[PHASE_COUNT]; /* fingerprints of the options and scripts */
+	uint32_t list;               /* counts the changes to the maps' commits */
+	bool list_written;
+	uint64_t list_fingerprint;
+	char *reuse; /* absolute, or NULL */
+	int reuse_lock;
+};
+
+/* An attempt's files. */
+struct paths {
+	char *input, *output, *results, *work;
+};
+
+/* Close it even on failure. */
+int ledger_open(struct ledger *l, struct place *place, struct error *e) MUST_CHECK;
+/* After a job that succeeded, what it did not use is dropped from the --reuse directory. */
+void ledger_close(struct ledger *l, bool succeeded);
+struct ledger_entry *ledger_entry(struct ledger *l, struct attempt_id id);
+/* The phase whose tasks make the parts. */
+enum phase ledger_last_phase(const struct ledger *l);
+
+char *ledger_pieces_path(const struct ledger *l, uint32_t task);
+/* Where an attempt writes; and where a task's committed files are, which --reuse moves. */
+struct paths ledger_paths(struct ledger *l, struct attempt_id id);
+struct paths ledger_committed_paths(struct ledger *l, struct attempt_id task);
+void paths_free(struct paths *p);
+
+/* Before an attempt starts: fix the task's fingerprint, and write a reducer's list of segments. */
+int ledger_prepare(struct ledger *l, struct attempt_id id, struct error *e) MUST_CHECK;
+/* Returns 1, having committed it, if the task's output was made before and still checks out. */
+int ledger_adopt(struct ledger *l, struct attempt_id id, struct error *e) MUST_CHECK;
+int ledger_commit(struct ledger *l, const struct outcome *outcome, struct error *e) MUST_CHECK;
+int ledger_revoke(struct ledger *l, struct attempt_id task, struct error *e) MUST_CHECK;
+/* Remove the files of an attempt that was not committed. */
+void ledger_discard(struct ledger *l, struct attempt_id id);
+/* Are a task's committed files as they were? */
+bool ledger_checks_out(struct ledger *l, struct attempt_id task);

@@ -1,0 +1,162 @@
+/* mr-master - run a whole job: split, map, sort, merge and reduce, through faults. */
+#include <errno.h>
+#include <stdlib.h>
+#include <time.h>
+#include <unistd.h>
+
+#include "base/machine.h"
+#include "base/memory.h"
+#include "base/shell.h"
+#include "dry_run.h"
+#include "job/program.h"
+#include "job/summary.h"
+#include "master.h"
+#include "publish.h"
+#include "report.h"
+
+static int
+deliver(struct ledger *l, struct error *e)
+{
+	struct left_out totals;
+	bool has_skipped;
+
+	if (total_left_out(l, &totals, e) < 0)
+		return -1;
+	has_skipped = totals.records + totals.files + totals.tasks > 0;
+	if (l->options->output != NULL
+	        ? publish(l, has_skipped, e) < 0
+	        : has_skipped && list_skipped(l, STDERR_FILENO, "standard error", e) < 0)
+		return -1;
+	warn_of_left_out(&totals, l->options);
+	return 0;
+}
+
+static void
+print_summary(const struct place *place, double seconds)
+{
+	struct summary summary;
+	struct error e;
+
+	fprintf(stderr, "mr-master: job %s took %.2f seconds\n", place->job, seconds);
+	if (summary_load(&summary, place->journal, &e) == 0)
+		summary_print(&summary, stderr);
+	else
+		fprintf(stderr, "mr-master: %s\n", e.text);
+	summary_free(&summary);
+}
+
+/* The job's fate is sealed by now, so a journal that cannot take this changes nothing. */
+static void
+record_end(struct place *place, const char *state, const char *cause)
+{
+	struct buffer line = {0};
+	struct error e;
+
+	words_add(&line, "suss", "end", (uint64_t)time(NULL), state, cause);
+	if (place->journal_fd >= 0 && place_record(place, buffer_bytes(&line), &e) < 0 &&
+	    place->options->keep)
+		fprintf(stderr, "mr-master: warning: %s\n", e.text);
+	buffer_free(&line);
+}
+
+static void
+notify(const struct options *o, const char *job, const char *state, const char *cause)
+{
+	struct strings argv = {0}, settings = {0};
+	struct error e;
+	pid_t pid;
+	int status;
+
+	for (size_t i = 0; i < o->rules.settings.count; i++)
+		strings_add(&settings, o->rules.settings.items[i]);
+	strings_adopt(&settings, format_string("MR_JOB=%s", job));
+	strings_adopt(&settings, format_string("MR_STATE=%s", state));
+	strings_adopt(&settings,
+	              format_string("MR_OUTPUT=%s", o->output != NULL ? o->output : "-"));
+	strings_adopt(&settings, format_string("MR_ERROR=%s", cause));
+	shell_arguments(&argv, o->notify);
+	if ((pid = child_start(argv.items, (struct streams){-1, STDERR_FILENO, -1}, &settings,
+	                       &e)) < 0)
+		fprintf(stderr, "mr-master: warning: --notify: %s\n", e.text);
+	else if ((status = child_wait(pid)) != 0)
+		fprintf(stderr, "mr-master: warning: the --notify command %s\n",
+		        describe_ending(status).text);
+	strings_free(&settings);
+	strings_free(&argv);
+}
+
+static int
+run_in_place(struct place *place, int signals, struct ending_of_job *ending, struct error *e)
+{
+	struct ledger ledger;
+	int result =
+	    ledger_open(&ledger, place, e) < 0 ? -1 : master_run(&ledger, signals, ending, e);
+
+	if (result == 0)
+		result = deliver(&ledger, e);
+	ledger_close(&ledger, result == 0);
+	return result;
+}
+
+static int
+run_job(const struct options *o, int signals, struct error *e)
+{
+	const double started = machine_time();
+	struct ending_of_job ending = {0};
+	struct place place;
+	int result = place_open(&place, o, e) < 0 ? -1 : run_in_place(&place, signals, &ending, e);
+	const char *state = result == 0          ? "succeeded"
+	                    : ending.caught != 0 ? "interrupted"
+	                                         : "failed";
+	const bool is_silent =
+	    result == 0 || ending.caught != 0 || e->number == EPIPE || e->fault == FAULT_USAGE;
+
+	if (!is_silent)
+		fprintf(stderr, "mr-master: %s\n",
+		        ending.report.size > 0 ? buffer_string(&ending.report) : e->text);
+	record_end(&place, state, result == 0 ? "" : e->text);
+	if (o->verbose && result == 0)
+		print_summary(&place, machine_time() - started);
+	place_close(&place, result == 0);
+	if (o->notify != NULL && (result == 0 || e->fault != FAULT_BUSY))
+		notify(o, place.job, state, result == 0 ? "" : e->text);
+	buffer_free(&ending.report);
+	if (result < 0 && ending.caught != 0)
+		die_of(ending.caught);
+	if (!is_silent)
+		e->text[0] = '\0';
+	return result;
+}
+
+static int
+run(struct options *o, struct error *e)
+{
+	bool reads_stdin = o->input_count == 0;
+	int signals;
+
+	if (o->dry_run) {
+		print_dry_run(o);
+		return 0;
+	}
+	for (size_t i = 0; i < o->input_count; i++)
+		reads_stdin |= stdin_was_closed() && strcmp(o->inputs[i].path, "-") == 0;
+	if ((reads_stdin && refuse_terminal_input("files", e) < 0) ||
+	    (signals = catch_signals(e)) < 0)
+		return -1;
+	return run_job(o, signals, e);
+}
+
+int
+main(int argc, char *argv[])
+{
+	static const struct program program = {
+	    MASTER,
+	    "[-i PATH]... [-o DIR] [-m CMD] [-r CMD] [OPTION...] [PATH...]",
+	    "Run a job: what cat PATH | MAP | sort | REDUCE gives, on every core and through "
+	    "faults.",
+	    "mr-master -i logs/ -o out -m \"tr ' ' '\\n'\" -r 'uniq -c'",
+	    true,
+	    run};
+
+	return program_main(&program, argc, argv);
+}

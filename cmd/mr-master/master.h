@@ -1,0 +1,16 @@
+/* master.h - the event loop around the scheduler. */
+#pragma once
+
+#include "ledger.h"
+
+struct ending_of_job {
+	int caught;           /* the signal that stopped it, or 0 */
+	struct buffer report; /* if a task's failure ended it: more than fits in an error */
+};
+
+/*
+ * Run every task, and copy the parts to standard output if that is where they go. No process is
+ * left afterwards. signals is from catch_signals.
+ */
+int master_run(struct ledger *ledger, int signals, struct ending_of_job *ending, struct error *e)
+    MUST_CHECK;

@@ -1,0 +1,267 @@
+#include "place.h"
+
+#include <errno.h>
+#include <fcntl.h>
+#include <inttypes.h>
+#include <limits.h>
+#include <sched.h>
+#include <stdlib.h>
+#include <sys/random.h>
+#include <time.h>
+#include <unistd.h>
+
+#include "base/claim.h"
+#include "base/graft.h"
+#include "base/hash.h"
+#include "base/memory.h"
+#include "base/tree.h"
+#include "sweep.h"
+
+/* However the output is spelt, two runs for it must meet at one lock. */
+static int
+locate_output(struct place *p, struct error *e)
+{
+	char *given = copy_string(p->options->output), *parent, *real = realpath(given, NULL);
+	const char *name;
+
+	if (real == NULL) {
+		parent = parent_directory(given);
+		for (size_t size = strlen(given); size > 1 && given[size - 1] == '/';)
+			given[--size] = '\0';
+		if (make_directories(parent, e) == 0 && (real = realpath(parent, NULL)) == NULL)
+			fail_errno(e, "%s", SHOW(parent));
+		p->output = real != NULL ? format_string("%s/%s", real + (strcmp(real, "/") == 0),
+		                                         basename(given))
+		                         : NULL;
+		free(parent);
+		free(real);
+	} else {
+		p->output = real;
+	}
+	free(given);
+	if (p->output == NULL)
+		return -1;
+	name = basename(p->output);
+	if (strlen(name) < NAME_MAX - sizeof STAGING_ENDING)
+		p->staging = format_string("%.*s.%s" STAGING_ENDING, (int)(name - p->output),
+		                           p->output, name);
+	else
+		p->staging =
+		    format_string("%.*s.%016" PRIx64 STAGING_ENDING, (int)(name - p->output),
+		                  p->output, hash_bytes(bytes_of(name), 0));
+	return 0;
+}
+
+int
+place_check_output(struct place *p, struct error *e)
+{
+	const char *given = p->options->output;
+	struct stat st;
+	char *mark;
+	bool is_ours;
+
+	if (!(p->replaces = lstat(p->output, &st) == 0))
+		return errno == ENOENT ? 0 : fail_errno(e, "%s", SHOW(given));
+	mark = format_string("%s/_SUCCESS", p->output);
+	is_ours = S_ISDIR(st.st_mode) && access(mark, F_OK) == 0;
+	free(mark);
+	if (!p->options->overwrite)
+		return fail(e, FAULT_DATA, "%s: the output exists; choose another%s", SHOW(given),
+		            is_ours ? ", or add --overwrite" : "");
+	return is_ours
+	           ? 0
+	           : fail(e, FAULT_DATA,
+	                  "%s: --overwrite replaces only a job's output, and this has no _SUCCESS",
+	                  SHOW(given));
+}
+
+static void
+ignore_line(const char *kind, struct words *line, void *context)
+{
+	(void)kind, (void)line, (void)context;
+}
+
+static int
+open_staging(struct place *p, struct error *e)
+{
+	int64_t sound;
+
+	if (locate_output(p, e) < 0)
+		return -1;
+	if ((p->staging_lock = claim_directory(p->staging, e)) < 0)
+		return e->fault == FAULT_BUSY
+		           ? fail(e, FAULT_BUSY, "%s: another run is making this output",
+		                  SHOW(p->options->output))
+		           : -1;
+	p->journal = format_string("%s" JOURNAL_NAME, p->staging);
+	if (place_check_output(p, e) < 0)
+		return -1;
+	p->resumed = p->options->resume && journal_job(p->journal, p->job);
+	if (!p->resumed) {
+		claim_clear(p->staging, NULL, NULL);
+		return 0;
+	}
+	/* What is added must not follow a torn line. */
+	if ((sound = journal_replay(p->journal, ignore_line, NULL, e)) < 0)
+		return -1;
+	return truncate(p->journal, sound) < 0 ? fail_errno(e, "%s", SHOW(p->journal)) : 0;
+}
+
+static int
+link_in(const char *directory, const char *name, const char *target, struct error *e)
+{
+	char *path = format_string("%s%s", directory, name);
+	int result =
+	    symlink(target, path) < 0 && errno != EEXIST ? fail_errno(e, "%s", SHOW(path)) : 0;
+
+	free(path);
+	return result;
+}
+
+static int
+write_in(const char *directory, const char *name, struct bytes data, struct error *e)
+{
+	char *path = format_string("%s%s", directory, name);
+	int result = write_file(path, data, e);
+
+	free(path);
+	return result;
+}
+
+static int
+add_directory(struct place *p, const char *scratch, struct error *e)
+{
+	char *real = realpath(scratch, NULL), *directory;
+	int lock;
+
+	if (real == NULL)
+		return fail_errno(e, "%s: cannot use it for scratch files", SHOW(scratch));
+	directory = format_string("%s/" JOB_PREFIX "%s", real, p->job);
+	free(real);
+	if (find_choice(directory, (const char *const *)p->directories.items,
+	                p->directories.count) < p->directories.count) {
+		free(directory);
+		return 0;
+	}
+	/* Another run's sweep may have found it before its lock was ours. */
+	while ((lock = claim_directory(directory, e)) < 0 && e->fault == FAULT_BUSY && !p->resumed)
+		sched_yield();
+	if (lock < 0) {
+		free(directory);
+		return -1;
+	}
+	p->locks[p->directories.count] = lock;
+	strings_adopt(&p->directories, directory);
+	if ((p->options->keep || p->options->resume) &&
+	    write_in(directory, KEEP_MARK, bytes_of(p->output != NULL ? p->output : ""), e) < 0)
+		return -1;
+	return p->staging != NULL ? link_in(directory, STAGING_LINK, p->staging, e) : 0;
+}
+
+/* What mr-job needs of a run that may yet be killed. */
+static int
+prepare_to_keep(const struct place *p, struct error *e)
+{
+	struct buffer environment = {0};
+	int result;
+
+	for (char **variable = environ; *variable != NULL; variable++)
+		words_add(&environment, "s", *variable);
+	result = write_in(p->directories.items[0], ENVIRONMENT_NAME, buffer_bytes(&environment), e);
+	buffer_free(&environment);
+	return result == 0 && p->staging != NULL
+	           ? link_in(p->directories.items[0], JOURNAL_NAME, p->journal, e)
+	           : result;
+}
+
+static int
+begin_journal(struct place *p, struct error *e)
+{
+	char *here = getcwd(NULL, 0);
+	struct buffer lines = {0};
+	int result;
+
+	if (!p->resumed)
+		words_add(&lines, "sus", "journal", (uint64_t)JOURNAL_VERSION, p->job);
+	words_add(&lines, "sus", "begin", (uint64_t)time(NULL), here != NULL ? here : ".");
+	options_write(p->options, &p->directories, &lines);
+	if (p->journal == NULL)
+		p->journal = format_string("%s" JOURNAL_NAME, p->directories.items[0]);
+	p->journal_fd = open_file(p->journal, O_WRONLY | O_CREAT | O_APPEND, e);
+	result = p->journal_fd < 0 ? -1 : place_record(p, buffer_bytes(&lines), e);
+	buffer_free(&lines);
+	free(here);
+	return result;
+}
+
+int
+place_open(struct place *p, const struct options *o, struct error *e)
+{
+	uint64_t random;
+	int result;
+
+	*p = (struct place){o, .locks = allocate(o->scratch.count, sizeof *p->locks),
+	                    .staging_lock = -1, .journal_fd = -1};
+	result = o->output != NULL ? open_staging(p, e) : 0;
+	if (result < 0 && p->staging_lock < 0)
+		return -1;
+	if (result == 0 && !p->resumed && getrandom(&random, sizeof random, 0) != sizeof random)
+		result = fail_errno(e, "cannot name the job");
+	if (result == 0 && !p->resumed)
+		snprintf(p->job, sizeof p->job, "%016" PRIx64, random);
+	for (size_t i = 0; result == 0 && i < o->scratch.count; i++)
+		result = add_directory(p, o->scratch.items[i], e);
+	/* A run that goes no further leaves what was kept for its output. */
+	for (size_t i = 0; i < o->scratch.count; i++)
+		sweep(o->scratch.items[i], result == 0 || o->resume ? p->output : NULL);
+	if (result < 0 || begin_journal(p, e) < 0)
+		return -1;
+	return o->keep ? prepare_to_keep(p, e) : 0;
+}
+
+int
+place_record(struct place *p, struct bytes lines, struct error *e)
+{
+	return journal_append(p->journal_fd, p->journal, lines, e);
+}
+
+/* The staging directory is about to go. */
+static void
+keep_journal(const struct place *p)
+{
+	char *kept = format_string("%s" JOURNAL_NAME, p->directories.items[0]);
+	struct error e;
+
+	unlink(kept);
+	if (graft(p->journal, kept, 0, &e) < 0)
+		fprintf(stderr, "mr-master: %s\n", e.text);
+	free(kept);
+}
+
+void
+place_close(struct place *p, bool succeeded)
+{
+	const bool began = p->journal_fd >= 0,
+	           resumable = !succeeded && p->options->resume && (began || p->resumed);
+	const bool kept = began && p->options->keep;
+
+	if (kept && !resumable && p->staging != NULL)
+		keep_journal(p);
+	if (kept)
+		fprintf(stderr, "mr-master: the job is kept in %s\n", p->directories.items[0]);
+	close_fd(&p->journal_fd);
+	/* The staging directory goes first: it is through the others that a later run finds it. */
+	if (p->staging_lock >= 0 && !resumable)
+		claim_remove(p->staging, &p->staging_lock);
+	close_fd(&p->staging_lock);
+	for (size_t i = 0; i < p->directories.count; i++) {
+		if (!kept && !resumable)
+			claim_remove(p->directories.items[i], &p->locks[i]);
+		close_fd(&p->locks[i]);
+	}
+	strings_free(&p->directories);
+	free(p->locks);
+	free(p->output);
+	free(p->staging);
+	free(p->journal);
+}

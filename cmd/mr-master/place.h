@@ -1,0 +1,28 @@
+/*
+ * place.h - where a run keeps its files: a private directory in each scratch directory, and a
+ * staging directory beside the output, which also holds the journal.
+ */
+#pragma once
+
+#include "job/journal.h"
+
+struct place {
+	const struct options *options;
+	char job[17];
+	struct strings directories;
+	int *locks;
+	char *output, *staging; /* absolute; NULL when the output is standard output */
+	int staging_lock;
+	char *journal;
+	int journal_fd;
+	bool resumed;  /* the journal holds an earlier run */
+	bool replaces; /* there is an output to swap out */
+};
+
+/* Lock, clear what dead runs have left, and begin the journal. Close the place even on failure. */
+int place_open(struct place *p, const struct options *o, struct error *e) MUST_CHECK;
+int place_record(struct place *p, struct bytes lines, struct error *e) MUST_CHECK;
+/* Remove all that is not to be kept or resumed. */
+void place_close(struct place *p, bool succeeded);
+/* Fail unless the output is absent, or may be overwritten. Sets p->replaces. */
+int place_check_output(struct place *p, struct error *e) MUST_CHECK;

@@ -1,0 +1,94 @@
+#include "progress.h"
+
+#include <inttypes.h>
+#include <stdlib.h>
+#include <sys/ioctl.h>
+#include <unistd.h>
+
+#include "base/machine.h"
+
+enum { BAR_WIDTH = 20 };
+/* A job that is over by then shows nothing. */
+#define FIRST_DRAW_SECONDS 0.25
+
+struct progress
+progress_for(const struct options *o)
+{
+	const double now = machine_time();
+
+	return (struct progress){
+	    .wanted = !o->quiet && isatty(STDERR_FILENO), .started = now, .phase_started = now};
+}
+
+static void
+add_rate(struct buffer *line, double rate)
+{
+	const char *unit = " kMG";
+
+	for (; rate >= 1000 && unit[1] != '\0'; rate /= 1000)
+		unit++;
+	buffer_printf(line, "  %.*f %.*sB/s", rate < 10, rate, *unit != ' ', unit);
+}
+
+/* Cut to the terminal's width, since a line that wraps cannot be drawn over. */
+static void
+show_line(struct buffer *line)
+{
+	struct winsize window = {0};
+	size_t width = ioctl(STDERR_FILENO, TIOCGWINSZ, &window) == 0 && window.ws_col > 0
+	                   ? window.ws_col
+	                   : 80;
+
+	if (line->size >= width)
+		for (line->size = width - 1;
+		     line->size > 0 && (line->data[line->size] & 0xc0) == 0x80;)
+			line->size--;
+	fprintf(stderr, "\r%s\033[K", buffer_string(line));
+}
+
+void
+progress_draw(struct progress *p, const struct sched *s, uint64_t size, bool input_ended)
+{
+	const double now = machine_time();
+	struct sched_progress done = sched_progress(s, PHASE_MAP);
+	const bool reducing =
+	    input_ended && done.finished == done.tasks && sched_progress(s, PHASE_REDUCE).tasks > 0;
+	const pid_t foreground = p->wanted ? tcgetpgrp(STDERR_FILENO) : 0;
+	struct buffer line = {0};
+	double spent;
+
+	if (p->phase != (reducing ? PHASE_REDUCE : PHASE_MAP)) {
+		p->phase = reducing ? PHASE_REDUCE : PHASE_MAP;
+		p->phase_started = now;
+	}
+	if (!p->wanted || now - p->started < FIRST_DRAW_SECONDS ||
+	    (foreground > 0 && foreground != getpgrp()))
+		return;
+	done = sched_progress(s, p->phase);
+	spent = now - p->phase_started;
+	buffer_printf(&line, "%-6s [", reducing ? "reduce" : "map");
+	for (int i = 0; i < BAR_WIDTH; i++)
+		buffer_add_byte(&line, i < (int)(done.fraction * BAR_WIDTH) ? '#' : '.');
+	buffer_printf(&line, "] %3d%%  %" PRIu32 "/%" PRIu32 "%s", (int)(100 * done.fraction),
+	              done.finished, done.tasks, input_ended ? "" : "+");
+	if (done.fraction > 0 && spent > 0) {
+		uint64_t left = (uint64_t)(spent * (1 - done.fraction) / done.fraction + 0.5);
+
+		add_rate(&line, done.fraction * (double)size / spent);
+		if (input_ended)
+			buffer_printf(&line, "  %" PRIu64 ":%02" PRIu64 " left", left / 60,
+			              left % 60);
+	}
+	buffer_printf(&line, "  %s", show(buffer_bytes(&p->status)).text);
+	show_line(&line);
+	buffer_free(&line);
+	p->shown = true;
+}
+
+void
+progress_erase(struct progress *p)
+{
+	if (p->shown)
+		fputs("\r\033[K", stderr);
+	p->shown = false;
+}

@@ -1,0 +1,173 @@
+#include "publish.h"
+
+#include <errno.h>
+#include <fcntl.h>
+#include <inttypes.h>
+#include <stdlib.h>
+#include <unistd.h>
+
+#include "base/graft.h"
+#include "base/memory.h"
+#include "base/tree.h"
+#include "input/piece.h"
+#include "job/output.h"
+#include "splitter.h"
+
+struct abandoned {
+	struct attempt_id task;
+	struct buffer lines;
+};
+
+static void
+list_piece(const struct piece *p, void *abandoned)
+{
+	struct abandoned *a = abandoned;
+
+	words_add(&a->lines, "sssuu", "task", task_name(a->task).text, p->name, p->origin,
+	          p->length);
+}
+
+static int
+list_abandoned(struct ledger *l, struct attempt_id task, int fd, const char *name, struct error *e)
+{
+	struct abandoned a = {.task = task};
+	int result = 0;
+
+	if (task.phase == PHASE_MAP)
+		result = visit_pieces(l, task.task, list_piece, &a, e);
+	else
+		words_add(&a.lines, "ss", "task", task_name(task).text);
+	if (result == 0)
+		result = write_fully(fd, name, buffer_bytes(&a.lines), e);
+	buffer_free(&a.lines);
+	return result;
+}
+
+static int
+list_task(struct ledger *l, struct attempt_id task, int fd, const char *name, struct error *e)
+{
+	const struct ledger_entry *entry = ledger_entry(l, task);
+	struct paths p;
+	char *list;
+	int result;
+
+	if (!entry->committed)
+		return list_abandoned(l, task, fd, name, e);
+	if (entry->commit.skipped_records + entry->commit.skipped_files == 0)
+		return 0;
+	p = ledger_committed_paths(l, task);
+	list = format_string("%s" SKIPPED_LIST, p.results);
+	result = send_file(list, fd, name, e);
+	free(list);
+	paths_free(&p);
+	return result;
+}
+
+int
+list_skipped(struct ledger *l, int fd, const char *name, struct error *e)
+{
+	for (struct attempt_id task = {0}; task.phase < PHASE_COUNT; task.phase++)
+		for (task.task = 0; task.task < l->tasks[task.phase]; task.task++)
+			if (list_task(l, task, fd, name, e) < 0)
+				return -1;
+	return 0;
+}
+
+/* _SUCCESS is empty, and _SKIPPED is not. */
+static int
+write_mark(struct ledger *l, const char *directory, const char *name, struct error *e)
+{
+	char *path = format_string("%s/%s", directory, name);
+	int fd = open_file(path, O_WRONLY | O_CREAT | O_EXCL, e), result = fd < 0 ? -1 : 0;
+
+	if (result == 0 && strcmp(name, "_SKIPPED") == 0)
+		result = list_skipped(l, fd, path, e);
+	if (result == 0 && fsync(fd) < 0)
+		result = fail_errno(e, "%s: cannot sync", SHOW(path));
+	close_fd(&fd);
+	free(path);
+	return result;
+}
+
+static int
+bring_in(struct ledger *l, struct attempt_id task, const char *directory, struct error *e)
+{
+	const struct options *o = l->options;
+	const unsigned flags = l->reuse != NULL && task.phase == PHASE_MAP ? GRAFT_COPY : 0;
+	struct paths p = ledger_committed_paths(l, task);
+	char *part = format_string("%s/part-%05" PRIu32 "%s", directory, task.task,
+	                           packing_ending(o->packing));
+	char *side_files = format_string("%s" SIDE_FILES, p.results);
+	const bool is_last = task.phase == ledger_last_phase(l);
+	int result = 0;
+
+	/* A map's segment has been checked by those who read it; nothing else is read again. */
+	if ((is_last || access(side_files, F_OK) == 0) && !ledger_checks_out(l, task))
+		result = fail(e, FAULT_SYSTEM, "%s: it was changed or removed while the job ran",
+		              SHOW(p.results));
+	if (result == 0 && is_last && !o->by_key)
+		result = graft(p.output, part, flags, e);
+	if (result == 0 && access(side_files, F_OK) == 0)
+		result = graft(side_files, directory, flags | (o->by_key ? GRAFT_APPEND : 0), e);
+	free(side_files);
+	free(part);
+	paths_free(&p);
+	return result;
+}
+
+static int
+assemble(struct ledger *l, const char *directory, bool has_skipped, struct error *e)
+{
+	tree_remove(directory);
+	if (mkdir(directory, 0777) < 0)
+		return fail_errno(e, "%s", SHOW(directory));
+	for (struct attempt_id task = {0}; task.phase < PHASE_COUNT; task.phase++)
+		for (task.task = 0; task.task < l->tasks[task.phase]; task.task++)
+			if (ledger_entry(l, task)->committed && bring_in(l, task, directory, e) < 0)
+				return -1;
+	if ((has_skipped && write_mark(l, directory, "_SKIPPED", e) < 0) ||
+	    write_mark(l, directory, "_SUCCESS", e) < 0)
+		return -1;
+	return sync_path(directory, e);
+}
+
+static int
+swap(const struct place *p, const char *from, const char *to)
+{
+	return p->replaces ? renameat2(AT_FDCWD, from, AT_FDCWD, to, RENAME_EXCHANGE)
+	                   : rename_new(from, to);
+}
+
+static int
+reveal(struct place *p, const char *directory, struct error *e)
+{
+	char *parent;
+	int result;
+
+	if (place_check_output(p, e) < 0)
+		return -1;
+	if (swap(p, directory, p->output) < 0)
+		return fail_errno(
+		    e,
+		    p->replaces && errno == EINVAL
+		        ? "%s: this file system cannot swap directories for --overwrite"
+		        : "%s: cannot put the output in place",
+		    SHOW(p->options->output));
+	parent = parent_directory(p->output);
+	/* An output that may not survive a crash is not one to leave behind a failure. */
+	if ((result = sync_path(parent, e)) < 0)
+		swap(p, p->output, directory);
+	free(parent);
+	return result;
+}
+
+int
+publish(struct ledger *l, bool has_skipped, struct error *e)
+{
+	char *directory = format_string("%s/output", l->place->staging);
+	int result =
+	    assemble(l, directory, has_skipped, e) < 0 ? -1 : reveal(l->place, directory, e);
+
+	free(directory);
+	return result;
+}

@@ -1,0 +1,157 @@
+#include "report.h"
+
+#include <fcntl.h>
+#include <inttypes.h>
+#include <stdlib.h>
+#include <unistd.h>
+
+#include "base/memory.h"
+#include "splitter.h"
+
+enum { PIECES_NAMED = 3, LOG_LINES = 10, DEBUG_LINES = 100, TAIL_MOST = 16 * 1024 };
+
+struct naming {
+	struct buffer *to;
+	uint64_t count;
+};
+
+static void
+name_piece(const struct piece *p, void *naming)
+{
+	struct naming *n = naming;
+
+	if (++n->count > PIECES_NAMED)
+		return;
+	buffer_printf(n->to, "\n  input: ");
+	piece_describe(p, n->to);
+}
+
+/* Append a file's last lines under a title, if it has any. */
+static void
+add_tail(struct buffer *to, const char *title, const char *work, const char *ending, size_t lines)
+{
+	char *path = format_string("%s%s", work, ending), text[TAIL_MOST];
+	struct error ignored;
+	int fd = open_file(path, O_RDONLY, &ignored);
+	off_t size = fd >= 0 ? lseek(fd, 0, SEEK_END) : 0;
+	ssize_t got = size > 0 ? read_fully(fd, path, text, sizeof text,
+	                                    (uint64_t)MAX(size - TAIL_MOST, 0), &ignored)
+	                       : 0;
+	const char *end = text + MAX(got, 0), *start;
+
+	end -= end > text && end[-1] == '\n';
+	for (start = end; start > text && (start[-1] != '\n' || --lines > 0);)
+		start--;
+	if (start < end)
+		buffer_printf(to, "\n  %s", title);
+	while (start < end) {
+		const char *stop = memchr(start, '\n', (size_t)(end - start));
+		struct bytes line = bytes_between(start, stop != NULL ? stop : end);
+
+		start = bytes_end(line) + 1;
+		buffer_printf(to, "\n    %s",
+		              show(bytes_after(line, line.size - MIN(line.size, 400))).text);
+	}
+	close_fd(&fd);
+	free(path);
+}
+
+/* For a cause that names no command. */
+static void
+add_commands(struct buffer *to, const struct options *o, enum phase phase)
+{
+	const char *last = phase == PHASE_REDUCE && o->reducer != NULL ? o->reducer : o->combiner;
+
+	for (size_t i = 0; phase == PHASE_MAP && i < o->mappers.count; i++)
+		buffer_printf(to, "\n  command: %s", SHOW(o->mappers.items[i]));
+	if (last != NULL)
+		buffer_printf(to, "\n  command: %s", SHOW(last));
+}
+
+void
+describe_failure(struct failure *f, struct ledger *l, const struct outcome *outcome)
+{
+	const uint32_t tries = outcome->id.number + 1 - ledger_entry(l, outcome->id)->first_attempt;
+	struct paths p = ledger_paths(l, outcome->id);
+	struct naming naming = {&f->text, 0};
+	struct error e;
+
+	f->id = outcome->id;
+	f->text.size = 0;
+	buffer_printf(&f->text, "%s failed", task_name(f->id).text);
+	if (tries > 1)
+		buffer_printf(&f->text, " on attempt %" PRIu32, tries);
+	buffer_printf(&f->text, ": %s", outcome->cause);
+	if (outcome->fault == FAULT_TIMEOUT)
+		add_commands(&f->text, l->options, f->id.phase);
+	if (f->id.phase == PHASE_REDUCE)
+		buffer_printf(&f->text, "\n  input: partition %" PRIu32 " of the maps' output",
+		              f->id.task);
+	else if (visit_pieces(l, f->id.task, name_piece, &naming, &e) < 0)
+		buffer_printf(&f->text, "\n  input: %s", e.text);
+	if (naming.count > PIECES_NAMED)
+		buffer_printf(&f->text, "\n  input: %" PRIu64 " more files",
+		              naming.count - PIECES_NAMED);
+	add_tail(&f->text, "its standard error ends:", p.work, LOG_ENDING, LOG_LINES);
+	add_tail(&f->text, "the debug script says:", p.work, DEBUG_ENDING, DEBUG_LINES);
+	paths_free(&p);
+}
+
+int
+count_left_out(struct left_out *totals, const struct commit *commit, const struct options *o,
+               struct error *e)
+{
+	totals->records += commit->skipped_records;
+	totals->files += commit->skipped_files;
+	if (totals->records > o->skip_bad)
+		return fail(e, FAULT_DATA,
+		            "more records are bad than the %" PRIu64 " that --skip-bad allows",
+		            o->skip_bad);
+	if (totals->files > o->skip_bad_files)
+		return fail(e, FAULT_DATA,
+		            "more files are damaged than the %" PRIu64
+		            " that --skip-bad-files allows",
+		            o->skip_bad_files);
+	return 0;
+}
+
+int
+total_left_out(struct ledger *l, struct left_out *totals, struct error *e)
+{
+	*totals = (struct left_out){0};
+	for (struct attempt_id task = {0}; task.phase < PHASE_COUNT; task.phase++) {
+		const uint64_t before = totals->records;
+		bool took_records = false;
+
+		for (task.task = 0; task.task < l->tasks[task.phase]; task.task++) {
+			const struct ledger_entry *entry = ledger_entry(l, task);
+
+			totals->tasks += !entry->committed;
+			took_records |= entry->committed && entry->commit.took_records;
+			if (entry->committed &&
+			    count_left_out(totals, &entry->commit, l->options, e) < 0)
+				return -1;
+		}
+		if (totals->records > before && !took_records)
+			return fail(e, FAULT_COMMAND,
+			            "the %s fails on every record, so the data is not to blame",
+			            task.phase == PHASE_MAP ? "map" : "reducer");
+	}
+	return 0;
+}
+
+void
+warn_of_left_out(const struct left_out *totals, const struct options *o)
+{
+	const uint64_t counts[] = {totals->records, totals->files, totals->tasks};
+	const char *const names[] = {"bad record", "damaged file", "failed task"};
+
+	for (size_t i = 0; i < LENGTH(counts); i++)
+		if (counts[i] > 0)
+			fprintf(stderr,
+			        "mr-master: warning: skipped %" PRIu64 " %s%s, listed %s%s%s\n",
+			        counts[i], names[i], counts[i] > 1 ? "s" : "",
+			        o->output != NULL ? "in " : "above",
+			        SHOW(o->output != NULL ? o->output : ""),
+			        o->output != NULL ? "/_SKIPPED" : "");
+}

@@ -1,0 +1,23 @@
+/* report.h - tell the user what went wrong, and what a job has left out. */
+#pragma once
+
+#include "ledger.h"
+
+/* A failed attempt, described while its files are still there. */
+struct failure {
+	struct attempt_id id;
+	struct buffer text; /* a headline, and then details */
+};
+
+void describe_failure(struct failure *f, struct ledger *l, const struct outcome *outcome);
+
+struct left_out {
+	uint64_t records, files, tasks;
+};
+
+/* Add a commit to the totals, and fail if they are then past what the options allow. */
+int count_left_out(struct left_out *totals, const struct commit *commit, const struct options *o,
+                   struct error *e) MUST_CHECK;
+/* Of a finished job. It is an error if a command has had every record left out. */
+int total_left_out(struct ledger *l, struct left_out *totals, struct error *e) MUST_CHECK;
+void warn_of_left_out(const struct left_out *totals, const struct options *o);

@@ -1,0 +1,26 @@
+/* shares.h - how a job shares out its --memory. */
+#pragma once
+
+#include "job/pipeline.h"
+
+/* What the master and its worker have resident. */
+#define SUPERVISORS_MEMORY (4 * MIB)
+
+static inline uint64_t
+splitter_memory(const struct options *o)
+{
+	return MAX(o->memory / 8, 8 * MIB);
+}
+
+/* For all attempts together. */
+static inline uint64_t
+attempts_memory(const struct options *o, bool splitting)
+{
+	return o->memory - SUPERVISORS_MEMORY - (splitting ? splitter_memory(o) : 0);
+}
+
+static inline uint64_t
+job_slots(const struct options *o)
+{
+	return slots_within(o->slots, attempts_memory(o, true));
+}

@@ -1,0 +1,64 @@
+/* mr-reduce - merge a partition of some segments, and feed its lines to a reducer. */
+#include <inttypes.h>
+
+#include "base/machine.h"
+#include "job/program.h"
+#include "job/stage.h"
+#include "reducer.h"
+#include "sort/slices.h"
+
+static int
+reduce(struct runs *runs, const struct options *o, struct error *e)
+{
+	const char *reducer = o->reducer != NULL ? o->reducer : o->combiner;
+	const struct reduction_plan plan = {runs, o->verbose, reducer == NULL, AT_THE_END};
+	struct output out;
+	int result;
+
+	if (stage_add_segments(runs, o, e) < 0)
+		return -1;
+	if (o->partition == UNSET && runs->order.partitions > 1)
+		return fail(e, FAULT_USAGE, "there are %" PRIu32 " partitions: choose one with -p",
+		            runs->order.partitions);
+	if (runs_settle(runs, e) < 0)
+		return -1;
+	meter->done = meter->total = 0;
+	for (size_t i = 0; i < runs->count; i++)
+		meter->total += runs->segments[i].end - runs->segments[i].start;
+
+	result = output_open(&out, o, &runs->order,
+	                     reducer != NULL ? REDUCE_OUTPUT_RECORDS : NO_COUNTER, e);
+	if (result == 0 && reducer != NULL)
+		result = run_reducer(o, reducer, plan, &out, e);
+	else if (result == 0)
+		result =
+		    write_in_slices(&plan, o->slots > 0 ? o->slots : machine_cpus(), &out.sink, e);
+	return output_close(&out, result, e);
+}
+
+static int
+run(struct options *o, struct error *e)
+{
+	const struct sort_settings settings = stage_sort_settings(o, o->memory, NULL);
+	struct runs runs;
+	int result;
+
+	runs_init(&runs, &settings, (uint32_t)o->partition);
+	result = reduce(&runs, o, e);
+	runs_free(&runs);
+	return result;
+}
+
+int
+main(int argc, char *argv[])
+{
+	static const struct program program = {
+	    REDUCE,
+	    "[-p N] [-r CMD] [OPTION...] [SEGMENT...]",
+	    "Merge one partition of segments, feed its lines to a reducer, and print the result.",
+	    "mr-spill <words | mr-reduce -r 'uniq -c'",
+	    true,
+	    run};
+
+	return program_main(&program, argc, argv);
+}

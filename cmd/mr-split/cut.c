@@ -1,0 +1,277 @@
+#include "cut.h"
+
+#include <errno.h>
+#include <fcntl.h>
+#include <limits.h>
+#include <stdlib.h>
+#include <unistd.h>
+
+_Static_assert((int)SNIFF_SIZE == (int)IDENTITY_SAMPLE, "one read serves for both");
+
+static bool
+wants_columns(const struct cutter *c)
+{
+	return c->options->format.header != HEADER_NONE && c->options->mappers.count == 0 &&
+	       c->tasks.columns.size == 0;
+}
+
+void
+note_columns(struct cutter *c)
+{
+	if (wants_columns(c))
+		buffer_set(&c->tasks.columns, buffer_bytes(&c->files.text.header));
+}
+
+/* Open a whole file at its first record. */
+static int
+open_text(struct cutter *c, const struct piece *whole, struct error *e)
+{
+	int got = files_open(&c->files, whole, e) < 0 ? -1 : files_next(&c->files, e);
+
+	if (got > 0)
+		note_columns(c);
+	return got;
+}
+
+static int
+add_stretch(struct cutter *c, struct piece p, uint64_t start, uint64_t end, struct error *e)
+{
+	p.ends_task = end < p.length || c->options->split_records > 0;
+	p.origin = p.offset = start;
+	p.length = end - start;
+	if (start > 0)
+		p.header = buffer_bytes(&c->files.text.header);
+	return tasks_add(&c->tasks, p, e);
+}
+
+/* The end of the line that holds the byte at an offset. */
+static int
+find_line_end(const struct cutter *c, const struct piece *whole, uint64_t *offset, struct error *e)
+{
+	char chunk[16 * KIB];
+
+	while (*offset < whole->length) {
+		ssize_t got = read_some(c->files.range.fd, whole->path, chunk,
+		                        MIN(sizeof chunk, whole->length - *offset), *offset, e);
+		const char *stop =
+		    got > 0 ? memchr(chunk, c->options->format.dialect.terminator, (size_t)got)
+		            : NULL;
+
+		if (got <= 0)
+			return got < 0 ? -1
+			               : check_identity(c->files.range.fd, whole->path,
+			                                &whole->identity, e);
+		*offset += (uint64_t)(stop != NULL ? stop + 1 - chunk : got);
+		if (stop != NULL)
+			return 0;
+	}
+	*offset = whole->length;
+	return 0;
+}
+
+/* Read on to the first end of a record at or past *end, or for --split-records records. */
+static int
+find_record_end(struct cutter *c, uint64_t *end, struct error *e)
+{
+	struct text *t = &c->files.text;
+	uint64_t records = c->options->split_records > 0 ? c->options->split_records : UINT64_MAX;
+	struct bytes chunk;
+	int got;
+
+	do {
+		t->most_bytes = *end > t->offset + t->size ? *end - t->offset - t->size : 1;
+		t->most_records = records;
+		if ((got = text_next_raw(t, &chunk, e)) < 0)
+			return files_fail_at(&c->files, 0, e);
+		records -= t->records;
+	} while (got > 0 && records > 0 && t->offset + t->size < *end);
+	*end = t->offset + t->size;
+	return 0;
+}
+
+static int
+cut_text(struct cutter *c, const struct piece *whole, struct error *e)
+{
+	const bool can_seek =
+	    format_is_plain_lines(&c->options->format) && c->options->split_records == 0;
+	uint64_t start = 0, first_record;
+
+	if (open_text(c, whole, e) < 0)
+		return -1;
+	first_record = c->files.text.offset + c->files.text.size;
+	do {
+		uint64_t end = start + MIN(tasks_room(&c->tasks, false), whole->length - start);
+
+		if (can_seek)
+			end = MAX(end - 1, MIN(first_record, whole->length));
+		if ((can_seek ? find_line_end(c, whole, &end, e) : find_record_end(c, &end, e)) <
+		        0 ||
+		    add_stretch(c, *whole, start, end, e) < 0)
+			return -1;
+		start = end;
+	} while (start < whole->length);
+	return 0;
+}
+
+/* Can the file be read from the start of any of its several frames? It is left open. */
+static bool
+is_row_of_frames(struct cutter *c, const struct piece *whole)
+{
+	const struct options *o = c->options;
+	uint64_t offset = 0, frames = 0;
+	struct error ignored;
+
+	/* A file that may be left out must be one piece; and a title could reach into the second.
+	 */
+	if (!format_is_plain_lines(&o->format) || o->split_records > 0 || o->skip_bad_files > 0 ||
+	    o->format.skip_lines > 0 || o->format.raw || files_open(&c->files, whole, &ignored) < 0)
+		return false;
+	for (; offset < whole->length; frames++)
+		if ((offset = frame_end(c->files.range.fd, offset, whole->length)) == 0)
+			return false;
+	return frames > 2 && open_text(c, whole, &ignored) > 0 &&
+	       unpack_depth(c->files.unpacker) == 1 && !c->files.is_member &&
+	       !c->files.recoder.converting;
+}
+
+static int
+cut_frames(struct cutter *c, struct piece whole, struct error *e)
+{
+	whole.kind = PIECE_FRAMES;
+	for (uint64_t start = 0, end = 0; start < whole.length; start = end) {
+		while (end < whole.length && end - start < tasks_room(&c->tasks, true))
+			if ((end = frame_end(c->files.range.fd, end, whole.length)) == 0)
+				return fail(e, FAULT_DATA,
+				            "%s: the file was changed after the job began",
+				            SHOW(whole.path));
+		if (add_stretch(c, whole, start, end, e) < 0)
+			return -1;
+	}
+	return 0;
+}
+
+/* Unpacking here is serial: it pays for a file that would otherwise leave the other slots idle. */
+static bool
+should_spool(const struct cutter *c, const struct piece *whole)
+{
+	const struct options *o = c->options;
+	const bool size_is_given = o->split_records > 0 || (o->split_size > 0 && o->even == 0);
+
+	return o->spool != NULL && !o->alone && o->skip_bad_files == 0 &&
+	       (size_is_given || whole->length > c->total_size / 2);
+}
+
+/* With --skip-bad-files, a file whose records are malformed stays whole, for its task to leave out.
+ */
+static bool
+is_sound(struct cutter *c, const struct piece *whole)
+{
+	struct error ignored;
+	struct bytes chunk;
+	int got = open_text(c, whole, &ignored);
+
+	while (got > 0)
+		got = text_next_raw(&c->files.text, &chunk, &ignored);
+	return got == 0;
+}
+
+static int
+cut_file(struct cutter *c, struct piece *whole, struct bytes head, struct error *e)
+{
+	const struct options *o = c->options;
+	struct error ignored;
+	bool packed = o->format.encoding != NULL ||
+	              (!o->format.raw && (is_packed(head) || encoding_by_bom(head) != NULL));
+	bool cut = whole->length > 0 && tasks_should_cut(&c->tasks, whole->length, packed);
+
+	whole->kind = packed ? PIECE_PACKED : PIECE_TEXT;
+	if (cut && o->even == 0 && tasks_end(&c->tasks, e) < 0)
+		return -1;
+	if (cut && !packed &&
+	    (o->skip_bad_files == 0 || format_is_plain_lines(&o->format) || is_sound(c, whole)))
+		return cut_text(c, whole, e);
+	if (cut && packed && is_row_of_frames(c, whole))
+		return cut_frames(c, *whole, e);
+	if (cut && packed && should_spool(c, whole))
+		return files_open(&c->files, whole, e) < 0 ? -1 : spool_files(c, whole->mapper, e);
+	/* Whatever is wrong with the file, its task will say so. */
+	if (wants_columns(c))
+		open_text(c, whole, &ignored);
+	return tasks_add(&c->tasks, *whole, e);
+}
+
+static int
+cut_stream(struct cutter *c, int fd, const struct piece *p, struct error *e)
+{
+	struct fd_source pipe = fd_source(fd, "it");
+	int result;
+
+	if (c->options->spool == NULL)
+		return fail(e, FAULT_USAGE,
+		            "%s can be read only once: give --spool DIR, or pipe it to mr-master",
+		            SHOW(input_name(p->name)));
+	files_open_source(&c->files, &pipe.source, p->name, PIECE_PACKED);
+	result = spool_files(c, p->mapper, e);
+	files_close(&c->files);
+	return result;
+}
+
+/* A name such as /dev/stdin means another file in each process: find one that all can use. */
+static const char *
+lasting_path(const char *path, int fd, const struct stat *st, char real[PATH_MAX])
+{
+	struct stat named;
+	char link[32];
+
+	if (fd != STDIN_FILENO && strncmp(path, "/dev/", 5) != 0 && strncmp(path, "/proc/", 6) != 0)
+		return path;
+	snprintf(link, sizeof link, "/proc/self/fd/%d", fd);
+	if (lseek(fd, 0, SEEK_CUR) != 0 || realpath(link, real) == NULL || access(real, R_OK) < 0 ||
+	    stat(real, &named) < 0 || named.st_ino != st->st_ino || named.st_dev != st->st_dev)
+		return NULL;
+	return real;
+}
+
+static int
+cut_open_input(struct cutter *c, int fd, struct piece *p, struct error *e)
+{
+	char head[SNIFF_SIZE], real[PATH_MAX];
+	struct stat st;
+	ssize_t got;
+
+	if (fstat(fd, &st) < 0)
+		return fail_errno(e, "%s", SHOW(p->name));
+	if (!S_ISREG(st.st_mode) || (p->path = lasting_path(p->name, fd, &st, real)) == NULL)
+		return cut_stream(c, fd, p, e);
+	if ((got = read_some(fd, p->name, head, sizeof head, 0, e)) < 0)
+		return -1;
+	/* The sizes of files in /proc and /sys say nothing of what they hold. */
+	if ((uint64_t)got < MIN((uint64_t)st.st_size, sizeof head) || (st.st_size == 0 && got > 0))
+		return cut_stream(c, fd, p, e);
+	p->length = (uint64_t)st.st_size;
+	if (identify(fd, p->name, &st, (struct bytes){head, (size_t)got}, &p->identity, e) < 0)
+		return -1;
+	return cut_file(c, p, (struct bytes){head, MIN((size_t)got, p->length)}, e);
+}
+
+int
+cut_input(struct cutter *c, const char *path, uint32_t mapper, struct error *e)
+{
+	struct piece p = {.path = path, .mapper = mapper, .name = path, .line = UNKNOWN_LINE};
+	int fd = strcmp(path, "-") == 0 ? STDIN_FILENO : open_file(path, O_RDONLY, e), result;
+
+	if (fd < 0 && c->options->skip_bad_files > 0) {
+		/* No file has this inode, so its task will find it unreadable or replaced. */
+		p.identity.inode = UINT64_MAX;
+		return tasks_add(&c->tasks, p, e);
+	}
+	if (fd < 0)
+		return e->number == ENOENT
+		           ? fail(e, FAULT_DATA,
+		                  "%s: a dangling link, or a file that has just gone", SHOW(path))
+		           : -1;
+	result = cut_open_input(c, fd, &p, e);
+	if (fd != STDIN_FILENO)
+		close(fd);
+	return result;
+}

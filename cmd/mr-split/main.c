@@ -1,0 +1,56 @@
+/* mr-split - cut inputs into pieces, and gather those into tasks. */
+#include "cut.h"
+#include "job/program.h"
+#include "roster.h"
+#include "sort/budget.h"
+
+static int
+cut_all(const struct options *o, struct roster *roster, struct error *e)
+{
+	/* Besides the roster, there is one record, a header, and the decoders. */
+	const uint64_t spare = o->memory - roster->settings.memory;
+	const struct read_limits limits = {MAX(MIN(spare / 2, record_limit(SIZE_MAX)), 64 * KIB),
+	                                   {spare, o->scratch.items[0]}};
+	struct cutter c = {o, tasks_for(o, roster->total_size), files_new(&o->format, limits),
+	                   roster->total_size};
+	const char *path;
+	uint32_t mapper;
+	int got;
+
+	while ((got = roster_next(roster, &path, &mapper, e)) > 0 &&
+	       (got = cut_input(&c, path, mapper, e)) == 0)
+		continue;
+	if (got == 0)
+		got = tasks_end(&c.tasks, e);
+	tasks_free(&c.tasks);
+	files_free(&c.files);
+	return got;
+}
+
+static int
+run(struct options *o, struct error *e)
+{
+	struct roster roster;
+	int result;
+
+	/* No pipe is read on behalf of a job that has gone. */
+	if (meter_is_shared())
+		end_with_parent(SIGKILL);
+	result = roster_make(&roster, o, e) < 0 ? -1 : cut_all(o, &roster, e);
+	roster_free(&roster);
+	return result;
+}
+
+int
+main(int argc, char *argv[])
+{
+	static const struct program program = {
+	    SPLIT,
+	    "[OPTION...] PATH...",
+	    "Cut files, directories and patterns into pieces, and print a line for each.",
+	    "mr-split -s 64M logs/ | mr-map -m ./parse",
+	    true,
+	    run};
+
+	return program_main(&program, argc, argv);
+}

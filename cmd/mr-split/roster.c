@@ -1,0 +1,168 @@
+#include "roster.h"
+
+#include <fcntl.h>
+#include <inttypes.h>
+#include <limits.h>
+#include <stdlib.h>
+#include <unistd.h>
+
+#include "base/memory.h"
+#include "input/listing.h"
+#include "job/program.h"
+#include "job/stage.h"
+#include "sort/budget.h"
+
+/* An entry is the input's number and its mapper's, in hexadecimal, and then the path. */
+enum { INPUT_DIGITS = 10, MAPPER_DIGITS = 4 };
+
+static int
+check_spared(const struct roster *r, const char *path, struct error *e)
+{
+	char real[PATH_MAX];
+
+	if (r->spared == NULL ||
+	    realpath(strcmp(path, "-") == 0 ? "/dev/stdin" : path, real) == NULL ||
+	    strncmp(real, r->spared, strlen(r->spared)) != 0 || real[strlen(r->spared)] != '/')
+		return 0;
+	return fail(e, FAULT_DATA, "%s: this input is in %s, which --overwrite would replace",
+	            SHOW(path), SHOW(r->spared));
+}
+
+static int
+add_file(const char *path, uint64_t size, void *roster, struct error *e)
+{
+	struct roster *r = roster;
+	struct bytes entry;
+
+	r->entry.size = 0;
+	buffer_printf(&r->entry, "%0*" PRIx64 "%0*" PRIx32 "%s%c", INPUT_DIGITS, r->inputs,
+	              MAPPER_DIGITS, r->mapper, path, '\0');
+	entry = buffer_bytes(&r->entry);
+	r->total_size += size;
+	return check_spared(r, path, e) < 0 ? -1 : sorter_add(r->sorter, &entry, e);
+}
+
+static int
+add_input(struct roster *r, const char *path, struct error *e)
+{
+	struct stat st;
+
+	r->inputs++;
+	if (strcmp(path, "-") != 0)
+		return list_files(path, add_file, r, e);
+	if (stdin_was_closed())
+		return refuse_terminal_input("files", e);
+	return add_file(
+	    path, fstat(STDIN_FILENO, &st) == 0 && S_ISREG(st.st_mode) ? (uint64_t)st.st_size : 0,
+	    r, e);
+}
+
+/* A NUL among the first names shows that they all end in one, since no name can hold it. */
+static ssize_t
+frame_name(struct record_reader *reader, struct bytes held, struct error *e)
+{
+	const char *stop;
+
+	(void)e;
+	if (reader->ending.size == 0 && memchr(held.data, '\0', held.size) != NULL)
+		reader->ending = (struct bytes){"", 1};
+	else if (reader->ending.size == 0 && (reader->ended || held.size > PATH_MAX))
+		reader->ending = bytes_of("\n");
+	stop =
+	    reader->ending.size > 0 ? memchr(held.data, reader->ending.data[0], held.size) : NULL;
+	return stop != NULL ? stop + 1 - held.data : reader->ended ? (ssize_t)held.size : 0;
+}
+
+static int
+add_listed_name(struct roster *r, struct bytes name, bool is_line, struct error *e)
+{
+	char *path;
+	int result;
+
+	name.size -= name.data[name.size - 1] == (is_line ? '\n' : '\0');
+	if (is_line && bytes_start_with(name, bytes_of("\xef\xbb\xbf")))
+		name = bytes_after(name, 3);
+	name.size -= is_line && name.size > 0 && name.data[name.size - 1] == '\r';
+	if (name.size == 0)
+		return 0;
+	path = format_string("%s%.*s", bytes_equal(name, bytes_of("-")) ? "./" : "", (int)name.size,
+	                     name.data);
+	result = add_input(r, path, e);
+	free(path);
+	return result;
+}
+
+static int
+add_listed(struct roster *r, const char *list, struct error *e)
+{
+	const bool is_stdin = strcmp(list, "-") == 0;
+	const uint64_t before = r->inputs;
+	struct fd_source file =
+	    fd_source(is_stdin ? STDIN_FILENO : open_file(list, O_RDONLY, e), list);
+	struct record_reader names = {0};
+	struct bytes name;
+	int got;
+
+	if (file.fd < 0)
+		return -1;
+	record_reader_start(&names, &file.source, frame_name, bytes_of(""), MIB);
+	while ((got = record_reader_next(&names, &name, e)) > 0 &&
+	       (got = add_listed_name(r, name, names.ending.data[0] == '\n', e)) == 0)
+		continue;
+	record_reader_free(&names);
+	if (!is_stdin)
+		close(file.fd);
+	if (got < 0)
+		return fail_at(e, "--files-from %s", SHOW(list));
+	return r->inputs > before
+	           ? 0
+	           : fail(e, FAULT_DATA, "--files-from %s: it names no file", SHOW(list));
+}
+
+int
+roster_make(struct roster *r, const struct options *o, struct error *e)
+{
+	*r = (struct roster){.order = order_default(),
+	                     .spared = o->spare,
+	                     .settings = stage_sort_settings(
+	                         o, MAX(MIN(o->memory / 2, 16 * MIB), STAGE_LEAST_MEMORY), NULL)};
+	r->order.dialect.terminator = '\0';
+	if (order_add_key(&r->order, "1", e) < 0 || order_finish(&r->order, e) < 0)
+		return -1;
+	r->sorter = sorter_new(&r->order, &r->settings);
+	if (o->input_count == 0 &&
+	    (refuse_terminal_input("files", e) < 0 || add_input(r, "-", e) < 0))
+		return -1;
+	for (size_t i = 0; i < o->input_count; i++) {
+		r->mapper = o->inputs[i].mapper;
+		if ((o->inputs[i].is_list ? add_listed : add_input)(r, o->inputs[i].path, e) < 0)
+			return -1;
+	}
+	return sorter_finish(r->sorter, &r->sorted, e);
+}
+
+int
+roster_next(struct roster *r, const char **path, uint32_t *mapper, struct error *e)
+{
+	char digits[MAPPER_DIGITS + 1] = "";
+
+	if (r->repeats_left == 0) {
+		int got = r->sorted->next(r->sorted, &r->group, e);
+
+		if (got <= 0)
+			return got;
+		r->repeats_left = r->group->count;
+	}
+	r->repeats_left--;
+	memcpy(digits, r->group->body.data + INPUT_DIGITS, MAPPER_DIGITS);
+	*mapper = (uint32_t)strtoul(digits, NULL, 16);
+	*path = r->group->body.data + INPUT_DIGITS + MAPPER_DIGITS;
+	return 1;
+}
+
+void
+roster_free(struct roster *r)
+{
+	sorter_free(r->sorter);
+	buffer_free(&r->entry);
+}

@@ -1,0 +1,26 @@
+/* roster.h - all the input files, in the order in which they are read, in bounded memory. */
+#pragma once
+
+#include "job/options.h"
+#include "sort/sorter.h"
+
+struct roster {
+	uint64_t total_size;
+
+	struct order order;
+	struct sort_settings settings;
+	struct sorter *sorter;
+	struct buffer entry;
+	uint64_t inputs;
+	uint32_t mapper;
+	const char *spared; /* the real path of --spare, or NULL */
+	struct groups *sorted;
+	const struct group *group;
+	uint64_t repeats_left;
+};
+
+/* Find every file. Free the roster even on failure. */
+int roster_make(struct roster *r, const struct options *o, struct error *e) MUST_CHECK;
+/* The next file, whose path lasts until the next call. "-" is standard input. */
+int roster_next(struct roster *r, const char **path, uint32_t *mapper, struct error *e) MUST_CHECK;
+void roster_free(struct roster *r);

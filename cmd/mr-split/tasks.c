@@ -1,0 +1,104 @@
+#include "tasks.h"
+
+#include <unistd.h>
+
+#include "job/protocol.h"
+
+#define LEAST_SHARE (512 * KIB)
+#define USUAL_CAP (256 * MIB)
+#define FIXED_SIZE (64 * MIB)
+enum { PIECES_MOST = 2048 };
+
+/*
+ * The geometric mean of the total and the least share: more input makes both more tasks, which
+ * keep more CPUs busy, and larger ones, which spread the cost of starting each.
+ */
+static uint64_t
+share_of(uint64_t total)
+{
+	uint64_t share = LEAST_SHARE;
+
+	while (share < USUAL_CAP && share * share < total * LEAST_SHARE)
+		share += share / 8;
+	return share;
+}
+
+struct tasks
+tasks_for(const struct options *o, uint64_t total_size)
+{
+	const bool sized = o->split_size > 0 && o->split_size != SPLIT_NEVER;
+	struct tasks t = {o, UINT64_MAX, sized ? o->split_size : o->alone ? FIXED_SIZE : USUAL_CAP};
+
+	if (o->split_records > 0) {
+		t.cap = UINT64_MAX;
+	} else if (o->even > 0) {
+		uint64_t rounds = total_size / o->even / t.cap + 1;
+
+		t.share = MAX(total_size / (rounds * o->even) + 1, LEAST_SHARE);
+	} else if (!sized && !o->alone) {
+		t.share = share_of(total_size);
+	}
+	return t;
+}
+
+uint64_t
+tasks_room(const struct tasks *t, bool packed)
+{
+	return MAX(
+	    MIN(t->share - t->size, (t->cap - t->unpacked_size) / (packed ? PACKING_RATIO : 1)), 1);
+}
+
+bool
+tasks_should_cut(const struct tasks *t, uint64_t size, bool packed)
+{
+	const struct options *o = t->options;
+
+	if (o->split_size == SPLIT_NEVER)
+		return false;
+	if (o->even > 0)
+		return size > tasks_room(t, packed) + LEAST_SHARE;
+	return o->split_records > 0 || size > MIN(t->share, t->cap / (packed ? PACKING_RATIO : 1));
+}
+
+int
+tasks_end(struct tasks *t, struct error *e)
+{
+	struct bytes lines = buffer_bytes(&t->lines);
+
+	t->number += t->pieces > 0;
+	t->pieces = t->size = t->unpacked_size = t->lines.size = 0;
+	return write_fully(STDOUT_FILENO, "standard output", lines, e);
+}
+
+int
+tasks_add(struct tasks *t, struct piece p, struct error *e)
+{
+	if (p.mapper != t->mapper && tasks_end(t, e) < 0)
+		return -1;
+	if (t->number == MAX_TASKS)
+		return fail(e, FAULT_DATA, "the input makes more than %d tasks: make them larger",
+		            MAX_TASKS);
+	t->mapper = p.mapper;
+	t->size += p.length;
+	t->unpacked_size += piece_unpacked_size(&p);
+	p.ends_task |= ++t->pieces == PIECES_MOST || t->size >= t->share ||
+	               t->unpacked_size >= t->cap || t->options->alone;
+	p.task = t->number;
+	p.columns = buffer_bytes(&t->columns);
+	piece_write(&p, &t->lines);
+	if (p.ends_task)
+		return tasks_end(t, e);
+	if (t->lines.size < CHUNK_SIZE)
+		return 0;
+	if (write_fully(STDOUT_FILENO, "standard output", buffer_bytes(&t->lines), e) < 0)
+		return -1;
+	t->lines.size = 0;
+	return 0;
+}
+
+void
+tasks_free(struct tasks *t)
+{
+	buffer_free(&t->columns);
+	buffer_free(&t->lines);
+}

@@ -1,0 +1,208 @@
+#include "slot.h"
+
+#include <fcntl.h>
+#include <stdlib.h>
+#include <sys/ioctl.h>
+#include <sys/wait.h>
+#include <unistd.h>
+
+#include "base/machine.h"
+#include "base/memory.h"
+
+/* A guard's exit status is this plus how its attempt ended, so that a crash is none of them. */
+enum { GUARD_STATUS = 100 };
+/* A guard that has been told to end has this long. */
+enum { GRACE_TICKS = 50 };
+
+static bool
+read_errors(struct slot *s)
+{
+	char text[16 * KIB];
+	ssize_t got = read(s->errors, text, sizeof text);
+
+	if (got > 0)
+		log_add(&s->log, (struct bytes){text, (size_t)got});
+	else if (got == 0)
+		event_del(s->errors_ready);
+	return got > 0;
+}
+
+static void
+on_errors(evutil_socket_t fd, short what, void *slot)
+{
+	(void)fd, (void)what;
+	read_errors(slot);
+}
+
+static void
+finish_log(struct slot *s)
+{
+	while (read_errors(s))
+		continue;
+	log_flush(&s->log);
+}
+
+/* Not a new program: a fork is cheaper, and has the job's options already. */
+static _Noreturn void
+become_guard(const struct attempt *attempt, pid_t worker, int link, int errors)
+{
+	int nothing = open("/dev/null", O_RDWR | O_CLOEXEC);
+
+	end_with_parent(SIGTERM);
+	close(link);
+	if (getppid() != worker || dup2(nothing, STDIN_FILENO) < 0 ||
+	    dup2(nothing, STDOUT_FILENO) < 0 || dup2(errors, STDERR_FILENO) < 0)
+		_exit(EXIT_FAILURE);
+	_exit(GUARD_STATUS + (int)attempt_run(attempt));
+}
+
+struct slot *
+slot_start(struct attempt attempt, struct event_base *base, int link, struct error *e)
+{
+	const pid_t worker = getpid();
+	int ends[2] = {-1, -1};
+	pid_t guard = -1;
+	struct slot *s;
+
+	if ((attempt.meter = meter_create(&attempt.meter_fd, e)) == NULL)
+		return NULL;
+	if (pipe2(ends, O_CLOEXEC) < 0 || (guard = fork()) < 0)
+		fail_errno(e, "cannot start a process");
+	if (guard == 0)
+		become_guard(&attempt, worker, link, ends[1]);
+	close_fd(&ends[1]);
+	close_fd(&attempt.meter_fd);
+	if (guard < 0) {
+		close_fd(&ends[0]);
+		meter_destroy(attempt.meter);
+		return NULL;
+	}
+	s = allocate(1, sizeof *s);
+	*s = (struct slot){NULL,
+	                   attempt.assignment.id,
+	                   guard,
+	                   attempt.meter,
+	                   ends[0],
+	                   event_new(base, ends[0], EV_READ | EV_PERSIST, on_errors, s),
+	                   log_new(format_string("%s" LOG_ENDING, attempt.assignment.work)),
+	                   machine_time()};
+	fcntl(s->errors, F_SETFL, O_NONBLOCK);
+	event_add(s->errors_ready, NULL);
+	return s;
+}
+
+/* What has been fed to the user's command, but still waits in its pipe. */
+static uint64_t
+unread_input(const struct meter *m)
+{
+	char path[64];
+	int fd, size = 0;
+
+	snprintf(path, sizeof path, "/proc/%d/fd/%d", (int)m->feeder, m->feed_fd);
+	fd = m->feeder > 0 ? open(path, O_RDONLY | O_NONBLOCK | O_CLOEXEC) : -1;
+	if (fd >= 0)
+		ioctl(fd, FIONREAD, &size);
+	close_fd(&fd);
+	return (uint64_t)size;
+}
+
+/* Time that the user's command spends waiting on our own work is not held against it. */
+static bool
+waits_on_us(const struct slot *s)
+{
+	bool busy = process_is_busy(s->guard);
+
+	for (size_t i = 0; !busy && i < MIN(s->meter->stage_count, METER_STAGES); i++)
+		busy = process_is_busy(s->meter->stages[i]);
+	return busy;
+}
+
+static void
+tell_guard(struct slot *s, int signal_number)
+{
+	kill(s->guard, signal_number);
+	kill(s->guard, SIGCONT);
+	s->ticks_since_told = 0;
+}
+
+void
+slot_kill(struct slot *s)
+{
+	s->told_to_end = true;
+	tell_guard(s, SIGTERM);
+}
+
+static void
+add_progress(const struct slot *s, uint64_t unread, struct buffer *to)
+{
+	const struct meter *m = s->meter;
+	const uint64_t
+	    fed = m->counters[s->id.phase == PHASE_MAP ? MAP_INPUT_BYTES : REDUCE_INPUT_BYTES],
+	    total = m->total;
+	double fraction = total > 0 ? MIN((double)m->done / (double)total, 1) : 0;
+
+	if (fed > 0)
+		fraction *= 1 - (double)MIN(unread, fed) / (double)fed;
+	words_add(to, "ssuub", "progress", attempt_name(s->id).text,
+	          (uint64_t)(fraction * PROGRESS_WHOLE), total, buffer_bytes(&s->log.status));
+}
+
+/* Ticks are counted, not seconds, so that a job that is suspended does not time out. */
+void
+slot_watch(struct slot *s, double timeout, struct buffer *to)
+{
+	const uint64_t unread = unread_input(s->meter),
+	               activity = s->meter->pulse + s->log.reports + (unread << 32);
+
+	if (atomic_exchange(&s->meter->wants_log, false)) {
+		finish_log(s);
+		tell_guard(s, LOG_SIGNAL);
+		s->idle_ticks = 0;
+	}
+	if (s->told_to_end && ++s->ticks_since_told > GRACE_TICKS) {
+		kill(s->guard, SIGKILL);
+	} else if (activity != s->activity) {
+		s->activity = activity;
+		s->idle_ticks = 0;
+		add_progress(s, unread, to);
+	} else if (timeout > 0 && !waits_on_us(s) &&
+	           (double)++s->idle_ticks * TICK_MILLISECONDS >= timeout * 1000) {
+		s->idle_ticks = 0;
+		tell_guard(s, TIMEOUT_SIGNAL);
+	}
+}
+
+static uint64_t
+milliseconds(struct timeval time)
+{
+	return (uint64_t)time.tv_sec * 1000 + (uint64_t)time.tv_usec / 1000;
+}
+
+void
+slot_end(struct slot *s, int wait_status, const struct rusage *usage, struct buffer *to)
+{
+	const int kind = WIFEXITED(wait_status) ? WEXITSTATUS(wait_status) - GUARD_STATUS : -1;
+	struct outcome outcome = {
+	    s->id,
+	    kind >= ENDED_DONE && kind <= ENDED_KILLED ? (enum ending_kind)kind : ENDED_KILLED,
+	    .cause = "",
+	    .milliseconds = (uint64_t)((machine_time() - s->started) * 1000),
+	    .cpu_milliseconds = milliseconds(usage->ru_utime) + milliseconds(usage->ru_stime),
+	    .peak_bytes = (uint64_t)usage->ru_maxrss * KIB,
+	    .digest = s->meter->digest};
+
+	finish_log(s);
+	if (outcome.kind == ENDED_FAILED) {
+		outcome.fault = s->meter->failure.fault;
+		outcome.cause = s->meter->failure.text;
+	}
+	counters_add_meter(&s->log.counters, s->meter);
+	outcome.counters = s->log.counters;
+	outcome.status = buffer_string(&s->log.status);
+	outcome_write(&outcome, to);
+	event_free(s->errors_ready);
+	close(s->errors);
+	log_free(&s->log);
+	meter_destroy(s->meter);
+	free(s);
+}

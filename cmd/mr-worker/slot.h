@@ -1,0 +1,34 @@
+/* slot.h - one running attempt, as its worker watches it. */
+#pragma once
+
+#include <event2/event.h>
+#include <sys/resource.h>
+
+#include "job/attempt.h"
+#include "log.h"
+
+/* How often slot_watch is called. */
+enum { TICK_MILLISECONDS = 100 };
+
+struct slot {
+	struct slot *next;
+	struct attempt_id id;
+	pid_t guard;
+	struct meter *meter;
+	int errors; /* the pipe that is its standard error */
+	struct event *errors_ready;
+	struct log log;
+	double started;
+
+	uint64_t activity; /* a number that changes when it makes progress */
+	uint64_t idle_ticks, ticks_since_told;
+	bool told_to_end;
+};
+
+/* The guard closes the descriptor of the link to the master, whose end must be seen when we go. */
+struct slot *slot_start(struct attempt attempt, struct event_base *base, int link, struct error *e);
+/* Append a "progress" line if there has been any, and end the attempt after too long without. */
+void slot_watch(struct slot *s, double timeout, struct buffer *to);
+void slot_kill(struct slot *s);
+/* Once the guard and all its descendants have gone: append the "ended" line, and free the slot. */
+void slot_end(struct slot *s, int wait_status, const struct rusage *usage, struct buffer *to);

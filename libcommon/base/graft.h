@@ -1,0 +1,15 @@
+/* graft.h - bring files from one place into another, never replacing one. */
+#pragma once
+
+#include "base/error.h"
+
+enum graft_flags {
+	GRAFT_COPY = 1,   /* leave the originals */
+	GRAFT_APPEND = 2, /* add a file to one of the same name, which is otherwise an error */
+};
+
+/* rename that fails with EEXIST rather than replace, even on a file system with no call for that.
+ */
+int rename_new(const char *from, const char *to);
+/* Move a file or tree, merging directories. Whatever this writes, or adds names to, is synced. */
+int graft(const char *from, const char *to, unsigned flags, struct error *e) MUST_CHECK;

@@ -1,0 +1,46 @@
+/*
+ * input.h - the records of a list of pieces, a stretch at a time.
+ *
+ * A stretch is what one mapper process is fed: a task, or less where each file must be alone or
+ * a header differs from the one before.
+ */
+#pragma once
+
+#include "base/meter.h"
+#include "input/files.h"
+#include "input/skipped.h"
+#include "key/columns.h"
+
+struct input {
+	struct stream stream; /* ends where the stretch does */
+	struct files files;
+	bool per_file;
+	struct skipped *skipped;
+	const struct order *named; /* NULL, or an order whose column names each file must have */
+	uint64_t most_records;     /* in a chunk */
+	enum counter counter;
+
+	struct line_reader list;
+	bool has_list, piece_open, file_open, stretch_ended, header_due;
+	uint64_t task;
+	struct buffer header;  /* of the stretch's first file */
+	struct buffer columns; /* under names: the header whose order the records are in */
+	struct rearrangement moves;
+	struct buffer moved;
+	struct bytes chunk;
+};
+
+void input_init(struct input *in, const struct format *f, struct read_limits limits,
+                struct skipped *skipped);
+/* Read the pieces that a descriptor lists, or else read the records from a source. */
+void input_from_list(struct input *in, int fd, const char *name);
+void input_from_source(struct input *in, struct source *from, const char *name);
+void input_free(struct input *in);
+
+/* Begin a stretch, once the last has been read. in->files is at its first file. 0 if none is left.
+ */
+int input_begin(struct input *in, struct error *e) MUST_CHECK;
+/* After the first stretch has begun: turn the column names in an order into numbers. */
+int input_resolve_names(const struct input *in, struct order *o, struct error *e) MUST_CHECK;
+/* Put the place of a record in the last chunk before the error. */
+int input_fail_at(struct input *in, const char *record, struct error *e);

@@ -1,0 +1,141 @@
+#include "input/listing.h"
+
+#include <dirent.h>
+#include <errno.h>
+#include <fnmatch.h>
+#include <stdlib.h>
+#include <sys/stat.h>
+
+#include "base/buffer.h"
+#include "base/memory.h"
+#include "base/tree.h"
+
+struct walk {
+	file_visitor *visit;
+	void *context;
+	struct buffer path;
+	uint64_t found;
+};
+
+struct ancestor {
+	dev_t device;
+	ino_t inode;
+	const struct ancestor *parent;
+};
+
+static int walk_path(struct walk *w, const struct ancestor *above, struct error *e);
+static int walk_pattern(struct walk *w, const char *pattern, struct error *e);
+
+static void
+enter(struct walk *w, size_t directory_size, struct bytes name)
+{
+	w->path.size = directory_size;
+	if (directory_size > 0 && w->path.data[directory_size - 1] != '/')
+		buffer_add_byte(&w->path, '/');
+	buffer_add(&w->path, name);
+}
+
+/* Go through the entries that match part: on with the rest of a pattern, or else into each. */
+static int
+walk_entries(struct walk *w, const char *part, const char *rest, const struct ancestor *above,
+             struct error *e)
+{
+	const size_t size = w->path.size;
+	DIR *directory = opendir(size > 0 ? buffer_string(&w->path) : ".");
+	const struct dirent *entry;
+	int result = 0;
+
+	if (directory == NULL)
+		return rest != NULL && (errno == ENOENT || errno == ENOTDIR)
+		           ? 0
+		           : fail_errno(e, "%s", SHOW(buffer_string(&w->path)));
+	while (result == 0 && (entry = next_entry(directory)) != NULL) {
+		char first = entry->d_name[0];
+
+		if (((first == '_' || first == '.') && first != part[0]) ||
+		    (rest != NULL && fnmatch(part, entry->d_name, 0) != 0))
+			continue;
+		enter(w, size, bytes_of(entry->d_name));
+		result = rest != NULL ? walk_pattern(w, rest, e) : walk_path(w, above, e);
+	}
+	w->path.size = size;
+	if (result == 0 && errno != 0)
+		result = fail_errno(e, "%s", SHOW(buffer_string(&w->path)));
+	closedir(directory);
+	return result;
+}
+
+static int
+walk_path(struct walk *w, const struct ancestor *above, struct error *e)
+{
+	const char *path = buffer_string(&w->path);
+	struct stat st;
+
+	/* What cannot be looked at is still a file: opening it gives the error, or leaves it out.
+	 */
+	if (stat(path, &st) < 0)
+		st = (struct stat){.st_mode = S_IFREG};
+	if (S_ISDIR(st.st_mode)) {
+		for (const struct ancestor *a = above; a != NULL; a = a->parent)
+			if (a->device == st.st_dev && a->inode == st.st_ino)
+				return 0;
+		return walk_entries(w, "*", NULL, &(struct ancestor){st.st_dev, st.st_ino, above},
+		                    e);
+	}
+	if (above != NULL && S_ISSOCK(st.st_mode))
+		return 0;
+	if (above != NULL && !S_ISREG(st.st_mode))
+		return fail(e, FAULT_DATA,
+		            "%s: a pipe or a device is read only if it is named as an input",
+		            SHOW(path));
+	w->found++;
+	return w->visit(path, S_ISREG(st.st_mode) ? (uint64_t)st.st_size : 0, w->context, e);
+}
+
+/* Match a part at a time, since glob(3) would hold every match at once. */
+static int
+walk_pattern(struct walk *w, const char *pattern, struct error *e)
+{
+	struct stat st;
+	char *part;
+	int result;
+
+	if (pattern[strspn(pattern, "/")] == '\0') {
+		enter(w, w->path.size, bytes_of(""));
+		w->path.size -= *pattern == '\0';
+		return lstat(buffer_string(&w->path), &st) == 0 ? walk_path(w, NULL, e) : 0;
+	}
+	pattern += strspn(pattern, "/");
+	part = format_string("%.*s", (int)strcspn(pattern, "/"), pattern);
+	if (strpbrk(part, "*?[\\") != NULL) {
+		result = walk_entries(w, part, pattern + strlen(part), NULL, e);
+	} else {
+		enter(w, w->path.size, bytes_of(part));
+		result = walk_pattern(w, pattern + strlen(part), e);
+	}
+	free(part);
+	return result;
+}
+
+int
+list_files(const char *pattern, file_visitor *visit, void *context, struct error *e)
+{
+	struct walk w = {.visit = visit, .context = context};
+	struct stat st;
+	bool exists = lstat(pattern, &st) == 0;
+	int result;
+
+	if (!exists && strpbrk(pattern, "*?[") == NULL) {
+		fail_errno(e, "%s", SHOW(pattern));
+		return blame(e, FAULT_DATA);
+	}
+	buffer_add(&w.path, bytes_of(exists ? pattern : pattern[0] == '/' ? "/" : ""));
+	result = exists ? walk_path(&w, NULL, e) : walk_pattern(&w, pattern, e);
+	buffer_free(&w.path);
+	if (result == 0 && w.found == 0)
+		return fail(e, FAULT_DATA,
+		            exists ? "%s: the directory holds no input file"
+		                   : "%s: no file matches",
+		            SHOW(pattern));
+	return result;
+}

@@ -1,0 +1,169 @@
+#include "input/piece.h"
+
+#include <inttypes.h>
+#include <unistd.h>
+
+#include "base/hash.h"
+#include "base/io.h"
+
+static const char *const kind_names[] = {
+    [PIECE_TEXT] = "text", [PIECE_PACKED] = "packed", [PIECE_FRAMES] = "frames"};
+
+static uint64_t
+nanoseconds(struct timespec time)
+{
+	return (uint64_t)time.tv_sec * 1000000000 + (uint64_t)time.tv_nsec;
+}
+
+static int
+hash_ends(int fd, const char *name, uint64_t size, struct bytes head, uint64_t *hash,
+          struct error *e)
+{
+	char tail[IDENTITY_SAMPLE];
+	size_t wanted = MIN(size - head.size, sizeof tail);
+	ssize_t got = read_fully(fd, name, tail, wanted, size - wanted, e);
+
+	*hash = hash_bytes((struct bytes){tail, (size_t)MAX(got, 0)}, hash_bytes(head, 0));
+	return got < 0 ? -1 : 0;
+}
+
+int
+identify(int fd, const char *name, const struct stat *st, struct bytes head, struct identity *id,
+         struct error *e)
+{
+	*id = (struct identity){st->st_ino, (uint64_t)st->st_size, nanoseconds(st->st_mtim),
+	                        nanoseconds(st->st_ctim)};
+	return hash_ends(fd, name, id->size, bytes_head(head, id->size), &id->sample, e);
+}
+
+int
+check_identity(int fd, const char *name, const struct identity *id, struct error *e)
+{
+	char head[IDENTITY_SAMPLE];
+	uint64_t sample = ~id->sample;
+	struct stat st;
+	ssize_t got;
+
+	if (fstat(fd, &st) < 0)
+		return fail_errno(e, "%s", SHOW(name));
+	if (id->inode != 0 && st.st_ino != id->inode)
+		return fail(e, FAULT_DATA, "%s: the file was replaced after the job began",
+		            SHOW(name));
+	if ((uint64_t)st.st_size < id->size)
+		return fail(e, FAULT_DATA,
+		            "%s: the file shrank from %" PRIu64 " to %jd bytes after the job began",
+		            SHOW(name), id->size, (intmax_t)st.st_size);
+	if (id->inode == 0 || nanoseconds(st.st_mtim) == id->modified)
+		return 0;
+	/* An append sets the time before the size, so a file of the same size may be about to grow.
+	 */
+	if ((got = read_fully(fd, name, head, MIN(id->size, sizeof head), 0, e)) < 0 ||
+	    hash_ends(fd, name, id->size, (struct bytes){head, (size_t)got}, &sample, e) < 0)
+		return -1;
+	lseek(fd, 0, SEEK_HOLE); /* waits for a write that is under way */
+	if (sample == id->sample && (id->size <= 2 * IDENTITY_SAMPLE ||
+	                             (fstat(fd, &st) == 0 && (uint64_t)st.st_size > id->size)))
+		return 0;
+	return fail(e, FAULT_DATA, "%s: the file was changed after the job began", SHOW(name));
+}
+
+void
+piece_write(const struct piece *p, struct buffer *to)
+{
+	const struct identity *id = &p->identity;
+
+	words_add(to, "usuu+", p->task, p->path, p->offset, p->length);
+	buffer_printf(to, "\t%" PRIu64 ":%" PRIu64 ":%" PRIu64 ":%" PRIu64 ":%" PRIu64 "\t-",
+	              id->inode, id->size, id->modified, id->changed, id->sample);
+	if (p->kind != PIECE_TEXT)
+		words_add(to, "ss+", "kind", kind_names[p->kind]);
+	if (p->mapper > 0)
+		words_add(to, "su+", "mapper", (uint64_t)p->mapper);
+	if (strcmp(p->name, p->path) != 0)
+		words_add(to, "ss+", "name", p->name);
+	if (p->origin != p->offset)
+		words_add(to, "su+", "origin", p->origin);
+	if (p->line != UNKNOWN_LINE)
+		words_add(to, "su+", "line", p->line);
+	if (p->header.size > 0)
+		words_add(to, "sb+", "header", p->header);
+	if (p->columns.size > 0)
+		words_add(to, "sb+", "columns", p->columns);
+	words_add(to, p->ends_task ? "ss" : "", "ends", "task");
+}
+
+static bool
+read_identity(const char *text, struct identity *id)
+{
+	uint64_t *const parts[] = {&id->inode, &id->size, &id->modified, &id->changed, &id->sample};
+
+	for (size_t i = 0; i < LENGTH(parts); i++)
+		if (!take_number(&text, parts[i]) ||
+		    *text++ != (i + 1 < LENGTH(parts) ? ':' : '\0'))
+			return false;
+	return true;
+}
+
+static void
+read_detail(struct words *line, struct piece *p)
+{
+	const char *name = words_take(line);
+
+	if (strcmp(name, "kind") == 0)
+		p->kind = (enum piece_kind)words_take_choice(line, kind_names, LENGTH(kind_names));
+	else if (strcmp(name, "mapper") == 0)
+		p->mapper = (uint32_t)words_take_number(line, UINT32_MAX);
+	else if (strcmp(name, "name") == 0)
+		p->name = words_take(line);
+	else if (strcmp(name, "origin") == 0)
+		p->origin = words_take_number(line, INT64_MAX);
+	else if (strcmp(name, "line") == 0)
+		p->line = words_take_number(line, INT64_MAX);
+	else if (strcmp(name, "header") == 0)
+		p->header = words_take_bytes(line);
+	else if (strcmp(name, "columns") == 0)
+		p->columns = words_take_bytes(line);
+	else if (strcmp(name, "ends") == 0)
+		p->ends_task = strcmp(words_take(line), "task") == 0;
+	else
+		line->bad = true;
+}
+
+bool
+piece_read(struct words *line, struct piece *p)
+{
+	*p = (struct piece){.task = words_take_number(line, UINT32_MAX), .line = UNKNOWN_LINE};
+	p->name = p->path = words_take(line);
+	p->origin = p->offset = words_take_number(line, INT64_MAX);
+	p->length = words_take_number(line, INT64_MAX);
+	line->bad |= !read_identity(words_take(line), &p->identity);
+	words_take(line); /* the hosts that hold it */
+	while (line->rest != NULL)
+		read_detail(line, p);
+	return !line->bad;
+}
+
+uint64_t
+piece_fingerprint(const struct piece *p, uint64_t seed)
+{
+	const struct identity *id = &p->identity;
+	const uint64_t numbers[] = {p->origin,    p->length,   p->kind,
+	                            p->mapper,    id->inode,   id->inode != 0 ? id->size : 0,
+	                            id->modified, id->changed, id->sample};
+
+	seed = hash_bytes((struct bytes){(const char *)numbers, sizeof numbers}, seed);
+	return hash_bytes(p->columns, hash_bytes(p->header, hash_bytes(bytes_of(p->name), seed)));
+}
+
+void
+piece_describe(const struct piece *p, struct buffer *to)
+{
+	buffer_printf(to, "%s, bytes %" PRIu64 " to %" PRIu64, SHOW(input_name(p->name)), p->origin,
+	              p->origin + p->length);
+}
+
+const char *
+input_name(const char *name)
+{
+	return strcmp(name, "-") == 0 ? "standard input" : name;
+}

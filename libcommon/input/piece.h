@@ -1,0 +1,70 @@
+/* piece.h - a part of an input, and its line in mr-split's output. See mr-split(1). */
+#pragma once
+
+#include <inttypes.h>
+#include <sys/stat.h>
+
+#include "base/error.h"
+#include "base/words.h"
+
+/* Tells a file that has only grown from one that was replaced or rewritten. */
+struct identity {
+	uint64_t inode; /* 0 for a spooled piece, and then only the size is checked */
+	uint64_t size;
+	uint64_t modified, changed; /* nanoseconds */
+	uint64_t sample;            /* a hash of both ends; of all of a spooled piece */
+};
+
+/* head must be the first IDENTITY_SAMPLE bytes of the file, or all of a shorter one. */
+enum { IDENTITY_SAMPLE = 1024 };
+int identify(int fd, const char *name, const struct stat *st, struct bytes head,
+             struct identity *id, struct error *e) MUST_CHECK;
+int check_identity(int fd, const char *name, const struct identity *id, struct error *e) MUST_CHECK;
+
+enum piece_kind {
+	PIECE_TEXT,   /* whole records, ready to read */
+	PIECE_PACKED, /* a whole file that must be unpacked or recoded */
+	PIECE_FRAMES  /* whole compressed frames: its lines are those that follow a terminator in
+	                 them */
+};
+
+#define UNKNOWN_LINE UINT64_MAX
+/* Where a task's spooled pieces are: takes the directory, and the task as a uint64_t. */
+#define SPOOL_PATH "%s/spool-%05" PRIu64
+
+/* The strings lie in the line that it was read from. */
+struct piece {
+	uint64_t task;
+	const char *path;
+	uint64_t offset, length;
+	struct identity identity;
+
+	enum piece_kind kind;
+	bool ends_task;
+	uint32_t mapper;
+	/* Where its bytes came from, which for a spooled piece is not the path and offset. */
+	const char *name;
+	uint64_t origin, line;
+	struct bytes header; /* of the file, for a piece that does not start it */
+	struct bytes
+	    columns; /* the job's first header, whose order of columns all files are given */
+};
+
+/* About how much larger compressed text gets. */
+enum { PACKING_RATIO = 4 };
+
+static inline uint64_t
+piece_unpacked_size(const struct piece *p)
+{
+	return p->length * (p->kind == PIECE_TEXT ? 1 : PACKING_RATIO);
+}
+
+void piece_write(const struct piece *p, struct buffer *to);
+/* False if the line is no piece. */
+bool piece_read(struct words *line, struct piece *p);
+/* Fold into a hash all that decides which records the piece gives. */
+uint64_t piece_fingerprint(const struct piece *p, uint64_t seed);
+/* Append words for a message, as in "a.log, bytes 0 to 4096". */
+void piece_describe(const struct piece *p, struct buffer *to);
+/* What messages call an input. */
+const char *input_name(const char *name);

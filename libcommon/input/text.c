@@ -1,0 +1,259 @@
+#include "input/text.h"
+
+#include <inttypes.h>
+
+#include "base/scan.h"
+#include "key/field.h"
+
+static const struct bytes utf8_bom = {"\xef\xbb\xbf", 3};
+
+/* Spreadsheets leave empty fields at the end of a row, which do no harm. */
+static bool
+has_extra_values(const struct text *t, struct bytes record)
+{
+	while (record.size > 0 &&
+	       is_blank(record.data[record.size - 1] == '\r' ? ' ' : record.data[record.size - 1]))
+		record.size--;
+	return csv_skip_fields(t->format->dialect, &record, t->most_fields) &&
+	       !csv_is_blank(t->format->dialect, record);
+}
+
+static int
+frame_record(const struct text *t, struct bytes data, struct framed *record, struct error *e)
+{
+	if (format_frame(t->format, data, t->reader.ended, record, e) < 0)
+		return -1;
+	if (t->most_fields > 0 && record->size > 0 && record->fields > t->most_fields &&
+	    has_extra_values(t, bytes_head(data, record->size - 1)))
+		return fail(e, FAULT_DATA,
+		            "the record has %" PRIu32 " fields, but the header has %" PRIu32
+		            "; a value with a separator in it needs quotes",
+		            record->fields, t->most_fields);
+	return 0;
+}
+
+/* A record at fault ends the chunk before it, so that it fails when its place is known. */
+static ssize_t
+frame_records(struct text *t, struct bytes held, struct error *e)
+{
+	size_t size = 0;
+
+	for (t->records = 0;
+	     size < held.size && size < t->most_bytes && t->records < t->most_records;
+	     t->records++) {
+		struct framed record;
+
+		if (frame_record(t, bytes_after(held, size), &record, e) < 0)
+			return size > 0 ? (ssize_t)size : -1;
+		if (record.size == 0)
+			break;
+		size += record.size;
+	}
+	return (ssize_t)size;
+}
+
+static ssize_t
+frame_text(struct record_reader *r, struct bytes held, struct error *e)
+{
+	struct text *t = (struct text *)r;
+
+	if (t->phase == IN_BOM) {
+		if (!r->ended && held.size < utf8_bom.size && bytes_start_with(utf8_bom, held))
+			return 0;
+		/* A file that is only a BOM has no line to end. */
+		if (bytes_start_with(held, utf8_bom))
+			return (ssize_t)utf8_bom.size +
+			       (r->supplied && held.size == utf8_bom.size + 1);
+		return (ssize_t)held.size;
+	}
+	if (t->phase == IN_TITLE) {
+		const char *stop = memchr(held.data, t->format->dialect.terminator, held.size);
+
+		return stop != NULL ? stop + 1 - held.data : r->ended ? (ssize_t)held.size : 0;
+	}
+	if (format_is_plain_lines(t->format) && t->most_bytes >= held.size &&
+	    t->most_records >= held.size)
+		return frame_lines(r, held, e);
+	return frame_records(t, held, e);
+}
+
+void
+text_start(struct text *t, const struct format *f, struct source *from, size_t record_limit)
+{
+	struct bytes ending = {&f->dialect.terminator, f->record_separator.size == 0};
+
+	record_reader_start(&t->reader, from, frame_text, ending, record_limit);
+	t->header.size = 0;
+	*t = (struct text){t->reader,
+	                   f,
+	                   UINT64_MAX,
+	                   UINT64_MAX,
+	                   .header = t->header,
+	                   .phase = IN_RECORDS,
+	                   .cleaned = t->cleaned};
+}
+
+/* Read as one long line, an old Macintosh file would give a wrong result without a word. */
+static bool
+has_only_cr_line_ends(const struct text *t, struct bytes chunk)
+{
+	return t->line == 0 && t->lines == 1 && t->size < chunk.size && !t->format->raw &&
+	       t->from_start && t->format->dialect.terminator == '\n' &&
+	       scan_count(chunk, '\r') > 1;
+}
+
+int
+text_next_raw(struct text *t, struct bytes *chunk, struct error *e)
+{
+	const struct record_reader *r = &t->reader;
+	int got;
+
+	t->offset += t->size;
+	t->line += t->lines;
+	t->size = t->lines = 0;
+	if ((got = record_reader_next(&t->reader, chunk, e)) <= 0)
+		return got;
+	t->size = chunk->size - (r->supplied && r->start == r->held.size);
+	t->lines = scan_count(*chunk, t->format->dialect.terminator);
+	if (format_is_plain_lines(t->format))
+		t->records = t->lines;
+	if (has_only_cr_line_ends(t, *chunk))
+		return fail(e, FAULT_DATA,
+		            "lines end in CR alone: convert them, or give --record-separator "
+		            "'\\r', or --raw to read one line");
+	return 1;
+}
+
+/* In place. A CR before a newline that we supplied ended no line, and stays. */
+static struct bytes
+drop_carriage_returns(struct bytes chunk, size_t came)
+{
+	const char *from = chunk.data, *end = from + came, *found = from;
+	char *to = (char *)from;
+
+	while ((found = memchr(found, '\r', (size_t)(end - found))) != NULL) {
+		if (++found == end || *found != '\n')
+			continue;
+		to = (char *)memmove(to, from, (size_t)(found - 1 - from)) + (found - 1 - from);
+		from = found;
+	}
+	if (to != from)
+		memmove(to, from, (size_t)(bytes_end(chunk) - from));
+	return (struct bytes){chunk.data, chunk.size - (size_t)(from - to)};
+}
+
+static int
+replace_separators(struct text *t, struct bytes *chunk, struct error *e)
+{
+	const struct format *f = t->format;
+	const char terminator = f->dialect.terminator;
+
+	t->cleaned.size = 0;
+	while (chunk->size > 0) {
+		const char *stop = memmem(chunk->data, chunk->size, f->record_separator.data,
+		                          f->record_separator.size);
+		struct bytes record = stop != NULL ? bytes_between(chunk->data, stop) : *chunk;
+
+		*chunk = bytes_after(*chunk,
+		                     record.size + (stop != NULL ? f->record_separator.size : 0));
+		/* The newline that ends the file is not a part of its last record. */
+		if (stop == NULL && terminator == '\n' && record.data[record.size - 1] == '\n') {
+			record.size -= 1 + (size_t)(!f->raw && record.size > 1 &&
+			                            record.data[record.size - 2] == '\r');
+			if (record.size == 0 && t->records-- > 0)
+				break;
+		}
+		if (f->read_by_us && memchr(record.data, terminator, record.size) != NULL)
+			return fail(e, FAULT_DATA,
+			            "a record from here on holds \"%s\", which would end it%s",
+			            show((struct bytes){&terminator, 1}).text,
+			            terminator == '\n' ? ": add -z" : "");
+		buffer_add(&t->cleaned, record);
+		buffer_add_byte(&t->cleaned, terminator);
+	}
+	*chunk = buffer_bytes(&t->cleaned);
+	return 0;
+}
+
+int
+text_next(struct text *t, struct bytes *chunk, struct error *e)
+{
+	const struct format *f = t->format;
+	int got;
+
+	do {
+		if ((got = text_next_raw(t, chunk, e)) <= 0)
+			return got;
+		if (f->record_separator.size > 0 && replace_separators(t, chunk, e) < 0)
+			return -1;
+	} while (chunk->size == 0);
+	if (!f->raw && f->dialect.terminator == '\n' && f->record_separator.size == 0)
+		*chunk = drop_carriage_returns(*chunk, t->size);
+	return 1;
+}
+
+void
+text_set_header(struct text *t, struct bytes header)
+{
+	buffer_set(&t->header, header);
+	if (t->format->kind == FORMAT_CSV && t->format->read_by_us && header.size > 0)
+		csv_record_size(t->format->dialect, buffer_bytes(&t->header), &t->most_fields);
+}
+
+static int
+pass_bom(struct text *t, struct error *e)
+{
+	struct bytes chunk;
+	int got;
+
+	t->phase = IN_BOM;
+	if ((got = record_reader_next(&t->reader, &chunk, e)) > 0 &&
+	    bytes_start_with(chunk, utf8_bom))
+		t->offset = utf8_bom.size;
+	else
+		t->reader.start = 0;
+	return got < 0 ? -1 : 0;
+}
+
+/* Blank rows above a CSV header are passed over, as they are below it. */
+static int
+take_header(struct text *t, struct error *e)
+{
+	struct bytes chunk;
+	int got;
+
+	t->most_records = 1;
+	while ((got = text_next(t, &chunk, e)) > 0 && t->format->kind == FORMAT_CSV &&
+	       csv_is_blank(t->format->dialect, bytes_head(chunk, chunk.size - 1)))
+		continue;
+	t->most_records = UINT64_MAX;
+	if (got > 0 && chunk.size > HEADER_MOST)
+		return fail(e, FAULT_DATA, "the header is longer than %d bytes", HEADER_MOST);
+	if (got > 0)
+		text_set_header(t, chunk);
+	return got < 0 ? -1 : 0;
+}
+
+int
+text_read_preamble(struct text *t, struct error *e)
+{
+	struct bytes title;
+	int got = t->format->raw || pass_bom(t, e) == 0 ? 1 : -1;
+
+	t->from_start = true;
+	t->phase = IN_TITLE;
+	for (uint64_t i = 0; got > 0 && i < t->format->skip_lines; i++)
+		got = text_next_raw(t, &title, e);
+	t->phase = IN_RECORDS;
+	if (got < 0)
+		return -1;
+	return t->format->header != HEADER_NONE ? take_header(t, e) : 0;
+}
+
+void
+text_free(struct text *t)
+{
+	record_reader_free(&t->reader);
+	buffer_free(&t->header);
+	buffer_free(&t->cleaned);
+}

@@ -1,0 +1,362 @@
+#include "job/option_table.h"
+
+#include <ctype.h>
+#include <inttypes.h>
+#include <stdlib.h>
+
+#include "base/memory.h"
+#include "base/words.h"
+
+#define FIELD(type) ((type *)(void *)((char *)o + spec->field))
+#define SETTER(name)                                                                               \
+	static int name(struct options *o, const struct option_spec *spec, const char *value,      \
+	                struct error *e)
+/* Most setters need only some of their parameters. */
+#pragma GCC diagnostic ignored "-Wunused-parameter"
+
+SETTER(set_flag)
+{
+	*FIELD(bool) = true;
+	return 0;
+}
+
+SETTER(set_text)
+{
+	*FIELD(const char *) = value;
+	return *value != '\0' ? 0 : fail(e, FAULT_USAGE, "it cannot be empty");
+}
+
+SETTER(add_text)
+{
+	strings_add(FIELD(struct strings), value);
+	return *value != '\0' ? 0 : fail(e, FAULT_USAGE, "it cannot be empty");
+}
+
+SETTER(set_number)
+{
+	uint64_t most = spec->most > 0 ? spec->most : UINT32_MAX;
+
+	if (!parse_number(value, spec->least, most, FIELD(uint64_t)))
+		return fail(e, FAULT_USAGE, "expected a whole number from %" PRIu64 " to %" PRIu64,
+		            spec->least, most);
+	return 0;
+}
+
+SETTER(set_size)
+{
+	static const char units[] = "KMGT";
+	uint64_t *size = FIELD(uint64_t);
+	const char *unit = NULL;
+	unsigned shift = 0;
+
+	if (!take_number(&value, size) ||
+	    (*value != '\0' &&
+	     (value[1] != '\0' || (unit = strchr(units, toupper((uint8_t)*value))) == NULL)))
+		return fail(e, FAULT_USAGE,
+		            "expected a number of bytes, or one that ends in K, M or G");
+	if (unit != NULL)
+		shift = 10 * (unsigned)(unit - units + 1);
+	if (*size > (uint64_t)INT64_MAX >> shift)
+		return fail(e, FAULT_USAGE, "that is too large");
+	*size <<= shift;
+	return *size >= spec->least
+	           ? 0
+	           : fail(e, FAULT_USAGE, "it must be at least %" PRIu64 " bytes", spec->least);
+}
+
+/* Seconds or a percentage, which may have decimals. */
+SETTER(set_real)
+{
+	double most = spec->most > 0 ? (double)spec->most : 1e9;
+	char *end;
+
+	*FIELD(double) = strtod(value, &end);
+	if (end == value || strcmp(end, spec->most == 100 && *end == '%' ? "%" : "") != 0 ||
+	    !(*FIELD(double) >= 0 && *FIELD(double) <= most))
+		return fail(e, FAULT_USAGE, "expected a number from 0 to %.0f", most);
+	return 0;
+}
+
+/* The choices are in the option's argument, as in "a|b", and count from least. */
+SETTER(set_choice)
+{
+	unsigned choice = (unsigned)spec->least;
+
+	for (const char *at = spec->argument; *at != '\0'; choice++) {
+		struct bytes name = {at, strcspn(at, "|")};
+
+		if (bytes_equal(name, bytes_of(value))) {
+			*FIELD(unsigned) = choice;
+			return 0;
+		}
+		at += name.size + (at[name.size] == '|');
+	}
+	return fail(e, FAULT_USAGE, "expected %s", spec->argument);
+}
+
+SETTER(add_input)
+{
+	struct input_path input = {value, spec->letter != 'i', false, (uint32_t)o->mappers.count};
+
+	APPEND(o->inputs, o->input_count, input);
+	return 0;
+}
+
+SETTER(set_reducers)
+{
+	o->reducers = REDUCERS_AUTO;
+	return strcmp(value, "auto") == 0 ? 0 : set_number(o, spec, value, e);
+}
+
+SETTER(set_split_size)
+{
+	o->split_size = SPLIT_NEVER;
+	return strcmp(value, "none") == 0 ? 0 : set_size(o, spec, value, e);
+}
+
+SETTER(set_separator)
+{
+	o->has_separator = true;
+	return order_set_separator(&o->order, value, e);
+}
+
+SETTER(add_key)
+{
+	return order_add_key(&o->order, value, e);
+}
+
+SETTER(add_aggregates)
+{
+	return order_add_aggregates(&o->order, value, e);
+}
+
+SETTER(set_record_separator)
+{
+	char *copy = copy_string(value);
+	struct words escaped = words_of(copy);
+
+	for (o->record_separator.size = 0; escaped.rest != NULL;) {
+		buffer_add(&o->record_separator, words_take_bytes(&escaped));
+		buffer_add(&o->record_separator, bytes_of(escaped.rest != NULL ? "\t" : ""));
+	}
+	free(copy);
+	if (escaped.bad || o->record_separator.size == 0)
+		return fail(e, FAULT_USAGE,
+		            "expected some bytes; the escapes are \\n, \\r, \\t, \\0 and \\\\");
+	return 0;
+}
+
+SETTER(add_ok_statuses)
+{
+	do {
+		uint64_t status;
+
+		if (!take_number(&value, &status) || status >= LENGTH(o->rules.ok_status) ||
+		    (*value != ',' && *value != '\0'))
+			return fail(e, FAULT_USAGE,
+			            "expected statuses from 0 to 255, with commas between them");
+		o->rules.ok_status[status] = true;
+	} while (*value++ == ',');
+	return 0;
+}
+
+SETTER(add_setting)
+{
+	strings_add(&o->rules.settings, value);
+	return value[0] != '=' && strchr(value, '=') != NULL
+	           ? 0
+	           : fail(e, FAULT_USAGE, "expected NAME=VALUE");
+}
+
+SETTER(set_max_failed)
+{
+	int result = set_real(o, spec, value, e);
+
+	o->max_failed[PHASE_REDUCE] = o->max_failed[PHASE_MAP];
+	return result;
+}
+
+/* The option's name says for which phases, and whether on or off. */
+SETTER(set_speculation)
+{
+	bool on = strncmp(spec->name, "no-", 3) != 0;
+
+	if (strstr(spec->name, "reduce") == NULL)
+		o->speculation[PHASE_MAP] = on;
+	if (strstr(spec->name, "map") == NULL)
+		o->speculation[PHASE_REDUCE] = on;
+	return 0;
+}
+
+#define AT(member) offsetof(struct options, member)
+
+enum {
+	ALL = SPLIT | MAP | SPILL | MERGE | REDUCE | CAT | WORKER | MASTER | JOB,
+	READS = SPLIT | MAP | SPILL | MASTER,
+	SORTS = SPILL | MERGE | REDUCE | MASTER,
+	RUNS = MAP | SORTS,
+	WRITES = MAP | REDUCE | MASTER,
+	STAGES = MAP | SPILL | REDUCE,
+};
+
+/* clang-format off */
+const struct option_spec option_table[] = {
+/*	name, letter, argument, setter, field; takers, handed to, effect; help, range */
+	{"input", 'i', "PATH", add_input, 0, SPLIT | MASTER, SPLIT, CHANGES_NOTHING,
+	 "a file, directory or pattern to read; repeatable"},
+	{"output", 'o', "PATH", set_text, AT(output), SPILL | MERGE | MASTER, 0, CHANGES_NOTHING,
+	 "where to write, instead of standard output"},
+	{"map", 'm', "CMD", add_text, AT(mappers), SPLIT | MAP | MASTER, SPLIT | MAP, CHANGES_MAP,
+	 "the mapper; of several, each maps the -i before it"},
+	{"combine", 'c', "CMD", set_text, AT(combiner), SORTS, SPILL, CHANGES_MAP,
+	 "shrinks sorted map output; also reduces if no -r does"},
+	{"reduce", 'r', "CMD", set_text, AT(reducer), REDUCE | MASTER, 0, CHANGES_REDUCE,
+	 "the reducer, fed each partition's sorted lines"},
+	{"aggregate", 'a', "LIST", add_aggregates, 0, SORTS, SPILL, CHANGES_MAP,
+	 "count, sum:F, min:F, max:F, mean:F, first:F, last:F, distinct:F"},
+	{"reducers", 'R', "N|auto", set_reducers, AT(reducers), SPILL | MASTER, 0, CHANGES_NOTHING,
+	 "how many partitions (1); 0 for no sort", 0, MAX_PARTITIONS},
+	{"partition", 'p', "N", set_number, AT(partition), MERGE | REDUCE | CAT, 0, CHANGES_NOTHING,
+	 "read only this partition, counted from 0", 0, MAX_PARTITIONS},
+	{"separator", 't', "SEP", set_separator, 0, SPLIT | RUNS, SPLIT | READER | SPILL, CHANGES_MAP,
+	 "the byte between fields (tab)"},
+	{"key", 'k', "KEYDEF", add_key, 0, RUNS, SPILL, CHANGES_MAP,
+	 "as sort -k (1,1), or a column's name; repeatable"},
+	{"partition-keys", 0, "N", set_number, AT(partition_keys), MAP | SPILL | MASTER, SPILL, CHANGES_MAP,
+	 "how many of the -k make one key; the rest only sort (1)", 1, MAX_KEYS},
+	{"partitioner", 0, "hash|range|field", set_choice, AT(order.partitioner), SPILL | MASTER, SPILL, CHANGES_MAP,
+	 "how keys are shared among partitions (hash)"},
+	{"per-key", 0, NULL, set_flag, AT(per_key), REDUCE | MASTER, 0, CHANGES_REDUCE,
+	 "run the reducer once for each key, named in MR_KEY"},
+	{"per-file", 0, NULL, set_flag, AT(per_file), MAP | MASTER, MAP, CHANGES_MAP,
+	 "a mapper process sees one file, named in MR_INPUT_FILE"},
+	{"ok-status", 0, "LIST", add_ok_statuses, 0, RUNS, STAGES, CHANGES_MAP,
+	 "exit statuses of commands that are no failure"},
+	{"env", 0, "NAME=VALUE", add_setting, 0, RUNS, STAGES, CHANGES_MAP,
+	 "set a variable for commands; repeatable"},
+
+	{"files-from", 0, "FILE", add_input, 0, SPLIT | MASTER, SPLIT, CHANGES_NOTHING,
+	 "read inputs' names from FILE, as lines or ended by NUL"},
+	{"format", 0, "lines|csv|fasta|fastq", set_choice, AT(format.kind), READS, SPLIT | READER, CHANGES_MAP,
+	 "what an input record is (lines)"},
+	{"header", 0, "drop|repeat", set_choice, AT(format.header), READS, SPLIT | READER, CHANGES_MAP,
+	 "drop each file's header, or give it to each mapper", HEADER_DROP},
+	{"skip-lines", 0, "N", set_number, AT(format.skip_lines), READS, SPLIT | READER, CHANGES_MAP,
+	 "pass over the first N lines of each file"},
+	{"zero-terminated", 'z', NULL, set_flag, AT(zero), SPLIT | RUNS, SPLIT | READER | SPILL, CHANGES_MAP,
+	 "records end in NUL, in every stage"},
+	{"record-separator", 0, "STRING", set_record_separator, 0, READS, SPLIT | READER, CHANGES_MAP,
+	 "input records end in STRING"},
+	{"encoding", 0, "NAME", set_text, AT(format.encoding), READS, SPLIT | READER, CHANGES_MAP,
+	 "convert input from this encoding to UTF-8"},
+	{"raw", 0, NULL, set_flag, AT(format.raw), READS, SPLIT | READER, CHANGES_MAP,
+	 "keep input bytes: CRLF, a BOM, and compressed data"},
+	{"split-size", 's', "SIZE|none", set_split_size, AT(split_size), SPLIT | MASTER, SPLIT, CHANGES_NOTHING,
+	 "input for each map task (from the input's size)", 1},
+	{"split-records", 0, "N", set_number, AT(split_records), SPLIT | MASTER, SPLIT, CHANGES_NOTHING,
+	 "records for each map task", 1},
+	{"compress", 0, "zstd|gzip", set_choice, AT(packing), WRITES, WRITER, CHANGES_OUTPUT,
+	 "compress the output", PACK_ZSTD},
+	{"output-by-key", 0, NULL, set_flag, AT(by_key), WRITES, WRITER, CHANGES_OUTPUT,
+	 "write a file for each key"},
+
+	{"slots", 'j', "N", set_number, AT(slots), REDUCE | WORKER | MASTER, 0, CHANGES_NOTHING,
+	 "how many CPUs to keep busy (all)", 1, 4096},
+	{"memory", 'S', "SIZE", set_size, AT(memory), SPLIT | RUNS | CAT | WORKER, 0, CHANGES_NOTHING,
+	 "memory for mr's own processes (half the machine's)", 1},
+	{"scratch", 'T', "DIR", add_text, AT(scratch), SPLIT | RUNS | CAT, 0, CHANGES_NOTHING,
+	 "where scratch files go (TMPDIR); repeatable"},
+	{"merge-factor", 0, "N", set_number, AT(merge_factor), SORTS, SPILL | REDUCE, CHANGES_NOTHING,
+	 "the most runs that one merge reads (512)", 2, 1000000},
+	{"sort-buffer", 0, "SIZE", set_size, AT(sort_buffer), SPILL | MERGE | MASTER, SPILL, CHANGES_NOTHING,
+	 "spill after this much, though memory allows more", 4096},
+	{"compress-segments", 0, NULL, set_flag, AT(compress_segments), SORTS, SPILL | REDUCE, CHANGES_NOTHING,
+	 "compress intermediate data"},
+
+	{"attempts", 0, "N", set_number, AT(attempts), MASTER, 0, CHANGES_NOTHING,
+	 "how often a task may fail (4)", 1, 1000},
+	{"timeout", 0, "SECONDS", set_real, AT(timeout), MASTER, 0, CHANGES_NOTHING,
+	 "fail an attempt after so long without progress (600); 0: never"},
+	{"worker-timeout", 0, "SECONDS", set_real, AT(worker_timeout), MASTER, 0, CHANGES_NOTHING,
+	 "replace a worker that is silent for so long (30); 0: never"},
+	{"speculation", 0, NULL, set_speculation, 0, MASTER, 0, CHANGES_NOTHING,
+	 "back up stragglers on idle slots"},
+	{"no-speculation", 0, NULL, set_speculation, 0, MASTER},
+	{"map-speculation", 0, NULL, set_speculation, 0, MASTER},
+	{"no-map-speculation", 0, NULL, set_speculation, 0, MASTER},
+	{"reduce-speculation", 0, NULL, set_speculation, 0, MASTER},
+	{"no-reduce-speculation", 0, NULL, set_speculation, 0, MASTER},
+	{"skip-bad", 0, "N", set_number, AT(skip_bad), STAGES | MASTER, 0, CHANGES_NOTHING,
+	 "leave out up to N records or keys that make a command fail"},
+	{"skip-bad-files", 0, "N", set_number, AT(skip_bad_files), READS, SPLIT | READER, CHANGES_NOTHING,
+	 "leave out up to N damaged files"},
+	{"max-failed", 0, "PERCENT", set_max_failed, AT(max_failed[PHASE_MAP]), MASTER, 0, CHANGES_NOTHING,
+	 "leave out up to this share of tasks that keep failing", 0, 100},
+	{"max-failed-maps", 0, "PERCENT", set_real, AT(max_failed[PHASE_MAP]), MASTER, 0, CHANGES_NOTHING,
+	 NULL, 0, 100},
+	{"max-failed-reduces", 0, "PERCENT", set_real, AT(max_failed[PHASE_REDUCE]), MASTER, 0, CHANGES_NOTHING,
+	 NULL, 0, 100},
+	{"task-memory", 0, "SIZE", set_size, AT(rules.memory_limit), RUNS, STAGES, CHANGES_NOTHING,
+	 "limit the memory of each process of a command", 1 << 20},
+	{"task-cpu", 0, "SECONDS", set_number, AT(rules.cpu_limit), RUNS, STAGES, CHANGES_NOTHING,
+	 "limit the CPU time of each process of a command", 1},
+
+	{"overwrite", 0, NULL, set_flag, AT(overwrite), MASTER, 0, CHANGES_NOTHING,
+	 "swap the new output for an earlier job's"},
+	{"resume", 0, NULL, set_flag, AT(resume), MASTER, 0, CHANGES_NOTHING,
+	 "go on from an unfinished run, and keep this one's work if it fails"},
+	{"reuse", 0, "DIR", set_text, AT(reuse), MASTER, 0, CHANGES_NOTHING,
+	 "keep map output in DIR, and map only what is new"},
+	{"notify", 0, "CMD", set_text, AT(notify), MASTER, 0, CHANGES_NOTHING,
+	 "run CMD when the job ends"},
+	{"keep", 0, NULL, set_flag, AT(keep), MASTER, 0, CHANGES_NOTHING,
+	 "keep the job's directory, for mr-job"},
+	{"debug-script", 0, "CMD", set_text, AT(debug_script), MASTER, 0, CHANGES_NOTHING,
+	 "run CMD after each failed attempt"},
+	{"wrap", 0, "CMD", set_text, AT(wrap), MASTER | JOB, 0, CHANGES_NOTHING,
+	 "run attempts under CMD, such as a profiler"},
+	{"wrap-only", 0, "PATTERN", add_text, AT(wrap_only), MASTER, 0, CHANGES_NOTHING,
+	 "wrap only the tasks or attempts whose names match; repeatable"},
+	{"dry-run", 0, NULL, set_flag, AT(dry_run), MASTER, 0, CHANGES_NOTHING,
+	 "print the stages as a script, and run nothing"},
+
+	{"spool", 0, "DIR", set_text, AT(spool), SPLIT, 0, CHANGES_NOTHING,
+	 "copy pipes, and unpack large files, into pieces in DIR"},
+	{"even", 0, "N", set_number, AT(even), SPLIT, 0, CHANGES_NOTHING,
+	 "make equal tasks for N slots; -s is then a cap", 1},
+	{"alone", 0, NULL, set_flag, AT(alone), SPLIT, 0, CHANGES_NOTHING,
+	 "cut each file as if there were no other"},
+	{"spare", 0, "DIR", set_text, AT(spare), SPLIT, 0, CHANGES_NOTHING,
+	 "fail if an input lies in DIR"},
+	{"pieces", 0, "FILE", set_text, AT(pieces), MAP | SPILL, 0, CHANGES_NOTHING,
+	 "read the pieces that FILE lists; - is standard input"},
+	{"segments-from", 0, "FILE", set_text, AT(segments_from), MERGE | REDUCE, 0, CHANGES_NOTHING,
+	 "read the segments that FILE lists"},
+	{"decode-memory", 0, "SIZE", set_size, AT(decode_memory), MAP | SPILL, 0, CHANGES_NOTHING,
+	 "the part of --memory for decompression (half)"},
+	{"direct", 0, NULL, set_flag, AT(direct), MAP, 0, CHANGES_NOTHING,
+	 "let a task's only mapper write straight to standard output"},
+	{"sync", 0, NULL, set_flag, AT(sync), MAP | REDUCE, 0, CHANGES_NOTHING,
+	 "sync the output to disk"},
+	{"skipped", 0, "FILE", set_text, AT(skipped), STAGES, 0, CHANGES_NOTHING,
+	 "list what is left out in FILE, not on standard error"},
+	{"check", 0, NULL, set_flag, AT(check), CAT, 0, CHANGES_NOTHING,
+	 "check every byte, and print nothing if all is sound"},
+	{"index", 0, NULL, set_flag, AT(index), CAT, 0, CHANGES_NOTHING,
+	 "print the layout instead of the lines"},
+	{"json", 0, NULL, set_flag, AT(json), JOB, 0, CHANGES_NOTHING,
+	 "status, counters: print JSON"},
+	{"print", 0, NULL, set_flag, AT(print), JOB, 0, CHANGES_NOTHING,
+	 "rerun: print the pipeline instead of running it"},
+	{"save-input", 0, "FILE", set_text, AT(save_input), JOB, 0, CHANGES_NOTHING,
+	 "rerun: save what the command was fed instead"},
+
+	{"verbose", 'v', NULL, set_flag, AT(verbose), RUNS, REDUCE, CHANGES_NOTHING,
+	 "print counters at the end"},
+	{"quiet", 'q', NULL, set_flag, AT(quiet), MASTER, 0, CHANGES_NOTHING,
+	 "no progress bar, and no standard error from commands that succeed"},
+	{"help", 'h', NULL, set_flag, AT(help), ALL, 0, CHANGES_NOTHING, "print this"},
+	{"version", 0, NULL, set_flag, AT(version), ALL, 0, CHANGES_NOTHING, "print the version"},
+	{NULL},
+};
+/* clang-format on */

@@ -1,0 +1,25 @@
+/* option_table.h - what options.c needs to know of each option. */
+#pragma once
+
+#include "job/options.h"
+
+typedef int option_setter(struct options *o, const struct option_spec *spec, const char *value,
+                          struct error *e);
+
+/* Which results an option can change. */
+enum effect { CHANGES_NOTHING, CHANGES_OUTPUT, CHANGES_REDUCE, CHANGES_MAP };
+
+struct option_spec {
+	const char *name;
+	char letter;
+	const char *argument; /* NULL for a flag */
+	option_setter *set;
+	size_t field; /* where in struct options the setter puts it */
+	unsigned takers, handed_to;
+	enum effect effect;
+	const char *help;
+	uint64_t least, most; /* for numbers */
+};
+
+/* Ends with a row that has no name. */
+extern const struct option_spec option_table[];

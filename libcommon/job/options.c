@@ -1,0 +1,343 @@
+#include "job/options.h"
+
+#include <getopt.h>
+#include <stdlib.h>
+
+#include "base/hash.h"
+#include "base/machine.h"
+#include "base/memory.h"
+#include "base/words.h"
+#include "input/recode.h"
+#include "job/option_table.h"
+#include "key/columns.h"
+#include "sort/budget.h"
+
+enum { FIRST_LONG = 256 };
+
+struct options
+options_new(void)
+{
+	return (struct options){.order = order_default(),
+	                        .reducers = 1,
+	                        .partition_keys = 1,
+	                        .partition = UNSET,
+	                        .merge_factor = 512,
+	                        .decode_memory = UNSET,
+	                        .attempts = 4,
+	                        .timeout = 600,
+	                        .worker_timeout = 30};
+}
+
+void
+options_free(struct options *o)
+{
+	struct strings *const lists[] = {&o->operands, &o->mappers, &o->rules.settings, &o->scratch,
+	                                 &o->wrap_only};
+
+	for (size_t i = 0; i < LENGTH(lists); i++)
+		strings_free(lists[i]);
+	for (size_t i = 0; i < o->given_count; i++)
+		free(o->given[i].value);
+	buffer_free(&o->record_separator);
+	free(o->given);
+	free(o->inputs);
+}
+
+/* As the user would write it: by its letter if it has one. */
+static char *
+spelling(const struct option_spec *spec)
+{
+	return spec->letter != 0 ? format_string("-%c", spec->letter)
+	                         : format_string("--%s", spec->name);
+}
+
+static int
+take(struct options *o, const struct option_spec *spec, const char *value, struct error *e)
+{
+	struct given given = {spec, copy_string(value)};
+	char *name;
+
+	/* The second -r must not quietly replace the first. */
+	if (spec->argument != NULL && strcmp(spec->argument, "CMD") == 0 && spec->letter != 'm' &&
+	    option_was_given(o, spec->name)) {
+		free(given.value);
+		return fail(e, FAULT_USAGE, "--%s is given twice; join the commands with | instead",
+		            spec->name);
+	}
+	APPEND(o->given, o->given_count, given);
+	if (spec->set(o, spec, given.value, e) == 0)
+		return 0;
+	name = spelling(spec);
+	fail_at(e, "%s \"%s\"", name, SHOW(value));
+	free(name);
+	return -1;
+}
+
+int
+options_apply(struct options *o, const char *name, const char *value, struct error *e)
+{
+	for (const struct option_spec *spec = option_table; spec->name != NULL; spec++)
+		if (strcmp(spec->name, name) == 0)
+			return take(o, spec, value, e);
+	return fail(e, FAULT_USAGE, "unknown option --%s", SHOW(name));
+}
+
+static struct option *
+getopt_tables(enum taker program, struct buffer *letters)
+{
+	struct option *longs = NULL, none = {0};
+	size_t count = 0;
+
+	buffer_add_byte(letters, ':');
+	for (const struct option_spec *spec = option_table; spec->name != NULL; spec++) {
+		struct option row = {spec->name, spec->argument != NULL, NULL,
+		                     FIRST_LONG + (int)(spec - option_table)};
+
+		if (!(spec->takers & program))
+			continue;
+		APPEND(longs, count, row);
+		if (spec->letter != 0)
+			buffer_printf(letters, "%c%s", spec->letter,
+			              spec->argument != NULL ? ":" : "");
+	}
+	APPEND(longs, count, none);
+	return longs;
+}
+
+static const struct option_spec *
+spec_for(int code)
+{
+	const struct option_spec *spec = option_table;
+
+	if (code >= FIRST_LONG)
+		return spec + code - FIRST_LONG;
+	while (spec->letter != code)
+		spec++;
+	return spec;
+}
+
+int
+options_parse(struct options *o, enum taker program, int argc, char *argv[], struct error *e)
+{
+	struct buffer letters = {0};
+	struct option *longs = getopt_tables(program, &letters);
+	int code, result = 0;
+
+	while (result == 0 &&
+	       (code = getopt_long(argc, argv, buffer_string(&letters), longs, NULL)) != -1) {
+		if (code == ':')
+			result = fail(e, FAULT_USAGE, "%s needs a value", SHOW(argv[optind - 1]));
+		else if (code == '?' && optopt > 0 && optopt < FIRST_LONG)
+			result = fail(e, FAULT_USAGE, "unknown option -%c", optopt);
+		else if (code == '?')
+			result = fail(e, FAULT_USAGE, "unknown or ambiguous option %s",
+			              SHOW(argv[optind - 1]));
+		else
+			result = take(o, spec_for(code), optarg != NULL ? optarg : "", e);
+	}
+	for (int i = optind; i < argc; i++) {
+		struct input_path input = {argv[i], false, true, UINT32_MAX};
+
+		if (program & (SPLIT | MASTER))
+			APPEND(o->inputs, o->input_count, input);
+		else
+			strings_add(&o->operands, argv[i]);
+	}
+	buffer_free(&letters);
+	free(longs);
+	return result;
+}
+
+bool
+option_was_given(const struct options *o, const char *name)
+{
+	for (size_t i = 0; i < o->given_count; i++)
+		if (strcmp(o->given[i].spec->name, name) == 0)
+			return true;
+	return false;
+}
+
+static int
+claim_inputs(struct options *o, struct error *e)
+{
+	uint32_t claimed = 0;
+
+	for (size_t i = 0; i < o->input_count; i++) {
+		struct input_path *input = &o->inputs[i];
+
+		if (o->mappers.count <= 1)
+			input->mapper = 0;
+		else if (input->mapper >= o->mappers.count)
+			return fail(
+			    e, FAULT_USAGE,
+			    "no mapper claims %s: with several -m, each maps the -i before it",
+			    SHOW(input->path));
+		claimed += input->mapper == claimed;
+	}
+	if (o->mappers.count > 1 && claimed < o->mappers.count)
+		return fail(e, FAULT_USAGE, "the mapper `%s` has no -i before it",
+		            SHOW(o->mappers.items[claimed]));
+	return 0;
+}
+
+static int
+finish_format(struct options *o, enum taker program, struct error *e)
+{
+	struct format *f = &o->format;
+	const bool csv = f->kind == FORMAT_CSV, mapped = o->mappers.count > 0;
+	struct dialect *sorted = &o->order.dialect;
+
+	sorted->terminator = o->zero ? '\0' : '\n';
+	f->dialect = (struct dialect){csv && !o->has_separator ? ',' : sorted->separator,
+	                              sorted->terminator, csv};
+	f->record_separator = buffer_bytes(&o->record_separator);
+	f->read_by_us = !mapped && o->reducers > 0 && (program & (SPILL | MASTER));
+	if (!mapped)
+		*sorted = f->dialect;
+	if (f->read_by_us && f->header == HEADER_REPEAT)
+		f->header = HEADER_DROP;
+
+	if (f->kind != FORMAT_LINES && f->record_separator.size > 0)
+		return fail(e, FAULT_USAGE, "--record-separator goes only with --format lines");
+	if ((f->kind == FORMAT_FASTA || f->kind == FORMAT_FASTQ) && o->zero)
+		return fail(e, FAULT_USAGE, "FASTA and FASTQ are made of lines: drop -z");
+	if ((f->kind == FORMAT_FASTA || f->kind == FORMAT_FASTQ) && f->read_by_us)
+		return fail(e, FAULT_USAGE,
+		            "FASTA and FASTQ records span lines, and cannot be sorted: give a "
+		            "mapper that makes a line of each, or -R 0");
+	if (order_has_names(&o->order) && (!f->read_by_us || f->header == HEADER_NONE))
+		return fail(e, FAULT_USAGE,
+		            "-k and -a take field numbers, as in -k2,2n; they take a column's name "
+		            "only with --header, to sort with no mapper");
+	return f->encoding != NULL ? check_encoding(f->encoding, e) : 0;
+}
+
+/* What mr-master refuses, each with its reason. */
+static const char *
+job_conflict(const struct options *o)
+{
+	const bool aggregates = o->order.aggregate_count > 0,
+	           reduces = o->reducer != NULL || o->combiner != NULL;
+
+	if (o->reducers == 0 && (aggregates || reduces))
+		return "-R 0 does not sort, so it takes no -a, -c or -r";
+	if (o->reducers == 0 && o->order.partitioner != PARTITION_HASH)
+		return "-R 0 has no partitions, so it takes no --partitioner";
+	if (o->reducers == REDUCERS_AUTO && o->order.partitioner == PARTITION_FIELD)
+		return "--partitioner field needs a number for -R";
+	if (o->output == NULL && (o->overwrite || o->resume || o->by_key))
+		return "--overwrite, --resume and --output-by-key need -o";
+	if (o->wrap == NULL && o->wrap_only.count > 0)
+		return "--wrap-only needs --wrap";
+	return NULL;
+}
+
+static const char *
+conflict(const struct options *o, enum taker program)
+{
+	if (o->order.aggregate_count > 0 && (o->reducer != NULL || o->combiner != NULL))
+		return "-a stands instead of -c and -r";
+	if (o->per_key && o->reducer == NULL && o->combiner == NULL)
+		return "--per-key needs a reducer: give -r";
+	if (o->split_size > 0 && o->split_records > 0)
+		return "give -s or --split-records, not both";
+	if (o->verbose && o->quiet)
+		return "give -v or -q, not both";
+	if (program == SPILL && (o->reducers == 0 || o->reducers == REDUCERS_AUTO))
+		return "-R needs a number of partitions, from 1";
+	if (o->memory > 0 && program == MASTER && o->memory < JOB_LEAST_MEMORY)
+		return "--memory must be at least 32M";
+	if (o->memory > 0 && o->memory < STAGE_LEAST_MEMORY)
+		return "--memory must be at least 4M";
+	return program == MASTER ? job_conflict(o) : NULL;
+}
+
+int
+options_finish(struct options *o, enum taker program, struct error *e)
+{
+	const char *reason = conflict(o, program), *temporary = getenv("TMPDIR");
+
+	if (reason != NULL)
+		return fail(e, FAULT_USAGE, "%s", reason);
+	if (o->memory == 0)
+		o->memory = MAX(machine_memory() / 2, JOB_LEAST_MEMORY);
+	if (o->scratch.count == 0)
+		strings_add(&o->scratch,
+		            temporary != NULL && *temporary != '\0' ? temporary : "/tmp");
+	o->order.partition_keys = (uint32_t)o->partition_keys;
+	o->order.partitions = o->reducers == REDUCERS_AUTO ? 1 : (uint32_t)MAX(o->reducers, 1);
+	if (finish_format(o, program, e) < 0 || (o->input_count > 0 && claim_inputs(o, e) < 0))
+		return -1;
+	return order_finish(&o->order, e);
+}
+
+static bool
+names_input(const struct option_spec *spec)
+{
+	return spec->letter == 'i' || strcmp(spec->name, "files-from") == 0;
+}
+
+static bool
+is_handed_on(const struct options *o, const struct option_spec *spec, unsigned stage)
+{
+	/* mr-map needs keys only to name files by them. */
+	if (spec->letter == 'k' || strcmp(spec->name, "partition-keys") == 0)
+		return (stage & SPILL) || (o->by_key && (stage & MAP));
+	return (spec->handed_to & stage) != 0;
+}
+
+void
+options_hand_on(const struct options *o, unsigned stage, struct strings *argv)
+{
+	for (size_t i = 0; i < o->given_count; i++) {
+		const struct option_spec *spec = o->given[i].spec;
+
+		if (!is_handed_on(o, spec, stage))
+			continue;
+		strings_adopt(argv, spelling(spec));
+		if (spec->argument != NULL)
+			strings_add(argv, o->given[i].value);
+	}
+}
+
+void
+options_write(const struct options *o, const struct strings *scratch, struct buffer *to)
+{
+	for (size_t i = 0; i < o->given_count; i++)
+		if (!names_input(o->given[i].spec) && o->given[i].spec->letter != 'T')
+			words_add(to, "sss", "option", o->given[i].spec->name, o->given[i].value);
+	for (size_t i = 0; i < scratch->count; i++)
+		words_add(to, "sss", "option", "scratch", scratch->items[i]);
+}
+
+uint64_t
+options_fingerprint(const struct options *o, enum phase phase, uint64_t seed)
+{
+	for (size_t i = 0; i < o->given_count; i++) {
+		const struct given *given = &o->given[i];
+		enum effect effect = given->spec->effect;
+
+		if (effect == CHANGES_MAP ||
+		    (effect != CHANGES_NOTHING && (phase == PHASE_REDUCE || o->reducers == 0)))
+			seed = hash_bytes(bytes_of(given->value),
+			                  hash_bytes(bytes_of(given->spec->name), seed));
+	}
+	return seed;
+}
+
+void
+options_print_help(enum taker program)
+{
+	const int column = 28;
+
+	for (const struct option_spec *spec = option_table; spec->name != NULL; spec++) {
+		int width;
+
+		if (!(spec->takers & program) || spec->help == NULL)
+			continue;
+		width = spec->letter != 0 ? printf("  -%c, ", spec->letter) : printf("      ");
+		width +=
+		    printf("--%s %s", spec->name, spec->argument != NULL ? spec->argument : "");
+		printf("%*s%s\n", MAX(column - width, 1), "", spec->help);
+	}
+}

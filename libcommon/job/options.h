@@ -1,0 +1,104 @@
+/* options.h - the one table of options, and the job that they describe. */
+#pragma once
+
+#include "base/command.h"
+#include "codec/pack.h"
+#include "input/format.h"
+#include "key/order.h"
+
+/* Who takes an option, as bits. */
+enum taker {
+	SPLIT = 1 << 0,
+	MAP = 1 << 1,
+	SPILL = 1 << 2,
+	MERGE = 1 << 3,
+	REDUCE = 1 << 4,
+	CAT = 1 << 5,
+	WORKER = 1 << 6,
+	MASTER = 1 << 7,
+	JOB = 1 << 8,
+	/* Parts that stages play in a job, for options that are handed on to them. */
+	READER = 1 << 9,  /* reads the pieces */
+	WRITER = 1 << 10, /* writes a part of the output */
+};
+
+enum phase { PHASE_MAP, PHASE_REDUCE, PHASE_COUNT };
+
+#define SPLIT_NEVER UINT64_MAX
+#define REDUCERS_AUTO UINT64_MAX
+#define UNSET UINT64_MAX
+
+struct input_path {
+	const char *path;
+	bool is_list; /* it names the inputs: --files-from */
+	bool is_operand;
+	uint32_t mapper; /* how many -m came before it */
+};
+
+struct option_spec;
+struct given {
+	const struct option_spec *spec;
+	char *value; /* "" for a flag */
+};
+
+/* Sizes and counts that were not given are 0, except where options_new says otherwise. */
+struct options {
+	struct given *given;
+	size_t given_count;
+	struct strings operands;
+
+	struct input_path *inputs;
+	size_t input_count;
+	struct format format;
+	struct buffer record_separator;
+	uint64_t split_size, split_records, even;
+	bool per_file, alone;
+	const char *spool, *spare, *pieces, *segments_from;
+
+	struct strings mappers;
+	const char *combiner, *reducer;
+	struct command_rules rules;
+	bool per_key, direct;
+
+	struct order order;
+	bool has_separator, zero;
+	uint64_t reducers, partition_keys, partition;
+	uint64_t merge_factor, sort_buffer;
+	bool compress_segments;
+
+	const char *output;
+	enum packing packing;
+	bool by_key, sync, overwrite;
+
+	uint64_t slots, memory, decode_memory;
+	struct strings scratch;
+
+	uint64_t attempts, skip_bad, skip_bad_files;
+	double timeout, worker_timeout, max_failed[PHASE_COUNT];
+	bool speculation[PHASE_COUNT];
+	const char *skipped, *debug_script, *wrap, *reuse, *notify, *save_input;
+	struct strings wrap_only;
+	bool keep, resume, dry_run, verbose, quiet, check, index, json, print, help, version;
+};
+
+/* The defaults. */
+struct options options_new(void);
+void options_free(struct options *o);
+/* Take a command line. All errors here are a FAULT_USAGE. */
+int options_parse(struct options *o, enum taker program, int argc, char *argv[], struct error *e)
+    MUST_CHECK;
+/* Take one option by its long name, as a message or a journal gives it. */
+int options_apply(struct options *o, const char *name, const char *value, struct error *e)
+    MUST_CHECK;
+/* After the last option: check them against each other, and work out what follows from them. */
+int options_finish(struct options *o, enum taker program, struct error *e) MUST_CHECK;
+
+bool option_was_given(const struct options *o, const char *name);
+/* Add the given options that a job hands on to a stage, which is a program and its parts. */
+void options_hand_on(const struct options *o, unsigned stage, struct strings *argv);
+/* Append an "option" line for each that was given, as tasks need them: no inputs, and that scratch.
+ */
+void options_write(const struct options *o, const struct strings *scratch, struct buffer *to);
+/* Fold into a hash the given options that can change what a phase produces. */
+uint64_t options_fingerprint(const struct options *o, enum phase phase, uint64_t seed);
+void options_print_help(enum taker program);

@@ -1,0 +1,214 @@
+#include "job/output.h"
+
+#include <ctype.h>
+#include <fcntl.h>
+#include <inttypes.h>
+#include <stdlib.h>
+#include <unistd.h>
+
+#include "base/hash.h"
+#include "key/field.h"
+
+/* Frames are small enough to split finely, and a name leaves room for a hash and an ending. */
+enum { FRAME_SIZE = 256 * 1024, NAME_MOST = 200 };
+
+const char *
+packing_ending(enum packing packing)
+{
+	return packing == PACK_ZSTD ? ".zst" : packing == PACK_GZIP ? ".gz" : "";
+}
+
+static int
+store(struct output *out, struct bytes data, struct error *e)
+{
+	if (out->packer == NULL)
+		return sink_store(&out->sink, data, e);
+	out->packed.size = 0;
+	return pack_frames(out->packer, data, &out->packed, e) < 0
+	           ? -1
+	           : sink_store(&out->sink, buffer_bytes(&out->packed), e);
+}
+
+/* Frames are cut by size alone, so the bytes do not depend on how the data arrived. */
+static int
+gather(struct output *out, struct bytes data, struct error *e)
+{
+	while (data.size > 0) {
+		struct bytes part = bytes_head(data, FRAME_SIZE - out->pending.size);
+
+		buffer_add(&out->pending, part);
+		data = bytes_after(data, part.size);
+		if (out->pending.size == FRAME_SIZE) {
+			out->pending.size = 0;
+			if (store(out, (struct bytes){out->pending.data, FRAME_SIZE}, e) < 0)
+				return -1;
+		}
+	}
+	return 0;
+}
+
+static int
+end_file(struct output *out, struct error *e)
+{
+	struct bytes rest = buffer_bytes(&out->pending);
+
+	out->pending.size = 0;
+	return rest.size > 0 && store(out, rest, e) < 0 ? -1 : store(out, bytes_of(""), e);
+}
+
+static int
+put_packed(struct sink *self, struct bytes data, struct error *e)
+{
+	struct output *out = (struct output *)self;
+
+	return data.size > 0 ? gather(out, data, e) : end_file(out, e);
+}
+
+/* No two keys get one name, and no name is hidden, special, or like an option. */
+static void
+add_file_name(struct buffer *to, struct bytes key)
+{
+	size_t start = to->size, i = 0;
+
+	for (; i < key.size && to->size - start < NAME_MOST; i++) {
+		uint8_t c = (uint8_t)key.data[i];
+
+		if (isalnum(c) || (i > 0 && c != '\0' && strchr("+,-.=@_", c) != NULL))
+			buffer_add_byte(to, (char)c);
+		else
+			buffer_printf(to, "%%%02X", c);
+	}
+	if (i < key.size)
+		buffer_printf(to, "%%%%%016" PRIx64 "%016" PRIx64, hash_bytes(key, 0),
+		              hash_bytes(key, 1));
+	if (key.size == 0)
+		buffer_add_byte(to, '%');
+}
+
+static int
+close_key_file(struct output *out, struct error *e)
+{
+	int result = out->sink.fd >= 0 ? end_file(out, e) : 0;
+
+	if (out->sink.fd >= 0 && close(out->sink.fd) < 0 && result == 0)
+		result = fail_errno(e, "%s: cannot write", SHOW(out->sink.name));
+	out->sink.fd = -1;
+	return result;
+}
+
+/* One file is open at a time, and is appended to if its key comes again. */
+static int
+switch_key(struct output *out, struct bytes key, struct error *e)
+{
+	if (out->sink.fd >= 0 && bytes_equal(key, buffer_bytes(&out->key)))
+		return 0;
+	if (close_key_file(out, e) < 0)
+		return -1;
+	buffer_set(&out->key, key);
+	out->path.size = 0;
+	buffer_printf(&out->path, "%s/", out->directory);
+	add_file_name(&out->path, key);
+	buffer_printf(&out->path, "%s", out->ending);
+	out->sink.name = buffer_string(&out->path);
+	out->sink.fd = open_file(out->sink.name, O_WRONLY | O_CREAT | O_APPEND, e);
+	return out->sink.fd < 0 ? -1 : 0;
+}
+
+static int
+put_line(struct output *out, struct bytes line, struct error *e)
+{
+	struct buffer name = {0};
+	int result;
+
+	out->label.size = 0;
+	add_key_label(&out->order, line, out->order.partition_keys, &out->label);
+	if (out->order.dialect.csv)
+		add_key_name(&out->order, buffer_bytes(&out->label), &name);
+	result = switch_key(out, buffer_bytes(out->order.dialect.csv ? &name : &out->label), e);
+	buffer_free(&name);
+	return result < 0 ? -1 : gather(out, (struct bytes){line.data, line.size + 1}, e);
+}
+
+static int
+put_by_key(struct sink *self, struct bytes data, struct error *e)
+{
+	struct output *out = (struct output *)self;
+	const struct format format = format_as_printed(out->order.dialect);
+	const bool ended = data.size == 0;
+	struct bytes rest;
+
+	if (out->key_is_fixed)
+		return ended ? close_key_file(out, e) : gather(out, data, e);
+	buffer_add(&out->partial, data);
+	if (!ended && memchr(data.data, self->terminator, data.size) == NULL)
+		return 0;
+	for (rest = buffer_bytes(&out->partial); rest.size > 0;) {
+		struct framed record;
+
+		if (format_frame(&format, rest, ended, &record, e) < 0)
+			return fail_at(e, "the output");
+		if (record.size == 0)
+			break;
+		if (put_line(out, bytes_head(rest, record.size - 1), e) < 0)
+			return -1;
+		rest = bytes_after(rest, record.size);
+	}
+	buffer_drop_front(&out->partial, out->partial.size - rest.size);
+	return ended ? close_key_file(out, e) : 0;
+}
+
+/* Rows of totals start with their keys, wherever those were in the input. */
+static void
+move_keys_to_front(struct order *o)
+{
+	uint32_t fields = 0;
+
+	for (uint32_t i = 0; i < o->partition_keys; i++)
+		fields += o->keys[i].end.field > o->keys[i].start.field
+		              ? o->keys[i].end.field - o->keys[i].start.field + 1
+		              : 1;
+	o->keys[0] = (struct key_definition){.start = {1, 1}, .end = {fields, 0}};
+	o->partition_keys = 1;
+}
+
+int
+output_open(struct output *out, const struct options *o, const struct order *order,
+            enum counter counter, struct error *e)
+{
+	const char *directory = getenv("MR_OUTPUT_DIR");
+
+	*out = (struct output){
+	    {NULL, STDOUT_FILENO, "standard output", order->dialect.terminator, counter, o->sync},
+	    .directory = directory != NULL ? directory : ".",
+	    .ending = packing_ending(o->packing),
+	    .order = *order};
+	if (o->by_key) {
+		out->sink = (struct sink){put_by_key, -1, "", order->dialect.terminator, counter};
+		if (order->aggregate_count > 0)
+			move_keys_to_front(&out->order);
+	} else if (o->packing != PACK_NONE) {
+		out->sink.put = put_packed;
+	}
+	return o->packing != PACK_NONE && (out->packer = pack_open(o->packing, e)) == NULL ? -1 : 0;
+}
+
+int
+output_fix_key(struct output *out, struct bytes key, struct error *e)
+{
+	out->key_is_fixed = out->sink.put == put_by_key;
+	return out->key_is_fixed ? switch_key(out, key, e) : 0;
+}
+
+int
+output_close(struct output *out, int result, struct error *e)
+{
+	struct buffer *const buffers[] = {&out->pending, &out->packed, &out->partial,
+	                                  &out->key,     &out->label,  &out->path};
+
+	if (result == 0)
+		result = sink_finish(&out->sink, e);
+	for (size_t i = 0; i < LENGTH(buffers); i++)
+		buffer_free(buffers[i]);
+	pack_close(out->packer);
+	return result;
+}

@@ -1,0 +1,30 @@
+/* output.h - the lines that mr-map or mr-reduce prints: plain, compressed, or in a file for each
+ * key. */
+#pragma once
+
+#include "base/sink.h"
+#include "job/options.h"
+
+struct output {
+	struct sink sink;
+	struct packer *packer;
+	struct buffer pending, packed; /* bytes for the descriptor, before and after compression */
+
+	/* For --output-by-key. */
+	const char *directory, *ending;
+	struct order order;
+	struct buffer partial; /* the start of a line */
+	struct buffer key, label, path;
+	bool key_is_fixed;
+};
+
+/* What the names of compressed files end in. */
+const char *packing_ending(enum packing packing);
+
+/* order says where the keys are in what is written. */
+int output_open(struct output *out, const struct options *o, const struct order *order,
+                enum counter counter, struct error *e) MUST_CHECK;
+/* Under --output-by-key: all that is written from now on is this key's, whatever it looks like. */
+int output_fix_key(struct output *out, struct bytes key, struct error *e) MUST_CHECK;
+/* Takes the result of writing, and returns it unless finishing fails. */
+int output_close(struct output *out, int result, struct error *e) MUST_CHECK;

@@ -1,0 +1,196 @@
+#include "job/pipeline.h"
+
+#include <inttypes.h>
+#include <stdlib.h>
+
+#include "base/machine.h"
+#include "base/memory.h"
+#include "base/shell.h"
+#include "sort/budget.h"
+
+/* What the process that guards an attempt has resident. */
+#define GUARD_MEMORY (1 * MIB)
+
+/* An attempt's memory, shared out. mr-map's is such that both stages take equally long lines. */
+struct shares {
+	uint64_t decode, map, sort;
+};
+
+static struct shares
+share_out(const struct options *o, const struct assignment *a)
+{
+	const bool maps = o->mappers.count > 0 || o->reducers == 0, sorts = o->reducers > 0;
+	uint64_t spare = MAX(a->memory, SLOT_LEAST_MEMORY) - GUARD_MEMORY -
+	                 (uint64_t)(maps + sorts) * PROCESS_OVERHEAD;
+	struct shares s = {.decode = a->packed ? spare * 2 / 3 : 0};
+
+	/* No decoder needs more than a zstd window can be. */
+	s.decode = MIN(s.decode, 2 * GIB + 64 * MIB);
+	spare -= s.decode;
+	s.map = !maps ? 0 : sorts ? spare / 5 : spare;
+	s.sort = MAX(PROCESS_OVERHEAD + spare - s.map, STAGE_LEAST_MEMORY);
+	s.map = MAX(PROCESS_OVERHEAD + s.map, STAGE_LEAST_MEMORY);
+	return s;
+}
+
+uint64_t
+slots_within(uint64_t wanted, uint64_t memory)
+{
+	uint64_t slots = wanted > 0 ? wanted : machine_cpus();
+
+	return MAX(MIN(slots, memory / SLOT_LEAST_MEMORY), 1);
+}
+
+uint64_t
+pipeline_sort_memory(const struct options *o, const struct assignment *a)
+{
+	return share_out(o, a).sort;
+}
+
+void
+add_program(struct strings *argv, const char *program)
+{
+	strings_adopt(argv, sibling_path(program));
+}
+
+void
+add_option(struct strings *argv, const char *option, const char *value)
+{
+	strings_add(argv, option);
+	strings_add(argv, value);
+}
+
+void
+add_number(struct strings *argv, const char *option, uint64_t n)
+{
+	strings_add(argv, option);
+	strings_adopt(argv, format_string("%" PRIu64, n));
+}
+
+void
+add_size(struct strings *argv, const char *option, uint64_t size)
+{
+	const bool large = size >= 64 * MIB;
+
+	strings_add(argv, option);
+	strings_adopt(argv, format_string("%" PRIu64 "%s", size / (large ? MIB : KIB),
+	                                  large      ? "M"
+	                                  : size > 0 ? "K"
+	                                             : ""));
+}
+
+static struct strings *
+add_stage(struct pipeline *p, const struct options *o, const struct assignment *a, unsigned stage,
+          uint64_t memory)
+{
+	struct strings *argv = &p->stages[p->count++];
+	const bool skips = a->skipping && (stage & (READER | REDUCE));
+
+	add_program(argv, stage & MAP ? "mr-map" : stage & SPILL ? "mr-spill" : "mr-reduce");
+	options_hand_on(o, stage, argv);
+	if (stage & READER) {
+		add_option(argv, "--pieces", a->input);
+		add_size(argv, "--decode-memory", share_out(o, a).decode);
+		memory += share_out(o, a).decode;
+	}
+	if (skips)
+		add_number(argv, "--skip-bad", o->skip_bad);
+	if (skips || ((stage & READER) && o->skip_bad_files > 0)) {
+		strings_add(argv, "--skipped");
+		strings_adopt(argv, format_string("%s" SKIPPED_LIST, a->results));
+	}
+	if ((stage & WRITER) && (o->output != NULL || o->reuse != NULL))
+		strings_add(argv, "--sync");
+	if (stage & WRITER)
+		p->output = a->output;
+	add_size(argv, "-S", memory);
+	for (size_t i = 0; i < o->scratch.count; i++)
+		add_option(argv, "-T", o->scratch.items[(a->id.task + i) % o->scratch.count]);
+	return argv;
+}
+
+static void
+add_map_stages(struct pipeline *p, const struct options *o, const struct assignment *a)
+{
+	const struct shares shares = share_out(o, a);
+	const bool mapped = o->mappers.count > 0;
+	struct strings *argv;
+
+	if (o->reducers == 0) {
+		add_stage(p, o, a, MAP | READER | WRITER, shares.map);
+		return;
+	}
+	if (mapped)
+		strings_add(add_stage(p, o, a, MAP | READER, shares.map), "--direct");
+	argv = add_stage(p, o, a, mapped ? SPILL : SPILL | READER, shares.sort);
+	add_number(argv, "-R", a->partitions);
+	add_option(argv, "-o", a->output);
+}
+
+static void
+add_reduce_stage(struct pipeline *p, const struct options *o, const struct assignment *a,
+                 bool fed_only)
+{
+	const char *reducer = o->reducer != NULL ? o->reducer : o->combiner;
+	struct strings *argv = add_stage(p, o, a, fed_only ? REDUCE : REDUCE | WRITER,
+	                                 MAX(a->memory, SLOT_LEAST_MEMORY) - GUARD_MEMORY);
+
+	if (reducer != NULL && !fed_only) {
+		add_option(argv, "-r", reducer);
+		if (o->per_key)
+			strings_add(argv, "--per-key");
+	}
+	add_number(argv, "-j", MAX(a->slots, 1));
+	add_number(argv, "-p", a->id.task);
+	add_option(argv, "--segments-from", a->input);
+}
+
+struct pipeline
+pipeline_for(const struct options *o, const struct assignment *a, bool fed_only)
+{
+	struct pipeline p = {0};
+
+	if (a->id.phase == PHASE_REDUCE) {
+		add_reduce_stage(&p, o, a, fed_only);
+	} else if (!fed_only) {
+		add_map_stages(&p, o, a);
+	} else {
+		add_program(&p.stages[p.count++], "mr-map");
+		options_hand_on(o, READER, p.stages);
+		add_option(p.stages, "--pieces", a->input);
+	}
+	if (fed_only)
+		p.output = a->output;
+	return p;
+}
+
+void
+pipeline_free(struct pipeline *p)
+{
+	for (size_t i = 0; i < p->count; i++)
+		strings_free(&p->stages[i]);
+}
+
+void
+print_arguments(const struct strings *argv, struct buffer *to)
+{
+	for (size_t i = 0; i < argv->count; i++) {
+		if (i > 0)
+			buffer_add_byte(to, ' ');
+		shell_quote(to, argv->items[i]);
+	}
+}
+
+void
+pipeline_print(const struct pipeline *p, struct buffer *to)
+{
+	for (size_t i = 0; i < p->count; i++) {
+		if (i > 0)
+			buffer_add(to, bytes_of(" | "));
+		print_arguments(&p->stages[i], to);
+	}
+	if (p->output != NULL) {
+		buffer_add(to, bytes_of(" >"));
+		shell_quote(to, p->output);
+	}
+}

@@ -1,0 +1,31 @@
+/* pipeline.h - the public programs that make up an attempt. */
+#pragma once
+
+#include "job/protocol.h"
+
+/* The least memory with which an attempt can run, and so what bounds a worker's slots. */
+#define SLOT_LEAST_MEMORY (10 * MIB)
+
+/* As many slots as are wanted, or else as there are CPUs, but no more than the memory can serve. */
+uint64_t slots_within(uint64_t wanted, uint64_t memory);
+
+struct pipeline {
+	struct strings stages[2]; /* the arguments of each */
+	size_t count;
+	const char *output; /* where the last stage's standard output goes; NULL leaves it */
+};
+
+/* With fed_only, the pipeline prints what the mapper or reducer would be fed, and runs neither. */
+struct pipeline pipeline_for(const struct options *o, const struct assignment *a, bool fed_only);
+/* The memory that an attempt's mr-spill has for sorting. */
+uint64_t pipeline_sort_memory(const struct options *o, const struct assignment *a);
+void pipeline_free(struct pipeline *p);
+/* Append it as a shell command. */
+void pipeline_print(const struct pipeline *p, struct buffer *to);
+void print_arguments(const struct strings *argv, struct buffer *to);
+
+/* Start the arguments of one of our programs, or add an option and its value to them. */
+void add_program(struct strings *argv, const char *program);
+void add_option(struct strings *argv, const char *option, const char *value);
+void add_number(struct strings *argv, const char *option, uint64_t n);
+void add_size(struct strings *argv, const char *option, uint64_t size);

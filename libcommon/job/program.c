@@ -1,0 +1,109 @@
+#include "job/program.h"
+
+#include <errno.h>
+#include <fcntl.h>
+#include <malloc.h>
+#include <stdlib.h>
+#include <unistd.h>
+
+#include "job/counters.h"
+
+static bool was_closed[3];
+
+bool
+stdin_was_closed(void)
+{
+	return was_closed[STDIN_FILENO];
+}
+
+int
+refuse_terminal_input(const char *what, struct error *e)
+{
+	if (stdin_was_closed() || isatty(STDIN_FILENO))
+		return fail(e, FAULT_USAGE, "no input: name %s, or pipe them in", what);
+	return 0;
+}
+
+static void
+prepare_process(void)
+{
+	/* A file that we open must never pass for a standard stream. Output to none still fails. */
+	for (int fd = 0; fd < 3; fd++)
+		if ((was_closed[fd] = fcntl(fd, F_GETFD) < 0))
+			open("/dev/null", fd == STDERR_FILENO ? O_WRONLY : O_RDONLY);
+	signal(SIGPIPE, SIG_IGN);
+	signal(SIGXFSZ, SIG_IGN);
+	signal(SIGCHLD, SIG_DFL);
+	/* These are from a job that runs us as its command, and must not reach our own commands. */
+	unsetenv("MR_INPUT_FILE");
+	unsetenv("MR_KEY");
+	/* Large buffers go back to the system when they are freed, or --memory would not hold. */
+	mallopt(M_MMAP_THRESHOLD, 512 * KIB);
+}
+
+static void
+print_help(const struct program *p)
+{
+	printf("usage: %s %s\n%s\n\n  %s\n\n", program_invocation_short_name, p->usage, p->summary,
+	       p->example);
+	options_print_help(p->id);
+	printf("\nMore: man %s, and man 7 mr\n", program_invocation_short_name);
+}
+
+static int
+run(const struct program *p, struct options *o, struct error *e)
+{
+	if (o->help)
+		print_help(p);
+	else if (o->version)
+		printf("%s %s\n", program_invocation_short_name, MR_VERSION);
+	else if (!p->takes_operands && o->operands.count > 0)
+		return fail(e, FAULT_USAGE,
+		            "unexpected operand %s: this program reads standard input",
+		            SHOW(o->operands.items[0]));
+	else if (options_finish(o, p->id, e) < 0 || p->run(o, e) < 0)
+		return -1;
+	return fflush(stdout) == EOF || ferror(stdout)
+	           ? fail_errno(e, "standard output: cannot write")
+	           : 0;
+}
+
+static void
+print_own_counters(void)
+{
+	struct counters counters = {0};
+
+	counters_add_meter(&counters, meter);
+	counters_print(&counters, stderr);
+	counters_free(&counters);
+}
+
+int
+program_main(const struct program *p, int argc, char *argv[])
+{
+	struct options o = options_new();
+	struct error e = {0};
+	int result;
+
+	meter_attach();
+
+	prepare_process();
+	result = options_parse(&o, p->id, argc, argv, &e) < 0 ? -1 : run(p, &o, &e);
+	if (result == 0 && o.verbose && !meter_is_shared() && p->id != MASTER)
+		print_own_counters();
+	options_free(&o);
+	meter->stages_done += result == 0;
+	if (result == 0)
+		return EXIT_SUCCESS;
+	/* Whoever read our output has had enough, or has its own story to tell. */
+	if (e.number == EPIPE)
+		die_of(SIGPIPE);
+	if (meter_is_shared())
+		meter_fail(meter, &e);
+	else if (e.text[0] != '\0')
+		fprintf(stderr, "%s: %s\n", program_invocation_short_name, e.text);
+	if (e.fault == FAULT_USAGE && !meter_is_shared())
+		fprintf(stderr, "usage: %s %s (--help says more)\n", program_invocation_short_name,
+		        p->usage);
+	return fault_exit_status(e.fault);
+}

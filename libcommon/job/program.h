@@ -1,0 +1,20 @@
+/* program.h - what every main does. */
+#pragma once
+
+#include "job/options.h"
+
+struct program {
+	enum taker id;
+	const char *usage;   /* what follows the program's name */
+	const char *summary; /* for --help */
+	const char *example;
+	bool takes_operands;
+	int (*run)(struct options *o, struct error *e);
+};
+
+/* Parse the options, run, report any error, and return the exit status. */
+int program_main(const struct program *p, int argc, char *argv[]);
+/* Was standard input closed when the program started? It is /dev/null now. */
+bool stdin_was_closed(void);
+/* Fail rather than wait for someone to type the input. what is, say, "segments". */
+int refuse_terminal_input(const char *what, struct error *e) MUST_CHECK;

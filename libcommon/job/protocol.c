@@ -1,0 +1,114 @@
+#include "job/protocol.h"
+
+#include <inttypes.h>
+
+static const char *const phase_names[] = {[PHASE_MAP] = "map", [PHASE_REDUCE] = "reduce"};
+static const char *const ending_names[] = {
+    [ENDED_DONE] = "done", [ENDED_FAILED] = "failed", [ENDED_KILLED] = "killed"};
+
+struct name
+task_name(struct attempt_id id)
+{
+	struct name name;
+
+	snprintf(name.text, sizeof name.text, "%s-%05" PRIu32, phase_names[id.phase], id.task);
+	return name;
+}
+
+struct name
+attempt_name(struct attempt_id id)
+{
+	struct name name = task_name(id);
+	size_t used = strlen(name.text);
+
+	snprintf(name.text + used, sizeof name.text - used, ".%" PRIu32, id.number);
+	return name;
+}
+
+bool
+parse_name(const char *text, struct attempt_id *id, bool *has_number)
+{
+	uint64_t task, number = 0;
+
+	*id = (struct attempt_id){text[0] == 'r' ? PHASE_REDUCE : PHASE_MAP};
+	if (!bytes_start_with(bytes_of(text), bytes_of(phase_names[id->phase])))
+		return false;
+	text += strlen(phase_names[id->phase]);
+	if (*text++ != '-' || !take_number(&text, &task) || task >= MAX_TASKS)
+		return false;
+	*has_number = *text != '\0';
+	if (*has_number && (*text != '.' || !parse_number(text + 1, 0, INT32_MAX, &number)))
+		return false;
+	id->task = (uint32_t)task;
+	id->number = (uint32_t)number;
+	return true;
+}
+
+struct attempt_id
+take_attempt(struct words *line)
+{
+	struct attempt_id id;
+	bool has_number = false;
+
+	line->bad |= !parse_name(words_take(line), &id, &has_number) || !has_number;
+	return id;
+}
+
+void
+assignment_write(const struct assignment *a, struct buffer *to)
+{
+	words_add(to, "ssuuuuuussss", "run", attempt_name(a->id).text, a->memory,
+	          (uint64_t)a->slots, (uint64_t)a->partitions, a->size, (uint64_t)a->packed,
+	          (uint64_t)a->skipping, a->input, a->output, a->results, a->work);
+}
+
+struct assignment
+assignment_read(struct words *line)
+{
+	struct assignment a = {take_attempt(line)};
+
+	a.memory = words_take_number(line, INT64_MAX);
+	a.slots = (uint32_t)words_take_number(line, UINT32_MAX);
+	a.partitions = (uint32_t)words_take_number(line, MAX_PARTITIONS);
+	a.size = words_take_number(line, INT64_MAX);
+	a.packed = words_take_number(line, 1);
+	a.skipping = words_take_number(line, 1);
+	a.input = words_take(line);
+	a.output = words_take(line);
+	a.results = words_take(line);
+	a.work = words_take(line);
+	return a;
+}
+
+const char *
+ending_name(enum ending_kind kind)
+{
+	return ending_names[kind];
+}
+
+void
+outcome_write(const struct outcome *o, struct buffer *to)
+{
+	words_add(to, "ssssssuuux+", "ended", attempt_name(o->id).text, ending_names[o->kind],
+	          o->kind == ENDED_FAILED ? fault_name(o->fault) : "-", o->cause, o->status,
+	          o->milliseconds, o->cpu_milliseconds, o->peak_bytes, o->digest);
+	counters_write(&o->counters, to);
+	words_add(to, "");
+}
+
+struct outcome
+outcome_read(struct words *line)
+{
+	struct outcome o = {take_attempt(line)};
+
+	o.kind = (enum ending_kind)words_take_choice(line, ending_names, LENGTH(ending_names));
+	o.fault = fault_named(words_take(line));
+	o.cause = words_take(line);
+	o.status = words_take(line);
+	o.milliseconds = words_take_number(line, UINT64_MAX);
+	o.cpu_milliseconds = words_take_number(line, UINT64_MAX);
+	o.peak_bytes = words_take_number(line, UINT64_MAX);
+	o.digest = words_take_hex(line);
+	counters_read(&o.counters, line);
+	return o;
+}

@@ -1,0 +1,73 @@
+/* protocol.h - what master and worker say of attempts. The journal keeps the same lines. See
+ * mr-protocol(5). */
+#pragma once
+
+#include "job/counters.h"
+#include "job/options.h"
+
+enum { PROTOCOL_VERSION = 1, MAX_TASKS = 10000000, PROGRESS_WHOLE = 1000000 };
+/* No line is longer. The longest hold an attempt's counters. */
+#define MESSAGE_MOST (2 * MIB)
+
+struct attempt_id {
+	enum phase phase;
+	uint32_t task, number;
+};
+
+struct name {
+	char text[32];
+};
+
+/* As in "map-00012", and "map-00012.0". */
+struct name task_name(struct attempt_id id);
+struct name attempt_name(struct attempt_id id);
+/* Takes either. *has_number says which it was. */
+bool parse_name(const char *text, struct attempt_id *id, bool *has_number);
+struct attempt_id take_attempt(struct words *line);
+
+static inline bool
+same_attempt(struct attempt_id a, struct attempt_id b)
+{
+	return a.phase == b.phase && a.task == b.task && a.number == b.number;
+}
+
+/* A "run" line. The strings lie in the line that it was read from. */
+struct assignment {
+	struct attempt_id id;
+	uint64_t memory; /* for all its processes */
+	uint32_t slots, partitions;
+	uint64_t size;       /* of its input, if that is known */
+	bool packed;         /* its input needs decoders */
+	bool skipping;       /* it is to find and leave out bad records */
+	const char *input;   /* the file that lists its pieces or segments */
+	const char *output;  /* its segment or part */
+	const char *results; /* a directory for its side files and its list of what it skipped */
+	const char *work;    /* how the names of its log and its other scratch files start */
+};
+
+#define SIDE_FILES "/files"
+#define SKIPPED_LIST "/skipped"
+#define LOG_ENDING ".log"
+#define DEBUG_ENDING ".debug"
+
+void assignment_write(const struct assignment *a, struct buffer *to);
+/* These take a line after its first word, and set line->bad if it is malformed. */
+struct assignment assignment_read(struct words *line);
+
+enum ending_kind { ENDED_DONE, ENDED_FAILED, ENDED_KILLED };
+
+/* An "ended" line. */
+struct outcome {
+	struct attempt_id id;
+	enum ending_kind kind;
+	enum fault fault;
+	const char *cause, *status; /* why it failed; the last that its command reported */
+	uint64_t milliseconds, cpu_milliseconds, peak_bytes;
+	uint64_t digest; /* of its segment */
+	struct counters counters;
+};
+
+void outcome_write(const struct outcome *o, struct buffer *to);
+/* The caller frees the counters. */
+struct outcome outcome_read(struct words *line);
+const char *ending_name(enum ending_kind kind);

@@ -1,0 +1,41 @@
+/* stage.h - what the stage programs make of their options. */
+#pragma once
+
+#include "input/input.h"
+#include "job/options.h"
+#include "sort/runs.h"
+
+/* A user's command, whose output we read. */
+struct command stage_command(const struct options *o, const char *role, const char *text);
+
+/* The sorter's or merger's share of the memory. combiner is filled in if there is one. */
+struct sort_settings stage_sort_settings(const struct options *o, uint64_t memory,
+                                         struct command *combiner);
+
+/* The records of the pieces in --pieces, or on standard input. */
+struct stage_input {
+	struct input input;
+	struct skipped skipped;
+	int fd;
+};
+
+/* What is left of --memory when decoders have had theirs. */
+uint64_t stage_memory_after_decoders(const struct options *o);
+void stage_input_init(struct stage_input *in, const struct options *o, size_t record_limit);
+int stage_input_open_pieces(struct stage_input *in, const struct options *o, struct error *e)
+    MUST_CHECK;
+void stage_input_free(struct stage_input *in);
+
+/* Add the segments that the operands or --segments-from name, or else standard input's. */
+int stage_add_segments(struct runs *runs, const struct options *o, struct error *e) MUST_CHECK;
+
+/* A segment for -o, which appears only when it is whole, or for standard output. */
+struct segment_output {
+	struct segment_target target;
+	char *temporary; /* NULL unless it is renamed at the end */
+};
+
+int segment_output_open(struct segment_output *out, const struct options *o, struct error *e)
+    MUST_CHECK;
+/* Takes the result of writing, and returns it unless closing fails. */
+int segment_output_close(struct segment_output *out, int result, struct error *e) MUST_CHECK;

@@ -1,0 +1,72 @@
+/*
+ * sched.h - the scheduler of one job: events and the time go in, and orders come out.
+ *
+ * It does no I/O and reads no clock, so the same events give the same orders. An event about an
+ * attempt or a worker that it has given up on is ignored, however late or often it comes.
+ */
+#pragma once
+
+#include "job/protocol.h"
+
+struct sched_policy {
+	uint32_t attempts;
+	bool speculation[PHASE_COUNT];
+	double max_failed[PHASE_COUNT]; /* percent */
+	bool skip_bad;
+};
+
+enum event_kind {
+	EVENT_MAP_ADDED,     /* size */
+	EVENT_INPUT_ENDED,   /* count: of reducers */
+	EVENT_WORKER_JOINED, /* worker, a number not used before; count: of slots */
+	EVENT_WORKER_LOST,   /* worker */
+	EVENT_PROGRESS,      /* attempt, fraction, and size if it is known */
+	EVENT_SUCCEEDED,     /* attempt, digest */
+	EVENT_ADOPTED,       /* the same, for work that an earlier run did */
+	EVENT_FAILED,        /* attempt, fault */
+	EVENT_KILLED,        /* attempt: it was ended from outside */
+	EVENT_OUTPUT_LOST,   /* attempt: a committed map's */
+	EVENT_INPUT_LOST,    /* attempt: a reducer that failed only because of that */
+};
+
+struct sched_event {
+	enum event_kind kind;
+	struct attempt_id attempt;
+	uint32_t worker, count;
+	uint64_t size, digest;
+	double fraction;
+	enum fault fault;
+};
+
+enum order_kind {
+	ORDER_START,
+	ORDER_KILL,    /* its slots stay taken until it is reported to have ended */
+	ORDER_COMMIT,  /* the attempt's output is its task's */
+	ORDER_DISCARD, /* the attempt has ended, and its output is not wanted */
+	ORDER_REVOKE,  /* a commit is taken back, and the task will run again */
+	ORDER_ABANDON, /* the job goes on without the task, of which this was the last attempt */
+	ORDER_FINISH,  /* the last order: every task is committed or abandoned */
+	ORDER_FAIL,    /* the last order: this attempt's failure ends the job */
+};
+
+struct sched_order {
+	enum order_kind kind;
+	struct attempt_id attempt;
+	uint32_t worker, slots;
+	bool skipping; /* the attempt is to leave out bad records */
+};
+
+struct sched;
+
+struct sched *sched_new(const struct sched_policy *policy);
+void sched_free(struct sched *s);
+void sched_tell(struct sched *s, const struct sched_event *event, double now);
+/* The next order, or false if there is none. Ask after each event, and from time to time. */
+bool sched_next(struct sched *s, double now, struct sched_order *order);
+
+struct sched_progress {
+	uint32_t tasks, finished, running;
+	double fraction;
+};
+
+struct sched_progress sched_progress(const struct sched *s, enum phase phase);
