@@ -56,12 +56,21 @@ buffer_printf(struct buffer *b, const char *format, ...)
 void
 buffer_add_decimal(struct buffer *b, uint64_t n)
 {
-	char digits[20 + PADDING], *end = digits + 20, *at = end;
+	const uint64_t step = 100000000;
+	uint64_t digits = n % step;
+	unsigned zeros = 0;
 
-	do
-		*--at = (char)('0' + n % 10);
-	while ((n /= 10) > 0);
-	buffer_add_padded(b, bytes_between(at, end));
+	if (n >= step)
+		buffer_add_decimal(b, n / step);
+	/* Halve the number three times, in ever more lanes, until each byte holds a digit. */
+	digits = digits / 10000 | digits % 10000 << 32;
+	digits =
+	    digits * (1 << 16) - (digits * 10486 >> 20 & 0x0000007f0000007f) * ((100 << 16) - 1);
+	digits = digits * (1 << 8) - (digits * 103 >> 10 & 0x000f000f000f000f) * ((10 << 8) - 1);
+	if (n < step)
+		zeros = (unsigned)__builtin_ctzll(digits | (uint64_t)1 << 56) / 8;
+	store64(buffer_reserve(b, sizeof digits), (digits | 0x3030303030303030) >> 8 * zeros);
+	b->size += sizeof digits - zeros;
 }
 
 void

@@ -53,17 +53,31 @@ grow_array(void *array, size_t count, size_t size)
 	return full ? reallocate(array, count * 2, size) : array;
 }
 
-void *
-map_pages(size_t size)
+static char *
+map_with_margin(size_t size, size_t margin)
 {
-	/* Both ends keep small pages, so that a small job does not clear megabytes. */
-	const size_t margin = 128 * KIB;
 	char *pages = mmap(NULL, size, PROT_READ | PROT_WRITE,
 	                   MAP_PRIVATE | MAP_ANONYMOUS | MAP_NORESERVE, -1, 0);
 
 	require(pages == MAP_FAILED ? NULL : pages);
-	if (size >= 4 * MIB)
+	if (size >= 2 * MIB)
 		madvise(pages + margin, size - 2 * margin, MADV_HUGEPAGE);
+	return pages;
+}
+
+/* Both ends keep small pages, so that a small job does not clear megabytes. */
+void *
+map_pages(size_t size)
+{
+	return map_with_margin(size, 128 * KIB);
+}
+
+void *
+map_busy_pages(size_t size)
+{
+	char *pages = map_with_margin(size, 0);
+
+	madvise(pages, size, MADV_POPULATE_WRITE);
 	return pages;
 }
 

@@ -16,4 +16,6 @@ void *grow_array(void *array, size_t count, size_t size);
 
 /* Zeroed pages straight from the kernel, huge where that pays. Only what is touched is resident. */
 void *map_pages(size_t size);
+/* The same, for pages that will all be touched soon. */
+void *map_busy_pages(size_t size);
 void unmap_pages(void *pages, size_t size);

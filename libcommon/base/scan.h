@@ -63,6 +63,34 @@ scan_past(const char *p, const char *end, char c, uint32_t n)
 	return NULL;
 }
 
+/* Find field n, given a bit for each separator in a line's first 64 bytes. False unless it ends
+ * there. */
+static inline bool
+scan_nth_field(uint64_t separators, struct bytes line, uint32_t n, struct bytes *field)
+{
+	const uint64_t line_end = (uint64_t)(line.size < 64) << line.size % 64;
+	uint64_t ends = (separators & (line_end - 1)) | line_end, starts = ends << 1 | 1;
+
+	for (uint32_t i = 1; i < MIN(n, 65); i++) {
+		ends &= ends - 1;
+		starts &= starts - 1;
+	}
+	if (ends == 0)
+		return false;
+	*field =
+	    bytes_between(line.data + __builtin_ctzll(starts), line.data + __builtin_ctzll(ends));
+	return true;
+}
+
+/* Without an instruction for it, which not every x86-64 has, this beats the compiler's call. */
+static inline uint32_t
+count_bits(uint64_t bits)
+{
+	bits -= bits >> 1 & 0x5555555555555555;
+	bits = (bits & 0x3333333333333333) + (bits >> 2 & 0x3333333333333333);
+	return (uint32_t)(((bits + (bits >> 4)) & 0x0f0f0f0f0f0f0f0f) * 0x0101010101010101 >> 56);
+}
+
 /* Hands out the terminated records of a chunk in turn. */
 struct record_scanner {
 	const char *next, *window, *end;

@@ -1,61 +1,12 @@
 #include "key/csv.h"
 
-#include "base/scan.h"
-
-/* Moves along a record 64 bytes at a time, with a bit for each byte. */
-struct window {
-	uint64_t separators, terminators; /* those outside quotes */
-	uint64_t was_inside, may_open;    /* carried over from the last window */
-};
-
-static inline uint64_t
-running_parity(uint64_t bits)
-{
-	for (unsigned shift = 1; shift < 64; shift *= 2)
-		bits ^= bits << shift;
-	return bits;
-}
-
-static inline void
-look_at(struct window *w, struct dialect d, const char *p)
-{
-	uint64_t quotes = d.csv ? match64(p, '"') : 0, inside, before_opening;
-
-	w->separators = match64(p, d.separator);
-	w->terminators = match64(p, d.terminator);
-	for (;;) {
-		uint64_t stray;
-
-		inside = running_parity(quotes) ^ w->was_inside;
-		before_opening = w->separators | w->terminators | quotes;
-		stray = quotes & inside & ~(before_opening << 1 | w->may_open);
-		if (stray == 0)
-			break;
-		quotes ^= stray & -stray;
-	}
-	w->separators &= ~inside;
-	w->terminators &= ~inside;
-	w->was_inside = -(inside >> 63);
-	w->may_open = before_opening >> 63;
-}
-
 size_t
 csv_record_size(struct dialect d, struct bytes data, uint32_t *fields)
 {
-	struct window w = {.may_open = 1};
+	struct csv_scanner s = csv_scan(d, data);
+	struct bytes record;
 
-	*fields = 1;
-	for (size_t at = 0; at < data.size; at += 64) {
-		look_at(&w, d, data.data + at);
-		for (uint64_t found = w.separators & (w.terminators ^ (w.terminators - 1));
-		     found != 0; found &= found - 1)
-			++*fields;
-		if (w.terminators != 0) {
-			at += (size_t)__builtin_ctzll(w.terminators);
-			return at < data.size ? at + 1 : 0;
-		}
-	}
-	return 0;
+	return csv_scan_next(&s, &record, fields) ? record.size + 1 : 0;
 }
 
 struct bytes
@@ -79,16 +30,6 @@ csv_skip_fields(struct dialect d, struct bytes *rest, uint32_t count)
 	return rest->data != NULL;
 }
 
-bool
-csv_is_blank(struct dialect d, struct bytes record)
-{
-	for (size_t i = 0; i < record.size; i++)
-		if (record.data[i] != d.separator && record.data[i] != ' ' &&
-		    record.data[i] != '\t')
-			return false;
-	return true;
-}
-
 static bool
 is_quoted(struct bytes field)
 {
@@ -102,6 +43,18 @@ csv_value(struct bytes field)
 	    scan_for(field.data + 1, bytes_end(field), '"') == bytes_end(field) - 1)
 		return (struct bytes){field.data + 1, field.size - 2};
 	return field;
+}
+
+bool
+csv_find_value(struct dialect d, struct bytes record, uint32_t n, struct bytes *value)
+{
+	if (n == 1 || !scan_nth_field(csv_scan(d, record).separators, record, n, value)) {
+		if (!csv_skip_fields(d, &record, n - 1))
+			return false;
+		*value = csv_take_field(d, &record);
+	}
+	*value = csv_value(*value);
+	return true;
 }
 
 void

@@ -159,7 +159,8 @@ encode_column(const struct key_definition *key, struct bytes value, struct buffe
 		value = buffer_bytes(&plain);
 	}
 	encode_value(key, value, to);
-	buffer_free(&plain);
+	if (plain.data != NULL)
+		buffer_free(&plain);
 	return 0;
 }
 
@@ -168,9 +169,12 @@ static int
 encode_columns(const struct order *o, const struct key_definition *key, struct bytes line,
                struct buffer *to, struct error *e)
 {
-	struct key_columns columns = key_columns(o, key, line);
+	struct key_columns columns;
 	struct bytes value;
 
+	if (key->start.field == key->end.field && find_field(o, line, key->start.field, &value))
+		return encode_column(key, value, to, e);
+	columns = key_columns(o, key, line);
 	if (columns.rest.data == NULL)
 		return fail_missing_field(o, line, key->start.field, e);
 	while (next_key_column(o, &columns, &value)) {

@@ -24,12 +24,10 @@ find_field(const struct order *o, struct bytes line, uint32_t n, struct bytes *f
 {
 	const char *end = bytes_end(line), *start;
 
-	if (o->dialect.csv) {
-		if (!csv_skip_fields(o->dialect, &line, n - 1))
-			return false;
-		*field = csv_value(csv_take_field(o->dialect, &line));
+	if (o->dialect.csv)
+		return csv_find_value(o->dialect, line, n, field);
+	if (scan_nth_field(match64(line.data, o->dialect.separator), line, n, field))
 		return true;
-	}
 	if ((start = scan_past(line.data, end, o->dialect.separator, n - 1)) == NULL)
 		return false;
 	*field = bytes_between(start, scan_for(start, end, o->dialect.separator));

@@ -59,7 +59,7 @@ parse_small(struct bytes text, struct addend *a)
 }
 
 enum addend_status
-addend_parse(struct bytes text, bool is_sum, struct addend *a)
+addend_parse_any(struct bytes text, bool is_sum, struct addend *a)
 {
 	const struct numeral *n = &a->numeral;
 	int64_t scale;
@@ -132,7 +132,7 @@ rescale(int64_t n, uint32_t places, int64_t *result)
 }
 
 void
-sum_add(struct sum *s, const struct addend *a, struct buffer *heap)
+sum_add_any(struct sum *s, const struct addend *a, struct buffer *heap)
 {
 	uint32_t scale = MAX(s->scale, a->scale);
 	int64_t ours, theirs;

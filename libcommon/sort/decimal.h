@@ -25,9 +25,42 @@ struct sum {
 
 enum addend_status { ADDEND_GOOD, ADDEND_NOT_A_NUMBER, ADDEND_TOO_LONG };
 
-/* A partial sum may be larger than any number that went into it. */
-enum addend_status addend_parse(struct bytes text, bool is_sum, struct addend *a);
-void sum_add(struct sum *s, const struct addend *a, struct buffer *heap);
+/* The general cases of the two functions below. */
+enum addend_status addend_parse_any(struct bytes text, bool is_sum, struct addend *a);
+void sum_add_any(struct sum *s, const struct addend *a, struct buffer *heap);
+
+/* The text is padded. A partial sum may be larger than any number that went into it. */
+static inline enum addend_status
+addend_parse(struct bytes text, bool is_sum, struct addend *a)
+{
+	uint64_t digits;
+
+	if (text.size - 1 >= sizeof digits)
+		return addend_parse_any(text, is_sum, a);
+	/* Up to eight digits at once, since a loop would guess their number wrong. */
+	digits = (load64(text.data) ^ 0x3030303030303030) << 8 * (sizeof digits - text.size);
+	if (((digits + 0x0606060606060606) | digits) & 0xf0f0f0f0f0f0f0f0)
+		return addend_parse_any(text, is_sum, a);
+	digits = (digits * 10 + (digits >> 8)) & 0x00ff00ff00ff00ff;
+	digits = (digits * 100 + (digits >> 16)) & 0x0000ffff0000ffff;
+	a->mantissa = (uint32_t)(digits * 10000 + (digits >> 32));
+	a->scale = 0;
+	a->small = true;
+	return ADDEND_GOOD;
+}
+
+static inline void
+sum_add(struct sum *s, const struct addend *a, struct buffer *heap)
+{
+	int64_t total;
+
+	if (a->small && a->scale == s->scale &&
+	    !__builtin_add_overflow(s->mantissa, a->mantissa, &total))
+		s->mantissa = total;
+	else
+		sum_add_any(s, a, heap);
+}
+
 /* Append the sum with as many decimals as the number with the most had. */
 void sum_print(const struct sum *s, const struct buffer *heap, struct buffer *to);
 /* Append total / count, to 12 more decimals than total has, less trailing zeros. */

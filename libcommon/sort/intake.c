@@ -4,7 +4,7 @@
 #include "key/field.h"
 
 /* Lines go through in batches, so that the cache misses of their lookups overlap. */
-enum { BATCH = 64 };
+enum { BATCH = 256, LOOK_AHEAD = 8 };
 /* The table is given up, until the next buffer, if it saves fewer than 1 in 64 of so many lines. */
 enum { TRIAL_LINES = 32768, TRIAL_SHARE = 64 };
 
@@ -16,6 +16,7 @@ struct item {
 	struct bytes key;
 	uint32_t partition_key_size;
 	uint32_t partition, hash;
+	struct slot *slot; /* where the search for its key had come to, some lines ago */
 };
 
 struct intake
@@ -76,34 +77,44 @@ encode_item(struct intake *in, struct item *item, struct error *e)
 
 /* Blank rows are passed over. */
 static size_t
-scan_csv(struct dialect d, struct record_scanner *records, struct item *items)
+scan_csv(struct dialect d, struct bytes *chunk, struct item *items, size_t most)
 {
+	struct csv_scanner records = csv_scan(d, *chunk);
+	struct bytes line;
 	size_t count = 0;
 
-	while (count < BATCH && records->next < records->end) {
-		struct bytes line = first_line(d, bytes_between(records->next, records->end));
-
-		records->next = bytes_end(line) + 1;
-		items[count] = (struct item){line.data, line};
+	while (count < most && csv_scan_next(&records, &line, NULL)) {
+		items[count].origin = line.data;
+		items[count].line = line;
 		count += !csv_is_blank(d, line);
 	}
+	/* A chunk holds whole records, so what is left of one that has none is nothing. */
+	*chunk = bytes_between(count < most ? records.end : records.next, records.end);
+	return count;
+}
+
+static size_t
+scan_lines(struct dialect d, struct bytes *chunk, struct item *items, size_t most)
+{
+	struct record_scanner lines = scan_records(*chunk, d.terminator);
+	size_t count = 0;
+
+	for (; count < most && scan_next(&lines, &items[count].line); count++)
+		items[count].origin = items[count].line.data;
+	*chunk = bytes_between(lines.next, lines.end);
 	return count;
 }
 
 /* Returns how many lines were read. A bad line ends the batch, and fails once it is the first. */
 static ssize_t
-read_batch(struct intake *in, struct record_scanner *scanner, struct item *items, struct error *e)
+read_batch(struct intake *in, struct bytes *chunk, struct item *items, struct error *e)
 {
 	const struct order *o = in->buffer->order;
-	struct record_scanner lines = *scanner;
-	size_t count = 0;
-
-	if (o->dialect.csv)
-		count = scan_csv(o->dialect, &lines, items);
-	else
-		for (; count < BATCH && scan_next(&lines, &items[count].line); count++)
-			items[count].origin = items[count].line.data;
-	*scanner = lines;
+	/* A line with distinct values takes several slots, and the smallest table must hold a
+	 * batch. */
+	const size_t most = o->distinct ? BATCH / 4 : BATCH;
+	size_t count = o->dialect.csv ? scan_csv(o->dialect, chunk, items, most)
+	                              : scan_lines(o->dialect, chunk, items, most);
 	if (o->plain) {
 		for (size_t i = 0; i < count; i++) {
 			items[i].key = find_plain_key(o, items[i].line);
@@ -117,34 +128,12 @@ read_batch(struct intake *in, struct record_scanner *scanner, struct item *items
 			continue;
 		if (i == 0)
 			return -1;
-		*scanner =
-		    scan_records(bytes_between(items[i].origin, lines.end), o->dialect.terminator);
+		*chunk = bytes_between(items[i].origin, bytes_end(*chunk));
 		count = i;
 	}
 	for (size_t i = 0, at = 0; i < count; at += items[i++].key.size)
 		items[i].key.data = in->keys.data + at;
 	return (ssize_t)count;
-}
-
-static void
-look_ahead(const struct intake *in, struct item *items, size_t count)
-{
-	const struct key_table table = *in->table;
-	const char *arena = in->buffer->arena.data;
-
-	for (size_t i = 0; i < count; i++) {
-		items[i].hash = key_table_hash(&table, items[i].key);
-		__builtin_prefetch(key_table_home(&table, items[i].hash));
-	}
-	for (size_t i = 0; i < count; i++) {
-		const char *record =
-		    arena +
-		    key_table_probe(&table, key_table_home(&table, items[i].hash), items[i].hash)
-		        ->at;
-
-		__builtin_prefetch(record);
-		__builtin_prefetch(record + 47);
-	}
 }
 
 static uint32_t
@@ -223,13 +212,14 @@ add_distinct_values(struct intake *in, const struct item *item, const struct val
 			buffer_add_padded(&in->scratch, values->of[i].text);
 		value.key = buffer_bytes(&in->scratch);
 		value.hash = key_table_hash(in->table, value.key);
-		slot = key_table_find(in->table, value.key, value.hash, in->buffer->arena.data);
+		slot = key_table_find_from(in->table, key_table_home(in->table, value.hash),
+		                           value.key, value.hash, in->buffer->arena.data);
 		if (slot->at == 0)
 			add_record(in, &value, bytes_head(value.key, 0), slot);
 	}
 }
 
-static enum outcome
+static inline enum outcome
 add_to_totals(struct intake *in, const struct item *item, struct slot *slot, struct error *e)
 {
 	struct sort_buffer *b = in->buffer;
@@ -259,37 +249,64 @@ add_to_totals(struct intake *in, const struct item *item, struct slot *slot, str
 	return TAKEN;
 }
 
+/*
+ * A lookup misses the cache twice, at the slot and at the record. Both are fetched some lines
+ * ahead, while earlier lines are worked on.
+ */
+static inline __attribute__((always_inline)) enum outcome
+add_through_table(struct intake *in, struct item *items, size_t count, size_t *taken,
+                  bool aggregating, struct error *e)
+{
+	const struct key_table table = *in->table;
+	char *arena = in->buffer->arena.data;
+
+	for (size_t ahead = 0; ahead < count + 2 * LOOK_AHEAD; ahead++) {
+		const size_t near = ahead - LOOK_AHEAD, i = near - LOOK_AHEAD;
+
+		if (ahead < count) {
+			items[ahead].hash = key_table_hash(&table, items[ahead].key);
+			__builtin_prefetch(key_table_home(&table, items[ahead].hash));
+		}
+		if (near < count) {
+			items[near].slot = key_table_probe(
+			    &table, key_table_home(&table, items[near].hash), items[near].hash);
+			__builtin_prefetch(arena + items[near].slot->at);
+			__builtin_prefetch(arena + items[near].slot->at + 47);
+		}
+		if (i < count) {
+			struct slot *slot = key_table_find_from(&table, items[i].slot, items[i].key,
+			                                        items[i].hash, arena);
+			enum outcome outcome = aggregating ? add_to_totals(in, &items[i], slot, e)
+			                                   : add_line(in, &items[i], slot);
+
+			if (outcome != TAKEN) {
+				*taken = i;
+				return outcome;
+			}
+		}
+	}
+	*taken = count;
+	return TAKEN;
+}
+
 /* Sets *taken to how many of the items went in. */
 static enum outcome
 add_batch(struct intake *in, struct item *items, size_t count, size_t *taken, struct error *e)
 {
 	const struct order *o = in->buffer->order;
-	enum outcome outcome = TAKEN;
-	size_t i = 0;
+	const bool has_room =
+	    in->table_wanted &&
+	    key_table_reserve(in->table, count * (o->distinct ? 1 + o->aggregate_count : 1));
 
-	if (!in->table_wanted) {
-		while (i < count && (outcome = add_line(in, &items[i], NULL)) == TAKEN)
-			i++;
-	} else if (key_table_reserve(in->table,
-	                             count * (o->distinct ? 1 + o->aggregate_count : 1))) {
-		look_ahead(in, items, count);
-		for (; i < count; i++) {
-			struct slot *slot = key_table_find(in->table, items[i].key, items[i].hash,
-			                                   in->buffer->arena.data);
-
-			outcome = o->aggregate_count > 0 ? add_to_totals(in, &items[i], slot, e)
-			                                 : add_line(in, &items[i], slot);
-			if (outcome != TAKEN)
-				break;
-		}
-	} else {
-		/* Lines can do without a table that is full; totals cannot. */
-		in->table_wanted = o->aggregate_count > 0;
-		return in->table_wanted ? (*taken = 0, FULL)
-		                        : add_batch(in, items, count, taken, e);
-	}
-	*taken = i;
-	return outcome;
+	*taken = 0;
+	if (o->aggregate_count > 0)
+		return has_room ? add_through_table(in, items, count, taken, true, e) : FULL;
+	/* Lines can do without a table that is full. */
+	if ((in->table_wanted = has_room))
+		return add_through_table(in, items, count, taken, false, e);
+	while (*taken < count && add_line(in, &items[*taken], NULL) == TAKEN)
+		++*taken;
+	return *taken == count ? TAKEN : FULL;
 }
 
 static void
@@ -308,12 +325,13 @@ judge_table(struct intake *in)
 int
 intake_add(struct intake *in, struct bytes *chunk, struct error *e)
 {
-	struct record_scanner scanner = scan_records(*chunk, in->buffer->order->dialect.terminator);
+
 	enum outcome outcome = TAKEN;
 
 	while (chunk->size > 0 && outcome == TAKEN) {
 		struct item items[BATCH];
-		ssize_t count = read_batch(in, &scanner, items, e);
+		struct bytes rest = *chunk;
+		ssize_t count = read_batch(in, &rest, items, e);
 		size_t taken;
 
 		if (count < 0)
@@ -322,8 +340,8 @@ intake_add(struct intake *in, struct bytes *chunk, struct error *e)
 		for (size_t i = 0; in->sample != NULL && in->sample->bar > 0 && i < taken; i++)
 			sample_add(in->sample, hash_bytes(items[i].line, 0),
 			           bytes_head(items[i].key, items[i].partition_key_size));
-		*chunk = bytes_between(taken < (size_t)count ? items[taken].origin : scanner.next,
-		                       scanner.end);
+		*chunk = taken < (size_t)count ? bytes_between(items[taken].origin, bytes_end(rest))
+		                               : rest;
 		in->lines += taken;
 		judge_table(in);
 	}

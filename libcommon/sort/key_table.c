@@ -18,7 +18,7 @@ key_table_within(size_t memory)
 	/* While it grows, the old slots are held too. */
 	while (3 * t.most_size * sizeof *t.slots <= memory && t.most_size < (size_t)1 << 30)
 		t.most_size *= 2;
-	t.slots = map_pages(t.size * sizeof *t.slots);
+	t.slots = map_busy_pages(t.size * sizeof *t.slots);
 	return t;
 }
 
@@ -41,19 +41,23 @@ bool
 key_table_grow(struct key_table *t, size_t more)
 {
 	struct key_table old = *t;
+	size_t count = 0;
 
 	if (t->size == t->most_size)
 		return 4 * (t->used + more) <= 3 * t->size;
 	t->size = MIN(t->size * (t->size < CACHED_SIZE ? 4 : 2), t->most_size);
-	t->slots = map_pages(t->size * sizeof *t->slots);
+	t->slots = map_busy_pages(t->size * sizeof *t->slots);
+	/* Half the slots are free, at random: close the gaps without a branch. */
 	for (size_t i = 0; i < old.size; i++) {
-		struct slot *slot = key_table_home(t, old.slots[i].hash);
+		old.slots[count] = old.slots[i];
+		count += old.slots[i].at != 0;
+	}
+	for (size_t i = 0; i < count; i++) {
+		size_t place = (size_t)(key_table_home(t, old.slots[i].hash) - t->slots);
 
-		if (old.slots[i].at == 0)
-			continue;
-		while (slot->at != 0)
-			slot = slot + 1 < t->slots + t->size ? slot + 1 : t->slots;
-		*slot = old.slots[i];
+		while (t->slots[place].at != 0)
+			place = (place + 1) & (t->size - 1);
+		t->slots[place] = old.slots[i];
 	}
 	key_table_free(&old);
 	return true;

@@ -89,13 +89,13 @@ key_table_probe(const struct key_table *t, const struct slot *slot, uint32_t has
 	return &t->slots[i];
 }
 
-/* The key's slot, which is free if the key is new. */
+/* The key's slot, which is free if the key is new. The search must not have passed it. */
 static inline struct slot *
-key_table_find(const struct key_table *t, struct bytes key, uint32_t hash, char *arena)
+key_table_find_from(const struct key_table *t, struct slot *slot, struct bytes key, uint32_t hash,
+                    char *arena)
 {
-	struct slot *slot = key_table_probe(t, key_table_home(t, hash), hash);
-
-	while (slot->at != 0 && !same_key(key, record_key(record_at(arena, slot->at))))
+	while (slot->at != 0 &&
+	       (slot->hash != hash || !same_key(key, record_key(record_at(arena, slot->at)))))
 		slot = key_table_probe(t, slot + 1, hash);
 	return slot;
 }

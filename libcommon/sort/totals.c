@@ -21,44 +21,13 @@ totals_malformed(struct error *e)
 	return fail(e, FAULT_DATA, "a segment holds malformed totals");
 }
 
-static int
-parse_value(const struct aggregate *a, bool is_sum, struct value *value, size_t *heap_most,
-            struct error *e)
+int
+fail_value(const struct aggregate *a, struct bytes text, enum addend_status status, struct error *e)
 {
-	enum addend_status status = ADDEND_GOOD;
-
-	if (a->kind == AGGREGATE_SUM || a->kind == AGGREGATE_MEAN) {
-		status = addend_parse(value->text, is_sum, &value->addend);
-		*heap_most += SUM_HEAP_MOST;
-	} else {
-		if ((a->kind == AGGREGATE_MIN || a->kind == AGGREGATE_MAX) &&
-		    !numeral_parse(value->text, &value->addend.numeral))
-			status = ADDEND_NOT_A_NUMBER;
-		*heap_most += value->text.size;
-	}
-	if (status == ADDEND_GOOD)
-		return 0;
 	return fail(e, FAULT_DATA, "field %" PRIu32 " is \"%s\", but %s needs a number%s", a->field,
-	            show(value->text).text, aggregate_name(a->kind),
+	            show(text).text, aggregate_name(a->kind),
 	            status == ADDEND_TOO_LONG ? " with at most 54 digits on each side of the point"
 	                                      : "");
-}
-
-int
-values_from_line(const struct order *o, struct bytes line, struct values *v, struct error *e)
-{
-	v->heap_most = 0;
-	for (uint32_t i = 0; i < o->aggregate_count; i++) {
-		const struct aggregate *a = &o->aggregates[i];
-
-		if (a->kind == AGGREGATE_COUNT)
-			continue;
-		if (!find_field(o, line, a->field, &v->of[i].text))
-			return fail_missing_field(o, line, a->field, e);
-		if (parse_value(a, false, &v->of[i], &v->heap_most, e) < 0)
-			return -1;
-	}
-	return 0;
 }
 
 int
@@ -122,21 +91,13 @@ keep_extreme(union cell *cell, const struct value *value, int sign, struct buffe
 }
 
 void
-totals_fold(const struct order *o, union cell *cells, const struct values *v, struct buffer *heap,
-            struct buffer *scratch)
+fold_text(enum aggregate_kind kind, union cell *cell, const struct value *value,
+          struct buffer *heap, struct buffer *scratch)
 {
-	for (uint32_t i = 0; i < o->aggregate_count; i++) {
-		enum aggregate_kind kind = o->aggregates[i].kind;
-
-		if (kind == AGGREGATE_SUM || kind == AGGREGATE_MEAN)
-			sum_add(&cells->sum, &v->of[i].addend, heap);
-		else if (kind == AGGREGATE_MIN || kind == AGGREGATE_MAX)
-			keep_extreme(cells, &v->of[i], kind == AGGREGATE_MIN ? 1 : -1, heap,
-			             scratch);
-		else if (kind == AGGREGATE_LAST || (kind == AGGREGATE_FIRST && cells->text.at == 0))
-			set_text(cells, v->of[i].text, heap);
-		cells += aggregate_has_cell(kind);
-	}
+	if (kind == AGGREGATE_MIN || kind == AGGREGATE_MAX)
+		keep_extreme(cell, value, kind == AGGREGATE_MIN ? 1 : -1, heap, scratch);
+	else if (kind == AGGREGATE_LAST || cell->text.at == 0)
+		set_text(cell, value->text, heap);
 }
 
 void
@@ -148,7 +109,7 @@ totals_store(const struct order *o, struct bytes label, const union cell *cells,
 	for (uint32_t i = 0; i < o->aggregate_count; i++) {
 		enum aggregate_kind kind = o->aggregates[i].kind;
 
-		if (kind == AGGREGATE_SUM || kind == AGGREGATE_MEAN) {
+		if (aggregate_sums(kind)) {
 			/* No sum has more than 127 bytes, so its size is one byte. */
 			size_t size_at = to->size;
 
