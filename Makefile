@@ -69,7 +69,7 @@ demo: | $(filter deps,$(MAKECMDGOALS))
 	@$(MAKE) -s -j$(JOBS) all
 	@PATH="$(abspath $(BUILD))/bin:$$PATH" examples/word-count/run
 
-test-programs: all $(TEST_PROGRAMS)
+test-programs: all $(TEST_PROGRAMS) $(BENCH_PROGRAMS)
 
 check: | $(filter deps,$(MAKECMDGOALS))
 	@$(MAKE) -s -j$(JOBS) test-programs

@@ -1,6 +1,7 @@
 /* mr-merge - merge segments into one. */
 #include "job/program.h"
 #include "job/stage.h"
+#include "sort/totalling.h"
 
 static int
 merge(struct runs *runs, const struct options *o, struct error *e)
@@ -9,11 +10,11 @@ merge(struct runs *runs, const struct options *o, struct error *e)
 	struct segment_totals totals;
 	int result;
 
-	if (stage_add_segments(runs, o, e) < 0 || segment_output_open(&out, o, e) < 0)
+	if (stage_add_segments(runs, o, e) < 0 || runs_settle(runs, e) < 0 ||
+	    runs_total(runs, &o->order, e) < 0 || segment_output_open(&out, o, e) < 0)
 		return -1;
-	if ((result = runs_settle(runs, e)) == 0)
-		result = segment_write(out.target, &runs->order, &runs->sample,
-		                       runs_merge(runs, true), &totals, e);
+	result = segment_write(out.target, &runs->order, &runs->sample, runs_merge(runs, true),
+	                       &totals, e);
 	if (result == 0)
 		meter_count(SEGMENT_RECORDS, totals.records, totals.size);
 	return segment_output_close(&out, result, e);

@@ -6,6 +6,7 @@
 #include "job/stage.h"
 #include "reducer.h"
 #include "sort/slices.h"
+#include "sort/totalling.h"
 
 static int
 reduce(struct runs *runs, const struct options *o, struct error *e)
@@ -20,7 +21,7 @@ reduce(struct runs *runs, const struct options *o, struct error *e)
 	if (o->partition == UNSET && runs->order.partitions > 1)
 		return fail(e, FAULT_USAGE, "there are %" PRIu32 " partitions: choose one with -p",
 		            runs->order.partitions);
-	if (runs_settle(runs, e) < 0)
+	if (runs_settle(runs, e) < 0 || runs_total(runs, &o->order, e) < 0)
 		return -1;
 	meter->done = meter->total = 0;
 	for (size_t i = 0; i < runs->count; i++)

@@ -1,0 +1,10 @@
+/* totalling.h - aggregates over segments that were made without them. */
+#pragma once
+
+#include "sort/runs.h"
+
+/*
+ * If wanted has aggregates and the settled runs hold plain lines, replace the runs with one that
+ * holds their totals.
+ */
+int runs_total(struct runs *r, const struct order *wanted, struct error *e) MUST_CHECK;

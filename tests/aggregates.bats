@@ -1,0 +1,118 @@
+#!/usr/bin/env bats
+
+load common
+
+# total AGGREGATES VALUE...: the results for one key, spaced.
+total() {
+	printf 'k\t%s\n' "${@:2}" | mr-master -a "$1" | cut -f2- | tr '\t' ' '
+}
+
+@test "sums are exact" {
+	equal "$(total sum:2 9007199254740993 2)" 9007199254740995
+	equal "$(total sum:2 0.1 0.2)" 0.3
+	equal "$(total sum:2 1.50 1.5)" 3.00
+	equal "$(total sum:2 -0.5 .25)" -0.25
+	equal "$(total sum:2 5 -5.0)" 0.0
+	equal "$(total sum:2 9223372036854775807 9223372036854775807 2)" 18446744073709551616
+	equal "$(total sum:2 1e3 +2.5E-2 ' 007 ')" 1007.025
+	equal "$(total sum:2 1e50 1e-50 -1e50)" "0.$(printf %049d 0)1"
+	equal "$(total sum:2 99999999 1 100000000)" 200000000
+}
+
+@test "sums agree with bc, however the input is cut" {
+	awk 'function digits(most,  text, n) {
+		for (n = int(rand() * most); n >= 0; n--) text = text int(rand() * 10)
+		return text
+	}
+	BEGIN {
+		srand(1)
+		for (i = 0; i < 5000; i++) {
+			key = int(rand() * 40)
+			printf "%02d\t%s%s%s\n", key, rand() < .5 ? "-" : "", digits(key + 1), key % 3 ? "." digits(key) : ""
+		}
+	}' >in
+	sort -s -k1,1 in | awk '$1 "" != key { printf "\n0"; key = $1 } { printf " + (%s)", $2 } END { print "" }' |
+		BC_LINE_LENGTH=0 bc | sed -E 's/^(-?)\./\10./' >expected
+	mr-master in -a sum:2 | cut -f2 | diff - expected
+	mr-master in -a sum:2 -s 9K --sort-buffer 4K --merge-factor 2 | cut -f2 | diff - expected
+}
+
+@test "mean, min and max" {
+	equal "$(total mean:2,min:2,max:2 10 9 -1.50 2.5)" '5 -1.50 10'
+	equal "$(total mean:2 1 2)" 1.5
+	equal "$(total mean:2 -1 -1 0)" -0.666666666667
+	equal "$(total min:2,max:2 1e-300 2e-300 1e300 0.5)" '1e-300 1e300'
+	equal "$(total min:2,max:2 12345678901234567892 12345678901234567891 12345678901234567893)" \
+		'12345678901234567891 12345678901234567893'
+	equal "$(total min:2,max:2 1.0 1 1.00)" '1.0 1.0'
+}
+
+@test "every aggregate agrees with awk through spills, merges and partitions" {
+	awk 'BEGIN {
+		srand(2)
+		for (i = 0; i < 30000; i++)
+			printf "k%d\t%d\t%s\tu%d\n", rand() * rand() * 900, rand() * 2000 - 1000,
+				substr("abcdefghij", 1, rand() * 11), rand() * 30
+	}' >in
+	awk -F'\t' -v OFS='\t' '{
+		if (n[$1]++ == 0) { low[$1] = high[$1] = $2; first[$1] = $3 }
+		sum[$1] += $2; last[$1] = $3
+		if ($2 < low[$1]) low[$1] = $2
+		if ($2 > high[$1]) high[$1] = $2
+		if (!seen[$1, $4]++) users[$1]++
+		if (!seen[$1, "=" $3]++) texts[$1]++
+	} END { for (k in n) print k, n[k], sum[k], low[k], high[k], first[k], last[k], users[k], texts[k] }' in |
+		sort >expected
+	list=count,sum:2,min:2,max:2,first:3,last:3
+	for options in '' '-s 40K --sort-buffer 8K --merge-factor 3' '-R 3 -m cat' '-R 3 --partitioner range -s 99K'; do
+		# shellcheck disable=SC2086
+		mr-master in -a "$list,distinct:4,distinct:3" $options | sort | diff - expected
+		# shellcheck disable=SC2086
+		mr-master in -a "$list" $options | sort | diff - <(cut -f1-7 expected)
+	done
+}
+
+@test "many groups are totalled in slices, and under a full table" {
+	seq 300000 | awk '{ print $1 % 150000 "\t" $1 }' >in
+	seq 0 149999 | awk '{ print $1 "\t2\t" ($1 ? 2 * $1 + 150000 : 450000) }' | sort >expected
+	mr-master in -a count,sum:2 -j 4 | cmp - expected
+	mr-master in -a count,sum:2 -S 32M | cmp - expected
+}
+
+@test "several keys are printed first, as the first line has them" {
+	printf 'x,1,B\ny,2,a\nz,01,b\n' >in
+	equal "$(mr-master in -t , -k 3,3f -k 2,2n -a count,last:1)" $'a,2,1,y\nB,1,2,z'
+}
+
+@test "a non-number or a missing field names its place" {
+	{ seq 5000 | sed 's/^/k\t/' && printf 'k\t1,5\n'; } >in
+	fails 1 mr-master in -a sum:2 -s 7K -o out
+	contains "$stderr" 'in, line 5001: field 2 is "1,5", but sum needs a number'
+	fails 1 mr-master -a max:2 < <(cat in)
+	contains "$stderr" 'standard input, line 5001: field 2 is "1,5"'
+	fails 1 mr-master in -a mean:2 -m cat
+	contains "$stderr" "the mapper's output, line 5001" 'input: in, bytes 0 to'
+	fails 1 mr-master -a sum:2 <<<$'k\t'
+	contains "$stderr" 'line 1: field 2 is ""'
+	fails 1 mr-master -a sum:2 <<<k,1
+	contains "$stderr" 'there is no field 2 in "k,1"' -t
+	fails 1 mr-master -a sum:2 <<<$'k\t1e99'
+	contains "$stderr" '54 digits'
+	[[ ! -e out ]]
+	nothing_left
+}
+
+@test "segments carry their aggregates through later stages" {
+	printf 'a\t1\nb\t2\n' | mr-spill -a count,mean:2 -o 1.seg
+	printf 'a\t4\n' | mr-spill -a count,mean:2 -o 2.seg
+	equal "$(mr-merge 1.seg 2.seg | mr-reduce)" $'a\t2\t2.5\nb\t1\t2'
+	equal "$(mr-cat 2.seg)" $'a\t1\t4'
+	fails 1 mr-reduce -a count 1.seg
+	contains "$stderr" 1.seg 'another -t, -k, -z or -a'
+}
+
+@test "mr-reduce -a totals the lines of plain segments" {
+	printf 'a\t1\nb\t2\na\t1\na\t5\n' | mr-spill -o 1.seg
+	equal "$(mr-reduce -a count,sum:2,distinct:2 1.seg 1.seg)" $'a\t6\t14\t2\nb\t2\t4\t1'
+	equal "$(mr-merge -a last:2 1.seg | mr-cat)" $'a\t5\nb\t2'
+}

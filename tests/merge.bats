@@ -1,0 +1,85 @@
+#!/usr/bin/env bats
+# Spills, merge passes and the combiner.
+
+load common
+
+SUM='awk -F"\t" "{ n[\$1] += \$2 } END { for (k in n) print k \"\t\" n[k] }"'
+
+make_runs() {
+	for run in $(seq -w "$1"); do
+		printf 'a\t%s\nb\t%s\n' "$run" "$run" | mr-spill -o "$run.seg"
+	done
+	for key in a b; do seq -w "$1" | sed "s/^/$key\t/"; done >expected
+}
+
+@test "40 runs at factor 10 take merges of 4, 10, 10 and 10" {
+	make_runs 40
+	mr-reduce -v --merge-factor 10 ./*.seg 2>counters | cmp - expected
+	equal "$(counter merges counters) $(counter 'merged records' counters)" '4 68'
+}
+
+@test "merge plans rewrite the fewest bytes" {
+	"$BUILD/tests/unit/plan"
+}
+
+@test "a low descriptor limit only makes more passes" {
+	make_runs 70
+	(ulimit -n 24 && mr-reduce -v -r cat ./*.seg 2>counters) | cmp - expected
+	(($(counter merges counters) > 0))
+	(ulimit -n 40 && mr-master expected -s 5 -j 2) | cmp - expected
+}
+
+@test "the sort buffer spills, and its scratch files have no names" {
+	seq 20000 | mr-spill -v --sort-buffer 64K 2>counters | mr-cat | cmp - <(seq 20000 | sort)
+	(($(counter spills counters) > 10))
+	equal "$(counter 'spilled records' counters)" 20000
+	nothing_left
+}
+
+@test "the mapper keeps writing while a full buffer spills" {
+	mkfifo gate
+	# The first spill's combiner waits for a mapper that has more than a pipeful still to write.
+	echo | mr-master --sort-buffer 4M -m 'seq 1000000 1130000; echo >gate' \
+		-c 'if mkdir first 2>/dev/null; then read -r _ <gate; fi; cat' --timeout 20 --attempts 1 -v \
+		2>counters | cmp - <(seq 1000000 1130000)
+	equal "$(counter spills counters)" 2
+}
+
+@test "the combiner runs at each spill, and again when three or more merge" {
+	for lines in 50 120 200; do
+		seq 1000 $((999 + lines)) | mr-spill -v --sort-buffer 4K -c cat -o 1.seg 2>counters
+		passes+="$(counter spills counters):$(($(counter 'combine input records' counters) / lines)) "
+	done
+	equal "$passes" '0:1 2:1 3:2 '
+}
+
+@test "a combiner may print in any order, in any partitioning, and also reduces" {
+	seq 30000 | awk '{ print "k" $1 % 700 "\t" $1 % 9 }' >in
+	mr-master in -a sum:2 >expected
+	for options in '' '--sort-buffer 16K -s 70K' '-R 3 --sort-buffer 30K' '-R 3 --partitioner range'; do
+		# shellcheck disable=SC2086
+		mr-master in -c "$SUM" $options | sort | cmp - expected
+	done
+	mr-master in -m 'awk "{ print NR % 2 \"\t\" \$0 }"' -c "$SUM" -R 2 --partitioner field --sort-buffer 30K -o out
+	cat out/part-* | mr-master -a sum:2 | cmp - expected
+}
+
+@test "a combiner that makes more than fits is passed over" {
+	seq 1000 | mr-master --sort-buffer 8K -c 'sed "s/\$/\t$(printf %0200d 0)/"' -r 'cut -f1' |
+		cmp - <(seq 1000 | sort)
+}
+
+@test "a combiner that changes a key, or fails, fails the job" {
+	fails 1 mr-master -c 'uniq -c' <<<word
+	contains "$stderr" 'the combiner `uniq -c` changed a key' '      1 word'
+	seq 5000 >in
+	fails 1 mr-master in --sort-buffer 8K -c 'cat; exit 9' -r cat
+	contains "$stderr" 'the combiner `cat; exit 9` exited with status 9'
+	nothing_left
+}
+
+@test "mr-merge -c combines, and may write over one of its inputs" {
+	printf 'a\t1\nb\t2\n' | mr-spill -o 1.seg
+	mr-merge -c "$SUM" -o 1.seg 1.seg 1.seg
+	equal "$(mr-cat 1.seg)" $'a\t2\nb\t4'
+}

@@ -1,0 +1,142 @@
+#!/usr/bin/env bats
+# Whole jobs, held against LC_ALL=C sort -s. SORT_SEEDS sets how many; a failing seed is printed.
+
+load common
+
+# pick NAME CHOICE...: set a variable to one of the choices. No subshell, so RANDOM stays seeded.
+pick() {
+	local choices=("${@:2}")
+	printf -v "$1" %s "${choices[RANDOM % ${#choices[@]}]}"
+}
+
+add_key() {
+	local start end kind extra
+	pick start 1 1 2 2 3 1.2 2.3 2b 1.2b
+	pick end "${start:0:1}" "${start:0:1}" "${start:0:1}" 2 3 1.4 2.2b ''
+	pick kind '' '' '' n g h V
+	pick extra '' '' '' r f fr
+	keys+=("-k$start${end:+,$end}$kind$extra")
+}
+
+# Sets keys and options, and writes the files in/1 and in/2.
+make_case() {
+	local lines split buffer factor slots memory flag count
+	RANDOM=$1
+	pick separator "$TAB" "$TAB" , ' '
+	pick lines 0 1 40 3000 3000 12000
+	pick split 900 20K 64K none
+	pick buffer 4K 16K 100K 1G
+	pick factor 2 3 10 512
+	pick slots 1 2 5
+	pick memory 32M 100M 4G
+	pick flag -q -q --compress-segments -mcat -ccat
+	pick count 1 1 1 2 3
+	((lines < 3000)) || [[ $split != 900 ]] || split=9K
+	[[ $flag != -ccat || $buffer != 4K ]] || buffer=30K
+	keys=()
+	while ((count-- > 0)); do add_key; done
+	options=(-t "$separator" "${keys[@]}" -s "$split" --sort-buffer "$buffer" --merge-factor "$factor"
+		-j "$slots" -S "$memory" "$flag" --raw)
+	rm -rf in out && mkdir in
+	awkward-lines "$1" "$lines" "$separator" >in/1
+	awkward-lines "$1" "$((lines / 3))" "$separator" | tac >in/2
+	echo "seed $1: ${options[*]}"
+}
+
+expected() {
+	cat in/* | sort -s -t "$separator" "${keys[@]}"
+}
+
+seeds() {
+	local count=${SORT_SEEDS:-$2}
+	[[ -z ${SANITIZED:-} ]] || count=$((count / 5))
+	seq "$1" "$(($1 + count - 1))"
+}
+
+@test "a job gives what sort -s gives, whatever the keys, splits, memory and slots" {
+	for seed in $(seeds 1 200); do
+		make_case "$seed"
+		mr-master "${options[@]}" in | cmp - <(expected)
+	done
+}
+
+@test "range partitions, in order, are sorted as a whole" {
+	for seed in $(seeds 10001 40); do
+		make_case "$seed"
+		mr-master "${options[@]}" in -R $((2 + seed % 5)) --partitioner range -o out
+		cat out/part-* | cmp - <(expected)
+	done
+}
+
+@test "each hash partition is sorted, and holds all the lines of its keys" {
+	for seed in $(seeds 20001 40); do
+		make_case "$seed"
+		mr-master "${options[@]}" in -R 3 -o out
+		sort -m -s -t "$separator" "${keys[@]}" out/part-* | cmp - <(expected)
+		equal "$(for part in out/part-*; do sort -u -t "$separator" "${keys[0]}" "$part"; done | wc -l)" \
+			"$(cat in/* | sort -u -t "$separator" "${keys[0]}" | wc -l)"
+	done
+}
+
+@test "the parts do not depend on splits, memory or slots" {
+	awkward-lines 7 20000 "$TAB" >in
+	for partitioner in hash range; do
+		mr-master in -R 4 --partitioner "$partitioner" -o "$partitioner-1"
+		mr-master in -R 4 --partitioner "$partitioner" -o "$partitioner-2" -s 30K -j 3 -S 40M --sort-buffer 8K
+		mr-master -R 4 --partitioner "$partitioner" -o "$partitioner-3" -j 1 -c cat < <(cat in)
+		diff -r "$partitioner-1" "$partitioner-2"
+		diff -r "$partitioner-1" "$partitioner-3"
+	done
+}
+
+@test "the stages by hand give what sort -s gives" {
+	for seed in $(seeds 30001 40); do
+		make_case "$seed"
+		mr-split --raw -s 5K in | mr-map --raw | mr-spill -t "$separator" "${keys[@]}" --sort-buffer 20K |
+			mr-merge | mr-reduce | cmp - <(expected)
+	done
+}
+
+@test "a merge in slices on several threads keeps every line, in order" {
+	for seed in 2 3 4 9; do
+		awkward-lines "$seed" 200000 "$TAB" >in
+		for key in 1,1 2,2r; do
+			mr-master in --raw -j 4 -s 2M -k "$key" | cmp - <(sort -s -t "$TAB" -k "$key" in)
+		done
+	done
+}
+
+@test "keys that are long, and prefixes of each other, sort without deep recursion" {
+	awk 'BEGIN { for (i = 0; i < 4000; i++) { key = key "a"; print key "\t" i; print key "\tagain" } }' | tac >in
+	(ulimit -s 1024 && mr-master in) | cmp - <(sort -s -t "$TAB" -k1,1 in)
+}
+
+@test "equal keys keep the order of the input at any split size" {
+	printf 'k\tz\nk\ta\nk\tm\n' >in
+	for size in 1 4 5 8 100; do
+		mr-master in -s "$size" -j 3 | cmp - in
+	done
+}
+
+@test "inputs are read in the order given, whether by -i or as operands" {
+	for n in 1 2 3; do printf 'k\t%s\n' "$n" >"$n"; done
+	equal "$(mr-master 3 -i 1 2 | cut -f2 | xargs)" '3 1 2'
+}
+
+@test "repeated lines keep their places among the other lines of their key" {
+	printf 'k\t%s\n' a a b a a a b b a >in
+	mr-master in | cmp - in
+}
+
+@test "the locale does not merge distinct keys" {
+	equal "$(printf 'x-y\nxy\nx-y\n' | LC_ALL=en_US.UTF-8 mr-master -a count)" $'x-y\t2\nxy\t1'
+}
+
+@test "records come through byte for byte" {
+	printf '\n\n\0\n\0\tx\na|1\nb\t\n\xff\xfd \r \n' >in
+	mr-master <in | cmp - in
+}
+
+@test "under g, non-numbers come first, and then NaNs, which are all equal" {
+	equal "$(printf '%s\n' 1 nan -inf x NAN nan | mr-master -k1g | xargs)" 'x nan NAN nan -inf 1'
+}
