@@ -1,0 +1,211 @@
+/* orders.c - carry out the scheduler's orders. */
+#include <stdlib.h>
+#include <unistd.h>
+
+#include "base/machine.h"
+#include "base/memory.h"
+#include "shares.h"
+#include "state.h"
+
+void
+master_check(struct master *m, int result, const struct error *e)
+{
+	if (result >= 0 || m->over)
+		return;
+	*m->error = *e;
+	m->result = -1;
+	m->over = true;
+}
+
+/* The scheduler counts attempts from 0, and a resumed job from where its last run stopped. */
+static struct attempt_id
+job_id(struct master *m, struct attempt_id id)
+{
+	id.number += ledger_entry(m->ledger, id)->first_attempt;
+	return id;
+}
+
+void
+master_tell(struct master *m, struct sched_event event)
+{
+	if (event.kind >= EVENT_PROGRESS)
+		event.attempt.number -= ledger_entry(m->ledger, event.attempt)->first_attempt;
+	sched_tell(m->sched, &event, machine_time());
+}
+
+/* Until the end, a reducer may have to run again; a map with no reducers never does. */
+int
+master_emit(struct master *m, struct error *e)
+{
+	struct attempt_id task = {ledger_last_phase(m->ledger), m->emitted};
+
+	if (m->emitter != NULL && m->emitter->busy)
+		return 0;
+	for (; m->emitter != NULL && task.task < m->ledger->tasks[task.phase];
+	     m->emitted = ++task.task) {
+		struct paths p;
+
+		if (!m->finished &&
+		    (task.phase == PHASE_REDUCE || !ledger_entry(m->ledger, task)->committed))
+			break;
+		if (!ledger_entry(m->ledger, task)->committed)
+			continue;
+		p = ledger_committed_paths(m->ledger, task);
+		strings_add(&m->emitter->parts, p.output);
+		paths_free(&p);
+	}
+	if (m->emitter == NULL || m->emitter->parts.count == 0) {
+		m->over |= m->finished;
+		return 0;
+	}
+	progress_erase(&m->progress);
+	m->progress.wanted &= !isatty(STDOUT_FILENO);
+	return emitter_start(m->emitter, e);
+}
+
+static int
+start_attempt(struct master *m, const struct sched_order *order, struct error *e)
+{
+	const struct attempt_id id = job_id(m, order->attempt);
+	const struct ledger_entry *entry;
+	struct buffer line = {0};
+	struct paths p;
+	int result = ledger_prepare(m->ledger, id, e) < 0 ? -1 : ledger_adopt(m->ledger, id, e);
+
+	entry = ledger_entry(m->ledger, id);
+	if (result != 0) {
+		master_tell(
+		    m, (struct sched_event){EVENT_ADOPTED, id, .digest = entry->commit.digest});
+		return result;
+	}
+	p = ledger_paths(m->ledger, id);
+	assignment_write(
+	    &(struct assignment){
+	        id, attempts_memory(m->options, !m->input_ended) / m->worker.slots * order->slots,
+	        order->slots, m->ledger->partitions, entry->size, entry->packed, order->skipping,
+	        p.input, p.output, p.results, p.work},
+	    &line);
+	/* Journalled first, so that no later run can give the same name to another attempt. */
+	if ((result = place_record(m->ledger->place, buffer_bytes(&line), e)) == 0)
+		link_send(m->worker.link, buffer_bytes(&line));
+	buffer_free(&line);
+	paths_free(&p);
+	return result;
+}
+
+/* What a command wrote to standard error reaches the user once it is known to count. */
+static void
+pass_on_log(struct master *m, const struct paths *p)
+{
+	char *log = format_string("%s" LOG_ENDING, p->work);
+	struct error ignored;
+
+	if (!m->options->quiet && access(log, F_OK) == 0) {
+		progress_erase(&m->progress);
+		if (send_file(log, STDERR_FILENO, "standard error", &ignored) < 0)
+			m->progress.wanted = false;
+	}
+	free(log);
+}
+
+static int
+commit(struct master *m, struct attempt_id id, struct error *e)
+{
+	const bool adopted = ledger_entry(m->ledger, id)->committed;
+	struct paths p;
+	char *side_files;
+	int result;
+
+	if (!adopted && ledger_commit(m->ledger, m->outcome, e) < 0)
+		return -1;
+	p = ledger_committed_paths(m->ledger, id);
+	side_files = format_string("%s" SIDE_FILES, p.results);
+	if (!adopted)
+		pass_on_log(m, &p);
+	if (m->emitter != NULL && access(side_files, F_OK) == 0)
+		result = fail(e, FAULT_DATA,
+		              "%s wrote files in MR_OUTPUT_DIR, which standard output has no place "
+		              "for: give -o",
+		              task_name(id).text);
+	else
+		result = count_left_out(&m->left_out, &ledger_entry(m->ledger, id)->commit,
+		                        m->options, e);
+	if (m->options->reducers == 0 && !m->options->keep)
+		splitter_release(&m->splitter, id.task);
+	free(side_files);
+	paths_free(&p);
+	return result < 0 ? -1 : master_emit(m, e);
+}
+
+static int
+take_back(struct master *m, struct attempt_id task, struct error *e)
+{
+	const struct commit *commit = &ledger_entry(m->ledger, task)->commit;
+
+	m->left_out.records -= commit->skipped_records;
+	m->left_out.files -= commit->skipped_files;
+	return ledger_revoke(m->ledger, task, e);
+}
+
+static int
+fail_job(struct master *m, struct attempt_id id, struct error *e)
+{
+	struct failure *cause = same_attempt(m->latest.id, id) ? &m->latest : &m->last_abandoned;
+
+	if (cause->text.size == 0 || !same_attempt(cause->id, id))
+		return fail(e, FAULT_SYSTEM,
+		            "%s was killed, or lost its output, too many times%s%s",
+		            task_name(id).text, m->latest.text.size > 0 ? "; last of all, " : "",
+		            buffer_string(&m->latest.text));
+	buffer_set(&m->ending->report, buffer_bytes(&cause->text));
+	return fail(e, FAULT_COMMAND, "%.*s", (int)strcspn(buffer_string(&cause->text), "\n"),
+	            buffer_string(&cause->text));
+}
+
+static int
+carry_out(struct master *m, const struct sched_order *order, struct error *e)
+{
+	const struct attempt_id id = job_id(m, order->attempt);
+	struct buffer line = {0};
+
+	switch (order->kind) {
+	case ORDER_START:
+		return start_attempt(m, order, e);
+	case ORDER_KILL:
+		words_add(&line, "ss", "kill", attempt_name(id).text);
+		link_send(m->worker.link, buffer_bytes(&line));
+		buffer_free(&line);
+		return 0;
+	case ORDER_COMMIT:
+		return commit(m, id, e);
+	case ORDER_DISCARD:
+		ledger_discard(m->ledger, id);
+		return 0;
+	case ORDER_REVOKE:
+		return take_back(m, id, e);
+	case ORDER_ABANDON:
+		m->last_abandoned.id = id;
+		buffer_set(&m->last_abandoned.text, buffer_bytes(&m->latest.text));
+		progress_erase(&m->progress);
+		fprintf(stderr, "mr-master: warning: %s\n", buffer_string(&m->latest.text));
+		return 0;
+	case ORDER_FINISH:
+		m->finished = true;
+		return total_left_out(m->ledger, &m->left_out, e) < 0 ? -1 : master_emit(m, e);
+	case ORDER_FAIL:
+		break;
+	}
+	return fail_job(m, id, e);
+}
+
+void
+master_advance(struct master *m)
+{
+	struct sched_order order;
+	struct error e;
+
+	while (!m->over && sched_next(m->sched, machine_time(), &order))
+		master_check(m, carry_out(m, &order, &e), &e);
+	if (m->over)
+		event_base_loopbreak(m->base);
+}
