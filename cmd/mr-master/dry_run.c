@@ -9,112 +9,131 @@
 #include "shares.h"
 #include "splitter.h"
 
-/* Words that stand for the script's variables. No argument can hold a control byte by chance. */
-#define WORK "\001work\001"
-#define TASK "\001task\001"
+/* In an argument, these stand for the script's variables, whose names have four letters. */
+#define VARIABLE "\001variable\001"
+#define WORK VARIABLE "work"
+#define TASK VARIABLE "task"
 
-/* Print a command, closing its single quotes around each variable. */
 static void
-print_command(const char *indent, struct buffer *command)
+print_quoted(const char *before, struct bytes text)
 {
-	bool in_variable = false;
+	char *copy = format_string("%.*s", (int)text.size, text.data);
+	struct buffer quoted = {0};
 
-	fputs(indent, stdout);
-	for (const char *at = buffer_string(command); *at != '\0'; at++) {
-		const bool opens = bytes_start_with(bytes_of(at), bytes_of(WORK)) ||
-		                   bytes_start_with(bytes_of(at), bytes_of(TASK));
-
-		if (*at == '\'' && !in_variable &&
-		    (bytes_start_with(bytes_of(at + 1), bytes_of(WORK)) ||
-		     bytes_start_with(bytes_of(at + 1), bytes_of(TASK)))) {
-			putchar('"');
-			in_variable = true;
-		} else if (*at == '\'' && in_variable) {
-			putchar('"');
-			in_variable = false;
-		} else if (opens) {
-			printf(in_variable ? "$%.4s" : "'\"$%.4s\"'", at + 1);
-			at += strlen(WORK) - 1;
-		} else {
-			putchar(*at);
-		}
-	}
-	putchar('\n');
-	buffer_free(command);
+	shell_quote(&quoted, copy);
+	printf("%s%s", before, buffer_string(&quoted));
+	buffer_free(&quoted);
+	free(copy);
 }
 
 static void
-print_attempt(const struct options *o, struct assignment a)
+print_word(const char *before, const char *word)
 {
-	const bool is_last = a.id.phase == PHASE_REDUCE || o->reducers == 0;
+	const char *rest = word;
+
+	fputs(before, stdout);
+	for (const char *at; (at = strstr(rest, VARIABLE)) != NULL; rest = at + strlen(WORK)) {
+		if (at > rest)
+			print_quoted("", bytes_between(rest, at));
+		printf("\"$%.4s\"", at + strlen(VARIABLE));
+	}
+	if (*rest != '\0' || rest == word)
+		print_quoted("", bytes_of(rest));
+}
+
+static void
+print_command(const char *before, const struct strings *argv)
+{
+	for (size_t i = 0; i < argv->count; i++)
+		print_word(i == 0 ? before : " ", argv->items[i]);
+}
+
+/* A reducer's pipeline is for partition 0, and the script's is for each in turn. */
+static void
+vary_partition(struct strings *argv)
+{
+	size_t i = argv->count - 1;
+
+	while (strcmp(argv->items[i - 1], "-p") != 0)
+		i--;
+	free(argv->items[i]);
+	argv->items[i] = copy_string(TASK);
+}
+
+static void
+print_attempt(const struct options *o, enum phase phase, const char *input)
+{
+	const bool is_last = phase == PHASE_REDUCE || o->reducers == 0;
 	char *part =
-	    o->output != NULL && is_last && !o->by_key
+	    o->output != NULL && !o->by_key
 	        ? format_string("%s/part-" TASK "%s", o->output, packing_ending(o->packing))
 	        : NULL;
-	struct buffer command = {0};
-	struct pipeline p;
+	const struct assignment a = {
+	    {phase},        .memory = attempts_memory(o, false) / job_slots(o),
+	    .slots = 1,     .partitions = o->order.partitions,
+	    .packed = true, .skipping = o->skip_bad > 0,
+	    .input = input, .output = is_last ? part : WORK "/" TASK ".segment",
+	    .results = WORK};
+	struct pipeline p = pipeline_for(o, &a, false);
 
-	a.output = is_last ? part : WORK "/" TASK ".segment";
-	a.results = WORK;
-	p = pipeline_for(o, &a, false);
-	for (size_t i = 0; a.id.phase == PHASE_REDUCE && i < p.stages[0].count; i++)
-		if (strcmp(p.stages[0].items[i], "-p") == 0 && i + 4 == p.stages[0].count) {
-			free(p.stages[0].items[i + 1]);
-			p.stages[0].items[i + 1] = copy_string(TASK);
-		}
-	pipeline_print(&p, &command);
-	print_command("\t", &command);
+	if (phase == PHASE_REDUCE)
+		vary_partition(p.stages);
+	printf("\texport MR_TASK=%s-$task MR_PARTITION=$((10#$task))\n",
+	       phase == PHASE_MAP ? "map" : "reduce");
+	for (size_t i = 0; i < p.count; i++)
+		print_command(i == 0 ? "\t" : " | ", &p.stages[i]);
+	if (p.output != NULL)
+		print_word(" >", p.output);
+	putchar('\n');
 	pipeline_free(&p);
 	free(part);
+}
+
+static void
+print_maps(const struct options *o)
+{
+	struct strings argv = {0};
+
+	splitter_arguments(o, job_slots(o), WORK, NULL, &argv);
+	print_command("", &argv);
+	strings_free(&argv);
+	puts(" >\"$work/split\"\n"
+	     "for task in $(cut -f1 \"$work/split\" | uniq | xargs printf '%05d\\n'); do\n"
+	     "\tawk -F'\\t' -v task=\"$task\" '$1 == task + 0' \"$work/split\" >\"$work/pieces\"");
+	print_attempt(o, PHASE_MAP, WORK "/pieces");
+	if (o->reducers > 0)
+		puts("\techo \"$work/$task.segment\" >>\"$work/segments\"");
+	puts("done");
+}
+
+static void
+print_reducers(const struct options *o)
+{
+	if (o->reducers == REDUCERS_AUTO)
+		puts("# -R auto gives a partition for each 128M of input; this script makes one.");
+	printf("for task in $(seq -f %%05g 0 %" PRIu32 "); do\n", o->order.partitions - 1);
+	print_attempt(o, PHASE_REDUCE, WORK "/segments");
+	puts("done");
 }
 
 void
 print_dry_run(struct options *o)
 {
-	const uint64_t slots = job_slots(o);
-	const struct assignment map = {.memory = attempts_memory(o, false) / slots,
-	                               .slots = 1,
-	                               .partitions = o->order.partitions,
-	                               .packed = true,
-	                               .input = WORK "/pieces"};
-	struct assignment reduce = map;
-	struct buffer command = {0};
-	struct strings argv = {0};
-
-	buffer_printf(&command, "work=$(mktemp -d -p ");
-	shell_quote(&command, o->scratch.items[0]);
-	printf("#!" BASH "\nset -eo pipefail\n%s)\ntrap 'rm -r \"$work\"' EXIT\n",
-	       buffer_string(&command));
-	command.size = 0;
+	print_word("#!" BASH "\nset -eo pipefail\nwork=$(mktemp -d -p ", o->scratch.items[0]);
+	puts(")\ntrap 'rm -r \"$work\"' EXIT\nexport MR_JOB=dry-run MR_ATTEMPT=0");
 	strings_free(&o->scratch);
 	strings_add(&o->scratch, WORK);
 	if (o->output != NULL) {
-		shell_quote(&command, o->output);
-		printf("mkdir -p -- %s\nexport MR_OUTPUT_DIR=%s\n", buffer_string(&command),
-		       buffer_string(&command));
-		command.size = 0;
+		print_word("export MR_OUTPUT_DIR=", o->output);
+		puts("\nmkdir -p -- \"$(dirname -- \"$MR_OUTPUT_DIR\")\"\n"
+		     "mkdir -- \"$MR_OUTPUT_DIR\"");
 	}
-	splitter_arguments(o, slots, WORK, NULL, &argv);
-	print_arguments(&argv, &command);
-	buffer_printf(&command, " >\"$work/split\"");
-	print_command("", &command);
-	strings_free(&argv);
-
-	printf(
-	    "for task in $(cut -f1 \"$work/split\" | uniq | xargs printf '%%05d\\n'); do\n"
-	    "\tawk -F'\\t' -v task=\"$task\" '$1 == task + 0' \"$work/split\" >\"$work/pieces\"\n");
-	print_attempt(o, map);
-	printf("done\n");
-	if (o->reducers == 0)
-		return;
-	if (o->reducers == REDUCERS_AUTO)
-		printf(
-		    "# -R auto gives a partition for each 128M of input; this script makes one.\n");
-	printf("printf '%%s\\n' \"$work\"/*.segment >\"$work/segments\"\nfor task in $(seq -f "
-	       "%%05g 0 %" PRIu32 "); do\n",
-	       o->order.partitions - 1);
-	reduce.id.phase = PHASE_REDUCE;
-	reduce.input = WORK "/segments";
-	print_attempt(o, reduce);
-	printf("done\n");
+	print_maps(o);
+	if (o->reducers > 0)
+		print_reducers(o);
+	if (o->skip_bad + o->skip_bad_files > 0)
+		printf("[[ ! -e $work" SKIPPED_LIST " ]] || cat \"$work" SKIPPED_LIST "\" >%s\n",
+		       o->output != NULL ? "\"$MR_OUTPUT_DIR/_SKIPPED\"" : "&2");
+	if (o->output != NULL)
+		puts(": >\"$MR_OUTPUT_DIR/_SUCCESS\"");
 }
