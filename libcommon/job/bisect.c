@@ -211,35 +211,19 @@ probe(struct bisection *b, uint64_t from, uint64_t to, struct trial *t, struct e
 	return verdict;
 }
 
-/* The units from *first on are taken to fail: move *first to the one that fails alone. */
+/* The units from *first on are taken to fail: move *first to the suspect, and try it alone. */
 static enum verdict
 find_bad_unit(struct bisection *b, uint64_t *first, struct trial *t, struct error *e)
 {
-	uint64_t end = b->count;
-	bool seen_to_fail = false;
-
-	while (end - *first > 1) {
+	for (uint64_t end = b->count; end - *first > 1;) {
 		uint64_t middle = *first + (end - *first) / 2;
 		enum verdict verdict = probe(b, *first, middle, t, e);
 
 		if (verdict == BROKEN)
 			return BROKEN;
-		seen_to_fail = verdict == FAILED;
-		*(seen_to_fail ? &end : first) = middle;
+		*(verdict == FAILED ? &end : first) = middle;
 	}
-	return seen_to_fail ? FAILED : probe(b, *first, end, t, e);
-}
-
-static enum verdict
-check_some_unit_passes(struct bisection *b, struct trial *t, struct error *e)
-{
-	if (b->count <= SAMPLES)
-		return PASSED;
-	for (uint64_t i = SAMPLES; i > 0 && !b->took_any; i--)
-		if (probe(b, (b->count - 1) * i / SAMPLES, (b->count - 1) * i / SAMPLES + 1, t,
-		          e) == BROKEN)
-			return BROKEN;
-	return b->took_any ? PASSED : FAILED;
+	return probe(b, *first, *first + 1, t, e);
 }
 
 static int
@@ -251,45 +235,74 @@ give_up(struct error *e, const char *reason)
 	return blame(e, FAULT_DATA);
 }
 
+/* Fail unless the command takes some unit. A handful that may all be left out proves nothing. */
+static int
+clear_command(struct bisection *b, struct trial *t, struct error *e)
+{
+	const uint64_t samples = MIN(b->count, SAMPLES);
+
+	if (b->count <= MIN(MAX(b->skipped->records_allowed, 1), SAMPLES))
+		return 0;
+	for (uint64_t i = samples; i > 0 && !b->took_any; i--) {
+		const uint64_t unit = b->count * i / samples - 1;
+
+		if (probe(b, unit, unit + 1, t, e) == BROKEN)
+			return -1;
+	}
+	return b->took_any
+	           ? 0
+	           : give_up(
+	                 e, "it fails on every record that was tried, so the data is not to blame");
+}
+
+/* Leave out the first bad unit from *next on. *next moves past it, or to the end if there is none.
+ */
+static int
+leave_out_next(struct bisection *b, uint64_t *next, struct trial *t, struct error *e)
+{
+	const enum verdict verdict = *next < b->count ? find_bad_unit(b, next, t, e) : PASSED;
+
+	if (verdict != FAILED) {
+		*next = b->count;
+		return verdict == PASSED ? 0 : -1;
+	}
+	if (clear_command(b, t, e) < 0)
+		return -1;
+	if (b->left_out_count == b->skipped->records_allowed)
+		return give_up(e, "more records are bad than --skip-bad allows");
+	APPEND(b->left_out, b->left_out_count, *next);
+	++*next;
+	return 0;
+}
+
+static enum verdict
+run_for_real(struct bisection *b, bool may_vanish, struct trial *t, struct error *e)
+{
+	if (may_vanish && b->left_out_count == b->count)
+		return begin_trial(b, t, e) < 0 ? BROKEN : PASSED;
+	return try_units(b, 0, b->count, t, e);
+}
+
 /*
  * Most often one unit is bad, so after the first the rest are taken on trust, and the real run is
  * the test. Once that has failed, the rest are probed before it is made again.
  */
-static int
+static enum verdict
 search(struct bisection *b, bool may_vanish, struct trial *t, struct error *e)
 {
-	enum verdict verdict = FAILED;
+	enum verdict verdict;
+	uint64_t next = 0;
 
-	for (uint64_t next = 0;;) {
-		if (next < b->count && (verdict = find_bad_unit(b, &next, t, e)) == BROKEN)
-			return -1;
-		if (next < b->count && verdict == FAILED) {
-			if (!b->took_any && (verdict = check_some_unit_passes(b, t, e)) != PASSED)
-				return verdict == BROKEN
-				           ? -1
-				           : give_up(e, "it fails on every record that was tried, "
-				                        "so the data is not to blame");
-			if (b->left_out_count == b->skipped->records_allowed)
-				return give_up(e, "more records are bad than --skip-bad allows");
-			APPEND(b->left_out, b->left_out_count, next);
-			next++;
-			if (b->left_out_count > 1 && next < b->count &&
-			    (verdict = probe(b, next, b->count, t, e)) != PASSED) {
-				if (verdict == BROKEN)
-					return -1;
-				continue;
-			}
-			next = b->left_out_count > 1 ? b->count : next;
-		} else {
-			next = b->count;
-		}
-		if (may_vanish && b->left_out_count == b->count)
-			return begin_trial(b, t, e);
-		if ((verdict = try_units(b, 0, b->count, t, e)) != FAILED)
-			return verdict == PASSED ? 0 : -1;
-		if (next == b->count)
-			return -1;
+	if (leave_out_next(b, &next, t, e) < 0)
+		return BROKEN;
+	if ((verdict = run_for_real(b, may_vanish, t, e)) != FAILED || next == b->count)
+		return verdict;
+	while (verdict == FAILED) {
+		if (leave_out_next(b, &next, t, e) < 0)
+			return BROKEN;
+		verdict = next < b->count ? probe(b, next, b->count, t, e) : PASSED;
 	}
+	return verdict == PASSED ? run_for_real(b, may_vanish, t, e) : BROKEN;
 }
 
 static int
@@ -335,12 +348,11 @@ bisection_run(struct bisection *b, bool may_vanish, struct sink *out, struct err
 
 	b->terminator = out->terminator;
 	if (flush(&b->data, e) == 0 && flush(&b->notes, e) == 0 && flush(&b->marks, e) == 0) {
-
 		enum verdict verdict = b->known_to_fail ? FAILED : try_units(b, 0, b->count, &t, e);
 
-		result = verdict == FAILED   ? search(b, may_vanish, &t, e)
-		         : verdict == PASSED ? 0
-		                             : -1;
+		if (verdict == FAILED)
+			verdict = search(b, may_vanish, &t, e);
+		result = verdict == PASSED ? 0 : -1;
 	}
 	if (t.err >= 0 && play_back(t.err, &errors, result == 0 ? e : &ignored) < 0)
 		result = -1;

@@ -168,7 +168,9 @@ static void
 handle_failure(struct sched *s, const struct running *r, enum fault fault)
 {
 	struct task *task = task_of(s, r->id);
-	const uint32_t before_skipping = MIN(FAILURES_BEFORE_SKIPPING, s->policy.attempts - 1);
+	/* However few attempts are allowed, a task is not given up before its records are searched.
+	 */
+	const bool search_is_due = s->policy.skip_bad && !r->skipping;
 
 	if (fault == FAULT_UNRUNNABLE || fault == FAULT_USAGE) {
 		issue(s, ORDER_FAIL, r->id, 0);
@@ -176,12 +178,15 @@ handle_failure(struct sched *s, const struct running *r, enum fault fault)
 		/* So the longest record depends on the memory alone, and not on the slots. */
 		task->wide = true;
 		retry_unless_running(s, r->id);
-	} else if (fault == FAULT_DATA && s->policy.skip_bad && !r->skipping) {
-		task->failures = (uint16_t)MAX(task->failures, before_skipping);
+	} else if (fault == FAULT_DATA && search_is_due) {
+		task->failures++;
+		task->skipping = true;
 		retry_unless_running(s, r->id);
 	} else if (fault == FAULT_DATA || fault == FAULT_MEMORY) {
 		abandon(s, r->id);
-	} else if (++task->failures < s->policy.attempts || task->running > 0) {
+	} else if (++task->failures < s->policy.attempts || task->running > 0 || search_is_due) {
+		task->skipping |=
+		    task->failures >= MIN(FAILURES_BEFORE_SKIPPING, s->policy.attempts);
 		retry_unless_running(s, r->id);
 	} else {
 		abandon(s, r->id);
@@ -322,8 +327,7 @@ start(struct sched *s, struct attempt_id id, double now, struct sched_order *ord
 			break;
 	}
 	r.id = (struct attempt_id){id.phase, id.task, task->attempts++};
-	r.skipping = s->policy.skip_bad &&
-	             task->failures >= MIN(FAILURES_BEFORE_SKIPPING, s->policy.attempts - 1);
+	r.skipping = s->policy.skip_bad && task->skipping;
 	APPEND(s->running, s->running_count, r);
 	s->workers[r.worker].taken += r.slots;
 	task->running++;

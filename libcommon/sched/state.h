@@ -13,6 +13,7 @@ struct task {
 	uint16_t setbacks; /* attempts lost through no fault of the task */
 	uint8_t state, running;
 	bool was_read; /* reducers may have taken the output with that digest */
+	bool skipping; /* it has failed enough for bad records to be looked for */
 	bool wide;     /* it needs all of a worker's memory */
 };
 
