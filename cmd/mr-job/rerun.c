@@ -60,15 +60,16 @@ print_pipeline(const struct attempt *a, const char *working_directory)
 static int
 run_guarded(struct attempt *a, struct error *e)
 {
+	const pid_t parent = getpid();
 	int status, result = 0;
 	pid_t guard;
 
 	if ((a->meter = meter_create(&a->meter_fd, e)) == NULL)
 		return -1;
 	if ((guard = fork()) == 0) {
-		end_with_parent(SIGTERM);
 		a->signals = catch_signals(e);
-		_exit((int)attempt_run(a));
+		_exit(
+		    (int)(a->signals >= 0 && watch_parent(parent) ? attempt_run(a) : ENDED_KILLED));
 	}
 	if (guard < 0) {
 		result = fail_errno(e, "cannot start a process");

@@ -232,9 +232,36 @@ write_list(struct ledger *l, struct error *e)
 	return result;
 }
 
+static void
+remove_results(const struct ledger *l, struct paths p)
+{
+	if (!l->options->keep)
+		unlink(p.output);
+	tree_remove(p.results);
+	paths_free(&p);
+}
+
+/* A journal that lost its end in a crash has forgotten attempts whose files are still there. */
+static void
+remove_namesake(struct ledger *l, struct attempt_id id)
+{
+	static const char *const endings[] = {TEMPORARY_ENDING, LOG_ENDING, DEBUG_ENDING};
+	struct paths p = ledger_paths(l, id);
+
+	for (size_t i = 0; i < LENGTH(endings); i++) {
+		char *path = format_string("%s%s", p.work, endings[i]);
+
+		tree_remove(path);
+		free(path);
+	}
+	remove_results(l, p);
+}
+
 int
 ledger_prepare(struct ledger *l, struct attempt_id id, struct error *e)
 {
+	if (l->place->resumed)
+		remove_namesake(l, id);
 	if (id.phase == PHASE_MAP)
 		return 0;
 	if (!l->list_written && write_list(l, e) < 0)
@@ -265,15 +292,6 @@ record_commit(struct ledger *l, struct attempt_id id, struct buffer *lines, stru
 	result = place_record(l->place, buffer_bytes(lines), e);
 	buffer_free(lines);
 	return result;
-}
-
-static void
-remove_results(const struct ledger *l, struct paths p)
-{
-	if (!l->options->keep)
-		unlink(p.output);
-	tree_remove(p.results);
-	paths_free(&p);
 }
 
 int

@@ -203,6 +203,8 @@ run(struct options *o, struct error *e)
 	if ((w.base = event_base_new()) == NULL)
 		return fail(e, FAULT_SYSTEM, "cannot start an event loop");
 	adopt_orphans();
+	/* A worker that is stopped must wake to see that its master has gone. */
+	end_with_parent(SIGCONT);
 	serve(&w, o);
 	event_base_free(w.base);
 	options_free(&w.options);

@@ -48,10 +48,9 @@ become_guard(const struct attempt *attempt, pid_t worker, int link, int errors)
 {
 	int nothing = open("/dev/null", O_RDWR | O_CLOEXEC);
 
-	end_with_parent(SIGTERM);
-	close(link);
-	if (getppid() != worker || dup2(nothing, STDIN_FILENO) < 0 ||
-	    dup2(nothing, STDOUT_FILENO) < 0 || dup2(errors, STDERR_FILENO) < 0)
+	if (!watch_parent(worker) || fcntl(link, F_DUPFD_CLOEXEC, 3) < 0 ||
+	    dup2(nothing, STDIN_FILENO) < 0 || dup2(nothing, STDOUT_FILENO) < 0 ||
+	    dup2(errors, STDERR_FILENO) < 0)
 		_exit(EXIT_FAILURE);
 	_exit(GUARD_STATUS + (int)attempt_run(attempt));
 }

@@ -25,7 +25,7 @@ struct slot {
 	bool told_to_end;
 };
 
-/* The guard closes the descriptor of the link to the master, whose end must be seen when we go. */
+/* The guard holds the link to the master open, so that its end means that no attempt is left. */
 struct slot *slot_start(struct attempt attempt, struct event_base *base, int link, struct error *e);
 /* Append a "progress" line if there has been any, and end the attempt after too long without. */
 void slot_watch(struct slot *s, double timeout, struct buffer *to);

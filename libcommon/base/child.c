@@ -141,6 +141,17 @@ end_with_parent(int signal_number)
 	prctl(PR_SET_PDEATHSIG, signal_number);
 }
 
+static pid_t watched_parent;
+
+/* SIGCONT, since it alone reaches a process that is stopped. */
+bool
+watch_parent(pid_t parent)
+{
+	watched_parent = parent;
+	end_with_parent(SIGCONT);
+	return getppid() == parent;
+}
+
 /* Append the file of that name for each thread of a process. A thread may end meanwhile. */
 static char *
 read_threads(pid_t pid, const char *name, struct buffer *text)
@@ -204,6 +215,7 @@ catch_signals(struct error *e)
 
 	sigemptyset(&caught);
 	sigaddset(&caught, SIGCHLD);
+	sigaddset(&caught, SIGCONT);
 	sigaddset(&caught, SIGTERM);
 	sigaddset(&caught, SIGALRM);
 	sigaddset(&caught, SIGUSR1);
@@ -223,7 +235,13 @@ next_signal(int fd)
 {
 	struct signalfd_siginfo info;
 
-	return read(fd, &info, sizeof info) == sizeof info ? (int)info.ssi_signo : 0;
+	while (read(fd, &info, sizeof info) == sizeof info) {
+		if (info.ssi_signo != SIGCONT)
+			return (int)info.ssi_signo;
+		if (watched_parent != 0 && getppid() != watched_parent)
+			return SIGTERM;
+	}
+	return 0;
 }
 
 void

@@ -37,6 +37,8 @@ char *sibling_path(const char *program);
 void adopt_orphans(void);
 /* Be sent a signal when our parent ends. */
 void end_with_parent(int signal_number);
+/* After catch_signals: have next_signal give SIGTERM when our parent ends. False if it has. */
+bool watch_parent(pid_t parent);
 /* Kill and reap every child, and so in turn every descendant, that spared does not claim. */
 void end_children(bool (*spared)(pid_t pid, void *context), void *context);
 /* Is any thread of the process running, or waiting for a disk? */

@@ -38,7 +38,7 @@ attempt_settings(const struct attempt *a, struct strings *settings)
 {
 	const struct assignment *assigned = &a->assignment;
 
-	strings_adopt(settings, format_string("TMPDIR=%s.tmp", assigned->work));
+	strings_adopt(settings, format_string("TMPDIR=%s" TEMPORARY_ENDING, assigned->work));
 	strings_adopt(settings, format_string("MR_JOB=%s", a->job));
 	strings_adopt(settings, format_string("MR_TASK=%s", task_name(assigned->id).text));
 	strings_adopt(settings, format_string("MR_ATTEMPT=%" PRIu32, assigned->id.number));
@@ -160,8 +160,7 @@ collect_core(const struct guard *g)
 		struct error ignored;
 		int fd = open_file(core, O_RDONLY | O_NOFOLLOW | O_NONBLOCK, &ignored);
 
-		/* Only an ELF core file as new as the attempt: the user may have a file of that
-		 * name. */
+		/* Only a new ELF core: the user may have a file of that name. */
 		if (fd >= 0 && fstat(fd, &st) == 0 && st.st_mtime >= g->started &&
 		    read_fully(fd, core, buffer_reserve(&start, 18), 18, 0, &ignored) == 18 &&
 		    memcmp(start.data, "\177ELF", 4) == 0 && start.data[16] == 4) {
@@ -194,19 +193,30 @@ await_log(const struct attempt *a)
 }
 
 static void
+set_to_pipeline(struct strings *settings, const char *name, const struct pipeline *p)
+{
+	struct buffer text = {0};
+
+	pipeline_print(p, &text);
+	strings_adopt(settings, format_string("%s=%s", name, buffer_string(&text)));
+	buffer_free(&text);
+}
+
+static void
 run_debug_script(struct guard *g, const struct pipeline *p)
 {
 	const struct attempt *a = g->attempt;
 	char *path = work_path(a, DEBUG_ENDING), *core = collect_core(g);
-	struct buffer text = {0};
+	struct pipeline feed = pipeline_for(a->options, &a->assignment, true);
 	struct strings argv = {0};
 	struct error e;
 	int out = open_file(path, O_WRONLY | O_CREAT | O_TRUNC, &e);
 
 	for (size_t i = 0; i < a->options->rules.settings.count; i++)
 		strings_add(&g->settings, a->options->rules.settings.items[i]);
-	pipeline_print(p, &text);
-	strings_adopt(&g->settings, format_string("MR_PIPELINE=%s", buffer_string(&text)));
+	feed.output = NULL;
+	set_to_pipeline(&g->settings, "MR_PIPELINE", p);
+	set_to_pipeline(&g->settings, "MR_FEED", &feed);
 	strings_adopt(&g->settings, format_string("MR_LOG=%s" LOG_ENDING, a->assignment.work));
 	strings_adopt(&g->settings, format_string("MR_ERROR=%s", a->meter->failure.text));
 	strings_adopt(&g->settings, format_string("MR_CORE=%s", core != NULL ? core : ""));
@@ -223,7 +233,7 @@ run_debug_script(struct guard *g, const struct pipeline *p)
 	end_children(NULL, NULL);
 	close_fd(&out);
 	strings_free(&argv);
-	buffer_free(&text);
+	pipeline_free(&feed);
 	free(core);
 	free(path);
 }
@@ -259,7 +269,7 @@ settle_results(const struct guard *g, struct error *e)
 enum ending_kind
 attempt_run(const struct attempt *a)
 {
-	struct guard g = {a, .temporary = work_path(a, ".tmp"),
+	struct guard g = {a, .temporary = work_path(a, TEMPORARY_ENDING),
 	                  .side_files = format_string("%s" SIDE_FILES, a->assignment.results),
 	                  .started = time(NULL)};
 	struct pipeline p = pipeline_for(a->options, &a->assignment, a->fed_only);

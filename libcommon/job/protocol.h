@@ -47,6 +47,7 @@ struct assignment {
 
 #define SIDE_FILES "/files"
 #define SKIPPED_LIST "/skipped"
+#define TEMPORARY_ENDING ".tmp"
 #define LOG_ENDING ".log"
 #define DEBUG_ENDING ".debug"
 
