@@ -1,0 +1,216 @@
+/* audit.c - follow the events and the orders, and check the scheduler's promises at each. */
+#include <inttypes.h>
+#include <unistd.h>
+
+#include "world.h"
+
+enum { SECONDS_MOST = 20000 };
+
+static void
+require(const struct world *w, bool holds, struct attempt_id id, const char *otherwise)
+{
+	if (holds)
+		return;
+	fflush(stdout);
+	fprintf(stderr, "seed %" PRIu64 " at %.1f: %s: %s\nreplay: sim -v %s%" PRIu64 "\n", w->seed,
+	        w->now, attempt_name(id).text, otherwise, w->lies ? "-l " : "", w->seed);
+	_exit(1);
+}
+
+struct attempt *
+find_attempt(struct world *w, struct attempt_id id)
+{
+	struct attempt *a = w->attempts;
+
+	while (a != NULL && !same_attempt(a->order.attempt, id))
+		a = a->next;
+	require(w, a != NULL, id, "it was never started");
+	return a;
+}
+
+/* The attempts of a task that the scheduler has hopes of. */
+static uint32_t
+count_hopeful(struct world *w, struct attempt_id id)
+{
+	uint32_t count = 0;
+
+	for (struct attempt *a = w->attempts; a != NULL; a = a->next)
+		count += a->open && !a->killed && task_of(w, a->order.attempt) == task_of(w, id);
+	return count;
+}
+
+static uint32_t
+slots_taken(const struct world *w, uint32_t worker)
+{
+	uint32_t taken = 0;
+
+	for (const struct attempt *a = w->attempts; a != NULL; a = a->next)
+		taken += a->open && a->order.worker == worker ? a->order.slots : 0;
+	return taken;
+}
+
+static bool
+is_settled(const struct world *w, enum phase phase)
+{
+	for (uint32_t i = 0; i < w->counts[phase]; i++)
+		if (w->tasks[phase][i].committed == NULL && !w->tasks[phase][i].abandoned)
+			return false;
+	return w->input_ended;
+}
+
+static bool
+too_many_are_hopeless(const struct world *w, enum phase phase)
+{
+	uint32_t hopeless = 0;
+
+	for (uint32_t i = 0; i < w->counts[phase]; i++)
+		hopeless += w->tasks[phase][i].nature == HOPELESS;
+	return 100.0 * hopeless > w->policy.max_failed[phase] * w->counts[phase];
+}
+
+void
+audit_event(struct world *w, const struct sched_event *event)
+{
+	static const char *const names[] = {
+	    "map added", "input ended", "worker joined", "worker lost", "progress",  "succeeded",
+	    "adopted",   "failed",      "killed",        "output lost", "input lost"};
+	struct attempt *a = event->kind >= EVENT_PROGRESS ? find_attempt(w, event->attempt) : NULL;
+
+	if (w->verbose)
+		printf("%8.1f > %s %s, worker %" PRIu32 "\n", w->now, names[event->kind],
+		       a != NULL ? attempt_name(event->attempt).text : "-",
+		       a != NULL ? a->order.worker : event->worker);
+	if (event->kind == EVENT_WORKER_JOINED || event->kind == EVENT_WORKER_LOST) {
+		w->workers[event->worker].believed = event->kind == EVENT_WORKER_JOINED;
+		for (struct attempt *other = w->attempts; other != NULL; other = other->next)
+			other->open &= w->workers[other->order.worker].believed;
+	} else if (a != NULL && event->kind != EVENT_PROGRESS && event->kind != EVENT_OUTPUT_LOST) {
+		const bool counts = a->open && !a->killed;
+
+		tallies[STALE_MESSAGES] += !a->open;
+		a->heard_good |=
+		    counts && (event->kind == EVENT_SUCCEEDED || event->kind == EVENT_ADOPTED);
+		task_of(w, event->attempt)->failures +=
+		    counts && event->kind == EVENT_FAILED && event->fault != FAULT_MEMORY;
+		a->open = false;
+	}
+}
+
+static void
+audit_start(struct world *w, const struct sched_order *order)
+{
+	const struct attempt_id id = order->attempt;
+	const uint32_t others = count_hopeful(w, id);
+	struct task *task = task_of(w, id);
+
+	require(w, id.number == task->started++, id, "its number is not the next");
+	require(w, task->committed == NULL && !task->abandoned, id, "its task is over");
+	require(w, id.phase == PHASE_MAP || is_settled(w, PHASE_MAP), id, "a map is unfinished");
+	require(w, w->workers[order->worker].believed, id, "its worker is not there");
+	require(w,
+	        order->slots > 0 &&
+	            slots_taken(w, order->worker) + order->slots <= w->workers[order->worker].slots,
+	        id, "its worker has no room");
+	require(w, others <= w->policy.speculation[id.phase], id, "a backup too many");
+	require(w, others == 0 || task->failures < w->policy.attempts, id,
+	        "a backup of a task that has used up its attempts");
+	require(w, !order->skipping || (w->policy.skip_bad && task->failures > 0), id,
+	        "it looks for bad records, with no cause");
+	for (uint32_t i = 0; others > 0 && i < w->counts[id.phase]; i++)
+		require(w, w->tasks[id.phase][i].started > 0, id, "a backup while a task waits");
+	tallies[BACKUPS] += others;
+}
+
+static void
+audit_verdict(struct world *w, const struct sched_order *order)
+{
+	const struct attempt_id id = order->attempt;
+	struct attempt *a = find_attempt(w, id);
+	struct task *task = task_of(w, id);
+
+	if (order->kind == ORDER_KILL) {
+		require(w, a->open && !a->killed, id, "it is killed, but is not running");
+		a->killed = true;
+	} else if (order->kind == ORDER_REVOKE) {
+		require(w, task->committed == a, id, "it is revoked, but is not the commit");
+		task->committed = NULL;
+		tallies[id.phase == PHASE_MAP ? MAPS_REVOKED : REDUCERS_REVOKED]++;
+	} else if (order->kind == ORDER_ABANDON) {
+		require(w, task->nature == HOPELESS && !task->abandoned, id, "wrongly given up");
+		task->abandoned = true;
+		tallies[ABANDONED]++;
+	} else {
+		require(w, !a->open && !a->settled, id, "it is judged early, or twice");
+		require(w, a->heard_good == (order->kind == ORDER_COMMIT), id, "it is misjudged");
+		require(w, !a->heard_good || task->committed == NULL, id, "a second commit");
+		task->committed = a->heard_good ? a : task->committed;
+		a->settled = true;
+	}
+}
+
+void
+audit_order(struct world *w, const struct sched_order *order)
+{
+	static const char *const names[] = {"start",  "kill",    "commit", "discard",
+	                                    "revoke", "abandon", "finish", "fail"};
+	const bool must_fail =
+	    too_many_are_hopeless(w, PHASE_MAP) || too_many_are_hopeless(w, PHASE_REDUCE);
+
+	if (w->verbose)
+		printf("%8.1f < %s %s\n", w->now, names[order->kind],
+		       attempt_name(order->attempt).text);
+	require(w, !w->over, order->attempt, "an order after the last");
+	if (order->kind == ORDER_START) {
+		audit_start(w, order);
+	} else if (order->kind == ORDER_FINISH) {
+		require(w, is_settled(w, PHASE_MAP) && is_settled(w, PHASE_REDUCE) && !must_fail,
+		        order->attempt, "the job ends with work undone");
+		tallies[FINISHED]++;
+	} else if (order->kind == ORDER_FAIL) {
+		require(w, must_fail, order->attempt, "the job fails, though it could finish");
+		tallies[FAILED]++;
+	} else {
+		audit_verdict(w, order);
+	}
+	w->over = order->kind == ORDER_FINISH || order->kind == ORDER_FAIL;
+}
+
+static void
+audit_versions(struct world *w, const struct attempt *reducer)
+{
+	for (uint32_t i = 0; reducer != NULL && i < w->counts[PHASE_MAP]; i++) {
+		const struct task *map = &w->tasks[PHASE_MAP][i];
+		const struct attempt *read = reducer->input[i];
+
+		require(w,
+		        map->committed == NULL
+		            ? !map->abandoned || read == NULL
+		            : read != NULL && read->version == map->committed->version,
+		        reducer->order.attempt,
+		        "it was made from another version of a map's output");
+	}
+}
+
+void
+audit_rest(struct world *w)
+{
+	const struct attempt_id job = {0};
+	bool has_worker = false, is_working = false;
+
+	for (uint32_t i = 0; i < w->counts[PHASE_REDUCE]; i++)
+		audit_versions(w, w->tasks[PHASE_REDUCE][i].committed);
+	if (w->over)
+		return;
+	for (struct attempt *a = w->attempts; a != NULL; a = a->next) {
+		const struct task *task = task_of(w, a->order.attempt);
+
+		is_working |= a->open;
+		require(w, a->open || a->settled, a->order.attempt, "it has ended, unjudged");
+		require(w, !a->open || a->killed || (task->committed == NULL && !task->abandoned),
+		        a->order.attempt, "it runs on, though its task is over");
+	}
+	for (uint32_t i = 0; i < w->worker_count; i++)
+		has_worker |= w->workers[i].believed;
+	require(w, is_working || !has_worker || !w->input_ended, job, "the job is stuck");
+	require(w, w->now < SECONDS_MOST, job, "the job does not end");
+}

@@ -1,0 +1,281 @@
+/* cluster.c - machines that do as they are told, badly, and a network to match. */
+#include <stdlib.h>
+
+#include "base/hash.h"
+#include "world.h"
+
+#define STEP 0.1
+#define TIMEOUT 20.0
+
+static uint32_t
+below(struct world *w, uint32_t limit)
+{
+	w->random = hash_number(w->random, w->seed);
+	return (uint32_t)(w->random % limit);
+}
+
+static double
+up_to(struct world *w, double limit)
+{
+	return limit * below(w, 1000000) / 1000000;
+}
+
+static bool
+chance(struct world *w, double probability)
+{
+	return up_to(w, 1) < probability;
+}
+
+static void
+post(struct world *w, struct sched_event event, double delay)
+{
+	const struct message message = {w->now + delay, event};
+
+	APPEND(w->messages, w->message_count, message);
+}
+
+/* Any message may be late, and may come again. */
+static void
+post_badly(struct world *w, struct sched_event event)
+{
+	do
+		post(w, event, up_to(w, chance(w, 0.1) ? 10 * w->delay : w->delay));
+	while (chance(w, 0.15));
+}
+
+static void
+add_worker(struct world *w, double delay)
+{
+	const uint32_t number = w->worker_count++;
+
+	w->workers[number] = (struct worker){1 + below(w, 4), true};
+	post(w,
+	     (struct sched_event){EVENT_WORKER_JOINED, .worker = number,
+	                          .count = w->workers[number].slots},
+	     delay);
+}
+
+static void
+invent_job(struct world *w)
+{
+	const bool has_hopeless = chance(w, 0.25);
+
+	w->policy.attempts = 1 + below(w, 4);
+	w->policy.skip_bad = chance(w, 0.3);
+	w->reruns_differ = chance(w, 0.5);
+	w->disasters_left = below(w, 12);
+	w->mishap_chance = up_to(w, 0.4);
+	w->delay = chance(w, 0.3) ? 0 : up_to(w, 1);
+	w->counts[PHASE_MAP] = 1 + below(w, TASKS_MOST);
+	w->counts[PHASE_REDUCE] = below(w, 8);
+	for (enum phase phase = 0; phase < PHASE_COUNT; phase++) {
+		w->policy.speculation[phase] = chance(w, 0.6);
+		w->policy.max_failed[phase] = chance(w, 0.5) ? below(w, 60) : 0;
+		for (uint32_t i = 0; i < w->counts[phase]; i++) {
+			struct task *task = &w->tasks[phase][i];
+
+			task->nature = has_hopeless && chance(w, 0.1)         ? HOPELESS
+			               : w->policy.skip_bad && chance(w, 0.1) ? HAS_BAD_RECORD
+			               : chance(w, 0.03)                      ? NEEDS_ALL_MEMORY
+			                                                      : SOUND;
+			task->seconds = 0.2 + up_to(w, chance(w, 0.1) ? 10 : 2);
+		}
+	}
+	for (uint32_t machines = 1 + below(w, MACHINES_MOST); machines > 0; machines--)
+		add_worker(w, up_to(w, 2));
+}
+
+/* Chance deals a task fewer failures than it is allowed, so the job's fate is known beforehand. */
+static void
+choose_fate(struct world *w, struct attempt *a)
+{
+	struct task *task = task_of(w, a->order.attempt);
+	struct sched_event *ending = &a->ending;
+
+	*ending = (struct sched_event){EVENT_FAILED, a->order.attempt, .fault = FAULT_COMMAND};
+	a->ends = w->now + task->seconds * (chance(w, 0.1) ? 8 : 1);
+	if (task->nature == HOPELESS || (task->nature == HAS_BAD_RECORD && !a->order.skipping)) {
+		ending->fault = chance(w, 0.2) ? FAULT_DATA : FAULT_COMMAND;
+	} else if (task->nature == NEEDS_ALL_MEMORY &&
+	           a->order.slots < w->workers[a->order.worker].slots) {
+		ending->fault = FAULT_MEMORY;
+	} else if (task->nature != HAS_BAD_RECORD && task->mishaps + 1 < w->policy.attempts &&
+	           chance(w, w->mishap_chance)) {
+		task->mishaps++;
+		a->stalled = chance(w, 0.4);
+	} else {
+		ending->kind = chance(w, 0.05) ? EVENT_ADOPTED : EVENT_SUCCEEDED;
+		a->version = w->reruns_differ ? below(w, 3) : 0;
+		ending->digest = w->lies ? 0 : a->version;
+	}
+	if (task->nature == HOPELESS && ending->fault == FAULT_COMMAND)
+		a->stalled = chance(w, 0.1);
+	if (a->stalled) {
+		ending->fault = FAULT_TIMEOUT;
+		a->ends = w->now + TIMEOUT;
+	}
+	a->reads_at = w->now + up_to(w, a->ends - w->now);
+}
+
+static void
+start(struct world *w, const struct sched_order *order)
+{
+	struct attempt *a = allocate(1, sizeof *a);
+
+	*a = (struct attempt){w->attempts, *order, w->now, .open = true,
+	                      .running = w->workers[order->worker].alive};
+	w->attempts = a;
+	for (uint32_t i = 0; order->attempt.phase == PHASE_REDUCE && i < TASKS_MOST; i++)
+		a->input[i] = w->tasks[PHASE_MAP][i].committed;
+	choose_fate(w, a);
+}
+
+static void
+end_early(struct attempt *a, enum event_kind kind, double when)
+{
+	if (when < a->ends) {
+		a->ending.kind = kind;
+		a->ends = when;
+	}
+}
+
+static void
+obey(struct world *w)
+{
+	struct sched_order order;
+
+	while (sched_next(w->sched, w->now, &order)) {
+		audit_order(w, &order);
+		if (order.kind == ORDER_START)
+			start(w, &order);
+		else if (order.kind == ORDER_KILL)
+			end_early(find_attempt(w, order.attempt), EVENT_KILLED,
+			          w->now + up_to(w, w->delay));
+		else if (order.kind == ORDER_REVOKE)
+			find_attempt(w, order.attempt)->lost = true;
+	}
+	audit_rest(w);
+}
+
+static void
+tell(struct world *w, struct sched_event event)
+{
+	audit_event(w, &event);
+	sched_tell(w->sched, &event, w->now);
+}
+
+/* As the master does: a reducer's complaint is the time to look at every map's output. */
+static void
+deliver(struct world *w, struct sched_event event)
+{
+	for (uint32_t i = 0; event.kind == EVENT_INPUT_LOST && i < w->counts[PHASE_MAP]; i++) {
+		const struct attempt *map = w->tasks[PHASE_MAP][i].committed;
+
+		if (map != NULL && map->lost) {
+			const struct sched_event lost = {EVENT_OUTPUT_LOST, map->order.attempt};
+
+			tell(w, lost);
+			post_badly(w, lost);
+		}
+	}
+	tell(w, event);
+	obey(w);
+}
+
+static void
+feed_input(struct world *w)
+{
+	while (!w->input_ended && !w->over && chance(w, 0.7)) {
+		w->input_ended = w->maps_added == w->counts[PHASE_MAP];
+		if (w->input_ended)
+			deliver(w, (struct sched_event){EVENT_INPUT_ENDED,
+			                                .count = w->counts[PHASE_REDUCE]});
+		else
+			deliver(
+			    w, (struct sched_event){
+			           EVENT_MAP_ADDED,
+			           .size = (uint64_t)(w->tasks[PHASE_MAP][w->maps_added++].seconds *
+			                              1e6)});
+	}
+}
+
+static void
+work(struct world *w, struct attempt *a)
+{
+	for (uint32_t i = 0; w->now < a->reads_at && i < TASKS_MOST; i++)
+		if (a->input[i] != NULL && a->input[i]->lost)
+			end_early(a, EVENT_INPUT_LOST, w->now);
+	if (w->now >= a->ends) {
+		a->running = false;
+		post_badly(w, a->ending);
+	} else if (!a->stalled && chance(w, 0.3)) {
+		post_badly(w, (struct sched_event){EVENT_PROGRESS, a->order.attempt,
+		                                   .fraction = (w->now - a->started) /
+		                                               (a->ends - a->started)});
+	}
+}
+
+/* One that was only cut off goes on with its attempts and reports them, and then joins afresh. */
+static void
+lose_worker(struct world *w, uint32_t number, bool crashed)
+{
+	w->workers[number].alive = false;
+	for (struct attempt *a = w->attempts; crashed && a != NULL; a = a->next) {
+		a->running &= a->order.worker != number;
+		a->lost |= a->order.worker == number;
+	}
+	post_badly(w, (struct sched_event){EVENT_WORKER_LOST, .worker = number});
+	add_worker(w, up_to(w, 5));
+	tallies[WORKERS_LOST]++;
+}
+
+static void
+strike(struct world *w)
+{
+	const uint32_t worker = below(w, w->worker_count), kind = below(w, 5);
+	struct attempt *map = w->tasks[PHASE_MAP][below(w, w->counts[PHASE_MAP])].committed;
+
+	w->disasters_left--;
+	if (kind < 2 && w->workers[worker].alive && w->workers[worker].believed)
+		lose_worker(w, worker, kind == 0);
+	else if (kind == 2 && w->attempts != NULL)
+		end_early(w->attempts, EVENT_KILLED, w->now);
+	else if (map != NULL)
+		map->lost = true;
+}
+
+static void
+step(struct world *w)
+{
+	const bool is_reducing = w->tasks[PHASE_REDUCE][0].started > 0;
+
+	w->now += STEP;
+	feed_input(w);
+	if (w->disasters_left > 0 && chance(w, is_reducing ? 0.1 : 0.02))
+		strike(w);
+	for (struct attempt *a = w->attempts; a != NULL; a = a->next)
+		if (a->running)
+			work(w, a);
+	for (size_t i = w->message_count; !w->over && i-- > 0;) {
+		const struct message message = w->messages[i];
+
+		if (message.due <= w->now) {
+			w->messages[i] = w->messages[--w->message_count];
+			deliver(w, message.event);
+		}
+	}
+	obey(w);
+}
+
+void
+simulate(struct world *w)
+{
+	invent_job(w);
+	w->sched = sched_new(&w->policy);
+	while (!w->over)
+		step(w);
+	sched_free(w->sched);
+	for (struct attempt *a; (a = w->attempts) != NULL; free(a))
+		w->attempts = a->next;
+	free(w->messages);
+}

@@ -1,0 +1,97 @@
+/* world.h - the real scheduler, a fake cluster, and what an onlooker knows of both. */
+#pragma once
+
+#include "base/memory.h"
+#include "sched/sched.h"
+
+enum { TASKS_MOST = 24, MACHINES_MOST = 4, WORKERS_MOST = 64 };
+
+/* What becomes of a task however often it is tried. */
+enum nature { SOUND, HAS_BAD_RECORD, NEEDS_ALL_MEMORY, HOPELESS };
+
+struct task {
+	enum nature nature;
+	double seconds;
+	uint32_t mishaps; /* failures that chance has dealt it */
+	uint32_t started, failures;
+	bool abandoned;
+	struct attempt *committed;
+};
+
+struct attempt {
+	struct attempt *next;
+	struct sched_order order;
+	double started, ends, reads_at;
+	struct sched_event ending;
+	bool stalled;
+	bool running;                      /* in truth */
+	bool open, killed, heard_good;     /* as far as the scheduler has been told */
+	bool settled;                      /* committed or discarded */
+	bool lost;                         /* its output is gone */
+	uint64_t version;                  /* of its output */
+	struct attempt *input[TASKS_MOST]; /* a reducer's: the maps' commits when it started */
+};
+
+struct worker {
+	uint32_t slots;
+	bool alive;    /* in truth */
+	bool believed; /* joined, and not given up */
+};
+
+struct message {
+	double due;
+	struct sched_event event;
+};
+
+struct world {
+	uint64_t seed, random;
+	bool verbose;
+	bool lies; /* digests hide that a rerun's output differs: a fault for the audit to find */
+	double now;
+	struct sched_policy policy;
+	struct sched *sched;
+
+	bool reruns_differ;
+	uint32_t disasters_left;
+	double mishap_chance, delay;
+
+	struct task tasks[PHASE_COUNT][TASKS_MOST];
+	uint32_t counts[PHASE_COUNT], maps_added;
+	bool input_ended, over;
+	struct worker workers[WORKERS_MOST];
+	uint32_t worker_count;
+	struct attempt *attempts;
+	struct message *messages;
+	size_t message_count;
+};
+
+/* How often each thing has happened, over all seeds: proof that the faults are met. */
+enum tally {
+	FINISHED,
+	FAILED,
+	BACKUPS,
+	WORKERS_LOST,
+	STALE_MESSAGES,
+	MAPS_REVOKED,
+	REDUCERS_REVOKED,
+	ABANDONED,
+	TALLY_COUNT
+};
+extern uint64_t tallies[TALLY_COUNT];
+
+static inline struct task *
+task_of(struct world *w, struct attempt_id id)
+{
+	return &w->tasks[id.phase][id.task];
+}
+
+/* cluster.c: run the job that w->seed makes to its end. */
+void simulate(struct world *w);
+
+/* audit.c: each ends the program, naming the seed, if an invariant is broken. */
+struct attempt *find_attempt(struct world *w, struct attempt_id id);
+void audit_event(struct world *w, const struct sched_event *event);
+/* For ORDER_START, before the attempt is in the world. */
+void audit_order(struct world *w, const struct sched_order *order);
+/* When the scheduler has no more to order. */
+void audit_rest(struct world *w);
