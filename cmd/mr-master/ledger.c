@@ -201,6 +201,19 @@ ledger_checks_out(struct ledger *l, struct attempt_id task)
 	return expected != 0 && stamp(ledger_committed_paths(l, task)) == expected;
 }
 
+int
+ledger_verify(struct ledger *l, struct attempt_id task, struct error *e)
+{
+	struct paths p;
+
+	if (ledger_checks_out(l, task))
+		return 0;
+	p = ledger_committed_paths(l, task);
+	fail(e, FAULT_SYSTEM, "%s: it was changed or removed while the job ran", SHOW(p.results));
+	paths_free(&p);
+	return -1;
+}
+
 static int
 write_list(struct ledger *l, struct error *e)
 {

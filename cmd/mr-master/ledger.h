@@ -60,3 +60,5 @@ int ledger_revoke(struct ledger *l, struct attempt_id task, struct error *e) MUS
 void ledger_discard(struct ledger *l, struct attempt_id id);
 /* Are a task's committed files as they were? */
 bool ledger_checks_out(struct ledger *l, struct attempt_id task);
+/* The same as an error, for when it is too late to run the task again. */
+int ledger_verify(struct ledger *l, struct attempt_id task, struct error *e) MUST_CHECK;

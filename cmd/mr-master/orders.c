@@ -34,26 +34,37 @@ master_tell(struct master *m, struct sched_event event)
 }
 
 /* Until the end, a reducer may have to run again; a map with no reducers never does. */
-int
-master_emit(struct master *m, struct error *e)
+static int
+queue_ready_parts(struct master *m, struct error *e)
 {
 	struct attempt_id task = {ledger_last_phase(m->ledger), m->emitted};
 
-	if (m->emitter != NULL && m->emitter->busy)
-		return 0;
-	for (; m->emitter != NULL && task.task < m->ledger->tasks[task.phase];
-	     m->emitted = ++task.task) {
+	for (; task.task < m->ledger->tasks[task.phase]; m->emitted = ++task.task) {
+		const bool committed = ledger_entry(m->ledger, task)->committed;
 		struct paths p;
 
-		if (!m->finished &&
-		    (task.phase == PHASE_REDUCE || !ledger_entry(m->ledger, task)->committed))
+		if (!m->finished && (task.phase == PHASE_REDUCE || !committed))
 			break;
-		if (!ledger_entry(m->ledger, task)->committed)
+		if (!committed)
 			continue;
+		if (ledger_verify(m->ledger, task, e) < 0) {
+			strings_free(&m->emitter->parts);
+			return -1;
+		}
 		p = ledger_committed_paths(m->ledger, task);
 		strings_add(&m->emitter->parts, p.output);
 		paths_free(&p);
 	}
+	return 0;
+}
+
+int
+master_emit(struct master *m, struct error *e)
+{
+	if (m->emitter != NULL && m->emitter->busy)
+		return 0;
+	if (m->emitter != NULL && queue_ready_parts(m, e) < 0)
+		return -1;
 	if (m->emitter == NULL || m->emitter->parts.count == 0) {
 		m->over |= m->finished;
 		return 0;

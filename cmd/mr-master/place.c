@@ -94,8 +94,12 @@ open_staging(struct place *p, struct error *e)
 		                  SHOW(p->options->output))
 		           : -1;
 	p->journal = format_string("%s" JOURNAL_NAME, p->staging);
-	if (place_check_output(p, e) < 0)
+	if (place_check_output(p, e) < 0) {
+		/* A forgotten --overwrite must not cost an earlier run its work. */
+		if (access(p->journal, F_OK) == 0)
+			close_fd(&p->staging_lock);
 		return -1;
+	}
 	p->resumed = p->options->resume && journal_job(p->journal, p->job);
 	if (!p->resumed) {
 		claim_clear(p->staging, NULL, NULL);
@@ -153,7 +157,7 @@ add_directory(struct place *p, const char *scratch, struct error *e)
 	p->locks[p->directories.count] = lock;
 	strings_adopt(&p->directories, directory);
 	if ((p->options->keep || p->options->resume) &&
-	    write_in(directory, KEEP_MARK, bytes_of(p->output != NULL ? p->output : ""), e) < 0)
+	    write_in(directory, KEEP_MARK, bytes_of(p->output != NULL ? p->output : "-"), e) < 0)
 		return -1;
 	return p->staging != NULL ? link_in(directory, STAGING_LINK, p->staging, e) : 0;
 }
@@ -213,7 +217,7 @@ place_open(struct place *p, const struct options *o, struct error *e)
 		result = add_directory(p, o->scratch.items[i], e);
 	/* A run that goes no further leaves what was kept for its output. */
 	for (size_t i = 0; i < o->scratch.count; i++)
-		sweep(o->scratch.items[i], result == 0 || o->resume ? p->output : NULL);
+		sweep(o->scratch.items[i], result == 0 ? p->output : NULL);
 	if (result < 0 || begin_journal(p, e) < 0)
 		return -1;
 	return o->keep ? prepare_to_keep(p, e) : 0;

@@ -102,9 +102,8 @@ bring_in(struct ledger *l, struct attempt_id task, const char *directory, struct
 	int result = 0;
 
 	/* A map's segment has been checked by those who read it; nothing else is read again. */
-	if ((is_last || access(side_files, F_OK) == 0) && !ledger_checks_out(l, task))
-		result = fail(e, FAULT_SYSTEM, "%s: it was changed or removed while the job ran",
-		              SHOW(p.results));
+	if (is_last || access(side_files, F_OK) == 0)
+		result = ledger_verify(l, task, e);
 	if (result == 0 && is_last && !o->by_key)
 		result = graft(p.output, part, flags, e);
 	if (result == 0 && access(side_files, F_OK) == 0)

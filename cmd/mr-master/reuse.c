@@ -92,6 +92,7 @@ struct loading {
 	struct commit *commit;
 	struct buffer *ended;
 	bool complete;
+	struct attempt_id made_as;
 };
 
 static void
@@ -107,21 +108,42 @@ load_line(const char *kind, struct words *line, void *loading)
 		counters_free(&outcome.counters);
 	} else if (strcmp(kind, "commit") == 0) {
 		*l->commit = commit_read(line);
+		l->made_as = l->commit->id;
 		l->commit->id = l->id;
 		l->complete = !line->bad;
 	}
+}
+
+static int
+refuse_task_name(const char *path, const struct stat *st, void *task, struct error *e)
+{
+	(void)st, (void)e;
+	return strstr(strrchr(path, '/'), ((struct name *)task)->text) != NULL ? -1 : 0;
+}
+
+/* Side files that are named for their task do not suit one that has another number now. */
+static bool
+suits_task(const char *entry, struct attempt_id made_as, struct attempt_id id)
+{
+	struct name old = task_name(made_as);
+	struct error ignored;
+
+	return made_as.task == id.task || tree_walk(entry, refuse_task_name, &old, &ignored) == 0;
 }
 
 bool
 reuse_load(const char *directory, uint64_t fingerprint, struct attempt_id id, struct commit *commit,
            struct buffer *ended)
 {
-	char *record = format_string("%s/%016" PRIx64 REUSE_RECORD, directory, fingerprint);
-	struct loading loading = {id, commit, ended, false};
+	char *entry = reuse_entry_path(directory, fingerprint),
+	     *record = format_string("%s" REUSE_RECORD, entry);
+	struct loading loading = {id, commit, ended};
 	struct error ignored;
-	bool found = journal_replay(record, load_line, &loading, &ignored) >= 0 && loading.complete;
+	bool found = journal_replay(record, load_line, &loading, &ignored) >= 0 &&
+	             loading.complete && suits_task(entry, loading.made_as, id);
 
 	free(record);
+	free(entry);
 	return found;
 }
 

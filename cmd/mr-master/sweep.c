@@ -39,7 +39,7 @@ is_kept(const char *directory, const char *output)
 	struct buffer its_output = {0};
 	struct error ignored;
 	struct stat st;
-	bool kept = stat(mark, &st) == 0 && time(NULL) - st.st_mtime < WEEK &&
+	bool kept = stat(mark, &st) == 0 && st.st_size > 0 && time(NULL) - st.st_mtime < WEEK &&
 	            read_file(mark, &its_output, &ignored) == 0 &&
 	            (output == NULL || strcmp(buffer_string(&its_output), output) != 0);
 

@@ -7,7 +7,7 @@
 #define STAGING_ENDING ".mr-stage"
 /* In a job's directory: a link to its staging directory. */
 #define STAGING_LINK "/staging"
-/* In a job's directory: it is kept or can be resumed. The file holds the path of its output. */
+/* In a job's directory: it is kept or can be resumed. The file names its output, or holds "-". */
 #define KEEP_MARK "/keep"
 
 /* output is this run's, or NULL: what was kept for the same output goes too. */
