@@ -4,6 +4,7 @@
 #include <unistd.h>
 
 #include "base/memory.h"
+#include "gather.h"
 #include "job/bisect.h"
 #include "job/output.h"
 #include "job/program.h"
@@ -66,7 +67,7 @@ map_stretch(const struct options *o, struct stage_input *in, struct sink *out, s
 	int result;
 
 	if (o->mappers.count == 0)
-		return sink_filter(out, NULL, &in->input.stream, e);
+		return filter_gathered(out, NULL, &in->input.stream, e);
 	if (which >= o->mappers.count)
 		return fail(e, FAULT_USAGE,
 		            "%s is for mapper %" PRIu32 ", but there are only %zu -m",
@@ -85,7 +86,7 @@ map_stretch(const struct options *o, struct stage_input *in, struct sink *out, s
 	if (o->skip_bad > 0)
 		result = map_skipping(o, &mapper, in, out, e);
 	else
-		result = sink_filter(out, &mapper, &in->input.stream, e);
+		result = filter_gathered(out, &mapper, &in->input.stream, e);
 	if (result < 0 && e->fault == FAULT_COMMAND && (o->per_file || !meter_is_shared()))
 		fail_at(e, "%s",
 		        o->per_file ? SHOW(strchr(settings.items[0], '=') + 1)

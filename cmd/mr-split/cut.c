@@ -89,11 +89,17 @@ find_record_end(struct cutter *c, uint64_t *end, struct error *e)
 	return 0;
 }
 
+/* Can the places to cut be found without reading all that lies between them? */
+static bool
+cuts_by_seeking(const struct options *o)
+{
+	return format_is_plain_lines(&o->format) && o->split_records == 0;
+}
+
 static int
 cut_text(struct cutter *c, const struct piece *whole, struct error *e)
 {
-	const bool can_seek =
-	    format_is_plain_lines(&c->options->format) && c->options->split_records == 0;
+	const bool can_seek = cuts_by_seeking(c->options);
 	uint64_t start = 0, first_record;
 
 	if (open_text(c, whole, e) < 0)
@@ -121,10 +127,9 @@ is_row_of_frames(struct cutter *c, const struct piece *whole)
 	uint64_t offset = 0, frames = 0;
 	struct error ignored;
 
-	/* A file that may be left out must be one piece; and a title could reach into the second.
-	 */
-	if (!format_is_plain_lines(&o->format) || o->split_records > 0 || o->skip_bad_files > 0 ||
-	    o->format.skip_lines > 0 || o->format.raw || files_open(&c->files, whole, &ignored) < 0)
+	/* A file that may be left out is one piece; and a title could reach into the second. */
+	if (!cuts_by_seeking(o) || o->skip_bad_files > 0 || o->format.skip_lines > 0 ||
+	    o->format.raw || files_open(&c->files, whole, &ignored) < 0)
 		return false;
 	for (; offset < whole->length; frames++)
 		if ((offset = frame_end(c->files.range.fd, offset, whole->length)) == 0)
@@ -161,18 +166,20 @@ should_spool(const struct cutter *c, const struct piece *whole)
 	       (size_is_given || whole->length > c->total_size / 2);
 }
 
-/* With --skip-bad-files, a file whose records are malformed stays whole, for its task to leave out.
- */
+/* With --skip-bad-files, a malformed file stays whole, for its task to leave out. */
 static bool
 is_sound(struct cutter *c, const struct piece *whole)
 {
+	struct format strictest = c->options->format;
 	struct error ignored;
-	struct bytes chunk;
-	int got = open_text(c, whole, &ignored);
+	bool sound;
 
-	while (got > 0)
-		got = text_next_raw(&c->files.text, &chunk, &ignored);
-	return got == 0;
+	strictest.read_by_us = c->options->mappers.count == 0;
+	c->files.format = &strictest;
+	sound =
+	    files_open(&c->files, whole, &ignored) == 0 && files_drain(&c->files, &ignored) == 0;
+	c->files.format = &c->options->format;
+	return sound;
 }
 
 static int
@@ -180,19 +187,20 @@ cut_file(struct cutter *c, struct piece *whole, struct bytes head, struct error 
 {
 	const struct options *o = c->options;
 	struct error ignored;
-	bool packed = o->format.encoding != NULL ||
-	              (!o->format.raw && (is_packed(head) || encoding_by_bom(head) != NULL));
+	bool packed =
+	    o->format.encoding != NULL ||
+	    (!o->format.raw && (is_packed(whole->name, head) || encoding_by_bom(head) != NULL));
 	bool cut = whole->length > 0 && tasks_should_cut(&c->tasks, whole->length, packed);
 
 	whole->kind = packed ? PIECE_PACKED : PIECE_TEXT;
 	if (cut && o->even == 0 && tasks_end(&c->tasks, e) < 0)
 		return -1;
-	if (cut && !packed &&
-	    (o->skip_bad_files == 0 || format_is_plain_lines(&o->format) || is_sound(c, whole)))
+	if (cut && !packed && (o->skip_bad_files == 0 || cuts_by_seeking(o) || is_sound(c, whole)))
 		return cut_text(c, whole, e);
 	if (cut && packed && is_row_of_frames(c, whole))
 		return cut_frames(c, *whole, e);
-	if (cut && packed && should_spool(c, whole))
+	/* A task has more memory for decoders, and may open what cannot be opened here. */
+	if (cut && packed && should_spool(c, whole) && open_text(c, whole, &ignored) > 0)
 		return files_open(&c->files, whole, e) < 0 ? -1 : spool_files(c, whole->mapper, e);
 	/* Whatever is wrong with the file, its task will say so. */
 	if (wants_columns(c))

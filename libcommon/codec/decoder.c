@@ -43,6 +43,7 @@ skip_frame(struct decoder *d, struct error *e)
 
 	if (size == 0 && d->from->held.size >= SKIPPABLE_HEAD_SIZE)
 		return fail(e, FAULT_DATA, "the frame header at byte %" PRIu64 " is damaged", end);
+	d->more_is_due = announces_frame(d->from->held);
 	if (feed_skip_to(d->from, end, e) < 0)
 		return -1;
 	return size > 0 && d->from->offset == end ? 0 : fail_cut(d, WRAP_SKIPPABLE, e);
@@ -88,9 +89,10 @@ start_member(struct decoder *d, struct error *e)
 	enum wrapping wrapping = WRAP_NONE;
 	int got = find_member(d, &wrapping, e);
 
-	if (got == 0 && d->whole && d->end_is_due)
+	if (got == 0 && d->whole && d->more_is_due)
 		return fail(e, FAULT_DATA,
-		            "the bgzip data is cut short at byte %" PRIu64 ": it has no end block",
+		            "the compressed data is cut short at byte %" PRIu64
+		            ", between two blocks",
 		            d->from->offset);
 	if (got <= 0)
 		return got;
@@ -106,7 +108,7 @@ start_member(struct decoder *d, struct error *e)
 	}
 	if (d->codec->start(d->state, bytes_head(d->from->held, MEMBER_HEAD_SIZE), e) < 0)
 		return fail_in_member(d, e);
-	d->end_is_due = bgzf_holds_data(bgzf_block_size(d->from->held));
+	d->more_is_due = bgzf_holds_data(bgzf_block_size(d->from->held));
 	d->inside = true;
 	return 1;
 }
@@ -118,15 +120,16 @@ continue_member(struct decoder *d, struct flow *flow, struct error *e)
 	size_t room = flow->room, used;
 	int finished;
 
-	if (feed_hold(d->from, 1, e) < 0)
+	if (!d->has_output && feed_hold(d->from, 1, e) < 0)
 		return -1;
 	flow->in = d->from->held;
 	finished = d->codec->step(d->state, flow, e);
 	used = feed_take(d->from, d->from->held.size - flow->in.size).size;
 	if (finished < 0)
 		return fail_in_member(d, e);
-	if (!finished && used == 0 && flow->room == room)
+	if (!finished && used == 0 && flow->room == room && !d->has_output)
 		return fail_cut(d, d->wrapping, e);
+	d->has_output = !finished && flow->room == 0;
 	d->inside = !finished;
 	return 1;
 }
@@ -138,7 +141,8 @@ read_decoded(struct source *self, char *to, size_t size, struct error *e)
 	struct flow flow = {.out = to, .room = MIN(size, GIB)};
 	int got = 1;
 
-	while (flow.room > 0 && got > 0)
+	/* What has been decoded does not wait for a pipe that has run dry. */
+	while (flow.room > 0 && got > 0 && (flow.out == to || !feed_is_dry(d->from)))
 		got = d->inside ? continue_member(d, &flow, e) : start_member(d, e);
 	return got < 0 ? -1 : flow.out - to;
 }

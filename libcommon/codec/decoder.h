@@ -11,8 +11,9 @@ struct decoder {
 	enum wrapping wrapping; /* of the last member that was started */
 	const struct codec *codec;
 	void *state;
-	bool inside;     /* a member is unfinished */
-	bool end_is_due; /* the last member was a BGZF block with data */
+	bool inside;      /* a member is unfinished */
+	bool has_output;  /* the codec ran out of room, and may give more with no more input */
+	bool more_is_due; /* the last block was of a kind that never ends a file */
 };
 
 void decoder_start(struct decoder *d, struct feed *from, struct share *memory, bool whole);

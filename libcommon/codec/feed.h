@@ -20,6 +20,13 @@ void feed_start(struct feed *f, struct source *from);
  * 0 if none are left, or -1.
  */
 int feed_hold(struct feed *f, size_t least, struct error *e) MUST_CHECK;
+/* Is nothing held, after a read that got less than it asked for? The next may have to wait. */
+static inline bool
+feed_is_dry(const struct feed *f)
+{
+	return f->held.size == 0 && !f->filled && !f->ended;
+}
+
 /* Take that many of the held bytes. They last until the next feed_hold. */
 struct bytes feed_take(struct feed *f, size_t size);
 /* Pass over bytes until the offset is reached or the source ends. */

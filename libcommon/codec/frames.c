@@ -57,12 +57,12 @@ frame_end(int fd, uint64_t offset, uint64_t size)
 	uint64_t block = bgzf_block_size(head), end;
 
 	if (block >= BGZF_END.size)
-		end = offset + block == size && bgzf_holds_data(block) ? 0 : offset + block;
+		end = offset + block;
 	else if (skippable_frame_size(head) > 0)
 		end = offset + skippable_frame_size(head);
 	else if (head.size > ZSTD_DESCRIPTOR_AT && load32(room) == 0xfd2fb528)
 		end = zstd_frame_end(fd, (uint8_t)room[ZSTD_DESCRIPTOR_AT], offset, size);
 	else
 		return 0;
-	return end <= size ? end : 0;
+	return end + (bgzf_holds_data(block) || announces_frame(head)) <= size ? end : 0;
 }

@@ -50,5 +50,12 @@ skippable_frame_size(struct bytes head)
 	return SKIPPABLE_HEAD_SIZE + (uint64_t)load32(head.data + 4);
 }
 
+/* pzstd puts a skippable frame of this shape before each frame of data. */
+static inline bool
+announces_frame(struct bytes head)
+{
+	return bytes_start_with(head, LITERAL("P*M\x18\4\0\0\0"));
+}
+
 /* A zstd frame's descriptor byte follows its magic number. */
 enum { ZSTD_DESCRIPTOR_AT = 4, ZSTD_HAS_CHECKSUM = 0x04, ZSTD_HAS_NO_WINDOW = 0x20 };

@@ -18,7 +18,7 @@ struct flow {
 };
 
 /* Enough for the fixed part of any member's header. */
-enum { MEMBER_HEAD_SIZE = 32 };
+enum { MEMBER_HEAD_SIZE = 18 };
 
 /* Decodes one member at a time. A FAULT_DATA says only what is wrong, not where. */
 struct codec {

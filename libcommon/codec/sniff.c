@@ -2,7 +2,8 @@
 
 #include "codec/unpack.h"
 
-enum { TAR_BLOCK = 512, TAR_SUM_AT = 148, TAR_SUM_SIZE = 8, TAR_MAGIC_AT = 257 };
+enum { MAGIC_MOST = 10 };
+enum { TAR_BLOCK = 512, TAR_MODE_AT = 100, TAR_SUM_AT = 148, TAR_SUM_SIZE = 8, TAR_MAGIC_AT = 257 };
 
 static const struct magic {
 	enum wrapping wrapping;
@@ -27,19 +28,34 @@ static const struct magic {
     {WRAP_ZIP, "PK\7\10", 4, 4, 0, -1}, /* in several volumes */
 };
 
-static bool
-has_magic(struct bytes head, const struct magic *magic)
+/* How many bits differ, as far as head goes. */
+static int
+wrong_bits(struct bytes head, const struct magic *magic)
 {
 	int wrong = 0;
 
-	if (head.size < magic->clear)
-		return false;
 	for (size_t i = 0; i < MIN(head.size, magic->size); i++) {
 		unsigned mask = (int)i == magic->number_at ? 0xf0 : 0xff;
 
 		wrong += __builtin_popcount((uint8_t)(head.data[i] ^ magic->bytes[i]) & mask);
 	}
-	return wrong <= (head.size < magic->size ? 0 : magic->wrong);
+	return wrong;
+}
+
+static bool
+has_magic(struct bytes head, const struct magic *magic)
+{
+	return head.size >= magic->clear &&
+	       wrong_bits(head, magic) <= (head.size < magic->size ? 0 : magic->wrong);
+}
+
+static bool
+may_start_magic(struct bytes head, int most_wrong)
+{
+	for (size_t i = 0; i < LENGTH(magics); i++)
+		if (head.size < magics[i].size && wrong_bits(head, &magics[i]) <= most_wrong)
+			return true;
+	return false;
 }
 
 enum wrapping
@@ -70,20 +86,68 @@ tar_sum_holds(const char *block)
 	return stated > 0 && (stated == sum || stated == signed_sum);
 }
 
+/* A header with one bit wrong is still one, so that the damage is reported. Text has no NUL. */
 static bool
 is_tar(struct bytes head)
 {
-	const char *magic;
-	bool named;
+	uint64_t magic;
 
-	if (head.size < TAR_MAGIC_AT + 8)
+	if (head.size < TAR_MAGIC_AT + sizeof magic ||
+	    memchr(head.data + TAR_MODE_AT, '\0', TAR_MAGIC_AT - TAR_MODE_AT) == NULL)
 		return false;
-	magic = head.data + TAR_MAGIC_AT;
-	named = memcmp(magic, "ustar\00000", 8) == 0 || memcmp(magic, "ustar  ", 8) == 0;
-	if (head.size < TAR_BLOCK)
-		return named;
+	magic = load64(head.data + TAR_MAGIC_AT);
+	if (__builtin_popcountll(magic ^ load64("ustar\00000")) <= 1 ||
+	    __builtin_popcountll(magic ^ load64("ustar  ")) <= 1)
+		return true;
 	/* The oldest format has zeros where the magic is. */
-	return (memcmp(magic, "ustar", 5) == 0 || load64(magic) == 0) && tar_sum_holds(head.data);
+	return head.size >= TAR_BLOCK &&
+	       (magic == 0 || memcmp(head.data + TAR_MAGIC_AT, "ustar", 5) == 0) &&
+	       tar_sum_holds(head.data);
+}
+
+/*
+ * A tar header starts with a name, NULs to fill its field, and an octal number. A name may hold a
+ * newline, but no writer of archives pauses in the middle of one, as a writer of lines does.
+ */
+static bool
+may_start_tar(struct bytes head)
+{
+	const struct bytes field = bytes_head(head, TAR_MODE_AT);
+	const size_t name_size = strnlen(field.data, field.size);
+
+	if (name_size == head.size)
+		return memchr(head.data, '\n', head.size) == NULL;
+	for (size_t i = name_size; i < field.size; i++)
+		if (field.data[i] != '\0')
+			return false;
+	return head.size <= TAR_MODE_AT || strchr(" 01234567", head.data[TAR_MODE_AT]) != NULL;
+}
+
+bool
+sniff_needs_more(struct bytes head)
+{
+	return head.size < TAR_BLOCK && (may_start_tar(head) || may_start_magic(head, 1));
+}
+
+static bool
+has_ending(const char *name, const char *ending)
+{
+	const char *dot = strrchr(name, '.');
+
+	return dot != NULL && strcmp(dot + 1, ending) == 0;
+}
+
+bool
+is_stump(const char *name, struct bytes whole)
+{
+	static const char *const endings[] = {"gz", "tgz", "bgz", "zst", "bz2", "xz", "lz4", "zip"};
+
+	if (whole.size < TAR_BLOCK && has_ending(name, "tar"))
+		return may_start_tar(whole);
+	for (size_t i = 0; whole.size < MAGIC_MOST && i < LENGTH(endings); i++)
+		if (has_ending(name, endings[i]))
+			return may_start_magic(whole, 0);
+	return false;
 }
 
 /* Tar comes first: it starts with a member's name, which may look like any magic. */
@@ -94,9 +158,9 @@ sniff(struct bytes head)
 }
 
 bool
-is_packed(struct bytes head)
+is_packed(const char *name, struct bytes head)
 {
-	return sniff(head) != WRAP_NONE;
+	return sniff(head) != WRAP_NONE || is_stump(name, head);
 }
 
 const char *

@@ -17,10 +17,15 @@ enum wrapping {
 };
 
 /*
- * head is shorter than SNIFF_SIZE only if that is all there is. A magic number that is cut short,
- * or has one bit wrong, still counts where no text would look so: the decoder then reports it.
+ * head is all there is, or so much that sniff_needs_more is false. A magic number that is cut
+ * short, or has one bit wrong, still counts where no text would look so: the decoder then reports
+ * it.
  */
 enum wrapping sniff(struct bytes head);
-/* The same without tar, so that 10 bytes are enough. */
+/* Could more bytes change the answer? The rest of a pipe may be a long time coming. */
+bool sniff_needs_more(struct bytes head);
+/* Was a file cut so early, if not to nothing, that only its name shows that it was packed? */
+bool is_stump(const char *name, struct bytes whole);
+/* As sniff without tar, so that 10 bytes are enough. */
 enum wrapping sniff_magic(struct bytes head);
 const char *wrapping_name(enum wrapping wrapping);

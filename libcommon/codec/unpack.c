@@ -19,6 +19,7 @@ struct layer {
 
 struct unpacker {
 	struct source *raw; /* until it is started on */
+	const char *raw_name;
 	int fd;
 	uint64_t size;
 	struct unpack_limits limits; /* memory is what no layer holds */
@@ -96,19 +97,31 @@ open_archive(struct unpacker *u, struct layer *layer, enum wrapping wrapping, st
 	return (layer->container = u->archives->open_tar(&layer->feed, e)) != NULL ? 0 : -1;
 }
 
-/* Add layers until plain bytes come out (1), or an archive is opened (0). */
 static int
-look_into(struct unpacker *u, struct source *from, struct error *e)
+hold_head(struct feed *feed, struct error *e)
 {
-	for (;;) {
+	while (!feed->ended && sniff_needs_more(feed->held))
+		if (feed_hold(feed, feed->held.size + 1, e) < 0)
+			return -1;
+	return 0;
+}
+
+/* Add layers until the plain bytes of the named file come out (1), or an archive is opened (0). */
+static int
+look_into(struct unpacker *u, struct source *from, const char *name, struct error *e)
+{
+	for (;; name = "") {
 		struct layer *layer = push_layer(u, from);
 		enum wrapping wrapping;
 
 		if (u->frames_only && u->count > 1)
 			return 1;
-		if (feed_hold(&layer->feed, SNIFF_SIZE, e) < 0)
+		if (hold_head(&layer->feed, e) < 0)
 			return -1;
 		wrapping = u->frames_only ? WRAP_SKIPPABLE : sniff(layer->feed.held);
+		if (wrapping == WRAP_NONE && layer->feed.ended && is_stump(name, layer->feed.held))
+			return fail(e, FAULT_DATA, "the file is cut short at byte %zu",
+			            layer->feed.held.size);
 		if (wrapping == WRAP_NONE)
 			return 1;
 		if (u->count > UNPACK_DEPTH_MOST)
@@ -193,14 +206,14 @@ static int
 find_plain_bytes(struct unpacker *u, struct error *e)
 {
 	struct source *from = u->raw;
-	int got = from != NULL ? look_into(u, from, e) : 0;
+	int got = from != NULL ? look_into(u, from, u->raw_name, e) : 0;
 
 	u->raw = NULL;
 	while (got == 0 && u->count > 0) {
 		if ((got = next_in_layer(u, &from, e)) == 0)
 			pop_layer(u);
 		else if (got > 0)
-			got = look_into(u, from, e);
+			got = look_into(u, from, buffer_string(&u->name), e);
 	}
 	return got;
 }
@@ -220,11 +233,13 @@ unpack_next(struct unpacker *u, struct source **member, const char **name, struc
 }
 
 struct unpacker *
-unpack_open(struct source *raw, int fd, uint64_t size, struct unpack_limits limits)
+unpack_open(struct source *raw, const char *name, int fd, uint64_t size,
+            struct unpack_limits limits)
 {
 	struct unpacker *u = allocate(1, sizeof *u);
 
 	u->raw = raw;
+	u->raw_name = name;
 	u->fd = fd;
 	u->size = size;
 	u->limits = limits;
@@ -234,7 +249,7 @@ unpack_open(struct source *raw, int fd, uint64_t size, struct unpack_limits limi
 struct unpacker *
 unpack_open_frames(struct source *raw, struct unpack_limits limits)
 {
-	struct unpacker *u = unpack_open(raw, -1, 0, limits);
+	struct unpacker *u = unpack_open(raw, "", -1, 0, limits);
 
 	u->frames_only = true;
 	return u;

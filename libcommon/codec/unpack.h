@@ -14,7 +14,7 @@ enum { SNIFF_SIZE = 1024 };
 enum { UNPACK_DEPTH_MOST = 8 };
 
 /* Is this the start of a compressed file or an archive? Loads no decoder. */
-bool is_packed(struct bytes head);
+bool is_packed(const char *name, struct bytes head);
 
 struct unpack_limits {
 	size_t memory;       /* for all decoders together */
@@ -26,8 +26,9 @@ struct unpacker;
 /*
  * raw gives the bytes. If they are also the first size bytes of a regular file, fd is that file,
  * and is only read at offsets; otherwise fd is -1. Bytes that are not packed are one plain member.
+ * The name, which must last, counts only where the bytes are too few to tell.
  */
-struct unpacker *unpack_open(struct source *raw, int fd, uint64_t size,
+struct unpacker *unpack_open(struct source *raw, const char *name, int fd, uint64_t size,
                              struct unpack_limits limits);
 /*
  * Move on to the next member, once the last has been read to its end. Returns 0 when there are no

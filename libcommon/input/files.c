@@ -151,8 +151,8 @@ next_member(struct files *f, struct source **text, struct error *e)
 	*text = f->raw;
 	if (!f->format->raw) {
 		if (!f->started)
-			f->unpacker =
-			    unpack_open(f->raw, f->range.fd, f->piece.length, f->limits.unpack);
+			f->unpacker = unpack_open(f->raw, f->piece.name, f->range.fd,
+			                          f->piece.length, f->limits.unpack);
 		got = unpack_next(f->unpacker, text, &member, e);
 	}
 	buffer_set(&f->name, bytes_of(f->piece.name));
@@ -197,6 +197,21 @@ files_next(struct files *f, struct error *e)
 	else if (text_read_preamble(&f->text, e) < 0)
 		return files_fail_at(f, 0, e);
 	return 1;
+}
+
+int
+files_drain(struct files *f, struct error *e)
+{
+	struct bytes chunk;
+	int got;
+
+	while ((got = files_next(f, e)) > 0) {
+		while ((got = text_next(&f->text, &chunk, e)) > 0)
+			continue;
+		if (got < 0)
+			return files_fail_at(f, 0, e);
+	}
+	return got;
 }
 
 uint64_t

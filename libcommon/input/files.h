@@ -53,6 +53,8 @@ void files_open_source(struct files *f, struct source *from, const char *name,
 /* Go to the next file's first record. Returns 0 once there is none, and the piece has been
  * verified. */
 int files_next(struct files *f, struct error *e) MUST_CHECK;
+/* Read all that is left of the piece, to see whether it is sound. */
+int files_drain(struct files *f, struct error *e) MUST_CHECK;
 void files_close(struct files *f);
 
 /* Put the file's name before the error, and the line that is so many past the start of the last

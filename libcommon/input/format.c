@@ -85,12 +85,40 @@ frame_fastq(struct bytes data, bool is_last, size_t *size, struct error *e)
 	return 0;
 }
 
+/* Where the separator ends if it starts at at, with CRLF standing for LF; or NULL. */
+static const char *
+match_separator(struct bytes separator, const char *at, const char *end)
+{
+	for (size_t i = 0; i < separator.size; i++) {
+		at += separator.data[i] == '\n' && at < end && *at == '\r';
+		if (at == end || *at++ != separator.data[i])
+			return NULL;
+	}
+	return at;
+}
+
+struct bytes
+format_find_separator(const struct format *f, struct bytes data)
+{
+	const struct bytes separator = f->record_separator;
+	const char *at = data.data, *end = bytes_end(data), *stop;
+
+	if (!format_drops_cr(f) || memchr(separator.data, '\n', separator.size) == NULL) {
+		at = memmem(data.data, data.size, separator.data, separator.size);
+		return at != NULL ? (struct bytes){at, separator.size} : (struct bytes){end, 0};
+	}
+	for (; (at = scan_for(at, end, separator.data[0])) < end; at++)
+		if ((stop = match_separator(separator, at, end)) != NULL)
+			return bytes_between(at - (*at == '\n' && at > data.data && at[-1] == '\r'),
+			                     stop);
+	return (struct bytes){end, 0};
+}
+
 int
 format_frame(const struct format *f, struct bytes data, bool is_last, struct framed *record,
              struct error *e)
 {
-	const struct bytes separator = f->record_separator;
-	const char *stop;
+	struct bytes ending = {NULL, 1};
 
 	*record = (struct framed){0};
 	switch (f->kind) {
@@ -106,12 +134,12 @@ format_frame(const struct format *f, struct bytes data, bool is_last, struct fra
 	case FORMAT_LINES:
 		break;
 	}
-	if (separator.size > 0)
-		stop = memmem(data.data, data.size, separator.data, separator.size);
+	if (f->record_separator.size > 0)
+		ending = format_find_separator(f, data);
 	else
-		stop = memchr(data.data, f->dialect.terminator, data.size);
-	if (stop != NULL)
-		record->size = (size_t)(stop - data.data) + MAX(separator.size, 1);
+		ending.data = memchr(data.data, f->dialect.terminator, data.size);
+	if (ending.data != NULL && ending.size > 0)
+		record->size = (size_t)(bytes_end(ending) - data.data);
 	else if (is_last)
 		record->size = data.size;
 	return 0;

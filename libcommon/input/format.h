@@ -29,6 +29,19 @@ format_is_plain_lines(const struct format *f)
 	return f->kind == FORMAT_LINES && f->record_separator.size == 0;
 }
 
+/* Is CRLF read as LF? Not in NUL-ended input, nor where the separator spells out a CR. */
+static inline bool
+format_drops_cr(const struct format *f)
+{
+	const struct bytes separator = f->record_separator;
+
+	return !f->raw && (separator.size > 0 ? memchr(separator.data, '\r', separator.size) == NULL
+	                                      : f->dialect.terminator == '\n');
+}
+
+/* The first record separator in padded data, as it is written; if none, no bytes at the end. */
+struct bytes format_find_separator(const struct format *f, struct bytes data);
+
 /* Where the first record of some text ends. */
 struct framed {
 	size_t size;     /* with whatever ends it; 0 if more text is needed */

@@ -4,36 +4,33 @@
 
 #include "key/field.h"
 
-/* Whether a file is sound is known only at its end, so one that may be left out is read twice. */
-static int
-read_through(struct files *f, const struct piece *p, struct error *e)
+static bool
+is_whole_file(const struct piece *p)
 {
-	const uint64_t progress = meter->done;
-	struct bytes chunk;
-	int got = files_open(f, p, e);
-
-	if (got < 0 || p->origin > 0 || p->length < p->identity.size ||
-	    (p->kind == PIECE_TEXT && format_is_plain_lines(f->format) && p->length > CHUNK_SIZE))
-		return got;
-	while ((got = files_next(f, e)) > 0) {
-		while ((got = text_next(&f->text, &chunk, e)) > 0)
-			continue;
-		if (got < 0)
-			return files_fail_at(f, 0, e);
-	}
-	meter->done = progress;
-	return got;
+	return p->line == UNKNOWN_LINE && p->origin == 0 && p->length == p->identity.size;
 }
 
-/* Returns 1 if the piece is a damaged file, and has been listed as left out. */
+/*
+ * Returns 1 if the piece is a damaged file, and has been listed as left out. That is known only at
+ * its end, so it is read twice, unless it is long and has no checksum or structure to be wrong.
+ */
 static int
 skip_if_damaged(struct input *in, const struct piece *p, struct error *e)
 {
+	const uint64_t progress = meter->done;
+	struct files *f = &in->files;
 	struct error damage;
+	int got;
 
-	if (in->skipped->files_allowed == 0 || read_through(&in->files, p, &damage) == 0)
+	if (in->skipped->files_allowed == 0 || !is_whole_file(p))
 		return 0;
-	if (damage.fault == FAULT_DATA && p->origin == 0 && p->length == p->identity.size)
+	if ((got = files_open(f, p, &damage)) == 0 &&
+	    (p->kind != PIECE_TEXT || !format_is_plain_lines(f->format) || p->length <= CHUNK_SIZE))
+		got = files_drain(f, &damage);
+	meter->done = progress;
+	if (got == 0)
+		return 0;
+	if (damage.fault == FAULT_DATA)
 		return skip_file(in->skipped, p->name, damage.text, e) < 0 ? -1 : 1;
 	*e = damage;
 	return -1;
@@ -76,8 +73,6 @@ match_columns(struct input *in, struct error *e)
 	if (in->columns.size == 0)
 		buffer_set(&in->columns,
 		           f->piece.columns.size > 0 ? f->piece.columns : buffer_bytes(header));
-	if (header->size == 0)
-		return 0;
 	if (order_resolve(&resolved, unterminated(header), e) < 0)
 		return fail_at(e, "%s", SHOW(input_name(buffer_string(&f->name))));
 	if (!bytes_equal(buffer_bytes(header), buffer_bytes(&in->columns)))
@@ -86,12 +81,24 @@ match_columns(struct input *in, struct error *e)
 	return 0;
 }
 
+/* Under names, a file too short to have a header is passed over: it cannot say where they are. */
+static int
+next_file_in_piece(struct input *in, struct error *e)
+{
+	int got;
+
+	while ((got = files_next(&in->files, e)) > 0 && in->named != NULL &&
+	       in->files.text.header.size == 0)
+		continue;
+	return got;
+}
+
 static int
 open_next_file(struct input *in, struct error *e)
 {
 	int got = 0;
 
-	while (!in->piece_open || (got = files_next(&in->files, e)) == 0) {
+	while (!in->piece_open || (got = next_file_in_piece(in, e)) == 0) {
 		in->piece_open = (got = open_next_piece(in, e)) > 0;
 		if (got <= 0)
 			return got;

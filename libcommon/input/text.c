@@ -97,9 +97,8 @@ text_start(struct text *t, const struct format *f, struct source *from, size_t r
 static bool
 has_only_cr_line_ends(const struct text *t, struct bytes chunk)
 {
-	return t->line == 0 && t->lines == 1 && t->size < chunk.size && !t->format->raw &&
-	       t->from_start && t->format->dialect.terminator == '\n' &&
-	       scan_count(chunk, '\r') > 1;
+	return t->line == 0 && t->lines == 1 && t->size < chunk.size && t->from_start &&
+	       format_drops_cr(t->format) && memchr(chunk.data, '\r', t->size - 1) != NULL;
 }
 
 int
@@ -150,18 +149,17 @@ replace_separators(struct text *t, struct bytes *chunk, struct error *e)
 
 	t->cleaned.size = 0;
 	while (chunk->size > 0) {
-		const char *stop = memmem(chunk->data, chunk->size, f->record_separator.data,
-		                          f->record_separator.size);
-		struct bytes record = stop != NULL ? bytes_between(chunk->data, stop) : *chunk;
+		const struct bytes separator = format_find_separator(f, *chunk);
+		struct bytes record = bytes_between(chunk->data, separator.data);
 
-		*chunk = bytes_after(*chunk,
-		                     record.size + (stop != NULL ? f->record_separator.size : 0));
+		*chunk = bytes_after(*chunk, record.size + separator.size);
+		if (format_drops_cr(f))
+			record = drop_carriage_returns(record, record.size);
 		/* The newline that ends the file is not a part of its last record. */
-		if (stop == NULL && terminator == '\n' && record.data[record.size - 1] == '\n') {
-			record.size -= 1 + (size_t)(!f->raw && record.size > 1 &&
-			                            record.data[record.size - 2] == '\r');
-			if (record.size == 0 && t->records-- > 0)
-				break;
+		if (separator.size == 0 && record.data[record.size - 1] == '\n' &&
+		    --record.size == 0) {
+			t->records--;
+			break;
 		}
 		if (f->read_by_us && memchr(record.data, terminator, record.size) != NULL)
 			return fail(e, FAULT_DATA,
@@ -187,7 +185,7 @@ text_next(struct text *t, struct bytes *chunk, struct error *e)
 		if (f->record_separator.size > 0 && replace_separators(t, chunk, e) < 0)
 			return -1;
 	} while (chunk->size == 0);
-	if (!f->raw && f->dialect.terminator == '\n' && f->record_separator.size == 0)
+	if (format_drops_cr(f) && f->record_separator.size == 0)
 		*chunk = drop_carriage_returns(*chunk, t->size);
 	return 1;
 }

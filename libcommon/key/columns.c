@@ -59,7 +59,9 @@ resolve(const struct strings *names, struct bytes name, uint32_t *field, struct 
 		buffer_printf(&list, "%s\"%s\"", i > 0 ? ", " : "", SHOW(names->items[i]));
 	fail(e, FAULT_DATA, "no column is named \"%s\"; the header has %s%s", show(name).text,
 	     buffer_string(&list),
-	     names->count == 1 ? " (see -t for the separator, and --skip-lines for a title)" : "");
+	     names->count == 1 || *names->items[1] == '\0'
+	         ? " (see -t for the separator, and --skip-lines for a title)"
+	         : "");
 	buffer_free(&list);
 	return -1;
 }
