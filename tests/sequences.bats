@@ -1,0 +1,51 @@
+#!/usr/bin/env bats
+# --format fasta and fastq
+
+load common
+load inputs
+
+@test "seeded FASTA gives whole records at every split size" {
+	for i in 1 2 3 4; do
+		echo ">$i a>b"
+		random_text $i 5 AC G 'T\n'
+		echo A
+	done >expected
+	sed 's/$/\r/' expected | head -c -2 >in
+	same_at_every_size in expected --format fasta
+	equal "$(records -s 1 --format fasta -m 'sed -n 1p' -- in)" "$(grep '^>' expected)"
+}
+
+@test "seeded FASTQ gives whole records, although quality lines start with @ and +" {
+	for i in 1 2 3 4; do
+		printf '@%s\nACGT\n+\n@' $i
+		random_text $i 3 @ + I
+		echo
+	done >in
+	same_at_every_size in in --format fastq
+	equal "$(records -s 1 --format fastq -m 'wc -l' -- in)" $'4\n4\n4\n4'
+	equal "$(gzip <in | mr-master -s 20 --format fastq -m 'paste - - - - | cut -f2' -a count)" $'ACGT\t4'
+}
+
+@test "FASTQ records may be wrapped, or have no bases" {
+	printf '@a\nAC\nGT\n+a\n@I\n+I\n@b\n\n+\n\n@c\nA\n+\n@\n' >in
+	equal "$(mr-master -R 0 --split-records 1 --format fastq -m 'wc -l' in)" $'6\n4\n4'
+}
+
+@test "a malformed record is an error with its place" {
+	for record in '@b\nACGT\n+\nII\n' '@b\nACGT\n' '@b\nAC\n+\nIII\n' 'b\nA\n+\nI\n'; do
+		printf '@a\nA\n+\nI\n%b' "$record" >in
+		fails 1 mr-master --format fastq -m cat in
+		contains "${stderr:?}" 'in, line 5' FASTQ
+	done
+	fails 1 mr-master --format fasta -m cat in
+	contains "$stderr" 'in, line 1' FASTA
+}
+
+@test "such records are not sorted without a mapper" {
+	printf '>b\nA\n>a\nC\n' >in
+	for format in fasta fastq; do
+		fails 2 mr-master --format $format in
+		contains "$stderr" mapper
+	done
+	mr-master --format fasta -R 0 in | cmp - in
+}

@@ -1,0 +1,134 @@
+#!/usr/bin/env bats
+# Cutting inputs into pieces: pipes, and files that change under a job.
+
+load common
+load inputs
+
+@test "pieces cover a file once, and end at line ends" {
+	seq 1000 1999 >in
+	mr-split -s 1001 in >pieces
+	equal "$(cut -f1-4 pieces | tr '\t\n' ' ;')" \
+		'0 in 0 1005;1 in 1005 1005;2 in 2010 1005;3 in 3015 1005;4 in 4020 980;'
+	mr-map <pieces | cmp - in
+	equal "$(sed -n 2p pieces | mr-map -m 'head -1')" 1201
+}
+
+@test "small files share a task, and -s none never cuts one" {
+	for i in 1 2 3; do seq 100 >"$i"; done
+	equal "$(tasks 1 2 3)" 1
+	seq 300000 >large
+	equal "$(mr-split -s none large | cut -f3,4)" "0$TAB$(wc -c <large)"
+}
+
+@test "--split-records counts records, in files, pipes and compressed files" {
+	seq 7 >in
+	gzip -k in
+	equal "$(mr-master -R 0 --split-records 3 -m 'paste -s' in)" $'1\t2\t3\n4\t5\t6\n7'
+	equal "$(mr-master -R 0 --split-records 3 -m 'paste -s' in.gz)" $'1\t2\t3\n4\t5\t6\n7'
+	equal "$(seq 6 | mr-master -R 0 --split-records 3 -m 'paste -s')" $'1\t2\t3\n4\t5\t6'
+}
+
+@test "many small files among large ones reach the mapper in order" {
+	mkdir in
+	for i in {100..160}; do seq "$i" $((i % 20 == 0 ? 30000 : 900)) >"in/$i"; done
+	mr-master -R 0 -s 10M -m cat in | cmp - <(cat in/*)
+}
+
+@test "mr-split asks for --spool to read a pipe, and mr-map refuses what is no piece" {
+	fails 2 mr-split - < <(echo a)
+	contains "${stderr:?}" 'standard input' --spool
+	fails 1 mr-map <<<'just text'
+	contains "$stderr" 'line 1' 'not a piece'
+}
+
+# starts_at_once FILTER OPTION...: a map runs while the pipe, with two short lines, stays open.
+starts_at_once() {
+	rm -f pipe started
+	mkfifo pipe
+	mr-master -R 0 --split-records 1 -m 'cat; touch started' "${@:2}" <pipe >out 3>&- &
+	{
+		printf 'one\ntwo\n' | $1
+		await test -e started
+	} >pipe
+	wait $!
+	printf 'one\ntwo\n' | cmp - <(tr '\0' '\n' <out)
+}
+
+to_nuls() {
+	tr '\n' '\0'
+}
+
+@test "maps start at once on a pipe that has brought a few short lines" {
+	starts_at_once cat
+	starts_at_once cat --format csv
+	starts_at_once to_nuls -z
+}
+
+@test "maps start at once on a compressed pipe" {
+	starts_at_once gzip
+	starts_at_once zstd
+}
+
+@test "a compressed stream that arrives a byte at a time is still known" {
+	echo hello >a
+	tar cf a.tar a
+	for codec in "${CODECS[@]}"; do
+		equal "$($codec <a | dd bs=1 status=none | records -- -)" hello
+	done
+	equal "$(dd if=a.tar bs=1 status=none | records -- -)" hello
+}
+
+@test "a map of piped input can be retried" {
+	equal "$(seq 3 | mr-master -m "cat; test \$MR_ATTEMPT = 1")" $'1\n2\n3'
+}
+
+@test "standard input is read from where it stands" {
+	seq 3 >in
+	equal "$({ read -r && mr-master; } <in)" $'2\n3'
+	equal "$(mr-master <in)" $'1\n2\n3'
+}
+
+# change_during_job COMMAND: the first map runs it, after b has been split and before b is read.
+# The pipe that comes after b shows when the splitter has got that far.
+change_during_job() {
+	rm -rf out gate
+	echo first >a
+	seq 1000 3999 >b
+	touch -d yesterday b
+	mkfifo gate
+	run --separate-stderr mr-master -j 1 -R 0 --split-records 3000 -o out \
+		-i a -m "cat; : >gate; $1" -i b -i gate -m cat
+}
+
+@test "an input that is replaced, shrinks, is rewritten or goes fails the job by name" {
+	change_during_job 'cp b c; mv c b'
+	contains "$status $stderr" '1 mr-master' 'b: the file was replaced'
+	change_during_job 'truncate -s 100 b'
+	contains "$status $stderr" '1 mr-master' 'b: the file shrank'
+	change_during_job 'printf 0000 | dd of=b bs=1 seek=7000 conv=notrunc status=none'
+	contains "$status $stderr" '1 mr-master' 'b: the file was changed'
+	change_during_job 'seq 5000 9999 >b'
+	contains "$status $stderr" '1 mr-master' 'b: the file was changed'
+	change_during_job 'rm b'
+	contains "$status $stderr" '1 mr-master' 'b: No such file'
+	[[ ! -e out ]]
+	nothing_left
+}
+
+@test "a file that is rewritten while it is being read fails the job" {
+	seq 300000 >in
+	touch -d yesterday in
+	fails 1 mr-master -s none -m 'read -r; echo 0 1<>in; cat' in
+	contains "$stderr" 'in: the file was changed'
+}
+
+@test "a log that grows is read up to the size that was split" {
+	change_during_job 'echo more >>b'
+	equal "$status" 0
+	cat out/part-* | cmp - <(echo first && seq 1000 3999)
+
+	seq 3 | gzip >log.gz
+	mr-split log.gz >pieces
+	echo more | gzip >>log.gz
+	equal "$(mr-map <pieces)" $'1\n2\n3'
+}
