@@ -1,0 +1,65 @@
+/* Replaying any journal, torn or with checksums that hold, stops at the end of a line. */
+#include <stdio.h>
+
+#include "fuzz.h"
+#include "job/journal.h"
+
+static void
+visit(const char *kind, struct words *line, void *options)
+{
+	struct error e;
+
+	if (strcmp(kind, "commit") == 0) {
+		commit_read(line);
+	} else if (strcmp(kind, "ended") == 0) {
+		struct outcome outcome = outcome_read(line);
+
+		counters_free(&outcome.counters);
+	} else if (strcmp(kind, "option") == 0) {
+		const char *name = words_take(line);
+
+		line->bad |= options_apply(options, name, words_take(line), &e) < 0;
+	}
+}
+
+static void
+replay(int fd)
+{
+	struct options options = options_new();
+	char path[32], last = '\n';
+	struct error e;
+	int64_t sound;
+
+	snprintf(path, sizeof path, "/proc/self/fd/%d", fd);
+	sound = journal_replay(path, visit, &options, &e);
+	assert(sound <= 0 || (pread(fd, &last, 1, sound - 1) == 1 && last == '\n'));
+	options_free(&options);
+	close(fd);
+}
+
+/* The same lines, with a right checksum in place of each first word. */
+static int
+sealed_file_of(struct bytes text)
+{
+	int fd = file_of(bytes_of(""));
+	const char *tab, *stop;
+	struct error e;
+
+	while ((tab = memchr(text.data, '\t', text.size)) != NULL &&
+	       (stop = memchr(tab, '\n', (size_t)(bytes_end(text) - tab))) != NULL) {
+		if (journal_append(fd, "", bytes_between(tab + 1, stop + 1), &e) < 0)
+			abort();
+		text = bytes_between(stop + 1, bytes_end(text));
+	}
+	return fd;
+}
+
+int
+LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
+{
+	const struct bytes text = {(const char *)data, size};
+
+	replay(file_of(text));
+	replay(sealed_file_of(text));
+	return 0;
+}
