@@ -70,6 +70,8 @@ round() {
 
 @test "whatever is killed or stopped, the bytes are right and nothing is left" {
 	local kind job number
+	# The search for leaks stops the process itself, and hangs if that is undone.
+	export ASAN_OPTIONS=${ASAN_OPTIONS:-}:detect_leaks=0
 	seq 40000 >in
 	mr-master -o old <<<old
 	for kind in 0 1 2 3; do

@@ -1,6 +1,7 @@
 #include "local_worker.h"
 
 #include <sys/socket.h>
+#include <sys/wait.h>
 #include <unistd.h>
 
 #include "shares.h"
@@ -35,11 +36,12 @@ local_worker_start(struct local_worker *w, const struct place *place, uint64_t s
 void
 local_worker_stop(struct local_worker *w)
 {
+	int status;
+
 	link_free(w->link);
 	w->link = NULL;
-	if (w->pid > 0) {
+	/* Only one that is stopped is continued: the signal would undo a debugger's attaching. */
+	while (w->pid > 0 && waitpid(w->pid, &status, WUNTRACED) > 0 && WIFSTOPPED(status))
 		kill(w->pid, SIGCONT);
-		child_wait(w->pid);
-	}
 	w->pid = 0;
 }

@@ -206,6 +206,7 @@ run(struct options *o, struct error *e)
 	/* A worker that is stopped must wake to see that its master has gone. */
 	end_with_parent(SIGCONT);
 	serve(&w, o);
+	end_with_parent(0);
 	event_base_free(w.base);
 	options_free(&w.options);
 	buffer_free(&w.news);
