@@ -93,6 +93,14 @@ few_descriptors() {
 	done
 }
 
+@test "keys that alternate keep their lines in order, and still compress" {
+	seq 100000 | awk '{ print $1 % 3 "\t" $1 }' >in
+	printf '2\t%0300000d\n1\tlast\n' 0 >>in
+	mr-master --output-by-key --compress zstd -R 0 -o out in
+	zstd -dc out/{0,1,2}.zst | cmp - <(sort -s -k1,1 in)
+	(($(cat out/* | wc -c) < $(wc -c <in) / 2))
+}
+
 @test "--output-by-key keeps nothing of a failed attempt, and needs -o" {
 	printf 'a\t1\nb\t2\n' >in
 	mr-master --output-by-key -r "cat; test \$MR_ATTEMPT = 1" -o out in

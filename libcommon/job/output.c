@@ -7,10 +7,12 @@
 #include <unistd.h>
 
 #include "base/hash.h"
+#include "base/memory.h"
 #include "key/field.h"
 
 /* Frames are small enough to split finely, and a name leaves room for a hash and an ending. */
 enum { FRAME_SIZE = 256 * 1024, NAME_MOST = 200 };
+enum { WAITING_MOST = 256 * 1024 };
 
 const char *
 packing_ending(enum packing packing)
@@ -96,11 +98,17 @@ close_key_file(struct output *out, struct error *e)
 	return result;
 }
 
+static bool
+is_open_for(const struct output *out, struct bytes key)
+{
+	return out->sink.fd >= 0 && bytes_equal(key, buffer_bytes(&out->key));
+}
+
 /* One file is open at a time, and is appended to if its key comes again. */
 static int
 switch_key(struct output *out, struct bytes key, struct error *e)
 {
-	if (out->sink.fd >= 0 && bytes_equal(key, buffer_bytes(&out->key)))
+	if (is_open_for(out, key))
 		return 0;
 	if (close_key_file(out, e) < 0)
 		return -1;
@@ -115,18 +123,72 @@ switch_key(struct output *out, struct bytes key, struct error *e)
 }
 
 static int
+put_under(struct output *out, struct bytes key, struct bytes line, struct error *e)
+{
+	return switch_key(out, key, e) < 0 ? -1 : gather(out, line, e);
+}
+
+/* Take the key off a waiting line, which is known by its offset. */
+static struct bytes
+take_waiting_key(const struct output *out, uint32_t offset, struct bytes *rest)
+{
+	struct bytes key = {0};
+
+	*rest = bytes_after(buffer_bytes(&out->waiting), offset);
+	take_counted(rest, &key);
+	return key;
+}
+
+static int
+compare_waiting(const void *a, const void *b, void *out)
+{
+	const uint32_t first = *(const uint32_t *)a, second = *(const uint32_t *)b;
+	struct bytes rest;
+	int order = bytes_compare(take_waiting_key(out, first, &rest),
+	                          take_waiting_key(out, second, &rest));
+
+	return order != 0 ? order : (first > second) - (first < second);
+}
+
+static int
+put_waiting(struct output *out, struct error *e)
+{
+	if (out->offset_count > 0)
+		qsort_r(out->offsets, out->offset_count, sizeof *out->offsets, compare_waiting,
+		        out);
+	for (size_t i = 0; i < out->offset_count; i++) {
+		struct bytes rest, line = {0}, key = take_waiting_key(out, out->offsets[i], &rest);
+
+		take_counted(&rest, &line);
+		if (put_under(out, key, line, e) < 0)
+			return -1;
+	}
+	free(out->offsets);
+	out->offsets = NULL;
+	out->offset_count = out->waiting.size = 0;
+	return 0;
+}
+
+/* Lines for other files wait, or keys that alternate would cost an open and a frame for each. */
+static int
 put_line(struct output *out, struct bytes line, struct error *e)
 {
-	struct buffer name = {0};
-	int result;
+	const struct bytes terminated = {line.data, line.size + 1};
+	struct bytes key;
 
-	out->label.size = 0;
+	out->label.size = out->name.size = 0;
 	add_key_label(&out->order, line, out->order.partition_keys, &out->label);
 	if (out->order.dialect.csv)
-		add_key_name(&out->order, buffer_bytes(&out->label), &name);
-	result = switch_key(out, buffer_bytes(out->order.dialect.csv ? &name : &out->label), e);
-	buffer_free(&name);
-	return result < 0 ? -1 : gather(out, (struct bytes){line.data, line.size + 1}, e);
+		add_key_name(&out->order, buffer_bytes(&out->label), &out->name);
+	key = buffer_bytes(out->order.dialect.csv ? &out->name : &out->label);
+	if (is_open_for(out, key))
+		return gather(out, terminated, e);
+	if (out->waiting.size + key.size + line.size > WAITING_MOST)
+		return put_waiting(out, e) < 0 ? -1 : put_under(out, key, terminated, e);
+	APPEND(out->offsets, out->offset_count, (uint32_t)out->waiting.size);
+	buffer_add_counted(&out->waiting, key);
+	buffer_add_counted(&out->waiting, terminated);
+	return 0;
 }
 
 static int
@@ -154,7 +216,9 @@ put_by_key(struct sink *self, struct bytes data, struct error *e)
 		rest = bytes_after(rest, record.size);
 	}
 	buffer_drop_front(&out->partial, out->partial.size - rest.size);
-	return ended ? close_key_file(out, e) : 0;
+	if (!ended)
+		return 0;
+	return put_waiting(out, e) < 0 ? -1 : close_key_file(out, e);
 }
 
 /* Rows of totals start with their keys, wherever those were in the input. */
@@ -203,12 +267,14 @@ int
 output_close(struct output *out, int result, struct error *e)
 {
 	struct buffer *const buffers[] = {&out->pending, &out->packed, &out->partial,
-	                                  &out->key,     &out->label,  &out->path};
+	                                  &out->key,     &out->label,  &out->name,
+	                                  &out->path,    &out->waiting};
 
 	if (result == 0)
 		result = sink_finish(&out->sink, e);
 	for (size_t i = 0; i < LENGTH(buffers); i++)
 		buffer_free(buffers[i]);
+	free(out->offsets);
 	pack_close(out->packer);
 	return result;
 }

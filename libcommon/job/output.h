@@ -13,8 +13,12 @@ struct output {
 	/* For --output-by-key. */
 	const char *directory, *ending;
 	struct order order;
-	struct buffer partial; /* the start of a line */
-	struct buffer key, label, path;
+	struct buffer partial;     /* the start of a line */
+	struct buffer key, path;   /* of the open file */
+	struct buffer label, name; /* of the current line's key */
+	struct buffer waiting;     /* lines for other files, each after its key */
+	uint32_t *offsets;
+	size_t offset_count;
 	bool key_is_fixed;
 };
 
