@@ -120,6 +120,12 @@ make_members() {
 	contains "$stderr" in.tar --hard-dereference
 }
 
+@test "an empty tar file is no lines" {
+	tar cf in.tar -T /dev/null
+	tar czf in.tar.gz -T /dev/null
+	equal "$(mr-master -r 'wc -c' in.tar in.tar.gz)" 0
+}
+
 @test "a sparse member keeps its holes" {
 	printf a >sparse
 	truncate -s 100K sparse

@@ -119,6 +119,13 @@ load inputs
 	equal "$(mr-master --skip-lines 3 one two three four)" $'a\nb'
 }
 
+@test "--skip-lines counts lines, whatever separates the records" {
+	printf 'title\rb\ra\r' >in
+	equal "$(mr-master --skip-lines 1 --record-separator '\r' in)" $'a\nb'
+	printf 'a|title\nb|a|' >in
+	mr-master -z --skip-lines 1 --record-separator '|' in | cmp - <(printf 'a\0b\0')
+}
+
 @test "--header repeat gives the header once to each mapper process" {
 	printf 'h\n1\n2\n3\n' >one
 	printf 'h\r\n4\r\n' >two

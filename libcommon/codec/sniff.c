@@ -150,17 +150,28 @@ is_stump(const char *name, struct bytes whole)
 	return false;
 }
 
+/* Zeros may as well be data, so here the name decides. */
+static bool
+is_empty_tar(const char *name, struct bytes head)
+{
+	static const char zeros[TAR_BLOCK];
+
+	return bytes_start_with(head, (struct bytes){zeros, sizeof zeros}) &&
+	       (has_ending(name, "tar") || has_ending(name, "tgz") ||
+	        strstr(basename(name), ".tar.") != NULL);
+}
+
 /* Tar comes first: it starts with a member's name, which may look like any magic. */
 enum wrapping
-sniff(struct bytes head)
+sniff(const char *name, struct bytes head)
 {
-	return is_tar(head) ? WRAP_TAR : sniff_magic(head);
+	return is_tar(head) || is_empty_tar(name, head) ? WRAP_TAR : sniff_magic(head);
 }
 
 bool
 is_packed(const char *name, struct bytes head)
 {
-	return sniff(head) != WRAP_NONE || is_stump(name, head);
+	return sniff(name, head) != WRAP_NONE || is_stump(name, head);
 }
 
 const char *

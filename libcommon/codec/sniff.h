@@ -21,7 +21,7 @@ enum wrapping {
  * short, or has one bit wrong, still counts where no text would look so: the decoder then reports
  * it.
  */
-enum wrapping sniff(struct bytes head);
+enum wrapping sniff(const char *name, struct bytes head);
 /* Could more bytes change the answer? The rest of a pipe may be a long time coming. */
 bool sniff_needs_more(struct bytes head);
 /* Was a file cut so early, if not to nothing, that only its name shows that it was packed? */

@@ -110,7 +110,7 @@ hold_head(struct feed *feed, struct error *e)
 static int
 look_into(struct unpacker *u, struct source *from, const char *name, struct error *e)
 {
-	for (;; name = "") {
+	for (bool decoded = false;; decoded = true) {
 		struct layer *layer = push_layer(u, from);
 		enum wrapping wrapping;
 
@@ -118,8 +118,9 @@ look_into(struct unpacker *u, struct source *from, const char *name, struct erro
 			return 1;
 		if (hold_head(&layer->feed, e) < 0)
 			return -1;
-		wrapping = u->frames_only ? WRAP_SKIPPABLE : sniff(layer->feed.held);
-		if (wrapping == WRAP_NONE && layer->feed.ended && is_stump(name, layer->feed.held))
+		wrapping = u->frames_only ? WRAP_SKIPPABLE : sniff(name, layer->feed.held);
+		if (wrapping == WRAP_NONE && !decoded && layer->feed.ended &&
+		    is_stump(name, layer->feed.held))
 			return fail(e, FAULT_DATA, "the file is cut short at byte %zu",
 			            layer->feed.held.size);
 		if (wrapping == WRAP_NONE)

@@ -26,7 +26,7 @@ struct unpacker;
 /*
  * raw gives the bytes. If they are also the first size bytes of a regular file, fd is that file,
  * and is only read at offsets; otherwise fd is -1. Bytes that are not packed are one plain member.
- * The name, which must last, counts only where the bytes are too few to tell.
+ * The name, which must last, counts only where the bytes cannot tell.
  */
 struct unpacker *unpack_open(struct source *raw, const char *name, int fd, uint64_t size,
                              struct unpack_limits limits);

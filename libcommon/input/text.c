@@ -52,6 +52,15 @@ frame_records(struct text *t, struct bytes held, struct error *e)
 	return (ssize_t)size;
 }
 
+/* A title is made of lines, whatever separates the records below it. */
+static char
+title_line_end(const struct format *f)
+{
+	if (f->record_separator.size == 0)
+		return f->dialect.terminator;
+	return bytes_equal(f->record_separator, bytes_of("\r")) ? '\r' : '\n';
+}
+
 static ssize_t
 frame_text(struct record_reader *r, struct bytes held, struct error *e)
 {
@@ -67,7 +76,7 @@ frame_text(struct record_reader *r, struct bytes held, struct error *e)
 		return (ssize_t)held.size;
 	}
 	if (t->phase == IN_TITLE) {
-		const char *stop = memchr(held.data, t->format->dialect.terminator, held.size);
+		const char *stop = memchr(held.data, title_line_end(t->format), held.size);
 
 		return stop != NULL ? stop + 1 - held.data : r->ended ? (ssize_t)held.size : 0;
 	}

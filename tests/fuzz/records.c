@@ -33,7 +33,7 @@ read_records(const struct format *f, struct bytes data, size_t step, struct buff
 	struct error e;
 	int got;
 
-	text_start(&text, f, &from.source, MIB);
+	text_start(&text, f, &from.source, data.size + 1);
 	if ((got = text_read_preamble(&text, &e)) == 0) {
 		buffer_add(to, buffer_bytes(&text.header));
 		while ((got = text_next(&text, &chunk, &e)) > 0) {
