@@ -16,7 +16,8 @@ next_gathered(struct stream *self, struct bytes *chunk, struct error *e)
 {
 	struct gatherer *g = (struct gatherer *)self;
 
-	for (g->small.size = 0; !g->ended && g->large.size == 0 && g->small.size < 2 * LARGE;) {
+	for (g->small.size = 0;
+	     !g->ended && g->large.size == 0 && g->small.size < CHUNK_SIZE / 2;) {
 		int got = g->from->next(g->from, chunk, e);
 
 		if (got < 0)

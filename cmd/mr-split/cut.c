@@ -241,25 +241,26 @@ lasting_path(const char *path, int fd, const struct stat *st, char real[PATH_MAX
 }
 
 static int
-cut_open_input(struct cutter *c, int fd, struct piece *p, struct error *e)
+cut_open_input(struct cutter *c, int fd, struct piece whole, struct error *e)
 {
 	char head[SNIFF_SIZE], real[PATH_MAX];
 	struct stat st;
 	ssize_t got;
 
 	if (fstat(fd, &st) < 0)
-		return fail_errno(e, "%s", SHOW(p->name));
-	if (!S_ISREG(st.st_mode) || (p->path = lasting_path(p->name, fd, &st, real)) == NULL)
-		return cut_stream(c, fd, p, e);
-	if ((got = read_some(fd, p->name, head, sizeof head, 0, e)) < 0)
+		return fail_errno(e, "%s", SHOW(whole.name));
+	if (!S_ISREG(st.st_mode) || (whole.path = lasting_path(whole.name, fd, &st, real)) == NULL)
+		return cut_stream(c, fd, &whole, e);
+	if ((got = read_some(fd, whole.name, head, sizeof head, 0, e)) < 0)
 		return -1;
 	/* The sizes of files in /proc and /sys say nothing of what they hold. */
 	if ((uint64_t)got < MIN((uint64_t)st.st_size, sizeof head) || (st.st_size == 0 && got > 0))
-		return cut_stream(c, fd, p, e);
-	p->length = (uint64_t)st.st_size;
-	if (identify(fd, p->name, &st, (struct bytes){head, (size_t)got}, &p->identity, e) < 0)
+		return cut_stream(c, fd, &whole, e);
+	whole.length = (uint64_t)st.st_size;
+	if (identify(fd, whole.name, &st, (struct bytes){head, (size_t)got}, &whole.identity, e) <
+	    0)
 		return -1;
-	return cut_file(c, p, (struct bytes){head, MIN((size_t)got, p->length)}, e);
+	return cut_file(c, &whole, (struct bytes){head, MIN((size_t)got, whole.length)}, e);
 }
 
 int
@@ -278,7 +279,7 @@ cut_input(struct cutter *c, const char *path, uint32_t mapper, struct error *e)
 		           ? fail(e, FAULT_DATA,
 		                  "%s: a dangling link, or a file that has just gone", SHOW(path))
 		           : -1;
-	result = cut_open_input(c, fd, &p, e);
+	result = cut_open_input(c, fd, p, e);
 	if (fd != STDIN_FILENO)
 		close(fd);
 	return result;

@@ -78,9 +78,9 @@ tar_sum_holds(const char *block)
 	while (at < end && *at >= '0' && *at <= '7')
 		stated = stated * 8 + (*at++ - '0');
 	for (size_t i = 0; i < TAR_BLOCK; i++) {
-		char c = i >= TAR_SUM_AT && i < TAR_SUM_AT + TAR_SUM_SIZE ? ' ' : block[i];
+		int c = i >= TAR_SUM_AT && i < TAR_SUM_AT + TAR_SUM_SIZE ? ' ' : (uint8_t)block[i];
 
-		sum += (uint8_t)c;
+		sum += c;
 		signed_sum += (int8_t)c;
 	}
 	return stated > 0 && (stated == sum || stated == signed_sum);

@@ -12,7 +12,7 @@ static bool
 has_extra_values(const struct text *t, struct bytes record)
 {
 	while (record.size > 0 &&
-	       is_blank(record.data[record.size - 1] == '\r' ? ' ' : record.data[record.size - 1]))
+	       (record.data[record.size - 1] == '\r' || is_blank(record.data[record.size - 1])))
 		record.size--;
 	return csv_skip_fields(t->format->dialect, &record, t->most_fields) &&
 	       !csv_is_blank(t->format->dialect, record);
