@@ -61,7 +61,7 @@ static int
 run_guarded(struct attempt *a, struct error *e)
 {
 	const pid_t parent = getpid();
-	int status, result = 0;
+	int result = 0;
 	pid_t guard;
 
 	if ((a->meter = meter_create(&a->meter_fd, e)) == NULL)
@@ -73,7 +73,7 @@ run_guarded(struct attempt *a, struct error *e)
 	}
 	if (guard < 0) {
 		result = fail_errno(e, "cannot start a process");
-	} else if ((status = child_wait(guard)) != 0) {
+	} else if (child_wait(guard) != 0) {
 		*e = a->meter->failure;
 		result = a->meter->failed ? fail_at(e, "%s", attempt_name(a->assignment.id).text)
 		                          : fail(e, FAULT_SYSTEM, "the attempt was killed");

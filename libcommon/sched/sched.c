@@ -164,33 +164,35 @@ succeed(struct sched *s, const struct running *r, const struct sched_event *even
 	p->timed_size += (double)r->size;
 }
 
+/* Count a failure against its task, and say whether another attempt is worth making. */
+static bool
+count_failure(struct sched *s, const struct running *r, enum fault fault)
+{
+	struct task *task = task_of(s, r->id);
+	const uint32_t before_skipping = MIN(FAILURES_BEFORE_SKIPPING, s->policy.attempts);
+
+	/* So the longest record depends on the memory alone, and not on the slots. */
+	if (fault == FAULT_MEMORY) {
+		task->wide = true;
+		return r->slots < s->workers[r->worker].slots;
+	}
+	task->failures++;
+	task->skipping |= fault == FAULT_DATA || task->failures >= before_skipping;
+	/* However few attempts are allowed, no task is given up with its records unsearched. */
+	if (s->policy.skip_bad && !r->skipping)
+		return true;
+	return fault != FAULT_DATA && (task->failures < s->policy.attempts || task->running > 0);
+}
+
 static void
 handle_failure(struct sched *s, const struct running *r, enum fault fault)
 {
-	struct task *task = task_of(s, r->id);
-	/* However few attempts are allowed, a task is not given up before its records are searched.
-	 */
-	const bool search_is_due = s->policy.skip_bad && !r->skipping;
-
-	if (fault == FAULT_UNRUNNABLE || fault == FAULT_USAGE) {
+	if (fault == FAULT_UNRUNNABLE || fault == FAULT_USAGE)
 		issue(s, ORDER_FAIL, r->id, 0);
-	} else if (fault == FAULT_MEMORY && r->slots < s->workers[r->worker].slots) {
-		/* So the longest record depends on the memory alone, and not on the slots. */
-		task->wide = true;
+	else if (count_failure(s, r, fault))
 		retry_unless_running(s, r->id);
-	} else if (fault == FAULT_DATA && search_is_due) {
-		task->failures++;
-		task->skipping = true;
-		retry_unless_running(s, r->id);
-	} else if (fault == FAULT_DATA || fault == FAULT_MEMORY) {
+	else
 		abandon(s, r->id);
-	} else if (++task->failures < s->policy.attempts || task->running > 0 || search_is_due) {
-		task->skipping |=
-		    task->failures >= MIN(FAILURES_BEFORE_SKIPPING, s->policy.attempts);
-		retry_unless_running(s, r->id);
-	} else {
-		abandon(s, r->id);
-	}
 }
 
 static void

@@ -49,6 +49,7 @@ is_write_harmed(int fd)
 	return fstat(fd, &st) == 0 && S_ISREG(st.st_mode) && is_harmed("write");
 }
 
+/* NOLINTBEGIN(readability-inconsistent-declaration-parameter-name): libc's are reserved */
 ssize_t
 write(int fd, const void *data, size_t size)
 {
@@ -91,3 +92,4 @@ renameat2(int from_directory, const char *from, int to_directory, const char *to
 	return is_harmed("rename") ? -1
 	                           : REAL(renameat2)(from_directory, from, to_directory, to, flags);
 }
+/* NOLINTEND(readability-inconsistent-declaration-parameter-name) */
