@@ -11,7 +11,7 @@ MAPPER='sleep 0.02; awk "{ print \$1 % 1000 \"\t\" \$1 }" | cat; echo "$MR_TASK"
 # Set job to the arguments of that kind of job.
 choose_job() {
 	case $1 in
-	0) job=(-R 3 -m "$MAPPER" -r 'sleep 0.02; cat') ;;
+	0) job=(-R 3 -m "$MAPPER" -r 'sleep 0.1; cat') ;;
 	1) job=(-R 0 -m "$MAPPER" --speculation) ;;
 	2) job=(-R 4 -m "$MAPPER" -a 'count,sum:2,first:2' --speculation --reuse cache) ;;
 	3) job=(-R 2 -m "$MAPPER" -c cat --sort-buffer 16K --compress-segments --compress zstd) ;;
@@ -39,7 +39,7 @@ see_out() {
 	local ticks
 	for ((ticks = 1; ticks < 3000; ticks++)); do
 		! is_gone "$master" || return 0
-		pkill -CONT -s "$master" -x 'mr-master|mr-split' || :
+		pkill -CONT -s "$master" '^mr-(mas|spl)' || :
 		((ticks % 150)) || kill -CONT -- "-$master"
 		sleep 0.02
 	done
@@ -53,8 +53,10 @@ round() {
 	cp -r old out
 	while ((status != 0)); do
 		launch -o out "${job[@]}"
+		# Start at any point of the job, so that reducers and publishing are struck too.
+		sleep "$((RANDOM % milliseconds[kind]))e-3"
 		for ((strikes = 1 + RANDOM % 4; strikes > 0; strikes--)); do
-			sleep "0.0$((RANDOM % 6))"
+			sleep "$((RANDOM % 30))e-3"
 			strike
 		done
 		see_out
@@ -69,14 +71,16 @@ round() {
 }
 
 @test "whatever is killed or stopped, the bytes are right and nothing is left" {
-	local kind job number
+	local kind job number started milliseconds=()
 	# The search for leaks stops the process itself, and hangs if that is undone.
 	export ASAN_OPTIONS=${ASAN_OPTIONS:-}:detect_leaks=0
 	seq 40000 >in
 	mr-master -o old <<<old
 	for kind in 0 1 2 3; do
 		choose_job "$kind"
+		started=${EPOCHREALTIME/./}
 		mr-master -o "right$kind" "${job[@]}"
+		milliseconds[kind]=$(((${EPOCHREALTIME/./} - started) / 1000))
 	done
 	for ((number = 1; number <= ${CHAOS_ROUNDS:-10}; number++)); do
 		echo "round $number"

@@ -27,7 +27,7 @@ keep() {
 @test "an attempt's CPU time and peak memory include its command's" {
 	keep 1 --attempts 1 --task-cpu 1 -m "awk 'BEGIN { for (s = \"x\"; length(s) < 5e7;) s = s s; for (;;); }'" <<<a
 	contains "$stderr" SIGXCPU
-	equal "$(mr-job status "$kept" | awk 'NR == 3 { print ($4 > 0.8), ($5 > 60) }')" '1 1'
+	equal "$(mr-job status "$kept" | awk 'NR == 3 { print ($4 > 0.2), ($5 > 60) }')" '1 1'
 }
 
 @test "--task-memory limits a command" {

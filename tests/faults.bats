@@ -276,6 +276,20 @@ launch_with_daemon() {
 	equal "$(job_processes)" ''
 }
 
+@test "an attempt's processes end even if its guard is killed while its worker is stopped" {
+	seq 3 >in
+	launch_with_daemon in
+	kill -STOP "$(the_worker)"
+	kill -KILL "$(process_named guard)" "$(the_worker)"
+	ends_with 0
+	equal "$(job_processes)" ''
+}
+
+@test "a process that the master inherits is left alone" {
+	bash -c 'sleep 600 & echo $! >inherited; exec mr-master -o out' <<<a >log 2>&1 3>&-
+	kill "$(<inherited)"
+}
+
 @test "what a command leaves running ends with its attempt" {
 	equal "$(echo a | mr-master -m 'setsid -f sleep 600 >/dev/null; cat')" a
 	equal "$(job_processes)" ''

@@ -33,6 +33,21 @@ on_pieces(void *master)
 	master_advance(m);
 }
 
+static bool
+is_splitter(pid_t pid, void *master)
+{
+	return pid == ((struct master *)master)->splitter.pid;
+}
+
+/* If both it and a guard were killed, that attempt's processes are ours by now. */
+static void
+stop_worker(struct master *m)
+{
+	local_worker_stop(&m->worker);
+	if (m->adopts)
+		end_children(is_splitter, m);
+}
+
 static line_handler on_worker;
 
 static int
@@ -42,7 +57,7 @@ replace_worker(struct master *m, struct error *e)
 
 	if (w->link != NULL) {
 		child_end(&w->pid);
-		local_worker_stop(w);
+		stop_worker(m);
 		master_tell(m, (struct sched_event){EVENT_WORKER_LOST, .worker = w->number++});
 		w->false_starts = w->slots > 0 ? 0 : w->false_starts + 1;
 	}
@@ -125,7 +140,7 @@ loop(struct master *m, int signals)
 		event_base_dispatch(m->base);
 	progress_erase(&m->progress);
 	splitter_stop(&m->splitter);
-	local_worker_stop(&m->worker);
+	stop_worker(m);
 	/* A part that has been begun is finished, so that standard output does not end mid-line. */
 	event_del(events[0]);
 	on_signal(signals, EV_READ, m);
@@ -160,6 +175,9 @@ master_run(struct ledger *ledger, int signals, struct ending_of_job *ending, str
 		return -1;
 	if ((m.base = event_base_new()) == NULL)
 		return fail(e, FAULT_SYSTEM, "cannot start an event loop");
+	/* Children from before our exec, as of a shell's <(...), are not ours to end. */
+	if ((m.adopts = !has_children()))
+		adopt_orphans();
 	m.sched = sched_new(&policy);
 	loop(&m, signals);
 	sched_free(m.sched);

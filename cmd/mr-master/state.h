@@ -19,6 +19,7 @@ struct master {
 	uint64_t slots;
 	uint32_t maps_added;
 	bool input_ended;
+	bool adopts; /* every descendant is the job's, and orphans become our children */
 
 	const struct outcome *outcome; /* the one that the scheduler is being told of */
 	struct failure latest, last_abandoned;

@@ -170,17 +170,24 @@ read_threads(pid_t pid, const char *name, struct buffer *text)
 	return buffer_string(text);
 }
 
+bool
+has_children(void)
+{
+	siginfo_t any;
+
+	return waitid(P_ALL, 0, &any, WEXITED | WNOHANG | WNOWAIT) == 0;
+}
+
 void
 end_children(bool (*spared)(pid_t pid, void *context), void *context)
 {
-	siginfo_t any;
 	size_t count;
 
 	do {
 		struct buffer list = {0};
 		pid_t *victims = NULL, pid;
 
-		if (waitid(P_ALL, 0, &any, WEXITED | WNOHANG | WNOWAIT) < 0)
+		if (!has_children())
 			return;
 		count = 0;
 		for (char *at = read_threads(getpid(), "children", &list);

@@ -39,6 +39,7 @@ void adopt_orphans(void);
 void end_with_parent(int signal_number);
 /* After catch_signals: have next_signal give SIGTERM when our parent ends. False if it has. */
 bool watch_parent(pid_t parent);
+bool has_children(void);
 /* Kill and reap every child, and so in turn every descendant, that spared does not claim. */
 void end_children(bool (*spared)(pid_t pid, void *context), void *context);
 /* Is any thread of the process running, or waiting for a disk? */
