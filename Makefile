@@ -12,8 +12,8 @@ MR_CPPFLAGS = -D_GNU_SOURCE -DMR_VERSION='"$(VERSION)"' -Ilibcommon
 MR_CFLAGS = -std=c17 -pthread -fPIC -fvisibility=hidden -ffunction-sections $(WARNINGS) $(WERROR)
 # Start-up is paid for by every task, so a program gets only the libraries that it calls.
 MR_LDFLAGS = -pthread -Wl,--as-needed,--gc-sections
-MR_LDLIBS = -lzstd -levent_core
-PLUGIN_LDLIBS = -lisal -lzstd -llzma -lbz2 -llz4 -larchive
+MR_LDLIBS = -lzstd -levent_core -lexpat -lcrypto -lm
+PLUGIN_LDLIBS = -lisal -lzstd -llzma -lbz2 -llz4 -larchive -lz -lsnappy
 SANITIZE = -O1 -g -fsanitize=address,undefined -fno-sanitize-recover=all -fno-omit-frame-pointer
 
 BINARIES = $(patsubst cmd/%,$(BUILD)/bin/%,$(wildcard cmd/*))

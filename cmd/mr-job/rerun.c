@@ -7,6 +7,7 @@
 #include "base/shell.h"
 #include "base/tree.h"
 #include "job/attempt.h"
+#include "job/shipping.h"
 #include "verbs.h"
 
 static int
@@ -38,9 +39,15 @@ restore_surroundings(const char *kept, const char *working_directory, struct err
 static void
 print_pipeline(const struct attempt *a, const char *working_directory)
 {
-	struct pipeline p = pipeline_for(a->options, &a->assignment, false);
+	char *shipped = ships_files(a->options) ? shipped_path(a->options->scratch.items[0]) : NULL;
+	struct assignment assignment = a->assignment;
 	struct strings settings = {0};
 	struct buffer text = {0};
+	struct pipeline p;
+
+	assignment.directory = shipped;
+	p = pipeline_for(a->options, &assignment, false);
+	free(shipped);
 
 	attempt_settings(a, &settings);
 	buffer_printf(&text, "cd ");

@@ -75,11 +75,18 @@ map_stretch(const struct options *o, struct stage_input *in, struct sink *out, s
 	mapper = stage_command(o, "mapper", o->mappers.items[which]);
 	mapper.watched = true;
 	mapper.settings = &settings;
-	if (o->per_file)
+	if (o->per_file) {
 		strings_adopt(&settings,
 		              format_string("MR_INPUT_FILE=%s", buffer_string(&first->name)));
+		strings_adopt(&settings,
+		              format_string("MR_INPUT_OFFSET=%" PRIu64, first->piece.origin));
+		strings_adopt(&settings,
+		              format_string("MR_INPUT_LENGTH=%" PRIu64, first->piece.length));
+	}
 	/* Between two mappers, a missing last newline would have to be supplied. */
-	else if (o->direct && o->skip_bad == 0 && o->format.header != HEADER_REPEAT)
+	if (o->direct && o->skip_bad == 0 &&
+	    ((!o->per_file && o->format.header != HEADER_REPEAT) ||
+	     (first->piece.ends_task && !first->is_member)))
 		mapper.out = STDOUT_FILENO;
 	piece_describe(&first->piece, &place);
 

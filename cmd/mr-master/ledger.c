@@ -9,6 +9,7 @@
 #include "base/memory.h"
 #include "base/tree.h"
 #include "job/scripts.h"
+#include "job/shipping.h"
 #include "reuse.h"
 
 struct ledger_entry *
@@ -57,7 +58,7 @@ choose_seeds(struct ledger *l)
 
 	for (size_t i = 0; i < o->mappers.count; i++)
 		seed = scripts_fingerprint(o->mappers.items[i], seed);
-	seed = scripts_fingerprint(o->combiner, seed);
+	seed = shipped_fingerprint(o, scripts_fingerprint(o->combiner, seed));
 	l->seeds[PHASE_MAP] = options_fingerprint(o, PHASE_MAP, seed);
 	l->seeds[PHASE_REDUCE] =
 	    options_fingerprint(o, PHASE_REDUCE, scripts_fingerprint(o->reducer, seed));

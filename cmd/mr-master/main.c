@@ -9,10 +9,12 @@
 #include "base/shell.h"
 #include "dry_run.h"
 #include "job/program.h"
+#include "job/shipping.h"
 #include "job/summary.h"
 #include "master.h"
 #include "publish.h"
 #include "report.h"
+#include "shares.h"
 
 static int
 deliver(struct ledger *l, struct error *e)
@@ -43,6 +45,25 @@ print_summary(const struct place *place, double seconds)
 	else
 		fprintf(stderr, "mr-master: %s\n", e.text);
 	summary_free(&summary);
+}
+
+static int
+write_counters(const struct place *place, struct error *e)
+{
+	struct summary summary;
+	struct buffer lines = {0};
+	int result = summary_load(&summary, place->journal, e);
+
+	for (size_t i = 0; i < summary.counters.count; i++) {
+		const struct named_count *n = &summary.counters.counts[i];
+
+		words_add(&lines, "sssd", "counter", n->group, n->name, n->value);
+	}
+	if (result == 0)
+		result = write_file(place->options->counters, buffer_bytes(&lines), e);
+	buffer_free(&lines);
+	summary_free(&summary);
+	return result;
 }
 
 /* The job's fate is sealed by now, so a journal that cannot take this changes nothing. */
@@ -89,9 +110,15 @@ static int
 run_in_place(struct place *place, int signals, struct ending_of_job *ending, struct error *e)
 {
 	struct ledger ledger;
-	int result =
-	    ledger_open(&ledger, place, e) < 0 ? -1 : master_run(&ledger, signals, ending, e);
+	const struct options *o = place->options;
+	int result = ledger_open(&ledger, place, e);
 
+	if (result == 0 && ships_files(o))
+		result = ship(o, place->directories.items[0], attempts_memory(o, false), e);
+	if (result == 0)
+		result = master_run(&ledger, signals, ending, e);
+	if (result == 0 && o->counters != NULL)
+		result = write_counters(place, e);
 	if (result == 0)
 		result = deliver(&ledger, e);
 	ledger_close(&ledger, result == 0);
@@ -131,7 +158,7 @@ run_job(const struct options *o, int signals, struct error *e)
 static int
 run(struct options *o, struct error *e)
 {
-	bool reads_stdin = o->input_count == 0;
+	bool reads_stdin = o->input_count == 0 && o->pieces == NULL;
 	int signals;
 
 	if (o->dry_run) {

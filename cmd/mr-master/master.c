@@ -157,10 +157,11 @@ master_run(struct ledger *ledger, int signals, struct ending_of_job *ending, str
 	static struct emitter emitter;
 	const struct options *o = ledger->options;
 	const struct sched_policy policy = {
-	    (uint32_t)o->attempts,
+	    {(uint32_t)o->attempts[PHASE_MAP], (uint32_t)o->attempts[PHASE_REDUCE]},
 	    {o->speculation[PHASE_MAP], o->speculation[PHASE_REDUCE]},
 	    {o->max_failed[PHASE_MAP], o->max_failed[PHASE_REDUCE]},
-	    o->skip_bad > 0};
+	    {o->skip_bad > 0 && o->skip_bad_in != PHASE_REDUCE,
+	     o->skip_bad > 0 && o->skip_bad_in != PHASE_MAP}};
 	struct master m = {o,
 	                   ledger,
 	                   .splitter = {ledger, on_pieces, &m},

@@ -99,12 +99,14 @@ bring_in(struct ledger *l, struct attempt_id task, const char *directory, struct
 	                           packing_ending(o->packing));
 	char *side_files = format_string("%s" SIDE_FILES, p.results);
 	const bool is_last = task.phase == ledger_last_phase(l);
+	struct stat st;
 	int result = 0;
 
 	/* A map's segment has been checked by those who read it; nothing else is read again. */
 	if (is_last || access(side_files, F_OK) == 0)
 		result = ledger_verify(l, task, e);
-	if (result == 0 && is_last && !o->by_key)
+	if (result == 0 && is_last && !o->by_key &&
+	    !(o->no_empty_parts && stat(p.output, &st) == 0 && st.st_size == 0))
 		result = graft(p.output, part, flags, e);
 	if (result == 0 && access(side_files, F_OK) == 0)
 		result = graft(side_files, directory, flags | (o->by_key ? GRAFT_APPEND : 0), e);

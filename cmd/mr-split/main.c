@@ -1,4 +1,6 @@
 /* mr-split - cut inputs into pieces, and gather those into tasks. */
+#include <unistd.h>
+
 #include "cut.h"
 #include "job/program.h"
 #include "roster.h"
@@ -36,6 +38,9 @@ run(struct options *o, struct error *e)
 	/* No pipe is read on behalf of a job that has gone. */
 	if (meter_is_shared())
 		end_with_parent(SIGKILL);
+	if (o->pieces != NULL)
+		return send_file(strcmp(o->pieces, "-") == 0 ? "/dev/stdin" : o->pieces,
+		                 STDOUT_FILENO, "standard output", e);
 	result = roster_make(&roster, o, e) < 0 ? -1 : cut_all(o, &roster, e);
 	roster_free(&roster);
 	return result;

@@ -9,12 +9,10 @@
 
 enum { HEAD_MOST = 1 << 20, TAIL_MOST = 32 << 10, REPORT_MOST = 4096 };
 
-static const char reporter[] = "reporter:";
-
 struct log
-log_new(char *path)
+log_new(char *path, const char *reporter)
 {
-	return (struct log){.path = path, .fd = -1};
+	return (struct log){.path = path, .reporter = reporter, .fd = -1};
 }
 
 /* A log that cannot be written is no reason to fail the attempt. */
@@ -72,7 +70,7 @@ add_counter(struct log *log, char *rest)
 static void
 report(struct log *log)
 {
-	char text[REPORT_MOST + 1] = "", *rest = text + strlen(reporter);
+	char text[REPORT_MOST + 1] = "", *rest = text + MIN(strlen(log->reporter), REPORT_MOST);
 	const char *kind;
 
 	memcpy(text, log->line.data, MIN(log->line.size, REPORT_MOST));
@@ -81,7 +79,7 @@ report(struct log *log)
 		buffer_set(&log->status, bytes_of(trim(rest)));
 	else if (rest == NULL || strcmp(kind, "counter") != 0 || !add_counter(log, rest))
 		keep(log, buffer_bytes(&log->line));
-	log->reports += bytes_start_with(buffer_bytes(&log->line), bytes_of(reporter));
+	log->reports += bytes_start_with(buffer_bytes(&log->line), bytes_of(log->reporter));
 	log->line.size = 0;
 }
 
@@ -93,8 +91,8 @@ log_add(struct log *log, struct bytes text)
 	while (text.size > 0) {
 		const char *stop = memchr(text.data, '\n', text.size);
 		struct bytes part = stop != NULL ? bytes_between(text.data, stop + 1) : text;
-		struct bytes expected =
-		    bytes_after(bytes_of(reporter), MIN(log->line.size, strlen(reporter)));
+		struct bytes expected = bytes_after(bytes_of(log->reporter),
+		                                    MIN(log->line.size, strlen(log->reporter)));
 
 		text = bytes_after(text, part.size);
 		if (!log->mid_line && log->line.size < REPORT_MOST &&

@@ -83,7 +83,8 @@ slot_start(struct attempt attempt, struct event_base *base, int link, struct err
 	                   attempt.meter,
 	                   ends[0],
 	                   event_new(base, ends[0], EV_READ | EV_PERSIST, on_errors, s),
-	                   log_new(format_string("%s" LOG_ENDING, attempt.assignment.work)),
+	                   log_new(format_string("%s" LOG_ENDING, attempt.assignment.work),
+	                           attempt.options->reporter_prefix),
 	                   machine_time()};
 	fcntl(s->errors, F_SETFL, O_NONBLOCK);
 	event_add(s->errors_ready, NULL);

@@ -60,6 +60,8 @@ child_start(char *const argv[], struct streams streams, const struct strings *se
 	for (int target = 0; target < 3; target++)
 		if (fds[target] >= 0)
 			posix_spawn_file_actions_adddup2(&actions, fds[target], target);
+	if (streams.directory != NULL)
+		posix_spawn_file_actions_addchdir_np(&actions, streams.directory);
 	posix_spawnattr_init(&attributes);
 	sigemptyset(&signals);
 	posix_spawnattr_setsigmask(&attributes, &signals);
@@ -114,6 +116,27 @@ describe_ending(int wait_status)
 	else
 		snprintf(ending.text, sizeof ending.text, "exited with status %d", status);
 	return ending;
+}
+
+char *
+search_path(const char *name)
+{
+	const char *search = getenv("PATH");
+	struct stat st;
+
+	if (search == NULL)
+		search = "/bin:/usr/bin";
+	for (size_t size; strchr(name, '/') == NULL && *search != '\0';
+	     search += size + (search[size] == ':')) {
+		char *path =
+		    format_string("%.*s/%s", (int)(size = strcspn(search, ":")), search, name);
+
+		if (size > 0 && stat(path, &st) == 0 && S_ISREG(st.st_mode) &&
+		    access(path, X_OK) == 0)
+			return path;
+		free(path);
+	}
+	return NULL;
 }
 
 char *

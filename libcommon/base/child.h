@@ -10,6 +10,7 @@
 /* A child's standard input, output and error. -1 leaves it ours. */
 struct streams {
 	int in, out, err;
+	const char *directory; /* where it starts; NULL for ours */
 };
 
 /*
@@ -30,6 +31,8 @@ struct ending {
 /* How a process ended, as in "exited with status 3". */
 struct ending describe_ending(int wait_status);
 
+/* The allocated path of the program that PATH has by that name, or NULL. */
+char *search_path(const char *name);
 /* The allocated path of another of our programs, which is beside this one. */
 char *sibling_path(const char *program);
 

@@ -8,6 +8,7 @@
 #include <sys/wait.h>
 #include <unistd.h>
 
+#include "base/memory.h"
 #include "base/shell.h"
 
 /*
@@ -50,6 +51,8 @@ start_process(const struct command *c, struct streams streams, struct error *e)
 		needs_shell |=
 		    strncmp(setting, "PATH=", 5) == 0 || strncmp(setting, "BASH_", 5) == 0;
 	}
+	if (c->rules->directory != NULL)
+		strings_adopt(&settings, format_string("PWD=%s", c->rules->directory));
 	for (size_t i = 0; c->settings != NULL && i < c->settings->count; i++)
 		strings_add(&settings, c->settings->items[i]);
 	if (!needs_shell && shell_split(c->text, &argv))
@@ -103,7 +106,7 @@ feed(struct filter *f, struct error *e)
 	if ((put = write(f->to, f->unfed.data, f->unfed.size)) >= 0) {
 		f->unfed = bytes_after(f->unfed, (size_t)put);
 		meter->pulse++;
-	} else if (errno == EPIPE) {
+	} else if (errno == EPIPE || errno == ECONNRESET) {
 		close_fd(&f->to);
 	} else if (errno != EAGAIN && errno != EINTR) {
 		return fail_errno(e, "cannot write to the %s", f->command.role);
@@ -169,10 +172,14 @@ filter_start(struct filter *f, const struct command *command, struct stream *inp
 {
 	int in[2] = {-1, -1}, out[2] = {-1, -1};
 
-	*f = (struct filter){{read_output}, *command, input, .pid = -1, .witness = -1};
-	if (open_pipe(in, e) == 0 && (command->out >= 0 || open_pipe(out, e) == 0))
-		f->pid = start_process(
-		    command, (struct streams){in[0], MAX(command->out, out[1]), command->err}, e);
+	*f = (struct filter){{read_output}, *command,      input,
+	                     .pid = -1,     .witness = -1, .input_ended = input == NULL};
+	if ((input == NULL || open_pipe(in, e) == 0) &&
+	    (command->out >= 0 || open_pipe(out, e) == 0))
+		f->pid = start_process(command,
+		                       (struct streams){in[0], MAX(command->out, out[1]),
+		                                        command->err, command->rules->directory},
+		                       e);
 	close_fd(&in[0]);
 	close_fd(&out[1]);
 	f->to = in[1];
@@ -185,6 +192,18 @@ filter_start(struct filter *f, const struct command *command, struct stream *inp
 	if (command->watched)
 		show_input_pipe(f);
 	return 0;
+}
+
+void
+filter_over_socket(struct filter *f, const char *role, int socket, struct stream *input)
+{
+	fcntl(socket, F_SETFL, O_NONBLOCK);
+	*f = (struct filter){{read_output},
+	                     {role},
+	                     input,
+	                     .to = fcntl(socket, F_DUPFD_CLOEXEC, 0),
+	                     .from = fcntl(socket, F_DUPFD_CLOEXEC, 0),
+	                     .witness = -1};
 }
 
 void

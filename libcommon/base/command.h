@@ -9,6 +9,7 @@
 struct command_rules {
 	bool ok_status[256];     /* statuses other than 0 that are success */
 	struct strings settings; /* NAME=VALUE */
+	const char *directory;   /* where they run; NULL for ours */
 	uint64_t memory_limit;   /* bytes of data for each process; 0 for no limit */
 	uint64_t cpu_limit;      /* seconds for each process; 0 for no limit */
 };
@@ -36,7 +37,10 @@ struct filter {
 	bool input_ended;
 };
 
+/* With no input, the command reads our own standard input. */
 int filter_start(struct filter *f, const struct command *command, struct stream *input,
                  struct error *e) MUST_CHECK;
+/* The same exchange with whatever is at the other end of a socket, which stays the caller's. */
+void filter_over_socket(struct filter *f, const char *role, int socket, struct stream *input);
 /* Release a filter that was started, ending the command if it still runs. */
 void filter_close(struct filter *f);

@@ -46,7 +46,7 @@ copy_file(const char *from, const char *to, mode_t mode, unsigned flags, struct 
 	              mode);
 	int result = fd < 0 ? fail_to_place(to, e) : send_file(from, fd, to, e);
 
-	if (result == 0 && fsync(fd) < 0)
+	if (result == 0 && !(flags & GRAFT_UNSYNCED) && fsync(fd) < 0)
 		result = fail_errno(e, "%s: cannot sync", SHOW(to));
 	close_fd(&fd);
 	if (result == 0 && !(flags & GRAFT_COPY))
@@ -88,7 +88,7 @@ graft_entries(const char *from, const char *to, mode_t mode, unsigned flags, str
 	if (result == 0 && errno != 0)
 		result = fail_errno(e, "%s", SHOW(from));
 	closedir(directory);
-	return result < 0 ? -1 : sync_path(to, e);
+	return result < 0 || (flags & GRAFT_UNSYNCED) ? result : sync_path(to, e);
 }
 
 int

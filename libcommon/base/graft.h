@@ -4,8 +4,9 @@
 #include "base/error.h"
 
 enum graft_flags {
-	GRAFT_COPY = 1,   /* leave the originals */
-	GRAFT_APPEND = 2, /* add a file to one of the same name, which is otherwise an error */
+	GRAFT_COPY = 1,     /* leave the originals */
+	GRAFT_APPEND = 2,   /* add a file to one of the same name, which is otherwise an error */
+	GRAFT_UNSYNCED = 4, /* the copies need not survive a crash */
 };
 
 /* rename that fails with EEXIST rather than replace, even on a file system with no call for that.

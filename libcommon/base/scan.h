@@ -14,17 +14,38 @@ match16(const char *p, char c)
 
 	return (uint32_t)_mm_movemask_epi8(_mm_cmpeq_epi8(loaded, _mm_set1_epi8(c)));
 }
+
+/* The same for the bytes that are c or below. */
+static inline uint32_t
+match16_up_to(const char *p, char c)
+{
+	__m128i loaded = _mm_loadu_si128((const void *)p);
+
+	return (uint32_t)_mm_movemask_epi8(
+	    _mm_cmpeq_epi8(_mm_min_epu8(loaded, _mm_set1_epi8(c)), loaded));
+}
 #else
 #include <arm_neon.h>
 
 static inline uint32_t
-match16(const char *p, char c)
+lane_bits(uint8x16_t lanes)
 {
 	const uint8x16_t weights = {1, 2, 4, 8, 16, 32, 64, 128, 1, 2, 4, 8, 16, 32, 64, 128};
-	uint8x16_t equal = vceqq_u8(vld1q_u8((const uint8_t *)p), vdupq_n_u8((uint8_t)c));
-	uint8x16_t bits = vandq_u8(equal, weights);
+	uint8x16_t bits = vandq_u8(lanes, weights);
 
 	return vaddv_u8(vget_low_u8(bits)) | (uint32_t)vaddv_u8(vget_high_u8(bits)) << 8;
+}
+
+static inline uint32_t
+match16(const char *p, char c)
+{
+	return lane_bits(vceqq_u8(vld1q_u8((const uint8_t *)p), vdupq_n_u8((uint8_t)c)));
+}
+
+static inline uint32_t
+match16_up_to(const char *p, char c)
+{
+	return lane_bits(vcleq_u8(vld1q_u8((const uint8_t *)p), vdupq_n_u8((uint8_t)c)));
 }
 #endif
 

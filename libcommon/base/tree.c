@@ -176,3 +176,10 @@ file_stamp(const struct stat *st, uint64_t seed)
 
 	return hash_bytes((struct bytes){(const char *)facts, sizeof facts}, seed);
 }
+
+uint64_t
+change_stamp(const struct stat *st, uint64_t seed)
+{
+	return hash_number((uint64_t)st->st_ctim.tv_sec << 30 ^ (uint64_t)st->st_ctim.tv_nsec,
+	                   file_stamp(st, seed));
+}

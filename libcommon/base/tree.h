@@ -20,6 +20,8 @@ void tree_remove(const char *root);
 void tree_remove_at(int parent, const char *name);
 /* Fold into a hash what changes whenever a file is written or replaced. */
 uint64_t file_stamp(const struct stat *st, uint64_t seed);
+/* The same even if its times were then set back, though a rename changes this one too. */
+uint64_t change_stamp(const struct stat *st, uint64_t seed);
 /* As mkdir -p, with each new directory synced into its parent. */
 int make_directories(const char *path, struct error *e) MUST_CHECK;
 /* An allocated copy of all but the last part of path. */

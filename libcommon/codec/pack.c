@@ -11,19 +11,24 @@ struct packer {
 };
 
 struct packer *
+pack_with(const struct encoder *encoder)
+{
+	struct packer *p = allocate(1, sizeof *p);
+
+	*p = (struct packer){encoder, encoder != NULL ? encoder->open() : NULL};
+	return p;
+}
+
+struct packer *
 pack_open(enum packing packing, struct error *e)
 {
-	const struct codecs_plugin *plugin = NULL;
-	struct packer *p;
+	const struct codecs_plugin *plugin;
 
-	if (packing != PACK_NONE && (plugin = load_codecs(e)) == NULL)
+	if (packing == PACK_NONE)
+		return pack_with(NULL);
+	if ((plugin = load_codecs(e)) == NULL)
 		return NULL;
-	p = allocate(1, sizeof *p);
-	if (plugin != NULL) {
-		p->encoder = packing == PACK_GZIP ? plugin->gzip : plugin->zstd;
-		p->state = p->encoder->open();
-	}
-	return p;
+	return pack_with(packing == PACK_GZIP ? plugin->gzip : plugin->zstd);
 }
 
 int

@@ -5,13 +5,8 @@
 
 #include "base/child.h"
 
-struct plugin {
-	const char *path, *symbol;
-	const void *_Atomic table;
-};
-
-static const void *
-load(struct plugin *plugin, struct error *e)
+const void *
+load_plugin(struct plugin *plugin, struct error *e)
 {
 	if (plugin->table == NULL) {
 		char *path = sibling_path(plugin->path);
@@ -31,7 +26,7 @@ load_codecs(struct error *e)
 {
 	static struct plugin codecs = {"../lib/mr/codecs.so", "mr_codecs"};
 
-	return load(&codecs, e);
+	return load_plugin(&codecs, e);
 }
 
 const struct archives_plugin *
@@ -39,5 +34,5 @@ load_archives(struct error *e)
 {
 	static struct plugin archives = {"../lib/mr/archives.so", "mr_archives"};
 
-	return load(&archives, e);
+	return load_plugin(&archives, e);
 }

@@ -46,13 +46,21 @@ struct codecs_plugin {
 
 struct container;
 
-enum member_kind { MEMBER_FILE, MEMBER_HARD_LINK, MEMBER_WITHOUT_DATA };
+enum member_kind {
+	MEMBER_FILE,
+	MEMBER_HARD_LINK,
+	MEMBER_SYMBOLIC_LINK,
+	MEMBER_DIRECTORY,
+	MEMBER_SPECIAL
+};
 
 /* Lasts until the next member is asked for. */
 struct member {
 	enum member_kind kind;
 	const char *name;
 	struct source *data;
+	const char *target; /* of a link */
+	bool executable;
 };
 
 struct archives_plugin {
@@ -68,5 +76,11 @@ struct archives_plugin {
 extern EXPORTED const struct codecs_plugin mr_codecs;
 extern EXPORTED const struct archives_plugin mr_archives;
 
+struct plugin {
+	const char *path, *symbol; /* the path is from the programs' directory */
+	const void *_Atomic table;
+};
+
+const void *load_plugin(struct plugin *plugin, struct error *e);
 const struct codecs_plugin *load_codecs(struct error *e);
 const struct archives_plugin *load_archives(struct error *e);

@@ -185,7 +185,9 @@ next_in_layer(struct unpacker *u, struct source **data, struct error *e)
 		if ((got = u->archives->next(layer->container, &member, e)) <= 0)
 			return got;
 		add_to_name(&u->name, member.name);
-		if (member.kind == MEMBER_WITHOUT_DATA)
+		/* A symbolic link holds only a path. If its target is a member, that is read by
+		 * itself. */
+		if (member.kind != MEMBER_FILE && member.kind != MEMBER_HARD_LINK)
 			continue;
 		if (is_hidden(member.name)) {
 			if (drain(member.data, e) < 0)
@@ -231,6 +233,19 @@ unpack_next(struct unpacker *u, struct source **member, const char **name, struc
 		fail_at(e, "%s", show(buffer_bytes(&u->name)).text);
 	}
 	return got;
+}
+
+int
+unpack_next_entry(struct unpacker *u, struct member *member, struct error *e)
+{
+	int got = u->raw != NULL ? look_into(u, u->raw, u->raw_name, e) : 0;
+	struct container *archive;
+
+	u->raw = NULL;
+	if (got != 0)
+		return got < 0 ? -1 : fail(e, FAULT_DATA, "not a tar or zip archive");
+	archive = u->layers[u->count - 1].container;
+	return archive != NULL ? u->archives->next(archive, member, e) : 0;
 }
 
 struct unpacker *

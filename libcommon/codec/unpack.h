@@ -37,6 +37,9 @@ struct unpacker *unpack_open(struct source *raw, const char *name, int fd, uint6
  */
 int unpack_next(struct unpacker *u, struct source **member, const char **name, struct error *e)
     MUST_CHECK;
+/* Instead of that: each member of an archive as it is, whatever its kind and its name. */
+struct member;
+int unpack_next_entry(struct unpacker *u, struct member *member, struct error *e) MUST_CHECK;
 /* Accepts NULL. */
 void unpack_close(struct unpacker *u);
 

@@ -131,6 +131,9 @@ format_frame(const struct format *f, struct bytes data, bool is_last, struct fra
 		return record->size > 0 || !is_last
 		           ? 0
 		           : fail(e, FAULT_DATA, "a quote is opened and never closed");
+	case FORMAT_BYTES:
+		record->size = data.size;
+		return 0;
 	case FORMAT_LINES:
 		break;
 	}

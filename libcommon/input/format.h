@@ -4,7 +4,7 @@
 #include "base/error.h"
 #include "key/csv.h"
 
-enum format_kind { FORMAT_LINES, FORMAT_CSV, FORMAT_FASTA, FORMAT_FASTQ };
+enum format_kind { FORMAT_LINES, FORMAT_CSV, FORMAT_FASTA, FORMAT_FASTQ, FORMAT_BYTES };
 enum header_rule { HEADER_NONE, HEADER_DROP, HEADER_REPEAT };
 
 struct format {
@@ -14,6 +14,7 @@ struct format {
 	    record_separator; /* if not empty, it ends records, and becomes the terminator */
 	const char *encoding; /* NULL to take bytes as they are */
 	bool raw;             /* keep CRLF and a BOM, and unpack nothing */
+	bool lone_cr;         /* a CR ends a line even with no LF after it */
 	uint64_t skip_lines;
 	enum header_rule header;
 	bool read_by_us; /* no mapper stands between these records and the sort */

@@ -89,7 +89,8 @@ frame_text(struct record_reader *r, struct bytes held, struct error *e)
 void
 text_start(struct text *t, const struct format *f, struct source *from, size_t record_limit)
 {
-	struct bytes ending = {&f->dialect.terminator, f->record_separator.size == 0};
+	struct bytes ending = {&f->dialect.terminator,
+	                       f->record_separator.size == 0 && f->kind != FORMAT_BYTES};
 
 	record_reader_start(&t->reader, from, frame_text, ending, record_limit);
 	t->header.size = 0;
@@ -107,7 +108,8 @@ static bool
 has_only_cr_line_ends(const struct text *t, struct bytes chunk)
 {
 	return t->line == 0 && t->lines == 1 && t->size < chunk.size && t->from_start &&
-	       format_drops_cr(t->format) && memchr(chunk.data, '\r', t->size - 1) != NULL;
+	       format_drops_cr(t->format) && !t->format->lone_cr &&
+	       memchr(chunk.data, '\r', t->size - 1) != NULL;
 }
 
 int
@@ -195,7 +197,11 @@ text_next(struct text *t, struct bytes *chunk, struct error *e)
 			return -1;
 	} while (chunk->size == 0);
 	if (format_drops_cr(f) && f->record_separator.size == 0)
-		*chunk = drop_carriage_returns(*chunk, t->size);
+		*chunk = drop_carriage_returns(*chunk, f->lone_cr ? chunk->size : t->size);
+	for (char *cr = (char *)chunk->data;
+	     f->lone_cr && (cr = memchr(cr, '\r', (size_t)(bytes_end(*chunk) - cr))) != NULL;
+	     t->records++)
+		*cr = '\n';
 	return 1;
 }
 

@@ -16,11 +16,13 @@
 #include "base/memory.h"
 #include "base/shell.h"
 #include "base/tree.h"
+#include "job/shipping.h"
 
 struct guard {
 	const struct attempt *attempt;
 	struct strings settings;
 	char *temporary, *side_files;
+	char *directory; /* NULL unless files are shipped */
 	pid_t children[2];
 	const char *names[2];
 	size_t count;
@@ -192,10 +194,18 @@ await_log(const struct attempt *a)
 		raise(caught);
 }
 
+/* directory is NULL, or where it must be run from. */
 static void
-set_to_pipeline(struct strings *settings, const char *name, const struct pipeline *p)
+set_to_pipeline(struct strings *settings, const char *name, const struct pipeline *p,
+                const char *directory)
 {
 	struct buffer text = {0};
+
+	if (directory != NULL) {
+		buffer_printf(&text, "cd ");
+		shell_quote(&text, directory);
+		buffer_printf(&text, " && ");
+	}
 
 	pipeline_print(p, &text);
 	strings_adopt(settings, format_string("%s=%s", name, buffer_string(&text)));
@@ -206,7 +216,7 @@ static void
 run_debug_script(struct guard *g, const struct pipeline *p)
 {
 	const struct attempt *a = g->attempt;
-	char *path = work_path(a, DEBUG_ENDING), *core = collect_core(g);
+	char *path = work_path(a, DEBUG_ENDING), *caller = getcwd(NULL, 0), *core;
 	struct pipeline feed = pipeline_for(a->options, &a->assignment, true);
 	struct strings argv = {0};
 	struct error e;
@@ -215,8 +225,14 @@ run_debug_script(struct guard *g, const struct pipeline *p)
 	for (size_t i = 0; i < a->options->rules.settings.count; i++)
 		strings_add(&g->settings, a->options->rules.settings.items[i]);
 	feed.output = NULL;
-	set_to_pipeline(&g->settings, "MR_PIPELINE", p);
-	set_to_pipeline(&g->settings, "MR_FEED", &feed);
+	if (g->directory == NULL || chdir(g->directory) < 0) {
+		free(caller);
+		caller = NULL;
+	}
+	core = collect_core(g);
+	set_to_pipeline(&g->settings, "MR_PIPELINE", p, caller);
+	set_to_pipeline(&g->settings, "MR_FEED", &feed, caller);
+	free(caller);
 	strings_adopt(&g->settings, format_string("MR_LOG=%s" LOG_ENDING, a->assignment.work));
 	strings_adopt(&g->settings, format_string("MR_ERROR=%s", a->meter->failure.text));
 	strings_adopt(&g->settings, format_string("MR_CORE=%s", core != NULL ? core : ""));
@@ -253,6 +269,8 @@ prepare(struct guard *g, struct error *e)
 	if (make_directory(g->temporary, 0700, e) < 0 ||
 	    make_directory(a->assignment.results, 0700, e) < 0)
 		return -1;
+	if (g->directory != NULL && link_shipped(a->options->scratch.items[0], g->directory, e) < 0)
+		return -1;
 	return make_directory(g->side_files, 0777, e);
 }
 
@@ -272,10 +290,16 @@ attempt_run(const struct attempt *a)
 	struct guard g = {a, .temporary = work_path(a, TEMPORARY_ENDING),
 	                  .side_files = format_string("%s" SIDE_FILES, a->assignment.results),
 	                  .started = time(NULL)};
-	struct pipeline p = pipeline_for(a->options, &a->assignment, a->fed_only);
-	const size_t stage_count = p.count;
+	struct assignment assignment = a->assignment;
 	enum ending_kind kind = ENDED_FAILED;
 	struct error e = {0};
+	struct pipeline p;
+	size_t stage_count;
+
+	if (ships_files(a->options))
+		assignment.directory = g.directory = work_path(a, ".directory");
+	p = pipeline_for(a->options, &assignment, a->fed_only);
+	stage_count = p.count;
 
 	if (is_wrapped(a))
 		wrap(&p, a->options->wrap);
@@ -296,8 +320,12 @@ attempt_run(const struct attempt *a)
 	}
 	if (kind == ENDED_FAILED && a->options->debug_script != NULL)
 		run_debug_script(&g, &p);
-	if (!a->options->keep || kind != ENDED_FAILED)
+	if (!a->options->keep || kind != ENDED_FAILED) {
 		tree_remove(g.temporary);
+		if (g.directory != NULL)
+			tree_remove(g.directory);
+	}
+	free(g.directory);
 	pipeline_free(&p);
 	strings_free(&g.settings);
 	free(g.temporary);

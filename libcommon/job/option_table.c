@@ -168,6 +168,14 @@ SETTER(add_setting)
 	           : fail(e, FAULT_USAGE, "expected NAME=VALUE");
 }
 
+SETTER(set_attempts)
+{
+	int result = set_number(o, spec, value, e);
+
+	o->attempts[PHASE_REDUCE] = o->attempts[PHASE_MAP];
+	return result;
+}
+
 SETTER(set_max_failed)
 {
 	int result = set_real(o, spec, value, e);
@@ -234,10 +242,16 @@ const struct option_spec option_table[] = {
 	 "exit statuses of commands that are no failure"},
 	{"env", 0, "NAME=VALUE", add_setting, 0, RUNS, STAGES, CHANGES_MAP,
 	 "set a variable for commands; repeatable"},
+	{"file", 0, "PATH[#NAME]", add_text, AT(files), MASTER, 0, CHANGES_MAP,
+	 "run commands in a directory that holds a copy; repeatable"},
+	{"archive", 0, "PATH[#NAME]", add_text, AT(archives), MASTER, 0, CHANGES_MAP,
+	 "the same for a tar or zip archive, unpacked"},
+	{"reporter-prefix", 0, "TEXT", set_text, AT(reporter_prefix), MASTER, 0, CHANGES_NOTHING,
+	 "what starts counter and status lines (reporter:)"},
 
 	{"files-from", 0, "FILE", add_input, 0, SPLIT | MASTER, SPLIT, CHANGES_NOTHING,
 	 "read inputs' names from FILE, as lines or ended by NUL"},
-	{"format", 0, "lines|csv|fasta|fastq", set_choice, AT(format.kind), READS, SPLIT | READER, CHANGES_MAP,
+	{"format", 0, "lines|csv|fasta|fastq|bytes", set_choice, AT(format.kind), READS, SPLIT | READER, CHANGES_MAP,
 	 "what an input record is (lines)"},
 	{"header", 0, "drop|repeat", set_choice, AT(format.header), READS, SPLIT | READER, CHANGES_MAP,
 	 "drop each file's header, or give it to each mapper", HEADER_DROP},
@@ -251,6 +265,8 @@ const struct option_spec option_table[] = {
 	 "convert input from this encoding to UTF-8"},
 	{"raw", 0, NULL, set_flag, AT(format.raw), READS, SPLIT | READER, CHANGES_MAP,
 	 "keep input bytes: CRLF, a BOM, and compressed data"},
+	{"lone-cr", 0, NULL, set_flag, AT(format.lone_cr), READS, SPLIT | READER, CHANGES_MAP,
+	 "a CR ends a line even with no LF after it"},
 	{"split-size", 's', "SIZE|none", set_split_size, AT(split_size), SPLIT | MASTER, SPLIT, CHANGES_NOTHING,
 	 "input for each map task (from the input's size)", 1},
 	{"split-records", 0, "N", set_number, AT(split_records), SPLIT | MASTER, SPLIT, CHANGES_NOTHING,
@@ -259,6 +275,8 @@ const struct option_spec option_table[] = {
 	 "compress the output", PACK_ZSTD},
 	{"output-by-key", 0, NULL, set_flag, AT(by_key), WRITES, WRITER, CHANGES_OUTPUT,
 	 "write a file for each key"},
+	{"no-empty-parts", 0, NULL, set_flag, AT(no_empty_parts), MASTER, 0, CHANGES_NOTHING,
+	 "leave out parts of no bytes"},
 
 	{"slots", 'j', "N", set_number, AT(slots), REDUCE | WORKER | MASTER, 0, CHANGES_NOTHING,
 	 "how many CPUs to keep busy (all)", 1, 4096},
@@ -273,8 +291,12 @@ const struct option_spec option_table[] = {
 	{"compress-segments", 0, NULL, set_flag, AT(compress_segments), SORTS, SPILL | REDUCE, CHANGES_NOTHING,
 	 "compress intermediate data"},
 
-	{"attempts", 0, "N", set_number, AT(attempts), MASTER, 0, CHANGES_NOTHING,
+	{"attempts", 0, "N", set_attempts, AT(attempts[PHASE_MAP]), MASTER, 0, CHANGES_NOTHING,
 	 "how often a task may fail (4)", 1, 1000},
+	{"map-attempts", 0, "N", set_number, AT(attempts[PHASE_MAP]), MASTER, 0, CHANGES_NOTHING,
+	 NULL, 1, 1000},
+	{"reduce-attempts", 0, "N", set_number, AT(attempts[PHASE_REDUCE]), MASTER, 0, CHANGES_NOTHING,
+	 NULL, 1, 1000},
 	{"timeout", 0, "SECONDS", set_real, AT(timeout), MASTER, 0, CHANGES_NOTHING,
 	 "fail an attempt after so long without progress (600); 0: never"},
 	{"worker-timeout", 0, "SECONDS", set_real, AT(worker_timeout), MASTER, 0, CHANGES_NOTHING,
@@ -288,6 +310,7 @@ const struct option_spec option_table[] = {
 	{"no-reduce-speculation", 0, NULL, set_speculation, 0, MASTER},
 	{"skip-bad", 0, "N", set_number, AT(skip_bad), STAGES | MASTER, 0, CHANGES_NOTHING,
 	 "leave out up to N records or keys that make a command fail"},
+	{"skip-bad-in", 0, "map|reduce", set_choice, AT(skip_bad_in), MASTER},
 	{"skip-bad-files", 0, "N", set_number, AT(skip_bad_files), READS, SPLIT | READER, CHANGES_NOTHING,
 	 "leave out up to N damaged files"},
 	{"max-failed", 0, "PERCENT", set_max_failed, AT(max_failed[PHASE_MAP]), MASTER, 0, CHANGES_NOTHING,
@@ -309,6 +332,8 @@ const struct option_spec option_table[] = {
 	 "keep map output in DIR, and map only what is new"},
 	{"notify", 0, "CMD", set_text, AT(notify), MASTER, 0, CHANGES_NOTHING,
 	 "run CMD when the job ends"},
+	{"counters", 0, "FILE", set_text, AT(counters), MASTER, 0, CHANGES_NOTHING,
+	 "write the counters to FILE if the job succeeds"},
 	{"keep", 0, NULL, set_flag, AT(keep), MASTER, 0, CHANGES_NOTHING,
 	 "keep the job's directory, for mr-job"},
 	{"debug-script", 0, "CMD", set_text, AT(debug_script), MASTER, 0, CHANGES_NOTHING,
@@ -328,7 +353,7 @@ const struct option_spec option_table[] = {
 	 "cut each file as if there were no other"},
 	{"spare", 0, "DIR", set_text, AT(spare), SPLIT, 0, CHANGES_NOTHING,
 	 "fail if an input lies in DIR"},
-	{"pieces", 0, "FILE", set_text, AT(pieces), MAP | SPILL, 0, CHANGES_NOTHING,
+	{"pieces", 0, "FILE", set_text, AT(pieces), SPLIT | MAP | SPILL | MASTER, SPLIT, CHANGES_NOTHING,
 	 "read the pieces that FILE lists; - is standard input"},
 	{"segments-from", 0, "FILE", set_text, AT(segments_from), MERGE | REDUCE, 0, CHANGES_NOTHING,
 	 "read the segments that FILE lists"},
@@ -336,6 +361,8 @@ const struct option_spec option_table[] = {
 	 "the part of --memory for decompression (half)"},
 	{"direct", 0, NULL, set_flag, AT(direct), MAP, 0, CHANGES_NOTHING,
 	 "let a task's only mapper write straight to standard output"},
+	{"directory", 0, "DIR", set_text, AT(rules.directory), STAGES, 0, CHANGES_NOTHING,
+	 "run commands in DIR"},
 	{"sync", 0, NULL, set_flag, AT(sync), MAP | REDUCE, 0, CHANGES_NOTHING,
 	 "sync the output to disk"},
 	{"skipped", 0, "FILE", set_text, AT(skipped), STAGES, 0, CHANGES_NOTHING,

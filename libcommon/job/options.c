@@ -23,7 +23,9 @@ options_new(void)
 	                        .partition = UNSET,
 	                        .merge_factor = 512,
 	                        .decode_memory = UNSET,
-	                        .attempts = 4,
+	                        .attempts = {4, 4},
+	                        .skip_bad_in = PHASE_COUNT,
+	                        .reporter_prefix = "reporter:",
 	                        .timeout = 600,
 	                        .worker_timeout = 30};
 }
@@ -31,8 +33,9 @@ options_new(void)
 void
 options_free(struct options *o)
 {
-	struct strings *const lists[] = {&o->operands, &o->mappers, &o->rules.settings, &o->scratch,
-	                                 &o->wrap_only};
+	struct strings *const lists[] = {&o->operands, &o->mappers,   &o->rules.settings,
+	                                 &o->scratch,  &o->wrap_only, &o->files,
+	                                 &o->archives};
 
 	for (size_t i = 0; i < LENGTH(lists); i++)
 		strings_free(lists[i]);
@@ -197,6 +200,16 @@ finish_format(struct options *o, enum taker program, struct error *e)
 	if (f->read_by_us && f->header == HEADER_REPEAT)
 		f->header = HEADER_DROP;
 
+	f->raw |= f->kind == FORMAT_BYTES;
+
+	if (f->kind == FORMAT_BYTES &&
+	    (f->read_by_us || f->header != HEADER_NONE || f->skip_lines + o->split_records > 0))
+		return fail(
+		    e, FAULT_USAGE,
+		    "--format bytes has no records to sort, count or pass over: give a mapper");
+	if (f->lone_cr && (!format_is_plain_lines(f) || !format_drops_cr(f)))
+		return fail(e, FAULT_USAGE,
+		            "--lone-cr goes only with plain lines, and not with --raw or -z");
 	if (f->kind != FORMAT_LINES && f->record_separator.size > 0)
 		return fail(e, FAULT_USAGE, "--record-separator goes only with --format lines");
 	if ((f->kind == FORMAT_FASTA || f->kind == FORMAT_FASTQ) && o->zero)
@@ -227,6 +240,8 @@ job_conflict(const struct options *o)
 		return "--partitioner field needs a number for -R";
 	if (o->output == NULL && (o->overwrite || o->resume || o->by_key))
 		return "--overwrite, --resume and --output-by-key need -o";
+	if (o->pieces != NULL && (o->input_count > 0 || o->overwrite))
+		return "--pieces stands instead of inputs, and cannot go with --overwrite";
 	if (o->wrap == NULL && o->wrap_only.count > 0)
 		return "--wrap-only needs --wrap";
 	return NULL;
@@ -259,6 +274,8 @@ options_finish(struct options *o, enum taker program, struct error *e)
 
 	if (reason != NULL)
 		return fail(e, FAULT_USAGE, "%s", reason);
+	if (o->format.kind == FORMAT_BYTES)
+		o->split_size = SPLIT_NEVER;
 	if (o->memory == 0)
 		o->memory = MAX(machine_memory() / 2, JOB_LEAST_MEMORY);
 	if (o->scratch.count == 0)

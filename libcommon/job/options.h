@@ -59,6 +59,8 @@ struct options {
 	const char *combiner, *reducer;
 	struct command_rules rules;
 	bool per_key, direct;
+	struct strings files, archives;
+	const char *reporter_prefix;
 
 	struct order order;
 	bool has_separator, zero;
@@ -68,15 +70,16 @@ struct options {
 
 	const char *output;
 	enum packing packing;
-	bool by_key, sync, overwrite;
+	bool by_key, no_empty_parts, sync, overwrite;
 
 	uint64_t slots, memory, decode_memory;
 	struct strings scratch;
 
-	uint64_t attempts, skip_bad, skip_bad_files;
+	uint64_t attempts[PHASE_COUNT], skip_bad, skip_bad_files;
+	enum phase skip_bad_in; /* PHASE_COUNT for both */
 	double timeout, worker_timeout, max_failed[PHASE_COUNT];
 	bool speculation[PHASE_COUNT];
-	const char *skipped, *debug_script, *wrap, *reuse, *notify, *save_input;
+	const char *skipped, *debug_script, *wrap, *reuse, *notify, *save_input, *counters;
 	struct strings wrap_only;
 	bool keep, resume, dry_run, verbose, quiet, check, index, json, print, help, version;
 };

@@ -93,6 +93,8 @@ add_stage(struct pipeline *p, const struct options *o, const struct assignment *
 		add_size(argv, "--decode-memory", share_out(o, a).decode);
 		memory += share_out(o, a).decode;
 	}
+	if (a->directory != NULL)
+		add_option(argv, "--directory", a->directory);
 	if (skips)
 		add_number(argv, "--skip-bad", o->skip_bad);
 	if (skips || ((stage & READER) && o->skip_bad_files > 0)) {
@@ -140,6 +142,8 @@ add_reduce_stage(struct pipeline *p, const struct options *o, const struct assig
 		if (o->per_key)
 			strings_add(argv, "--per-key");
 	}
+	if (o->counters != NULL)
+		strings_add(argv, "-v");
 	add_number(argv, "-j", MAX(a->slots, 1));
 	add_number(argv, "-p", a->id.task);
 	add_option(argv, "--segments-from", a->input);

@@ -24,7 +24,7 @@ refuse_terminal_input(const char *what, struct error *e)
 	return 0;
 }
 
-static void
+void
 prepare_process(void)
 {
 	/* A file that we open must never pass for a standard stream. Output to none still fails. */
@@ -34,9 +34,6 @@ prepare_process(void)
 	signal(SIGPIPE, SIG_IGN);
 	signal(SIGXFSZ, SIG_IGN);
 	signal(SIGCHLD, SIG_DFL);
-	/* These are from a job that runs us as its command, and must not reach our own commands. */
-	unsetenv("MR_INPUT_FILE");
-	unsetenv("MR_KEY");
 	/* Large buffers go back to the system when they are freed, or --memory would not hold. */
 	mallopt(M_MMAP_THRESHOLD, 512 * KIB);
 }
@@ -88,6 +85,11 @@ program_main(const struct program *p, int argc, char *argv[])
 	meter_attach();
 
 	prepare_process();
+	/* These are from a job that runs us as its command, and must not reach our own commands. */
+	unsetenv("MR_INPUT_FILE");
+	unsetenv("MR_INPUT_OFFSET");
+	unsetenv("MR_INPUT_LENGTH");
+	unsetenv("MR_KEY");
 	result = options_parse(&o, p->id, argc, argv, &e) < 0 ? -1 : run(p, &o, &e);
 	if (result == 0 && o.verbose && !meter_is_shared() && p->id != MASTER)
 		print_own_counters();

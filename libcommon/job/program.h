@@ -14,6 +14,8 @@ struct program {
 
 /* Parse the options, run, report any error, and return the exit status. */
 int program_main(const struct program *p, int argc, char *argv[]);
+/* The first step of that, for a program with a command line of another kind. */
+void prepare_process(void);
 /* Was standard input closed when the program started? It is /dev/null now. */
 bool stdin_was_closed(void);
 /* Fail rather than wait for someone to type the input. what is, say, "segments". */

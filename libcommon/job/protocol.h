@@ -36,13 +36,14 @@ struct assignment {
 	struct attempt_id id;
 	uint64_t memory; /* for all its processes */
 	uint32_t slots, partitions;
-	uint64_t size;       /* of its input, if that is known */
-	bool packed;         /* its input needs decoders */
-	bool skipping;       /* it is to find and leave out bad records */
-	const char *input;   /* the file that lists its pieces or segments */
-	const char *output;  /* its segment or part */
-	const char *results; /* a directory for its side files and its list of what it skipped */
-	const char *work;    /* how the names of its log and its other scratch files start */
+	uint64_t size;         /* of its input, if that is known */
+	bool packed;           /* its input needs decoders */
+	bool skipping;         /* it is to find and leave out bad records */
+	const char *input;     /* the file that lists its pieces or segments */
+	const char *output;    /* its segment or part */
+	const char *results;   /* a directory for its side files and its list of what it skipped */
+	const char *work;      /* how the names of its log and its other scratch files start */
+	const char *directory; /* not sent: where its commands run, if its guard has made one */
 };
 
 #define SIDE_FILES "/files"

@@ -3,7 +3,7 @@
 #include <ctype.h>
 #include <stdlib.h>
 
-#include "base/hash.h"
+#include "base/child.h"
 #include "base/memory.h"
 #include "base/tree.h"
 #include "base/words.h"
@@ -11,32 +11,23 @@
 #define BREAKS " \t\n|&;()<>`"
 enum { MAX_DEPTH = 2 };
 
-static bool
+static void
 add_file(const char *path, uint64_t *hash)
 {
 	struct stat st;
 
-	if (stat(path, &st) < 0 || !S_ISREG(st.st_mode))
-		return false;
-	*hash = hash_number((uint64_t)st.st_ctim.tv_sec << 30 ^ (uint64_t)st.st_ctim.tv_nsec,
-	                    file_stamp(&st, *hash));
-	return true;
+	if (path != NULL && stat(path, &st) == 0 && S_ISREG(st.st_mode))
+		*hash = change_stamp(&st, *hash);
 }
 
 static void
-add_program(const char *name, uint64_t *hash)
+add_word(const char *word, void *hash)
 {
-	const char *search = getenv("PATH");
-	bool found = strchr(name, '/') != NULL;
+	char *program = search_path(word);
 
-	for (size_t size; !found && search != NULL && *search != '\0';
-	     search += size + (search[size] == ':')) {
-		char *path =
-		    format_string("%.*s/%s", (int)(size = strcspn(search, ":")), search, name);
-
-		found = add_file(path, hash);
-		free(path);
-	}
+	add_file(word, hash);
+	add_file(program, hash);
+	free(program);
 }
 
 /* *text is just past a dollar sign. */
@@ -80,7 +71,7 @@ take_word(const char **text, struct buffer *word)
 }
 
 static void
-add_command(const char *text, unsigned depth, uint64_t *hash)
+visit_words(const char *text, unsigned depth, word_visitor *visit, void *context)
 {
 	static const char *const non_readers[] = {"[", "[[", "test", "tee", "touch", "rm", "mkdir"};
 	struct buffer word = {0};
@@ -98,21 +89,25 @@ add_command(const char *text, unsigned depth, uint64_t *hash)
 		reads &= find_choice(name, non_readers, LENGTH(non_readers)) == LENGTH(non_readers);
 		if (!reads || memchr(gap.data, '>', gap.size) != NULL)
 			continue;
-		add_file(name, hash);
-		if (strpbrk(name, BREAKS) == NULL)
-			add_program(name, hash);
-		else if (depth < MAX_DEPTH)
-			add_command(name, depth + 1, hash);
-		if (name[0] == '-' && (value = strchr(name, '=')) != NULL)
-			add_file(value + 1, hash);
+		visit(name, context);
+		if (strpbrk(name, BREAKS) != NULL && depth < MAX_DEPTH)
+			visit_words(name, depth + 1, visit, context);
+		if ((value = strchr(name, '=')) != NULL)
+			visit(value + 1, context);
 	}
 	buffer_free(&word);
+}
+
+void
+visit_named_files(const char *command, word_visitor *visit, void *context)
+{
+	if (command != NULL)
+		visit_words(command, 0, visit, context);
 }
 
 uint64_t
 scripts_fingerprint(const char *command, uint64_t seed)
 {
-	if (command != NULL)
-		add_command(command, 0, &seed);
+	visit_named_files(command, add_word, &seed);
 	return seed;
 }

@@ -22,7 +22,7 @@ needs_escapes(struct bytes text)
 }
 
 /* Byte 0 ends the text, so 0 and 1 within it become 1 1 and 1 2. */
-static void
+void
 encode_text(struct bytes text, bool fold, struct buffer *to)
 {
 	char *at = buffer_reserve(to, 2 * text.size + 1);

@@ -17,6 +17,9 @@
 ssize_t encode_keys(const struct order *o, struct bytes line, uint32_t count, struct buffer *to,
                     struct error *e);
 
+/* Append padded text so that it compares as it did, and is no prefix of any other. */
+void encode_text(struct bytes text, bool fold, struct buffer *to);
+
 /*
  * A number that orders padded keys by their first 7 bytes. Its low byte is the key's size, up to
  * 8: below that, equal prefixes mean equal keys.

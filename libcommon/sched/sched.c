@@ -169,7 +169,8 @@ static bool
 count_failure(struct sched *s, const struct running *r, enum fault fault)
 {
 	struct task *task = task_of(s, r->id);
-	const uint32_t before_skipping = MIN(FAILURES_BEFORE_SKIPPING, s->policy.attempts);
+	const uint32_t before_skipping =
+	    MIN(FAILURES_BEFORE_SKIPPING, s->policy.attempts[r->id.phase]);
 
 	/* So the longest record depends on the memory alone, and not on the slots. */
 	if (fault == FAULT_MEMORY) {
@@ -179,9 +180,10 @@ count_failure(struct sched *s, const struct running *r, enum fault fault)
 	task->failures++;
 	task->skipping |= fault == FAULT_DATA || task->failures >= before_skipping;
 	/* However few attempts are allowed, no task is given up with its records unsearched. */
-	if (s->policy.skip_bad && !r->skipping)
+	if (s->policy.skip_bad[r->id.phase] && !r->skipping)
 		return true;
-	return fault != FAULT_DATA && (task->failures < s->policy.attempts || task->running > 0);
+	return fault != FAULT_DATA &&
+	       (task->failures < s->policy.attempts[r->id.phase] || task->running > 0);
 }
 
 static void
@@ -329,7 +331,7 @@ start(struct sched *s, struct attempt_id id, double now, struct sched_order *ord
 			break;
 	}
 	r.id = (struct attempt_id){id.phase, id.task, task->attempts++};
-	r.skipping = s->policy.skip_bad && task->skipping;
+	r.skipping = s->policy.skip_bad[id.phase] && task->skipping;
 	APPEND(s->running, s->running_count, r);
 	s->workers[r.worker].taken += r.slots;
 	task->running++;

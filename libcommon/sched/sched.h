@@ -9,10 +9,10 @@
 #include "job/protocol.h"
 
 struct sched_policy {
-	uint32_t attempts;
+	uint32_t attempts[PHASE_COUNT];
 	bool speculation[PHASE_COUNT];
 	double max_failed[PHASE_COUNT]; /* percent */
-	bool skip_bad;
+	bool skip_bad[PHASE_COUNT];
 };
 
 enum event_kind {

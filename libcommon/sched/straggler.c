@@ -38,7 +38,8 @@ find_straggler(const struct sched *s, enum phase phase, double now)
 		double usual = usual_time(p, r->size), left = time_left(r, usual, now);
 
 		if (r->id.phase != phase || r->doomed || task_of(s, r->id)->running > 1 ||
-		    task_of(s, r->id)->wide || task_of(s, r->id)->failures >= s->policy.attempts ||
+		    task_of(s, r->id)->wide ||
+		    task_of(s, r->id)->failures >= s->policy.attempts[r->id.phase] ||
 		    now - r->started < LEAST_AGE)
 			continue;
 		if (left > (p->timed > 0 ? MAX(MARGIN * usual, LEAST_AGE) : LEAST_AGE_ALONE) &&

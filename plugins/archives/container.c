@@ -94,10 +94,15 @@ read_member(struct source *self, char *to, size_t size, struct error *e)
 static enum member_kind
 kind_of(struct archive_entry *entry)
 {
+	const mode_t type = archive_entry_filetype(entry);
+
 	if (archive_entry_hardlink(entry) != NULL)
 		return MEMBER_HARD_LINK;
-	/* A symbolic link holds only a path. If its target is a member, that is read by itself. */
-	return archive_entry_filetype(entry) == AE_IFREG ? MEMBER_FILE : MEMBER_WITHOUT_DATA;
+	if (type == AE_IFREG)
+		return MEMBER_FILE;
+	return type == AE_IFLNK   ? MEMBER_SYMBOLIC_LINK
+	       : type == AE_IFDIR ? MEMBER_DIRECTORY
+	                          : MEMBER_SPECIAL;
 }
 
 static int
@@ -115,7 +120,11 @@ read_header(struct container *c, struct member *member, struct error *e)
 		return fail_archive(c, e);
 	if (status == ARCHIVE_EOF)
 		return c->check(c, NULL, e);
-	*member = (struct member){kind_of(entry), archive_entry_pathname(entry), &c->data};
+	*member = (struct member){kind_of(entry), archive_entry_pathname(entry), &c->data,
+	                          archive_entry_hardlink(entry),
+	                          (archive_entry_perm(entry) & S_IXUSR) != 0};
+	if (member->kind == MEMBER_SYMBOLIC_LINK)
+		member->target = archive_entry_symlink(entry);
 	if (member->name == NULL)
 		return fail(e, FAULT_DATA, "a member's name is missing, or is not valid UTF-8");
 	c->size = c->wrapping == WRAP_TAR ? (uint64_t)archive_entry_size(entry) : 0;

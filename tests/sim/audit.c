@@ -112,9 +112,9 @@ audit_start(struct world *w, const struct sched_order *order)
 	            slots_taken(w, order->worker) + order->slots <= w->workers[order->worker].slots,
 	        id, "its worker has no room");
 	require(w, others <= w->policy.speculation[id.phase], id, "a backup too many");
-	require(w, others == 0 || task->failures < w->policy.attempts, id,
+	require(w, others == 0 || task->failures < w->policy.attempts[id.phase], id,
 	        "a backup of a task that has used up its attempts");
-	require(w, !order->skipping || (w->policy.skip_bad && task->failures > 0), id,
+	require(w, !order->skipping || (w->policy.skip_bad[id.phase] && task->failures > 0), id,
 	        "it looks for bad records, with no cause");
 	for (uint32_t i = 0; others > 0 && i < w->counts[id.phase]; i++)
 		require(w, w->tasks[id.phase][i].started > 0, id, "a backup while a task waits");

@@ -60,8 +60,6 @@ invent_job(struct world *w)
 {
 	const bool has_hopeless = chance(w, 0.25);
 
-	w->policy.attempts = 1 + below(w, 4);
-	w->policy.skip_bad = chance(w, 0.3);
 	w->reruns_differ = chance(w, 0.5);
 	w->disasters_left = below(w, 12);
 	w->mishap_chance = up_to(w, 0.4);
@@ -69,15 +67,18 @@ invent_job(struct world *w)
 	w->counts[PHASE_MAP] = 1 + below(w, TASKS_MOST);
 	w->counts[PHASE_REDUCE] = below(w, 8);
 	for (enum phase phase = 0; phase < PHASE_COUNT; phase++) {
+		w->policy.attempts[phase] = 1 + below(w, 4);
+		w->policy.skip_bad[phase] = chance(w, 0.3);
 		w->policy.speculation[phase] = chance(w, 0.6);
 		w->policy.max_failed[phase] = chance(w, 0.5) ? below(w, 60) : 0;
 		for (uint32_t i = 0; i < w->counts[phase]; i++) {
 			struct task *task = &w->tasks[phase][i];
 
-			task->nature = has_hopeless && chance(w, 0.1)         ? HOPELESS
-			               : w->policy.skip_bad && chance(w, 0.1) ? HAS_BAD_RECORD
-			               : chance(w, 0.03)                      ? NEEDS_ALL_MEMORY
-			                                                      : SOUND;
+			task->nature = has_hopeless && chance(w, 0.1) ? HOPELESS
+			               : w->policy.skip_bad[phase] && chance(w, 0.1)
+			                   ? HAS_BAD_RECORD
+			               : chance(w, 0.03) ? NEEDS_ALL_MEMORY
+			                                 : SOUND;
 			task->seconds = 0.2 + up_to(w, chance(w, 0.1) ? 10 : 2);
 		}
 	}
@@ -99,7 +100,8 @@ choose_fate(struct world *w, struct attempt *a)
 	} else if (task->nature == NEEDS_ALL_MEMORY &&
 	           a->order.slots < w->workers[a->order.worker].slots) {
 		ending->fault = FAULT_MEMORY;
-	} else if (task->nature != HAS_BAD_RECORD && task->mishaps + 1 < w->policy.attempts &&
+	} else if (task->nature != HAS_BAD_RECORD &&
+	           task->mishaps + 1 < w->policy.attempts[a->order.attempt.phase] &&
 	           chance(w, w->mishap_chance)) {
 		task->mishaps++;
 		a->stalled = chance(w, 0.4);

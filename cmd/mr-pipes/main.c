@@ -1,0 +1,79 @@
+/* mr-pipes - run a Hadoop Pipes command line. */
+#include <stdlib.h>
+
+#include "base/memory.h"
+#include "conversation.h"
+#include "hadoop/front.h"
+#include "hadoop/splits.h"
+
+#define PROGRAM "mapreduce.pipes.executable"
+
+static int
+set_jobconf(struct arguments *a, const struct hadoop_option *option, const char *value,
+            struct error *e)
+{
+	struct strings assignments = {0};
+
+	(void)option, (void)e;
+	split_list(value, &assignments);
+	for (size_t i = 0; i < assignments.count; i++)
+		properties_assign(&a->properties, assignments.items[i], FROM_JOBCONF);
+	strings_free(&assignments);
+	return 0;
+}
+
+/* The program is shipped, as in Hadoop, and tasks run their copy. */
+static int
+finish(struct arguments *a, struct error *e)
+{
+	struct properties *p = &a->properties;
+	const char *given = property(p, PROGRAM, NULL), *path;
+
+	if (given == NULL)
+		return fail(e, FAULT_USAGE, "no program: give -program");
+	if ((path = local_path(given, e)) == NULL)
+		return -1;
+	properties_append(p, "tmpfiles", path);
+	properties_set(p, PROGRAM,
+	               strchr(path, '#') != NULL ? strchr(path, '#') + 1 : basename(path),
+	               FROM_OPTION);
+	return 0;
+}
+
+static const struct hadoop_option options[] = {
+    {"input", "PATH", append_property, "mapreduce.input.fileinputformat.inputdir", NULL,
+     "files, directories or patterns"},
+    {"output", "DIR", set_property, "mapreduce.output.fileoutputformat.outputdir", NULL,
+     "must not exist"},
+    {"program", "FILE", set_property, PROGRAM, NULL, "built with Hadoop's Pipes library"},
+    {"reduces", "N", set_property, "mapreduce.job.reduces", NULL, "1 by default"},
+    {"inputformat", "CLASS", set_property, "mapred.input.format.class",
+     "mapreduce.pipes.isjavarecordreader", "reads for the program"},
+    {"writer", "CLASS", set_property, "mapred.output.format.class",
+     "mapreduce.pipes.isjavarecordwriter", "writes for the program"},
+    {"map", "CLASS", set_property, "mapred.mapper.class", "mapreduce.pipes.isjavamapper",
+     "maps instead of the program"},
+    {"reduce", "CLASS", set_property, "mapred.reducer.class", "mapreduce.pipes.isjavareducer",
+     "reduces instead of the program"},
+    {"partitioner", "CLASS", set_property, "mapred.partitioner.class", NULL,
+     "for keys that the program does not place"},
+    {"lazyOutput", "true|false", set_property, "mr.output.lazy", NULL, "make no empty part"},
+    {"jobconf", "A=B,C=D", set_jobconf, NULL, NULL, "set properties"},
+    {"jar", "FILE", append_property, "tmpjars"},
+    {NULL},
+};
+
+int
+main(int argc, char *argv[])
+{
+	static const struct front front = {
+	    "pipes",
+	    "[GENERIC OPTION...] -input PATH -output DIR -program FILE [OPTION...]",
+	    "Run a Hadoop Pipes job through mr-master.",
+	    options,
+	    finish,
+	    converse};
+
+	(void)argc;
+	return front_main(&front, argv);
+}

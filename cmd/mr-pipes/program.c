@@ -1,0 +1,305 @@
+#include "program.h"
+
+#include <arpa/inet.h>
+#include <errno.h>
+#include <fcntl.h>
+#include <glob.h>
+#include <netinet/tcp.h>
+#include <openssl/evp.h>
+#include <openssl/hmac.h>
+#include <poll.h>
+#include <stdlib.h>
+#include <sys/eventfd.h>
+#include <sys/random.h>
+#include <sys/wait.h>
+#include <unistd.h>
+
+#include "base/memory.h"
+#include "base/shell.h"
+#include "messages.h"
+
+enum {
+	TOKEN_BYTES = 24,
+	TEXT_SIZE = 40,
+	CALLERS_MOST = 16,
+	LOOK_MILLISECONDS = 20,
+	LOOK_MOST = 500
+};
+/* glibc sends this between threads. Its handler does nothing for one from outside. */
+enum { GLIBC_SIGNAL = 33 };
+
+struct token {
+	char text[TEXT_SIZE];
+};
+
+static int
+make_token(struct token *token, struct error *e)
+{
+	unsigned char random[TOKEN_BYTES];
+
+	if (getrandom(random, sizeof random, 0) != sizeof random)
+		return fail_errno(e, "cannot make a secret");
+	EVP_EncodeBlock((unsigned char *)token->text, random, sizeof random);
+	return 0;
+}
+
+static struct token
+sign(const struct token *secret, const struct token *text)
+{
+	unsigned char digest[EVP_MAX_MD_SIZE];
+	struct token signature = {""};
+	unsigned size = 0;
+
+	HMAC(EVP_sha1(), secret->text, (int)strlen(secret->text), (const unsigned char *)text->text,
+	     strlen(text->text), digest, &size);
+	EVP_EncodeBlock((unsigned char *)signature.text, digest, (int)size);
+	return signature;
+}
+
+static int
+listen_on_loopback(struct pipes_program *p, struct strings *settings, struct error *e)
+{
+	struct sockaddr_in address = {.sin_family = AF_INET,
+	                              .sin_addr.s_addr = htonl(INADDR_LOOPBACK)};
+	socklen_t size = sizeof address;
+
+	if ((p->listener = socket(AF_INET, SOCK_STREAM | SOCK_CLOEXEC | SOCK_NONBLOCK, 0)) < 0 ||
+	    bind(p->listener, (struct sockaddr *)&address, size) < 0 ||
+	    listen(p->listener, SOMAXCONN) < 0 ||
+	    getsockname(p->listener, (struct sockaddr *)&address, &size) < 0)
+		return fail_errno(e, "cannot listen on loopback");
+	strings_adopt(settings,
+	              format_string("mapreduce.pipes.command.port=%d", ntohs(address.sin_port)));
+	return 0;
+}
+
+static int
+store_secret(struct pipes_program *p, const struct token *secret, struct strings *settings,
+             struct error *e)
+{
+	const char *directory = getenv("TMPDIR");
+	int fd, result;
+
+	p->secret_path = format_string("%s/secret-XXXXXX", directory != NULL ? directory : "/tmp");
+	if ((fd = mkostemp(p->secret_path, O_CLOEXEC)) < 0)
+		return fail_errno(e, "%s", SHOW(p->secret_path));
+	result = write_fully(fd, p->secret_path, bytes_of(secret->text), e);
+	close(fd);
+	strings_adopt(settings,
+	              format_string("hadoop.pipes.shared.secret.location=%s", p->secret_path));
+	return result;
+}
+
+static int
+spawn(struct pipes_program *p, struct task *t, struct error *e)
+{
+	struct strings argv = {0};
+	int nothing = open_file("/dev/null", O_RDONLY, e);
+
+	if (t->setup->interpreter != NULL)
+		strings_add(&argv, t->setup->interpreter);
+	strings_add(&argv, t->setup->actors[t->role].text);
+	if (nothing >= 0 && find_program(t, &argv.items[0], e) == 0 &&
+	    (p->pid = child_start(argv.items, (struct streams){nothing, STDERR_FILENO, -1},
+	                          &t->settings, e)) < 0)
+		blame(e, FAULT_UNRUNNABLE);
+	close_fd(&nothing);
+	strings_free(&argv);
+	return p->pid > 0 ? 0 : -1;
+}
+
+/* Returns 1 if the caller's whole reply is there and is right, 0 if it is not all there, or -1. */
+static int
+check_reply(int caller, struct bytes expected)
+{
+	char reply[2 * TEXT_SIZE];
+	ssize_t got = recv(caller, reply, expected.size, MSG_PEEK | MSG_DONTWAIT);
+
+	if (got <= 0 || (size_t)got < expected.size)
+		return got > 0 || (got < 0 && errno == EAGAIN) ? 0 : -1;
+	return CRYPTO_memcmp(reply, expected.data, expected.size) == 0 &&
+	               recv(caller, reply, expected.size, 0) == got
+	           ? 1
+	           : -1;
+}
+
+/* Any user of this machine can connect, so all who do are challenged, and none is waited for. */
+static int
+await_connection(struct pipes_program *p, struct bytes challenge, struct bytes expected,
+                 struct error *e)
+{
+	struct pollfd callers[1 + CALLERS_MOST];
+	size_t newest = 0;
+	int status = 0;
+
+	for (size_t i = 0; i < LENGTH(callers); i++)
+		callers[i] = (struct pollfd){i == 0 ? p->listener : -1, POLLIN, 0};
+	while (p->connection < 0 && p->pid > 0) {
+		int fd;
+
+		if (poll(callers, LENGTH(callers), LOOK_MILLISECONDS) == 0 &&
+		    waitpid(p->pid, &status, WNOHANG) > 0)
+			p->pid = 0;
+		for (struct pollfd *caller = callers + 1;
+		     caller < callers + LENGTH(callers) && p->connection < 0; caller++) {
+			int verdict = caller->revents != 0 ? check_reply(caller->fd, expected) : 0;
+
+			if (verdict > 0)
+				p->connection = fcntl(caller->fd, F_DUPFD_CLOEXEC, 0);
+			if (verdict != 0)
+				close_fd(&caller->fd);
+		}
+		if (callers[0].revents != 0 &&
+		    (fd = accept4(p->listener, NULL, NULL, SOCK_CLOEXEC)) >= 0) {
+			newest = newest % CALLERS_MOST + 1;
+			close_fd(&callers[newest].fd);
+			callers[newest].fd = fd;
+			setsockopt(fd, SOL_SOCKET, SO_RCVLOWAT, &(int){(int)expected.size},
+			           sizeof(int));
+			send(fd, challenge.data, challenge.size, MSG_DONTWAIT);
+		}
+	}
+	for (size_t i = 1; i < LENGTH(callers); i++)
+		close_fd(&callers[i].fd);
+	if (p->connection < 0)
+		return fail(e, FAULT_COMMAND,
+		            "the program %s before it had connected and authenticated",
+		            describe_ending(status).text);
+	setsockopt(p->connection, SOL_SOCKET, SO_RCVLOWAT, &(int){1}, sizeof(int));
+	setsockopt(p->connection, IPPROTO_TCP, TCP_NODELAY, &(int){1}, sizeof(int));
+	return 0;
+}
+
+static int
+authenticate(struct pipes_program *p, const struct token *secret, struct error *e)
+{
+	struct buffer request = {0}, reply = {0};
+	struct token challenge, digest;
+	int result;
+
+	if (make_token(&challenge, e) < 0)
+		return -1;
+	digest = sign(secret, &challenge);
+	add_vint(&request, SEND_AUTHENTICATE);
+	add_string(&request, bytes_of(digest.text));
+	add_string(&request, bytes_of(challenge.text));
+	add_vint(&reply, GOT_AUTHENTICATION);
+	add_string(&reply, bytes_of(sign(secret, &digest).text));
+	result = await_connection(p, buffer_bytes(&request), buffer_bytes(&reply), e);
+	buffer_free(&request);
+	buffer_free(&reply);
+	return result;
+}
+
+static bool
+catches_glibc_signal(pid_t pid)
+{
+	char *path = format_string("/proc/%d/status", (int)pid);
+	struct buffer status = {0};
+	struct error ignored;
+	const char *caught = read_file(path, &status, &ignored) == 0
+	                         ? strstr(buffer_string(&status), "\nSigCgt:")
+	                         : NULL;
+	bool catches = caught != NULL &&
+	               (strtoull(caught + strlen("\nSigCgt:"), NULL, 16) >> (GLIBC_SIGNAL - 1) & 1);
+
+	buffer_free(&status);
+	free(path);
+	return catches;
+}
+
+/*
+ * Hadoop's library holds back its last messages until its second thread wakes from a sleep of five
+ * seconds. A signal that does nothing cuts the sleep short; at worst the thread pings once more.
+ * A program with other threads is left alone.
+ */
+static void
+wake_ping_thread(pid_t pid)
+{
+	char *pattern = format_string("/proc/%d/task/*", (int)pid);
+	glob_t threads;
+
+	if (glob(pattern, GLOB_NOSORT, NULL, &threads) == 0) {
+		for (size_t i = 0; threads.gl_pathc == 2 && i < 2; i++) {
+			const pid_t thread = (pid_t)strtol(basename(threads.gl_pathv[i]), NULL, 10);
+
+			if (thread != pid && catches_glibc_signal(pid))
+				tgkill(pid, thread, GLIBC_SIGNAL);
+		}
+		globfree(&threads);
+	}
+	free(pattern);
+}
+
+static void *
+keep(void *program)
+{
+	struct pipes_program *p = program;
+	struct pollfd ready[] = {{p->listener, POLLIN, 0}, {p->stop_keeper, POLLIN, 0}};
+	const pid_t pid = p->pid;
+
+	for (int wait = LOOK_MILLISECONDS; ready[1].revents == 0;) {
+		if (poll(ready, LENGTH(ready), wait) == 0 && p->is_ending) {
+			wake_ping_thread(pid);
+			wait = MIN(wait + wait / 4, LOOK_MOST);
+		}
+		if (ready[0].revents != 0)
+			close_fd(&(int){accept4(p->listener, NULL, NULL, SOCK_CLOEXEC)});
+	}
+	return NULL;
+}
+
+int
+program_start(struct pipes_program *p, struct task *t, struct error *e)
+{
+	struct token secret;
+
+	*p = (struct pipes_program){.listener = -1, .connection = -1, .stop_keeper = -1};
+	if (make_token(&secret, e) < 0 || listen_on_loopback(p, &t->settings, e) < 0 ||
+	    store_secret(p, &secret, &t->settings, e) < 0 || spawn(p, t, e) < 0 ||
+	    authenticate(p, &secret, e) < 0)
+		return -1;
+	if ((p->stop_keeper = eventfd(0, EFD_CLOEXEC)) >= 0 &&
+	    (errno = pthread_create(&p->keeper, NULL, keep, p)) == 0)
+		return 0;
+	fail_errno(e, "cannot start a thread");
+	close_fd(&p->stop_keeper);
+	return -1;
+}
+
+static void
+stop_keeper(struct pipes_program *p)
+{
+	if (p->stop_keeper < 0)
+		return;
+	eventfd_write(p->stop_keeper, 1);
+	pthread_join(p->keeper, NULL);
+	close_fd(&p->stop_keeper);
+}
+
+int
+program_await(struct pipes_program *p)
+{
+	siginfo_t ended;
+	int status;
+
+	/* It is reaped only once the keeper, which signals it by its id, has stopped. */
+	p->is_ending = true;
+	waitid(P_PID, (id_t)p->pid, &ended, WEXITED | WNOWAIT);
+	stop_keeper(p);
+	status = child_wait(p->pid);
+	p->pid = 0;
+	return status;
+}
+
+void
+program_release(struct pipes_program *p)
+{
+	stop_keeper(p);
+	child_end(&p->pid);
+	close_fd(&p->connection);
+	close_fd(&p->listener);
+	if (p->secret_path != NULL)
+		unlink(p->secret_path);
+	free(p->secret_path);
+}

@@ -1,0 +1,149 @@
+#include "codec/extract.h"
+
+#include <errno.h>
+#include <fcntl.h>
+#include <stdlib.h>
+#include <sys/stat.h>
+#include <unistd.h>
+
+#include "base/memory.h"
+#include "codec/plugin.h"
+
+/* A name's last part, in the directory that the others lead to. */
+struct spot {
+	int directory;
+	char *copy;
+	const char *name; /* "" for the top */
+};
+
+/* A part at a time and following no link, so that no member can redirect a later one. */
+static int
+find_spot(int top, const char *path, struct spot *s, struct error *e)
+{
+	char *rest = copy_string(path);
+
+	*s = (struct spot){fcntl(top, F_DUPFD_CLOEXEC, 0), rest, ""};
+	for (const char *part; (part = strsep(&rest, "/")) != NULL;) {
+		if (path[0] == '/' || strcmp(part, "..") == 0)
+			return fail(e, FAULT_DATA, "\"%s\" leads out of the archive", SHOW(path));
+		if (*part == '\0' || strcmp(part, ".") == 0)
+			continue;
+		if (*s->name != '\0') {
+			int inner;
+
+			mkdirat(s->directory, s->name, 0777);
+			if ((inner = openat(s->directory, s->name,
+			                    O_PATH | O_DIRECTORY | O_NOFOLLOW | O_CLOEXEC)) < 0)
+				return errno == ENOTDIR
+				           ? fail(e, FAULT_DATA,
+				                  "\"%s\" leads through a link or a file",
+				                  SHOW(path))
+				           : fail_errno(e, "%s", SHOW(path));
+			close(s->directory);
+			s->directory = inner;
+		}
+		s->name = part;
+	}
+	return 0;
+}
+
+static void
+leave_spot(struct spot *s)
+{
+	close_fd(&s->directory);
+	free(s->copy);
+}
+
+static int
+write_member(const struct spot *s, const struct member *m, struct error *e)
+{
+	int fd = openat(s->directory, s->name, O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC,
+	                m->executable ? 0777 : 0666);
+	char chunk[32 * KIB];
+	ssize_t got = fd < 0 ? fail_errno(e, "%s", SHOW(m->name)) : 1;
+
+	while (got > 0 && (got = m->data->read(m->data, chunk, sizeof chunk, e)) > 0)
+		if (write_fully(fd, m->name, (struct bytes){chunk, (size_t)got}, e) < 0)
+			got = -1;
+	close_fd(&fd);
+	return (int)got;
+}
+
+static int
+link_member(int top, const struct spot *s, const struct member *m, struct error *e)
+{
+	struct spot target;
+	int result = find_spot(top, m->target, &target, e);
+
+	if (result == 0 && linkat(target.directory, target.name, s->directory, s->name, 0) < 0)
+		result = fail_errno(e, "%s", SHOW(m->name));
+	leave_spot(&target);
+	return result;
+}
+
+static int
+make_member(int top, const struct spot *s, const struct member *m, struct error *e)
+{
+	if (m->kind == MEMBER_DIRECTORY)
+		return *s->name == '\0' || mkdirat(s->directory, s->name, 0777) == 0 ||
+		               errno == EEXIST
+		           ? 0
+		           : fail_errno(e, "%s", SHOW(m->name));
+	/* A later member of the same name takes the place of an earlier one. */
+	unlinkat(s->directory, s->name, 0);
+	if (m->kind == MEMBER_FILE)
+		return write_member(s, m, e);
+	if (m->kind == MEMBER_SPECIAL || m->target == NULL)
+		return fail(e, FAULT_DATA, "\"%s\" is not a file, a directory or a link",
+		            SHOW(m->name));
+	if (m->kind == MEMBER_HARD_LINK)
+		return link_member(top, s, m, e);
+	return symlinkat(m->target, s->directory, s->name) == 0
+	           ? 0
+	           : fail_errno(e, "%s", SHOW(m->name));
+}
+
+static int
+extract_members(struct unpacker *u, int top, struct error *e)
+{
+	struct member member;
+	int got;
+
+	while ((got = unpack_next_entry(u, &member, e)) > 0) {
+		struct spot spot;
+
+		got = find_spot(top, member.name, &spot, e) < 0
+		          ? -1
+		          : make_member(top, &spot, &member, e);
+		leave_spot(&spot);
+		if (got < 0)
+			break;
+	}
+	return got;
+}
+
+int
+extract_archive(const char *path, const char *directory, struct unpack_limits limits,
+                struct error *e)
+{
+	struct fd_source raw = fd_source(open_file(path, O_RDONLY, e), "it");
+	struct unpacker *u;
+	struct stat st;
+	int top, result;
+
+	if (raw.fd < 0)
+		return -1;
+	if (fstat(raw.fd, &st) < 0 || mkdir(directory, 0777) < 0 ||
+	    (top = open(directory, O_PATH | O_CLOEXEC)) < 0) {
+		fail_errno(e, "%s", SHOW(directory));
+		close(raw.fd);
+		return -1;
+	}
+	u = unpack_open(&raw.source, path, S_ISREG(st.st_mode) ? raw.fd : -1, (uint64_t)st.st_size,
+	                limits);
+	result = extract_members(u, top, e) < 0 ? fail_at(e, "%s", SHOW(path)) : 0;
+	unpack_close(u);
+	close(top);
+	close(raw.fd);
+	return result;
+}

@@ -1,0 +1,95 @@
+#include "hadoop/collector.h"
+
+#include <fcntl.h>
+#include <unistd.h>
+
+#include "hadoop/java.h"
+#include "hadoop/shuffle.h"
+
+struct collector {
+	const struct setup *setup;
+	bool is_part;
+	const char *path;
+	int fd;
+	struct packer *packer;
+	struct buffer lines, packed, scratch;
+};
+
+/* With no lines, this ends a compressed part. */
+static int
+flush(struct collector *c, struct error *e)
+{
+	const struct bytes lines = buffer_bytes(&c->lines);
+
+	c->lines.size = c->packed.size = 0;
+	if (c->is_part && c->setup->discards_output)
+		return 0;
+	if (!c->is_part || c->setup->codec == HADOOP_PLAIN)
+		return write_fully(STDOUT_FILENO, "standard output", lines, e);
+	if (c->packer == NULL &&
+	    ((c->packer = hadoop_packer(c->setup->codec, e)) == NULL ||
+	     (c->fd = open_file(c->path, O_WRONLY | O_CREAT | O_TRUNC, e)) < 0))
+		return -1;
+	return pack_frames(c->packer, lines, &c->packed, e) < 0
+	           ? -1
+	           : write_fully(c->fd, c->path, buffer_bytes(&c->packed), e);
+}
+
+static int
+finish(struct collector *c, int result, struct error *e)
+{
+	if (result == 0 && c->lines.size > 0)
+		result = flush(c, e);
+	if (result == 0 && (c->packer != NULL || !c->setup->lazy))
+		result = flush(c, e);
+	if (c->fd >= 0 && close(c->fd) < 0 && result == 0)
+		result = fail_errno(e, "%s: cannot write", SHOW(c->path));
+	pack_close(c->packer);
+	buffer_free(&c->lines);
+	buffer_free(&c->packed);
+	buffer_free(&c->scratch);
+	return result;
+}
+
+static void
+add_to_part(struct collector *c, struct types types, const struct pair *pair)
+{
+	add_java_string(&c->lines, types.key, pair->key);
+	if (types.value != DATUM_NULL) {
+		buffer_add_padded(&c->lines, c->setup->output_separator);
+		add_java_string(&c->lines, types.value, pair->value);
+	}
+	buffer_add_byte(&c->lines, '\n');
+}
+
+int
+collect(const struct setup *s, enum role role, struct pairs *pairs, const char *part_path,
+        uint64_t *count, struct error *e)
+{
+	struct collector c = {s, role == ROLE_REDUCE || s->reducers == 0, part_path, -1};
+	/* A slow command's lines are passed on as they come, where they show its progress. */
+	const bool is_prompt = !c.is_part || s->codec == HADOOP_PLAIN;
+	const bool adds_partition = role == ROLE_MAP && s->reducers > 1;
+	struct pair pair = {.partition = NO_PARTITION};
+	int got;
+
+	while ((got = pairs->next(pairs, &pair, e)) > 0) {
+		++*count;
+		if (adds_partition)
+			shuffle_add_partition(s, &pair, &c.lines);
+		if (c.is_part)
+			add_to_part(&c, pairs->types, &pair);
+		else
+			shuffle_add(s, &pair, &c.scratch, &c.lines);
+		if ((c.lines.size >= CHUNK_SIZE || (pairs->may_wait && is_prompt)) &&
+		    (got = flush(&c, e)) < 0)
+			break;
+	}
+	return finish(&c, got, e);
+}
+
+int
+collect_nothing(const struct setup *s, const char *part_path, struct error *e)
+{
+	return finish(&(struct collector){s, true, part_path, -1}, 0, e);
+}

@@ -1,0 +1,171 @@
+#include "hadoop/launch.h"
+
+#include <errno.h>
+#include <fcntl.h>
+#include <inttypes.h>
+#include <stdarg.h>
+#include <stdlib.h>
+#include <sys/mman.h>
+#include <sys/wait.h>
+#include <sysexits.h>
+#include <time.h>
+#include <unistd.h>
+
+#include "base/child.h"
+#include "base/memory.h"
+#include "hadoop/task.h"
+#include "job/counters.h"
+#include "job/pipeline.h"
+
+void
+log_line(const char *level, const char *format, ...)
+{
+	struct timespec now;
+	struct tm local;
+	va_list arguments;
+	char stamp[32];
+
+	clock_gettime(CLOCK_REALTIME, &now);
+	strftime(stamp, sizeof stamp, "%F %T", localtime_r(&now.tv_sec, &local));
+	fprintf(stderr, "%s,%03ld %s %s: ", stamp, now.tv_nsec / 1000000, level,
+	        program_invocation_short_name);
+	va_start(arguments, format);
+	vfprintf(stderr, format, arguments);
+	va_end(arguments);
+	fputc('\n', stderr);
+}
+
+static int
+read_counters(struct words *line, void *counters, struct error *e)
+{
+	(void)e;
+	counters_read(counters, line);
+	return 0;
+}
+
+static const struct named_count *
+find_count(const struct counters *c, const char *group, const char *name)
+{
+	for (size_t i = 0; i < c->count; i++)
+		if (strcmp(c->counts[i].group, group) == 0 && strcmp(c->counts[i].name, name) == 0)
+			return &c->counts[i];
+	return NULL;
+}
+
+static void
+print_counters(const struct counters *c, bool reduces)
+{
+	static const struct {
+		const char *name;
+		enum counter ours;
+	} framework[] = {{"Map input records", MAP_INPUT_RECORDS},
+	                 {"Map output records", MAP_OUTPUT_RECORDS},
+	                 {"Combine input records", COMBINE_INPUT_RECORDS},
+	                 {"Combine output records", COMBINE_OUTPUT_RECORDS},
+	                 {"Reduce input groups", REDUCE_INPUT_KEYS},
+	                 {"Reduce input records", REDUCE_INPUT_RECORDS},
+	                 {"Reduce output records", REDUCE_OUTPUT_RECORDS}};
+	size_t count = reduces ? LENGTH(framework) : 2;
+	struct buffer text = {0};
+	const char *group = NULL;
+
+	for (size_t i = 0; i < count; i++) {
+		const struct named_count *told = find_count(c, FRAMEWORK_GROUP, framework[i].name);
+
+		buffer_printf(&text, "\n\t\t%s=%" PRId64, framework[i].name,
+		              told != NULL ? told->value
+		                           : (int64_t)counters_get(c, framework[i].ours));
+	}
+	for (const struct named_count *n = c->counts; c->count > 0 && n < c->counts + c->count;
+	     n++) {
+		if (strcmp(n->group, OUR_GROUP) == 0 || strcmp(n->group, FRAMEWORK_GROUP) == 0)
+			continue;
+		if (group == NULL || strcmp(group, n->group) != 0)
+			buffer_printf(&text, "\n\t%s", SHOW(group = n->group));
+		buffer_printf(&text, "\n\t\t%s=%" PRId64, SHOW(n->name), n->value);
+		count++;
+	}
+	log_line("INFO", "Counters: %zu\n\t" FRAMEWORK_GROUP "%s", count, buffer_string(&text));
+	buffer_free(&text);
+}
+
+static void
+report_success(const struct translation *t, struct properties *p, const char *counters_path)
+{
+	const bool reduces = strtoull(property(p, "mapreduce.job.reduces", "1"), NULL, 10) > 0;
+	char *mark = format_string("%s/_SUCCESS", t->output);
+	struct counters counters = {0};
+	struct error e;
+
+	if (!property_flag(p, "mapreduce.fileoutputcommitter.marksuccessfuljobs", true))
+		unlink(mark);
+	log_line("INFO", " map 100%% reduce %d%%", reduces ? 100 : 0);
+	log_line("INFO", "Job %s completed successfully", t->job);
+	if (read_lines(counters_path, read_counters, &counters, &e) == 0)
+		print_counters(&counters, reduces);
+	log_line("INFO", "Output directory: %s", SHOW(t->output));
+	counters_free(&counters);
+	free(mark);
+}
+
+/* mr-master is told to stop when we are, or when we are killed, and we stay until it has. */
+static int
+run_master(const struct strings *argv, int pieces, struct error *e)
+{
+	int signals = catch_signals(e), status, caught = 0;
+	pid_t pid = signals < 0 ? -1 : fork();
+	sigset_t none;
+
+	if (pid < 0)
+		return fail_errno(e, "cannot start a process");
+	if (pid == 0) {
+		end_with_parent(SIGTERM);
+		sigemptyset(&none);
+		sigprocmask(SIG_SETMASK, &none, NULL);
+		dup2(pieces, STDIN_FILENO);
+		execv(argv->items[0], argv->items);
+		perror(argv->items[0]);
+		_exit(EX_TEMPFAIL);
+	}
+	fcntl(signals, F_SETFL, 0);
+	while (waitpid(pid, &status, WNOHANG) == 0) {
+		const int received = next_signal(signals);
+
+		if (received != SIGCHLD && received != 0)
+			kill(pid, caught = received);
+	}
+	if (caught != 0 && status != 0)
+		die_of(caught);
+	close(signals);
+	return status;
+}
+
+int
+launch(const struct translation *t, struct properties *p)
+{
+	int pieces = memfd_create("pieces", MFD_CLOEXEC),
+	    counters = memfd_create("counters", MFD_CLOEXEC), status = -1;
+	char *counters_path = format_string("/proc/%d/fd/%d", (int)getpid(), counters);
+	struct strings argv = {0};
+	struct error e;
+
+	for (size_t i = 0; i < t->argv.count; i++)
+		strings_add(&argv, t->argv.items[i]);
+	add_option(&argv, "--counters", counters_path);
+	log_line("INFO", "Running job: %s", t->job);
+	if (write_fully(pieces, "the list of splits", buffer_bytes(&t->pieces), &e) == 0 &&
+	    lseek(pieces, 0, SEEK_SET) == 0)
+		status = run_master(&argv, pieces, &e);
+	if (status == 0)
+		report_success(t, p, counters_path);
+	else
+		log_line("ERROR", "Job %s failed%s%s", t->job, status < 0 ? ": " : "",
+		         status < 0 ? e.text : "");
+	strings_free(&argv);
+	free(counters_path);
+	close_fd(&counters);
+	close_fd(&pieces);
+	if (status < 0 || (WIFEXITED(status) && WEXITSTATUS(status) == EX_TEMPFAIL))
+		return STATUS_NOT_STARTED;
+	return status == 0 ? EXIT_SUCCESS : STATUS_FAILED;
+}

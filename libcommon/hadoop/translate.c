@@ -1,0 +1,362 @@
+#include "hadoop/translate.h"
+
+#include <errno.h>
+#include <inttypes.h>
+#include <stdlib.h>
+#include <unistd.h>
+
+#include "base/memory.h"
+#include "base/shell.h"
+#include "base/tree.h"
+#include "hadoop/shuffle.h"
+#include "hadoop/splits.h"
+#include "job/pipeline.h"
+
+/* Linux starts no program with a longer argument or variable. */
+enum { ARGUMENT_MOST = 128 * 1024 - 256, PROFILED_MOST = 1000 };
+
+/* A task gets the properties that the setup asked for, and a Pipes program all of them. */
+static void
+add_task_command(struct strings *argv, const char *option, const struct properties *p,
+                 const struct setup *s, enum role role)
+{
+	struct strings words = {0};
+	struct buffer command = {0};
+
+	add_program(&words, s->actors[ROLE_MAP].kind == ACT_PIPES ||
+	                            s->actors[ROLE_REDUCE].kind == ACT_PIPES
+	                        ? "mr-pipes"
+	                        : "mr-streaming");
+	add_option(&words, "--task", role_names[role]);
+	for (size_t i = 0; i < p->count; i++)
+		if (p->all[i].asked || s->actors[role].kind == ACT_PIPES)
+			strings_adopt(&words,
+			              format_string("%s=%s", p->all[i].name, p->all[i].value));
+	print_arguments(&words, &command);
+	add_option(argv, option, buffer_string(&command));
+	buffer_free(&command);
+	strings_free(&words);
+}
+
+static void
+add_stages(struct strings *argv, const struct properties *p, const struct setup *s)
+{
+	add_option(argv, "--pieces", "-");
+	strings_add(argv, "--per-file");
+	if (s->reads_lines)
+		strings_add(argv, "--lone-cr");
+	else
+		add_option(argv, "--format", "bytes");
+	add_task_command(argv, "-m", p, s, ROLE_MAP);
+	add_number(argv, "-R", s->reducers);
+	if (s->reducers > 0 && shuffle_separator(s) != '\t')
+		add_option(argv, "-t", (char[]){shuffle_separator(s), '\0'});
+	if (s->reducers > 1)
+		add_option(argv, "--partitioner", "field");
+	if (s->actors[ROLE_COMBINE].kind == ACT_COMMAND)
+		add_task_command(argv, "-c", p, s, ROLE_COMBINE);
+	if (s->reducers > 0 && setup_needs_reducer(s))
+		add_task_command(argv, "-r", p, s, ROLE_REDUCE);
+	if (s->lazy || s->discards_output || s->codec != HADOOP_PLAIN)
+		strings_add(argv, "--no-empty-parts");
+	if (strcmp(s->reporter, "reporter:") != 0)
+		add_option(argv, "--reporter-prefix", s->reporter);
+}
+
+static int
+add_shipped(struct strings *argv, const char *option, const char *list, struct error *e)
+{
+	struct strings items = {0};
+	int result = 0;
+
+	split_list(list, &items);
+	for (size_t i = 0; result == 0 && i < items.count; i++) {
+		const char *item = local_path(items.items[i], e);
+		char *path =
+		    item != NULL ? format_string("%.*s", (int)strcspn(item, "#"), item) : NULL;
+
+		if (path == NULL)
+			result = -1;
+		else if (access(path, R_OK) < 0)
+			result = fail(e, FAULT_USAGE, "%s: cannot ship it: %s", SHOW(path),
+			              strerror(errno));
+		else if (option != NULL)
+			add_option(argv, option, item);
+		free(path);
+	}
+	strings_free(&items);
+	return result;
+}
+
+/* Properties that are one of our options under another name. */
+static int
+add_numbers(struct strings *argv, struct properties *p, struct error *e)
+{
+	static const struct {
+		const char *property, *option, *format;
+		uint64_t least;
+	} numbers[] = {
+	    {"mapreduce.map.maxattempts", "--map-attempts", "%" PRIu64, 1},
+	    {"mapreduce.reduce.maxattempts", "--reduce-attempts", "%" PRIu64, 1},
+	    {"mapreduce.task.timeout", "--timeout", "%" PRIu64 "e-3", 0},
+	    {"mapreduce.map.failures.maxpercent", "--max-failed-maps", "%" PRIu64, 0},
+	    {"mapreduce.reduce.failures.maxpercent", "--max-failed-reduces", "%" PRIu64, 0},
+	    {"mapreduce.task.io.sort.mb", "--sort-buffer", "%" PRIu64 "M", 1},
+	    {"mapreduce.task.io.sort.factor", "--merge-factor", "%" PRIu64, 2},
+	};
+	uint64_t records = 0, groups = 0;
+
+	for (size_t i = 0; i < LENGTH(numbers); i++) {
+		uint64_t n = UINT64_MAX;
+
+		if (property_number(p, numbers[i].property, &n, e) < 0)
+			return -1;
+		if (n == UINT64_MAX)
+			continue;
+		strings_add(argv, numbers[i].option);
+		strings_adopt(argv, format_string(numbers[i].format, MAX(n, numbers[i].least)));
+	}
+	if (property_number(p, "mapreduce.map.skip.maxrecords", &records, e) < 0 ||
+	    property_number(p, "mapreduce.reduce.skip.maxgroups", &groups, e) < 0)
+		return -1;
+	/* Hadoop's numbers bound what goes with each bad record, and ours go alone. It bounds no
+	 * total. */
+	if (records > 0 || groups > 0)
+		add_number(argv, "--skip-bad", UINT32_MAX);
+	if ((records > 0) != (groups > 0))
+		add_option(argv, "--skip-bad-in", records > 0 ? "map" : "reduce");
+	return 0;
+}
+
+static void
+add_flags(struct strings *argv, struct properties *p)
+{
+	static const char *const flags[][2] = {
+	    {"mapreduce.map.speculative", "--map-speculation"},
+	    {"mapreduce.reduce.speculative", "--reduce-speculation"},
+	    {"mapreduce.map.output.compress", "--compress-segments"}};
+
+	for (size_t i = 0; i < LENGTH(flags); i++)
+		if (property_flag(p, flags[i][0], false))
+			strings_add(argv, flags[i][1]);
+}
+
+/* Hadoop gives a script the task's standard output, standard error, system log and configuration.
+ */
+static void
+add_debug_scripts(struct strings *argv, struct properties *p)
+{
+	const char *const scripts[] = {property(p, "mapreduce.map.debug.script", ""),
+	                               property(p, "mapreduce.reduce.debug.script", "")};
+	struct buffer command = {0};
+
+	if (*scripts[PHASE_MAP] == '\0' && *scripts[PHASE_REDUCE] == '\0')
+		return;
+	buffer_printf(&command, "PATH=.:$PATH; touch \"$MR_LOG\"; case $MR_TASK in");
+	for (enum phase phase = 0; phase < PHASE_COUNT; phase++) {
+		struct strings words = {0};
+
+		split_command(scripts[phase], &words);
+		if (words.count > 0) {
+			buffer_printf(&command, " %s-*) chmod u+x ./",
+			              phase == PHASE_MAP ? "map" : "reduce");
+			shell_quote(&command, words.items[0]);
+			buffer_printf(&command, " 2>/dev/null; ");
+			print_arguments(&words, &command);
+			buffer_printf(&command, " /dev/null \"$MR_LOG\" /dev/null /dev/null;;");
+		}
+		strings_free(&words);
+	}
+	buffer_printf(&command, " esac");
+	add_option(argv, "--debug-script", buffer_string(&command));
+	buffer_free(&command);
+}
+
+static int
+add_profiled(struct strings *argv, enum phase phase, const char *ranges, struct error *e)
+{
+	for (const char *at = ranges; *at != '\0'; at += *at == ',') {
+		uint64_t first = 0, last = PROFILED_MOST;
+		bool has_first = take_number(&at, &first);
+
+		if (*at == '-')
+			take_number((at++, &at), &last);
+		else if (has_first)
+			last = first;
+		else
+			return fail(e, FAULT_USAGE,
+			            "\"%s\": expected the tasks to profile, as in 0-2,5",
+			            SHOW(ranges));
+		for (uint64_t task = first;
+		     task <= MIN(last, first + PROFILED_MOST) && task < MAX_TASKS; task++)
+			add_option(argv, "--wrap-only",
+			           task_name((struct attempt_id){phase, (uint32_t)task}).text);
+	}
+	return 0;
+}
+
+static int
+add_profiling(struct strings *argv, struct properties *p, struct error *e)
+{
+	if (!property_flag(p, "mapreduce.task.profile", false))
+		return 0;
+	add_option(
+	    argv, "--wrap",
+	    property(p, "mr.task.profile.command",
+	             "TIMEFORMAT=\"profile of $MR_TASK: %R s, %U s user, %S s system\"; time"));
+	if (add_profiled(argv, PHASE_MAP, property(p, "mapreduce.task.profile.maps", "0-2"), e) < 0)
+		return -1;
+	return add_profiled(argv, PHASE_REDUCE,
+	                    property(p, "mapreduce.task.profile.reduces", "0-2"), e);
+}
+
+static void
+add_notification(struct strings *argv, struct properties *p, const char *job)
+{
+	const char *url = property(p, "mapreduce.job.end-notification.url", NULL);
+	struct buffer command = {0};
+
+	if (url == NULL)
+		return;
+	buffer_printf(&command, "url=");
+	shell_quote(&command, url);
+	buffer_printf(&command,
+	              "; state=${MR_STATE/interrupted/killed}; url=${url//'$jobId'/%s}; "
+	              "curl -gfsS -m 5 -o /dev/null --url \"${url//'$jobStatus'/${state^^}}\"",
+	              job);
+	add_option(argv, "--notify", buffer_string(&command));
+	buffer_free(&command);
+}
+
+/* Every property, and then what the job asks for by name. A task's own TMPDIR comes last of all. */
+static int
+add_environment(struct strings *argv, struct arguments *a, struct error *e)
+{
+	static const char *const lists[] = {"mapred.child.env", "mapreduce.map.env",
+	                                    "mapreduce.reduce.env"};
+	struct properties *p = &a->properties;
+	struct strings settings = {0};
+	uint64_t longest = ARGUMENT_MOST;
+
+	if (property_number(p, "stream.jobconf.truncate.limit", &longest, e) < 0)
+		return -1;
+	for (size_t i = 0; i < p->count; i++) {
+		char *value =
+		    format_string("%.*s", (int)MIN(longest, ARGUMENT_MOST), p->all[i].value);
+
+		if (*p->all[i].value != '\0')
+			add_variable(&settings, p->all[i].name, value);
+		free(value);
+	}
+	for (size_t i = 0; i < LENGTH(lists); i++)
+		split_list(property(p, lists[i], ""), &settings);
+	split_command(property(p, "stream.addenvironment", ""), &settings);
+	for (size_t i = 0; i < a->variables.count; i++)
+		strings_add(&settings, a->variables.items[i]);
+	for (size_t i = 0; i < settings.count; i++)
+		if (strncmp(settings.items[i], "TMPDIR=", 7) != 0 &&
+		    strchr(settings.items[i], '=') != NULL)
+			add_option(argv, "--env", settings.items[i]);
+	strings_free(&settings);
+	return 0;
+}
+
+/* Takes the value. */
+static const char *
+settle(struct properties *p, const char *name, char *value)
+{
+	properties_set(p, name, value, FROM_OPTION);
+	free(value);
+	return property_raw(p, name);
+}
+
+static int
+locate_output(struct translation *t, struct properties *p, struct error *e)
+{
+	const char *const name = "mapreduce.output.fileoutputformat.outputdir";
+	const char *system = property(p, "fs.defaultFS", property(p, "fs.default.name", "local")),
+	           *given = local_path(property(p, name, ""), e);
+	char *path = given != NULL ? absolute_path(given, e) : NULL;
+
+	if (path == NULL)
+		return -1;
+	t->output = settle(p, name, format_string("file:%s", path)) + strlen("file:");
+	free(path);
+	return strcmp(system, "local") == 0 || local_path(system, e) != NULL ? 0 : -1;
+}
+
+static int
+add_work(struct translation *t, struct properties *p, const struct strings *files, struct error *e)
+{
+	struct setup setup;
+	int result;
+
+	/* mr-map reads the common codecs; for a file in one of Hadoop's own, tasks are fed bytes.
+	 */
+	for (size_t i = 0; i < files->count; i++)
+		if (!codec_is_common(codec_of_file(files->items[i])))
+			properties_set(p, "mr.input.bytes", "true", FROM_OPTION);
+	for (size_t i = 0; i < p->count; i++)
+		p->all[i].asked = false;
+	t->job = settle(p, "mapreduce.job.id", format_string("job_local%d_0001", (int)getpid()));
+	if ((result = setup_read(&setup, p, e)) == 0) {
+		add_stages(&t->argv, p, &setup);
+		result = cut_inputs(&setup, p, files, &t->pieces, &t->maps, e);
+	}
+	settle(p, "mapreduce.job.maps", format_string("%" PRIu64, t->maps));
+	setup_free(&setup);
+	return result;
+}
+
+static int
+add_all_shipped(struct strings *argv, struct properties *p, struct error *e)
+{
+	/* Jars mean nothing to a command, but must exist. */
+	static const char *const lists[][2] = {{"tmpfiles", "--file"},
+	                                       {"mapreduce.job.cache.files", "--file"},
+	                                       {"tmparchives", "--archive"},
+	                                       {"mapreduce.job.cache.archives", "--archive"},
+	                                       {"tmpjars", NULL}};
+
+	for (size_t i = 0; i < LENGTH(lists); i++)
+		if (add_shipped(argv, lists[i][1], property(p, lists[i][0], ""), e) < 0)
+			return -1;
+	return 0;
+}
+
+int
+translate(struct translation *t, struct arguments *a, struct error *e)
+{
+	struct properties *p = &a->properties;
+	struct strings files = {0}, *argv = &t->argv;
+	struct setup setup;
+	struct stat st;
+	int result = setup_read(&setup, p, e);
+
+	*t = (struct translation){0};
+	setup_free(&setup);
+	add_program(argv, "mr-master");
+	/* What is wrong with the command line is told before what is wrong on the disk. */
+	if (result < 0 || add_all_shipped(argv, p, e) < 0 || add_numbers(argv, p, e) < 0 ||
+	    add_profiling(argv, p, e) < 0 || locate_output(t, p, e) < 0)
+		return -1;
+	if (lstat(t->output, &st) == 0)
+		return fail(e, FAULT_DATA, "Output directory %s already exists", SHOW(t->output));
+	add_option(argv, "-o", t->output);
+	result = find_inputs(p, &files, e) < 0 ? -1 : add_work(t, p, &files, e);
+	strings_free(&files);
+	if (result < 0)
+		return -1;
+	add_flags(argv, p);
+	add_debug_scripts(argv, p);
+	add_notification(argv, p, t->job);
+	split_command(property(p, "mr.options", ""), argv);
+	return add_environment(argv, a, e);
+}
+
+void
+translation_free(struct translation *t)
+{
+	strings_free(&t->argv);
+	buffer_free(&t->pieces);
+}

@@ -1,0 +1,81 @@
+/* wire.h - pairs as they cross a pipe to or from a command. */
+#pragma once
+
+#include "base/scan.h"
+#include "hadoop/pair.h"
+
+enum wire_kind { WIRE_TEXT, WIRE_KEY_ONLY, WIRE_RAW, WIRE_TYPED };
+
+struct wire {
+	enum wire_kind kind;
+	struct bytes separator;
+	uint64_t key_fields; /* in what a command prints */
+	bool drops_key;      /* in what a mapper is fed */
+};
+
+/* Pairs as chunks, for a command to be fed. */
+struct wire_writer {
+	struct stream stream;
+	struct pairs *from;
+	const struct wire *wire;
+	struct buffer chunk;
+};
+
+struct wire_writer wire_writer(struct pairs *from, const struct wire *wire);
+
+/* Bytes as pairs. */
+struct wire_reader {
+	struct pairs pairs;
+	const struct wire *wire;
+	struct record_reader reader;
+	struct bytes rest; /* of the last chunk */
+};
+
+struct types wire_types(const struct wire *wire);
+void wire_reader_start(struct wire_reader *r, struct source *from, const struct wire *wire);
+void wire_reader_free(struct wire_reader *r);
+
+/* Frames lines that end in LF, CRLF, CR or the end. */
+framer frame_any_lines;
+
+/* Take a line off such a chunk, without its end. */
+static inline struct bytes
+take_any_line(struct bytes *chunk)
+{
+	const char *at = chunk->data, *end = bytes_end(*chunk);
+	struct bytes line;
+	uint32_t found;
+
+	while ((found = match16(at, '\n') | match16(at, '\r')) == 0 && end - at > 16)
+		at += 16;
+	at = MIN(at + __builtin_ctz(found | 1U << 16), end);
+	line = bytes_between(chunk->data, at);
+	if (*at == '\r' && end - at > 1 && at[1] == '\n')
+		at++;
+	*chunk = bytes_between(MIN(at + 1, end), end);
+	return line;
+}
+
+/* The first separator in padded text, or its end. */
+static inline const char *
+find_separator(struct bytes text, struct bytes separator)
+{
+	const char *found;
+
+	if (separator.size == 1)
+		return scan_for(text.data, bytes_end(text), separator.data[0]);
+	found = memmem(text.data, text.size, separator.data, separator.size);
+	return found != NULL ? found : bytes_end(text);
+}
+
+/* Split a line at its nth separator. With fewer, all of it is the key. */
+static inline void
+split_line(struct bytes line, struct bytes separator, uint64_t n, struct pair *pair)
+{
+	const char *end = bytes_end(line), *at = find_separator(line, separator);
+
+	for (; n > 1 && at < end; n--)
+		at = find_separator(bytes_between(at + separator.size, end), separator);
+	pair->key = bytes_between(line.data, at);
+	pair->value = bytes_between(MIN(at + separator.size, end), end);
+}

@@ -1,0 +1,172 @@
+#include "job/shipping.h"
+
+#include <errno.h>
+#include <stdlib.h>
+#include <unistd.h>
+
+#include "base/graft.h"
+#include "base/hash.h"
+#include "base/memory.h"
+#include "base/tree.h"
+#include "codec/extract.h"
+#include "job/scripts.h"
+
+/* PATH or PATH#NAME. Both are allocated. */
+struct shipment {
+	char *path, *name;
+};
+
+/* A # that is part of a file's name starts no NAME. */
+static struct shipment
+shipment(const char *given)
+{
+	const char *mark = access(given, F_OK) == 0 ? NULL : strrchr(given, '#');
+	char *path =
+	    mark != NULL ? format_string("%.*s", (int)(mark - given), given) : copy_string(given);
+
+	for (size_t size = strlen(path); size > 1 && path[size - 1] == '/';)
+		path[--size] = '\0';
+	return (struct shipment){path, copy_string(mark != NULL ? mark + 1 : basename(path))};
+}
+
+static const char *
+nth_shipped(const struct options *o, size_t n)
+{
+	return n < o->files.count ? o->files.items[n] : o->archives.items[n - o->files.count];
+}
+
+char *
+shipped_path(const char *job_directory)
+{
+	return format_string("%s/shipped", job_directory);
+}
+
+static int
+ship_one(struct shipment s, bool is_archive, const char *shipped, size_t memory, struct error *e)
+{
+	char *real = realpath(s.path, NULL), *place = format_string("%s/%s", shipped, s.name);
+	struct stat st;
+	int result;
+
+	if (real == NULL)
+		result = fail_errno(e, "%s: cannot ship it", SHOW(s.path));
+	else if (strchr(s.name, '/') != NULL || bytes_start_with(bytes_of(".."), bytes_of(s.name)))
+		result = fail(e, FAULT_DATA,
+		              "%s: it cannot be shipped as \"%s\": add #NAME, with no slash",
+		              SHOW(s.path), SHOW(s.name));
+	else if (lstat(place, &st) == 0)
+		result = fail(e, FAULT_DATA, "two shipped files are named %s: add #NAME to one",
+		              SHOW(s.name));
+	else if (bytes_start_with(bytes_of(shipped), bytes_of(real)) &&
+	         shipped[strlen(real)] == '/')
+		result = fail(e, FAULT_DATA,
+		              "%s: it holds the scratch directory, so it cannot be shipped",
+		              SHOW(s.path));
+	else if (is_archive)
+		result = extract_archive(s.path, place, (struct unpack_limits){memory, shipped}, e);
+	else
+		result = graft(real, place, GRAFT_COPY | GRAFT_UNSYNCED, e);
+	free(place);
+	free(real);
+	return result;
+}
+
+/* A link is to a path's first part, and a shipped file of that name comes first. */
+static void
+link_named(const char *word, void *shipped)
+{
+	char *first, *target, *link;
+	struct error ignored;
+
+	word += strncmp(word, "./", 2) == 0 ? 2 : 0;
+	first = format_string("%.*s", (int)strcspn(word, "/"), word);
+	if (!bytes_start_with(bytes_of(".."), bytes_of(first)) && access(word, F_OK) == 0 &&
+	    (target = absolute_path(first, &ignored)) != NULL) {
+		link = format_string("%s/%s", (const char *)shipped, first);
+		(void)!symlink(target, link);
+		free(link);
+		free(target);
+	}
+	free(first);
+}
+
+int
+ship(const struct options *o, const char *job_directory, size_t memory, struct error *e)
+{
+	const char *const others[] = {o->combiner, o->reducer, o->debug_script};
+	char *shipped = shipped_path(job_directory);
+	int result;
+
+	/* A resumed job has the last run's. */
+	tree_remove(shipped);
+	result = mkdir(shipped, 0700) < 0 ? fail_errno(e, "%s", SHOW(shipped)) : 0;
+	for (size_t i = 0; result == 0 && i < o->files.count + o->archives.count; i++) {
+		const struct shipment s = shipment(nth_shipped(o, i));
+		size_t first = i < o->files.count ? 0 : o->files.count;
+
+		while (strcmp(nth_shipped(o, first), nth_shipped(o, i)) != 0)
+			first++;
+		if (first == i)
+			result = ship_one(s, i >= o->files.count, shipped, memory, e);
+		free(s.path);
+		free(s.name);
+	}
+	for (size_t i = 0; result == 0 && i < o->mappers.count + LENGTH(others); i++)
+		visit_named_files(i < LENGTH(others) ? others[i]
+		                                     : o->mappers.items[i - LENGTH(others)],
+		                  link_named, shipped);
+	free(shipped);
+	return result;
+}
+
+int
+link_shipped(const char *job_directory, const char *directory, struct error *e)
+{
+	char *shipped = shipped_path(job_directory);
+	DIR *listing =
+	    (tree_remove(directory), mkdir(directory, 0700)) == 0 ? opendir(shipped) : NULL;
+	const struct dirent *entry;
+	int result = listing != NULL
+	                 ? 0
+	                 : fail_errno(e, "%s: cannot link the shipped files", SHOW(directory));
+
+	while (listing != NULL && result == 0 && (entry = next_entry(listing)) != NULL) {
+		char *target = format_string("%s/%s", shipped, entry->d_name),
+		     *link = format_string("%s/%s", directory, entry->d_name);
+
+		if (symlink(target, link) < 0)
+			result = fail_errno(e, "%s", SHOW(link));
+		free(link);
+		free(target);
+	}
+	if (listing != NULL)
+		closedir(listing);
+	free(shipped);
+	return result;
+}
+
+static int
+add_stamp(const char *path, const struct stat *st, void *sum, struct error *e)
+{
+	(void)e;
+	*(uint64_t *)sum += change_stamp(st, hash_bytes(bytes_of(path), 0));
+	return 0;
+}
+
+uint64_t
+shipped_fingerprint(const struct options *o, uint64_t seed)
+{
+	for (size_t i = 0; i < o->files.count + o->archives.count; i++) {
+		const struct shipment s = shipment(nth_shipped(o, i));
+		char *real = realpath(s.path, NULL);
+		struct error ignored;
+		uint64_t sum = 0;
+
+		if (real != NULL && tree_walk(real, add_stamp, &sum, &ignored) == 0)
+			seed = hash_number(sum, seed);
+		free(real);
+		free(s.path);
+		free(s.name);
+	}
+	return seed;
+}

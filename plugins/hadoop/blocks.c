@@ -1,0 +1,167 @@
+/*
+ * blocks.c - Hadoop's framing of snappy and lz4. A block is its plain size, and then compressed
+ * chunks, each after its own size, until they make that much. There is no checksum.
+ */
+#include <lz4.h>
+#include <snappy-c.h>
+#include <stdlib.h>
+
+#include "base/memory.h"
+#include "hadoop.h"
+#include "hadoop/pair.h"
+
+/* Hadoop reads a chunk into a buffer of 256 KiB, which it must fit even if it has grown. */
+enum { SIZE_BYTES = 4, WRITTEN_MOST = 200 * 1024, CHUNK_MOST = 16 << 20 };
+
+struct block_decoder {
+	struct hadoop_decoder decoder;
+	enum hadoop_codec codec;
+	uint64_t due; /* from the current block */
+	struct buffer packed, plain;
+	size_t given;
+};
+
+static int
+fail_block(const struct block_decoder *d, const char *how, struct error *e)
+{
+	return fail(e, FAULT_DATA, "the %s data is %s at byte %ju", codec_ending(d->codec) + 1, how,
+	            (uintmax_t)d->decoder.from->offset);
+}
+
+static int
+take_bytes(struct block_decoder *d, size_t size, struct error *e)
+{
+	struct feed *from = d->decoder.from;
+
+	for (buffer_set(&d->packed, bytes_of("")); d->packed.size < size;) {
+		int got = feed_hold(from, 1, e);
+
+		if (got <= 0)
+			return got < 0 ? -1 : fail_block(d, "cut short", e);
+		buffer_add(&d->packed,
+		           feed_take(from, MIN(from->held.size, size - d->packed.size)));
+	}
+	return 0;
+}
+
+static int
+decode_chunk(struct block_decoder *d, struct error *e)
+{
+	size_t size, room = MIN(d->due, CHUNK_MOST);
+	char *to;
+
+	if (take_bytes(d, SIZE_BYTES, e) < 0)
+		return -1;
+	if ((size = load_big_endian(d->packed.data, SIZE_BYTES)) > CHUNK_MOST)
+		return fail_block(d, "damaged", e);
+	if (take_bytes(d, size, e) < 0)
+		return -1;
+	d->plain.size = d->given = 0;
+	to = buffer_reserve(&d->plain, room);
+	if (d->codec == HADOOP_LZ4) {
+		const int decoded = LZ4_decompress_safe(d->packed.data, to, (int)size, (int)room);
+
+		room = (size_t)MAX(decoded, 0);
+	} else if (snappy_uncompress(d->packed.data, size, to, &room) != SNAPPY_OK) {
+		room = 0;
+	}
+	d->plain.size = room;
+	d->due -= room;
+	return room > 0 ? 0 : fail_block(d, "damaged", e);
+}
+
+static ssize_t
+read_blocks(struct source *self, char *to, size_t size, struct error *e)
+{
+	struct block_decoder *d = (struct block_decoder *)self;
+
+	while (d->given == d->plain.size) {
+		int got = d->due > 0 ? 1 : feed_hold(d->decoder.from, 1, e);
+
+		if (got <= 0)
+			return got;
+		if (d->due > 0 ? decode_chunk(d, e) < 0 : take_bytes(d, SIZE_BYTES, e) < 0)
+			return -1;
+		if (d->given == d->plain.size)
+			d->due = load_big_endian(d->packed.data, SIZE_BYTES);
+	}
+	size = MIN(size, d->plain.size - d->given);
+	memcpy(to, d->plain.data + d->given, size);
+	d->given += size;
+	return (ssize_t)size;
+}
+
+static void
+release_blocks(struct hadoop_decoder *self)
+{
+	buffer_free(&((struct block_decoder *)self)->packed);
+	buffer_free(&((struct block_decoder *)self)->plain);
+}
+
+struct source *
+open_block_decoder(enum hadoop_codec codec, struct feed *from)
+{
+	struct block_decoder *d = allocate(1, sizeof *d);
+
+	*d = (struct block_decoder){{{read_blocks}, from, release_blocks}, .codec = codec};
+	return &d->decoder.source;
+}
+
+struct block_encoder {
+	enum hadoop_codec codec;
+	bool has_written;
+};
+
+static void *
+open_encoder(enum hadoop_codec codec)
+{
+	struct block_encoder *encoder = allocate(1, sizeof *encoder);
+
+	encoder->codec = codec;
+	return encoder;
+}
+
+static void *
+open_snappy(void)
+{
+	return open_encoder(HADOOP_SNAPPY);
+}
+
+static void *
+open_lz4(void)
+{
+	return open_encoder(HADOOP_LZ4);
+}
+
+static int
+pack_blocks(void *state, struct bytes data, struct buffer *out, struct error *e)
+{
+	struct block_encoder *encoder = state;
+
+	/* An empty file is one empty block. */
+	if (data.size == 0 && !encoder->has_written)
+		add_big_endian(out, 0, SIZE_BYTES);
+	encoder->has_written = true;
+	while (data.size > 0) {
+		const struct bytes plain = bytes_head(data, WRITTEN_MOST);
+		size_t size = (size_t)2 * WRITTEN_MOST;
+		char *to;
+
+		add_big_endian(out, plain.size, SIZE_BYTES);
+		to = buffer_reserve(out, SIZE_BYTES + size) + SIZE_BYTES;
+		if (encoder->codec == HADOOP_LZ4)
+			size = (size_t)LZ4_compress_default(plain.data, to, (int)plain.size,
+			                                    (int)size);
+		else if (snappy_compress(plain.data, plain.size, to, &size) != SNAPPY_OK)
+			size = 0;
+		if (size == 0)
+			return fail(e, FAULT_SYSTEM, "cannot compress a block");
+		store32(to - SIZE_BYTES, __builtin_bswap32((uint32_t)size));
+		buffer_extend_to(out, to + size);
+		data = bytes_after(data, plain.size);
+	}
+	return 0;
+}
+
+const struct encoder snappy_encoder = {open_snappy, pack_blocks, free};
+const struct encoder lz4_encoder = {open_lz4, pack_blocks, free};
