@@ -91,7 +91,7 @@ fuzz: | $(filter deps,$(MAKECMDGOALS))
 
 lint: | $(filter deps,$(MAKECMDGOALS))
 	clang-format --dry-run --Werror $(C_FILES)
-	shellcheck -x $$(grep -rlE '^#!.*(sh|bats)$$|^# shellcheck shell' .ci scripts tests examples)
+	shellcheck -x $$(grep -rlE --exclude-dir=cases '^#!.*(sh|bats)$$|^# shellcheck shell' .ci scripts tests examples)
 	mandoc -T lint -W warning man/*
 	scripts/check-layers
 	printf '%s\n' $(filter %.c,$(C_FILES)) | xargs -P $(JOBS) -I{} \

@@ -221,10 +221,9 @@ read_actors(struct setup *s, struct properties *p, struct error *e)
 		s->shuffled = wire_types(&map->out);
 	else if (map->kind == ACT_IDENTITY && (s->input == INPUT_TEXT || s->input == INPUT_N_LINES))
 		s->shuffled.key = DATUM_LONG;
-	if (combine->kind == ACT_COMMAND && wire_types(&combine->out).key != s->shuffled.key)
-		return fail(e, FAULT_USAGE,
-		            "the combiner must print what the mapper does: make "
-		            "stream.reduce.output the same as stream.map.output");
+	/* What a combiner prints must sort as what it is fed does; and it need never run. */
+	if (wire_types(&combine->out).key != s->shuffled.key)
+		combine->kind = ACT_IDENTITY;
 	return 0;
 }
 

@@ -6,7 +6,7 @@
 
 # shellcheck disable=SC2034 # run reads it
 WORKLOADS=(sort sort-128m wordcount aggregate sessions gzip zstd csv small-files tiny
-	stall crash reuse)
+	stall crash reuse streaming-sort streaming-words streaming-sessions)
 
 # Exported, so that commands can name them without another layer of quotes.
 export TAB=$'\t'
@@ -201,4 +201,39 @@ workload_reuse() {
 	beforehand "$(mr_command "${job[@]}" "${reuse[@]}" days/{01..30})"
 	ourselves fresh "${job[@]}" days/{01..31}
 	goal faster 10
+}
+
+# streaming GENERIC_OPTION... -input PATH OPTION...
+streaming() {
+	contender mr-streaming mr- "$(printf '%q ' mr-streaming "$@" -output "$OUT")"
+	goal slower 1.3
+}
+
+workload_streaming-sort() {
+	title 'sort through cat, as a Hadoop job and natively'
+	need records.tsv
+	streaming -input records.tsv -mapper cat
+	ourselves native -i records.tsv -m cat
+}
+
+# Hadoop puts a tab after each word.
+workload_streaming-words() {
+	title 'count words, as a Hadoop job and natively'
+	need text.txt
+	streaming -input text.txt -mapper "$WORDS" -reducer 'uniq -c'
+	ourselves native -i text.txt -m "$WORDS" -r 'uniq -c'
+	compare_after sed 's/\t$//'
+}
+
+# The two hash keys differently, so their lines are compared in order.
+workload_streaming-sessions() {
+	local lib=org.apache.hadoop.mapred.lib
+	title 'find visits by a secondary sort, as a Hadoop job and natively'
+	need log.tsv
+	streaming -D stream.num.map.output.key.fields=2 -D mapred.text.key.partitioner.options=-k1,1 \
+		-D "mapred.output.key.comparator.class=$lib.KeyFieldBasedComparator" \
+		-D 'mapred.text.key.comparator.options=-k1,1 -k2,2n' -input log.tsv -numReduceTasks 4 \
+		-partitioner "$lib.KeyFieldBasedPartitioner" -mapper cat -reducer "awk -F '$TAB' '$VISITS'"
+	ourselves native -i log.tsv -k1,1 -k2,2n -R 4 -m cat -r 'awk -F "$TAB" "$VISITS"'
+	compare_after sort
 }

@@ -1,0 +1,93 @@
+#!/usr/bin/env bats
+# --file and --archive, and the other general options that Hadoop's jobs need.
+# shellcheck disable=SC2016
+
+load common
+
+@test "commands run in a private directory with what was shipped and what they name" {
+	mkdir -p data/deep
+	echo table >data/deep/t
+	echo 'cat words deep/t' >script
+	echo one >data/list
+	touch unrelated
+	run -0 mr-master --file 'data/list#words' --file data/deep/ -m 'sh script; ls; touch litter' \
+		-r 'cat; test ! -e litter && stat -c %a .' </dev/null
+	equal "$(xargs <<<"$output")" 'deep one script table words 700'
+	[[ ! -e litter ]]
+	nothing_left
+}
+
+@test "a job uses the files as they were when it began" {
+	echo before >table
+	equal "$(mr-master --file table -m "echo after >$PWD/table" -r 'cat table' </dev/null)" before
+}
+
+@test "archives keep their hidden files, links and execute bits" {
+	mkdir -p tree/_pkg tree/empty
+	echo 'echo ran' >tree/.run
+	chmod +x tree/.run
+	echo init >tree/_pkg/__init__.py
+	ln -s _pkg/__init__.py tree/soft
+	tar czf plain.tgz -C tree .
+	(cd tree && zip -qry ../app.jar .)
+	ln tree/.run tree/hard
+	tar cf linked.tar -C tree .
+	run -0 mr-master --archive plain.tgz --archive 'app.jar#app' --archive 'linked.tar#l' -R 0 \
+		-m 'plain.tgz/.run; app/.run; l/hard; cat app/soft plain.tgz/soft; ls -d app/empty' </dev/null
+	equal "$(xargs <<<"$output")" 'ran ran ran init init app/empty'
+}
+
+@test "nothing in an archive lands outside it" {
+	mkdir outside source
+	echo x >source/file
+	ln -s "$PWD/outside" source/link
+	mkfifo source/pipe
+	tar cPf up.tar -C source --transform 's,^,../../../,' file
+	tar cPf absolute.tar -C source --transform "s,^,$PWD/outside/," file
+	tar cf through.tar -C source --transform 's,^file,link/file,' link file
+	tar cf special.tar -C source pipe
+	gzip -c source/file >lone.tar
+	for case in 'up:leads out' 'absolute:leads out' 'through:leads through a link' 'special:not a file' 'lone:not a tar or zip'; do
+		fails 1 mr-master --archive "${case%:*}.tar" -m cat </dev/null
+		contains "$stderr" "${case%:*}.tar" "${case#*:}"
+	done
+	equal "$(ls outside)" ''
+	nothing_left
+}
+
+@test "a missing file, and two of one name, are errors" {
+	mkdir a b
+	touch a/x b/x
+	fails 1 mr-master --file absent </dev/null
+	contains "$stderr" 'absent: cannot ship it'
+	fails 1 mr-master --file a/x --file b/x </dev/null
+	contains "$stderr" 'two shipped files are named x'
+	mr-master --file a/x --file a/x </dev/null
+}
+
+@test "--reuse notices a changed shipped file, and mr-job reruns among the files" {
+	mkdir lib
+	echo in >in
+	for version in 1 2; do
+		echo "$version" >lib/table
+		equal "$(mr-master in --reuse cache --file 'lib#l' -m 'cat l/table')" "$version"
+	done
+	mr-master in --keep --file 'lib#l' -m 'cat l/table'
+	equal "$(mr-job rerun "$TMPDIR"/mr-job-* map-00000)" 2
+}
+
+@test "--format bytes feeds files as they are, and --lone-cr ends lines at any CR" {
+	printf 'a\r\nb\rc\r' >in
+	gzip -k in
+	equal "$(mr-master in.gz --format bytes -s 1 -m 'gzip -d | od -An -c' | xargs)" 'a r n b r c r'
+	for size in 1 100; do
+		equal "$(mr-master in --lone-cr -s "$size" -R 0 --counters counters | od -An -c | xargs)" 'a n b n c n'
+		grep -x $'counter\tmr\tmap input records\t3' counters
+	done
+}
+
+@test "--pieces takes the place of mr-split, and a mapper is told where its piece lies" {
+	seq 9 >in
+	mr-split -s 8 in | awk -F'\t' -v OFS='\t' '$1 == 1 { $1 = 0; print }' >pieces
+	equal "$(mr-master --pieces pieces --per-file -R 0 -m 'echo $MR_INPUT_OFFSET $MR_INPUT_LENGTH; cat' | xargs)" '8 8 5 6 7 8'
+}

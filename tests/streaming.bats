@@ -1,0 +1,233 @@
+#!/usr/bin/env bats
+# shellcheck disable=SC2016
+
+load common
+
+LIB=org.apache.hadoop.mapred.lib
+COMPARATOR=(-D "mapreduce.job.output.key.comparator.class=$LIB.KeyFieldBasedComparator")
+
+# job GENERIC_OPTION... -- OPTION...: run on the file "in", and print the parts.
+job() {
+	local generic=()
+	while [[ $1 != -- ]]; do generic+=("$1") && shift; done
+	rm -rf out
+	mr-streaming "${generic[@]}" -input in -output out "${@:2}" 2>log || { cat log >&2 && return 1; }
+	cat out/part-*
+}
+
+@test "the jobs recorded from Hadoop give the same parts and counters" {
+	run -0 "$ROOT/tests/hadoop/run-cases" mr-streaming "$ROOT/tests/hadoop/cases"
+	equal "$output" '60 passed, 0 failed'
+}
+
+@test "it stands in for hadoop and mapred, and logs as they do" {
+	echo a >in
+	mr-streaming jar hadoop-streaming.jar -input in -output 1 --mapper '"cat -"' 2>log
+	mr-streaming streaming -input in -output 2 -mapper cat -verbose 2>/dev/null | grep -x mapreduce.job.reduces=1
+	equal "$(cat 1/part-00000 2/part-00000)" $'a\t\na\t'
+	contains "$(cat log)" 'Running job: job_local' ' map 100% reduce 100%' 'completed successfully' \
+		$'Counters: 7\n\tMap-Reduce Framework\n' "Output directory: $PWD/1"
+	nothing_left
+}
+
+@test "exit statuses are Hadoop's" {
+	echo a >in
+	mkdir exists
+	fails 5 mr-streaming -input in -output exists
+	fails 5 mr-streaming -input 'no*' -output out
+	fails 1 mr-streaming -files absent -input in -output out
+	fails 1 mr-streaming -input in -output out -D late=1
+	fails 1 mr-streaming -input in
+	fails 1 mr-streaming -input in -output out -mapper "sh -c 'echo sorry >&2; exit 3'"
+	contains "$stderr" "$PWD/in, bytes 0 to 2" sorry 'exited with status 3'
+	equal "$(echo *)" 'exists in'
+	nothing_left
+}
+
+@test "what cannot be run is refused by name, before any work" {
+	echo a >in
+	while IFS='|' read -r generic options reason; do
+		# shellcheck disable=SC2086
+		fails 1 mr-streaming $generic -input in -output out -combiner 'touch ran' $options
+		contains "$stderr" "$reason"
+	done <<-END
+		|-mapper com.example.Mapper|class com.example.Mapper as the mapper: give a command
+		|-reducer $LIB.LongSumReducer|LongSumReducer
+		|-inputformat SequenceFileAsTextInputFormat|use TextInputFormat
+		|-outputformat org.apache.hadoop.mapred.SequenceFileOutputFormat|SequenceFileOutputFormat
+		|-partitioner $LIB.TotalOrderPartitioner|--partitioner range
+		|-io words|typedbytes
+		|-mapper cat -mapper cat|twice
+		|-input hdfs://host/in|hdfs://host/in
+		-D mapred.output.key.comparator.class=a.b.Backwards||a.b.Backwards
+		-D mapred.output.value.groupfn.class=a.b.Grouper||a.b.Grouper
+		-D mapred.output.compress=true -D mapred.output.compression.codec=a.b.LzoCodec||LzoCodec
+		${COMPARATOR[*]} -D mapred.text.key.comparator.options=-k1f|-mapper cat|-k1f
+		-D mapred.reduce.tasks=many||whole number
+	END
+	equal "$(echo *)" in
+}
+
+@test "--dry-run prints a command that makes the same output" {
+	printf 'b\t1\na\n' >in
+	mr-streaming -input in -output out -mapper cat -reducer 'sed s/a/z/' -numReduceTasks 2 --dry-run >script
+	[[ ! -e out ]]
+	bash script
+	mv out by-hand
+	job -- -mapper cat -reducer 'sed s/a/z/' -numReduceTasks 2
+	diff -r by-hand out
+}
+
+@test "the new name of a property wins over the old, and XML errors have a line" {
+	echo a >in
+	equal "$(job -D mapreduce.job.name=new -D mapred.job.name=old -D 'ref=${mapred.job.name}' -- \
+		-mapper 'printenv ref X' -cmdenv 'X=x y' -reducer NONE)" $'new\t\nx y\t'
+	printf '<configuration>\n<property></configuration>' >bad.xml
+	fails 1 mr-streaming -conf bad.xml -input in -output other
+	contains "$stderr" 'bad.xml, line 2'
+}
+
+@test "every codec reads what it writes, and the standard tools read those that they know" {
+	seq 100000 | sed 's/$/\t/' >in
+	for codec in Default:deflate Gzip:gz BZip2:bz2 Snappy:snappy Lz4:lz4 ZStandard:zst; do
+		job -D mapred.output.compress=true -D "mapred.output.compression.codec=org.apache.hadoop.io.compress.${codec%:*}Codec" \
+			-- -mapper cat -reducer NONE >"part.${codec#*:}"
+		equal "$(cd out && echo part-*)" "part-00000.${codec#*:}"
+		mr-streaming -input "part.${codec#*:}" -output "${codec#*:}" -mapper cat -reducer NONE 2>/dev/null
+		cmp "${codec#*:}/part-00000" in
+		head -c -9 "part.${codec#*:}" >"cut.${codec#*:}"
+		fails 1 mr-streaming -input "cut.${codec#*:}" -output bad -mapper cat
+	done
+	gzip -dc part.gz | cmp - in
+	bzip2 -dc part.bz2 | cmp - in
+	zstd -dc part.zst | cmp - in
+	python3 -c 'import sys, zlib; sys.stdout.buffer.write(zlib.decompress(sys.stdin.buffer.read()))' <part.deflate | cmp - in
+}
+
+@test "a block of snappy may come in several chunks" {
+	printf '\0\0\0\5\0\0\0\4\2\4ab\0\0\0\5\3\10c\nd' >in.snappy
+	mr-streaming -input in.snappy -output out -mapper cat 2>/dev/null
+	equal "$(cat out/part-00000)" $'abc\t\nd\t'
+}
+
+@test "a large file is cut every 32 MiB, and offsets go on across the cuts" {
+	yes "$(printf %0999d 0)" | head -c 70000000 >in || true
+	equal "$(job -- -mapper 'wc -l' -reducer NONE | xargs)" '36445 33555'
+	job -D stream.map.input.ignoreKey=false -- -mapper 'cut -f1' -reducer NONE | sort -n | cmp - <(seq -f $'%.0f\t' 0 1000 69999000)
+	equal "$(job -D mapred.min.split.size=70000000 -- -mapper 'wc -l' -reducer NONE)" $'70000\t'
+}
+
+@test "typed bytes print as in Java" {
+	{
+		printf '\3\377\377\377\377\6\77\100\0\0\0\0\0\0'
+		printf '\2\1\5\77\240\0\0'
+		printf '\11\1\376\7\0\0\0\1a\377\12\0\0\0\2\7\0\0\0\1k\6\101\163\22\320\0\0\0\0\7\0\0\0\1a\0\0\0\0\2\1\377'
+	} >typed
+	: >in
+	equal "$(job -D stream.map.output=typedbytes -- -mapper 'cat typed')" \
+		$'true\t1.25\n-1\t4.8828125E-4\n[-2, a]\t{a=01ff, k=2.0E7}'
+	run -1 job -D stream.map.output=typedbytes -- -mapper 'head -c 9 typed'
+	contains "$output" 'ends in the middle'
+}
+
+@test "rawbytes gives a mapper an offset and serialised text" {
+	printf 'ab\n' >in
+	equal "$(job -- -io rawbytes -mapper cat -reducer NONE)" $'00 00 00 00 00 00 00 00\t02 61 62'
+}
+
+@test "keys with tabs and low bytes sort and come back whole" {
+	printf 'a\tb\tv\na\1\tb\tv\na\n\13\t\0\tv\tw\n' >in
+	job -D stream.num.map.output.key.fields=2 -- -mapper cat -reducer cat |
+		cmp - <(printf '\13\t\0\tv\tw\na\t\na\1\tb\tv\na\tb\tv\n')
+}
+
+@test "key fields may have a long separator, and the output separator may be empty" {
+	printf 'x::9::b\t1\ny::10::a\t2\nz\t3\n' >in
+	equal "$(job "${COMPARATOR[@]}" -D mapred.text.key.comparator.options=-k2,2nr -D map.output.key.field.separator=:: \
+		-D mapred.textoutputformat.separator= -- -mapper cat | xargs)" 'y::10::a2 x::9::b1 z3'
+}
+
+@test "the key-field partitioner with no options hashes UTF-16 units" {
+	printf '\xf0\x9f\x98\x80\n\xc3\xa9\n' >in
+	job -- -mapper cat -partitioner "$LIB.KeyFieldBasedPartitioner" -numReduceTasks 10 -lazyOutput
+	equal "$(cd out && echo part-*)" "part-0000$((233 % 10)) part-0000$(((0xd83d * 31 + 0xde00) % 10))"
+}
+
+@test "the XML reader finds a mark inside a partial match, and a bad aggregate fails" {
+	printf '<<p>a</p>x<p>b\nc<</p>' >in
+	equal "$(job -- -inputreader 'StreamXmlRecordReader,begin=<p>,end=</p>' -reducer NONE)" $'<p>a</p>\t\n<p>b\nc<</p>\t'
+	printf 'LongValueSum:a\t1.5\n' >in
+	run -1 job -- -mapper cat -reducer Aggregate
+	contains "$output" '"1.5" is not a number'
+}
+
+@test "long lines can be skipped, the mark left out, and the output dropped" {
+	printf 'short\nrather longer\n' >in
+	equal "$(job -D mapred.linerecordreader.maxlength=10 -D mapreduce.fileoutputcommitter.marksuccessfuljobs=false -- -mapper cat)" $'short\t'
+	equal "$(ls out)" part-00000
+	mr-streaming -input in -output none -outputformat "$LIB.NullOutputFormat" 2>/dev/null
+	equal "$(ls none)" _SUCCESS
+}
+
+@test "attempts, timeouts, failure shares and skipping drive mr's own" {
+	printf '1\nX\n2\n' >in
+	flaky="sh -c 'case \$mapred_task_id in *_0) exit 1;; esac; cat'"
+	equal "$(job -- -mapper "$flaky" -reducer "$flaky" | xargs)" '1 2 X'
+	run -1 job -D mapred.reduce.max.attempts=1 -- -mapper "$flaky" -reducer "$flaky"
+	contains "$output" 'reduce-00000 failed'
+	run -1 job -D mapred.task.timeout=200 -D mapred.map.max.attempts=1 -- -mapper 'sleep 1000'
+	contains "$output" 'no progress for 0.2 seconds'
+	equal "$(job -D mapred.skip.map.max.skip.records=1 -- -mapper "awk '/X/ { exit 1 } 1'" | xargs)" '1 2'
+	equal "$(cat out/_SKIPPED)" "record$TAB$PWD/in${TAB}2${TAB}X"
+	equal "$(job -D mapred.max.map.failures.percent=50 -- -inputformat "$LIB.NLineInputFormat" -mapper 'grep -v X' | cut -f2 | xargs)" '1 2'
+	nothing_left
+}
+
+@test "tuning properties become options" {
+	echo a >in
+	run -0 mr-streaming -D io.sort.mb=5 -D io.sort.factor=7 -D mapred.compress.map.output=true \
+		-D mapreduce.reduce.speculative=true -D mapreduce.map.java.opts=-Xmx1g -D 'mr.options=-j 3' -input in -output out --dry-run
+	contains "$output" '--sort-buffer 5M' '--merge-factor 7' --compress-segments --reduce-speculation '-j 3'
+}
+
+@test "debug scripts, profiling, the reporter's prefix and the notification URL work" {
+	echo a >in
+	printf '#!/bin/sh\necho "seen: $(head -1 "$2")"\n' >debug
+	run -1 job -- -file debug -mapper "sh -c 'echo last words >&2; false'" -mapdebug ./debug
+	contains "$output" 'seen: last words'
+	# A stand-in for curl, so that nothing is called.
+	mkdir bin
+	printf '#!/bin/sh\nfor url; do :; done; echo "$url" >%s/called\n' "$PWD" >bin/curl
+	chmod +x bin/curl
+	PATH=$PWD/bin:$PATH job -D mapred.task.profile=true -D mapred.task.profile.reduces=1 -D stream.stderr.reporter.prefix=@ \
+		-D 'job.end.notification.url=http://localhost/?id=$jobId&s=$jobStatus' -- -mapper "sh -c 'echo @counter:g,n,4 >&2; cat'"
+	contains "$(cat log)" 'profile of map-00000' $'\tg\n\t\tn=4' 'Map output records=1'
+	run -1 grep 'profile of reduce' log
+	[[ $(cat called) == 'http://localhost/?id=job_local'*'_0001&s=SUCCEEDED' ]]
+}
+
+@test "a shipped file comes first, and an unshipped program is found in the caller's directory" {
+	mkdir -p job/lib tools
+	echo shipped >job/lib/table
+	echo local >job/table
+	printf '#!/bin/sh\ncat table\n' >tools/show
+	cd job
+	echo a >in
+	equal "$(job -files lib/table -- -mapper ../tools/show)" $'shipped\t'
+}
+
+@test "a killed mr-streaming leaves nothing" {
+	echo a >in
+	for signal in TERM KILL; do
+		mr-streaming -input in -output out -mapper "sh -c 'touch $PWD/$signal; sleep 1000'" 2>/dev/null 3>&- &
+		await test -e "$signal"
+		kill "-$signal" $!
+		wait $! || true
+		nothing_left
+	done
+}
+
+@test "the highest temperatures example gives its expected result" {
+	"$ROOT/examples/max-temperature/run" 2>log | cmp - "$ROOT/examples/max-temperature/expected"
+	contains "$(cat log)" Missing=2
+}
