@@ -149,3 +149,11 @@ entries() {
 	fails 1 job
 	contains "$stderr" 'version 1'
 }
+
+@test "a variable that the mapper names is a part of what must be unchanged" {
+	printf 'a\nb\n' >in
+	for word in a b; do
+		# shellcheck disable=SC2016
+		equal "$(WORD=$word mr-master in --reuse cache -m 'grep "$WORD"')" "$word"
+	done
+}

@@ -84,7 +84,7 @@ ignore_line(const char *kind, struct words *line, void *context)
 static int
 open_staging(struct place *p, struct error *e)
 {
-	int64_t sound;
+	int64_t sound = 0;
 
 	if (locate_output(p, e) < 0)
 		return -1;
@@ -100,14 +100,18 @@ open_staging(struct place *p, struct error *e)
 			close_fd(&p->staging_lock);
 		return -1;
 	}
+	/* A journal that cannot be read, as one from a later release, is not ours to clear. */
+	if (p->options->resume && access(p->journal, F_OK) == 0 &&
+	    (sound = journal_replay(p->journal, ignore_line, NULL, e)) < 0) {
+		close_fd(&p->staging_lock);
+		return -1;
+	}
 	p->resumed = p->options->resume && journal_job(p->journal, p->job);
 	if (!p->resumed) {
 		claim_clear(p->staging, NULL, NULL);
 		return 0;
 	}
 	/* What is added must not follow a torn line. */
-	if ((sound = journal_replay(p->journal, ignore_line, NULL, e)) < 0)
-		return -1;
 	return truncate(p->journal, sound) < 0 ? fail_errno(e, "%s", SHOW(p->journal)) : 0;
 }
 

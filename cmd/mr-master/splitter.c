@@ -46,10 +46,6 @@ splitter_arguments(const struct options *o, uint64_t slots, const char *spool, c
 	add_option(argv, "-T", spool);
 	add_size(argv, "-S", splitter_memory(o));
 	options_hand_on(o, SPLIT, argv);
-	strings_add(argv, "--");
-	for (size_t i = 0; i < o->input_count; i++)
-		if (o->inputs[i].is_operand)
-			strings_add(argv, o->inputs[i].path);
 }
 
 static int

@@ -123,7 +123,7 @@ int
 roster_make(struct roster *r, const struct options *o, struct error *e)
 {
 	*r = (struct roster){.order = order_default(),
-	                     .spared = o->spare,
+	                     .spared = o->spare != NULL ? realpath(o->spare, NULL) : NULL,
 	                     .settings = stage_sort_settings(
 	                         o, MAX(MIN(o->memory / 2, 16 * MIB), STAGE_LEAST_MEMORY), NULL)};
 	r->order.dialect.terminator = '\0';
@@ -164,5 +164,6 @@ void
 roster_free(struct roster *r)
 {
 	sorter_free(r->sorter);
+	free(r->spared);
 	buffer_free(&r->entry);
 }

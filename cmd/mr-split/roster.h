@@ -13,7 +13,7 @@ struct roster {
 	struct buffer entry;
 	uint64_t inputs;
 	uint32_t mapper;
-	const char *spared; /* the real path of --spare, or NULL */
+	char *spared; /* the real path of --spare, or NULL */
 	struct groups *sorted;
 	const struct group *group;
 	uint64_t repeats_left;

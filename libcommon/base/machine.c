@@ -95,7 +95,7 @@ cgroup_limit(const char *controller, limit_reader *read_limit)
 }
 
 static uint64_t
-resource_limit(int resource)
+resource_limit(__rlimit_resource_t resource)
 {
 	struct rlimit limit;
 

@@ -18,6 +18,30 @@ has_extra_values(const struct text *t, struct bytes record)
 	       !csv_is_blank(t->format->dialect, record);
 }
 
+static bool
+wants_record(const struct text *t, size_t size, struct bytes held)
+{
+	return size < held.size && size < t->most_bytes && t->records < t->most_records;
+}
+
+/* Pass, in one sweep, the CSV records that need no closer look. Returns their size. */
+static size_t
+sweep_csv(struct text *t, struct bytes held, size_t size)
+{
+	struct csv_scanner scanner = csv_scan(t->format->dialect, bytes_after(held, size));
+	const uint32_t most_fields = t->most_fields;
+	struct bytes record;
+	uint32_t fields = 0;
+
+	while (wants_record(t, size, held) &&
+	       csv_scan_next(&scanner, &record, most_fields > 0 ? &fields : NULL) &&
+	       fields <= most_fields) {
+		size += record.size + 1;
+		t->records++;
+	}
+	return size;
+}
+
 static int
 frame_record(const struct text *t, struct bytes data, struct framed *record, struct error *e)
 {
@@ -38,10 +62,13 @@ frame_records(struct text *t, struct bytes held, struct error *e)
 {
 	size_t size = 0;
 
-	for (t->records = 0;
-	     size < held.size && size < t->most_bytes && t->records < t->most_records;
-	     t->records++) {
+	for (t->records = 0;; t->records++) {
 		struct framed record;
+
+		if (t->format->kind == FORMAT_CSV)
+			size = sweep_csv(t, held, size);
+		if (!wants_record(t, size, held))
+			break;
 
 		if (frame_record(t, bytes_after(held, size), &record, e) < 0)
 			return size > 0 ? (ssize_t)size : -1;

@@ -96,7 +96,7 @@ SETTER(set_choice)
 
 SETTER(add_input)
 {
-	struct input_path input = {value, spec->letter != 'i', false, (uint32_t)o->mappers.count};
+	struct input_path input = {value, spec->letter != 'i', (uint32_t)o->mappers.count};
 
 	APPEND(o->inputs, o->input_count, input);
 	return 0;

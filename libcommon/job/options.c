@@ -91,7 +91,8 @@ getopt_tables(enum taker program, struct buffer *letters)
 	struct option *longs = NULL, none = {0};
 	size_t count = 0;
 
-	buffer_add_byte(letters, ':');
+	/* Operands come back in their places, since they are inputs among the -i. */
+	buffer_printf(letters, "-:");
 	for (const struct option_spec *spec = option_table; spec->name != NULL; spec++) {
 		struct option row = {spec->name, spec->argument != NULL, NULL,
 		                     FIRST_LONG + (int)(spec - option_table)};
@@ -119,6 +120,19 @@ spec_for(int code)
 	return spec;
 }
 
+static int
+take_operand(struct options *o, enum taker program, const char *operand, struct error *e)
+{
+	if (!(program & (SPLIT | MASTER))) {
+		strings_add(&o->operands, operand);
+		return 0;
+	}
+	if (take(o, spec_for('i'), operand, e) < 0)
+		return -1;
+	o->inputs[o->input_count - 1].mapper = UINT32_MAX;
+	return 0;
+}
+
 int
 options_parse(struct options *o, enum taker program, int argc, char *argv[], struct error *e)
 {
@@ -128,7 +142,9 @@ options_parse(struct options *o, enum taker program, int argc, char *argv[], str
 
 	while (result == 0 &&
 	       (code = getopt_long(argc, argv, buffer_string(&letters), longs, NULL)) != -1) {
-		if (code == ':')
+		if (code == 1)
+			result = take_operand(o, program, optarg, e);
+		else if (code == ':')
 			result = fail(e, FAULT_USAGE, "%s needs a value", SHOW(argv[optind - 1]));
 		else if (code == '?' && optopt > 0 && optopt < FIRST_LONG)
 			result = fail(e, FAULT_USAGE, "unknown option -%c", optopt);
@@ -138,14 +154,8 @@ options_parse(struct options *o, enum taker program, int argc, char *argv[], str
 		else
 			result = take(o, spec_for(code), optarg != NULL ? optarg : "", e);
 	}
-	for (int i = optind; i < argc; i++) {
-		struct input_path input = {argv[i], false, true, UINT32_MAX};
-
-		if (program & (SPLIT | MASTER))
-			APPEND(o->inputs, o->input_count, input);
-		else
-			strings_add(&o->operands, argv[i]);
-	}
+	for (int i = optind; result == 0 && i < argc; i++)
+		result = take_operand(o, program, argv[i], e);
 	buffer_free(&letters);
 	free(longs);
 	return result;
@@ -311,7 +321,9 @@ options_hand_on(const struct options *o, unsigned stage, struct strings *argv)
 
 		if (!is_handed_on(o, spec, stage))
 			continue;
-		strings_adopt(argv, spelling(spec));
+		/* A command line that was nearly too long must not grow by a -i for each file. */
+		if (spec->letter != 'i' || o->mappers.count > 1 || o->given[i].value[0] == '-')
+			strings_adopt(argv, spelling(spec));
 		if (spec->argument != NULL)
 			strings_add(argv, o->given[i].value);
 	}

@@ -30,9 +30,8 @@ enum phase { PHASE_MAP, PHASE_REDUCE, PHASE_COUNT };
 
 struct input_path {
 	const char *path;
-	bool is_list; /* it names the inputs: --files-from */
-	bool is_operand;
-	uint32_t mapper; /* how many -m came before it */
+	bool is_list;    /* it names the inputs: --files-from */
+	uint32_t mapper; /* how many -m came before it; for an operand, more than there are */
 };
 
 struct option_spec;

@@ -24,8 +24,8 @@ share_out(const struct options *o, const struct assignment *a)
 	                 (uint64_t)(maps + sorts) * PROCESS_OVERHEAD;
 	struct shares s = {.decode = a->packed ? spare * 2 / 3 : 0};
 
-	/* No decoder needs more than a zstd window can be. */
-	s.decode = MIN(s.decode, 2 * GIB + 64 * MIB);
+	/* Few decoders need more than zstd --long does, and none more than its largest window. */
+	s.decode = MIN(MIN(s.decode, MAX(spare / 3, 160 * MIB)), 2 * GIB + 64 * MIB);
 	spare -= s.decode;
 	s.map = !maps ? 0 : sorts ? spare / 5 : spare;
 	s.sort = MAX(PROCESS_OVERHEAD + spare - s.map, STAGE_LEAST_MEMORY);

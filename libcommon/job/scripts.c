@@ -4,6 +4,7 @@
 #include <stdlib.h>
 
 #include "base/child.h"
+#include "base/hash.h"
 #include "base/memory.h"
 #include "base/tree.h"
 #include "base/words.h"
@@ -40,7 +41,9 @@ add_variable(const char **text, struct buffer *word)
 	while (isalnum((uint8_t)*end) || *end == '_')
 		end++;
 	name = format_string("%.*s", (int)(end - start), start);
-	if ((value = getenv(name)) != NULL)
+	/* A task has its own of these, whatever we have. */
+	if (strncmp(name, "MR_", 3) != 0 && strcmp(name, "TMPDIR") != 0 &&
+	    (value = getenv(name)) != NULL)
 		buffer_add(word, bytes_of(value));
 	free(name);
 	*text = end + (*end == '}');
@@ -108,6 +111,15 @@ visit_named_files(const char *command, word_visitor *visit, void *context)
 uint64_t
 scripts_fingerprint(const char *command, uint64_t seed)
 {
+	struct buffer value = {0};
+
 	visit_named_files(command, add_word, &seed);
+	for (const char *at = command; at != NULL && (at = strchr(at, '$')) != NULL;) {
+		value.size = 0;
+		at++;
+		add_variable(&at, &value);
+		seed = hash_bytes(buffer_bytes(&value), seed);
+	}
+	buffer_free(&value);
 	return seed;
 }

@@ -134,7 +134,8 @@ segment_output_open(struct segment_output *out, const struct options *o, struct 
 		                                    "mr-reduce or mr-cat")
 		                             : 0;
 	out->target.name = o->output;
-	if (lstat(o->output, &st) < 0 || S_ISREG(st.st_mode))
+	/* A job has a name for each attempt, and looks at none that did not succeed. */
+	if (!meter_is_shared() && (lstat(o->output, &st) < 0 || S_ISREG(st.st_mode)))
 		out->temporary = format_string("%s.new-%d", o->output, (int)getpid());
 	out->target.fd =
 	    open_file(out->temporary != NULL ? out->temporary : o->output,

@@ -260,7 +260,7 @@ add_through_table(struct intake *in, struct item *items, size_t count, size_t *t
 	const struct key_table table = *in->table;
 	char *arena = in->buffer->arena.data;
 
-	for (size_t ahead = 0; ahead < count + 2 * LOOK_AHEAD; ahead++) {
+	for (size_t ahead = 0; ahead < count + LOOK_AHEAD + LOOK_AHEAD; ahead++) {
 		const size_t near = ahead - LOOK_AHEAD, i = near - LOOK_AHEAD;
 
 		if (ahead < count) {

@@ -1,6 +1,6 @@
 #include "sort/key_table.h"
 
-#include <sys/auxv.h>
+#include <sys/random.h>
 
 #include "base/memory.h"
 
@@ -10,11 +10,12 @@ enum { FIRST_SIZE = 4096, CACHED_SIZE = 1 << 18 };
 struct key_table
 key_table_within(size_t memory)
 {
-	/* The kernel's random bytes keep crafted keys from piling up. No output depends on them. */
-	struct key_table t = {.size = FIRST_SIZE,
-	                      .most_size = FIRST_SIZE,
-	                      .seed = load64((const void *)getauxval(AT_RANDOM))};
 
+	struct key_table t = {.size = FIRST_SIZE, .most_size = FIRST_SIZE};
+
+	/* A random seed keeps crafted keys from piling up. No output depends on it. */
+	if (getrandom(&t.seed, sizeof t.seed, GRND_NONBLOCK) != sizeof t.seed || t.seed == 0)
+		t.seed = hash_number(memory, 0);
 	/* While it grows, the old slots are held too. */
 	while (3 * t.most_size * sizeof *t.slots <= memory && t.most_size < (size_t)1 << 30)
 		t.most_size *= 2;

@@ -6,21 +6,26 @@
 void
 key_run_start(struct key_run *run, const struct order *o, const struct group *g)
 {
-	struct bytes first = g->body, label;
 	struct error cannot_happen; /* the line was encoded before */
 
 	run->key.size = run->label.size = 0;
-	if (o->aggregate_count > 0) {
-		if (take_counted(&first, &label))
-			buffer_add_padded(&run->label, label);
-	} else {
-		first = first_line(o->dialect, first);
-		add_key_label(o, first, o->partition_keys, &run->label);
-	}
 	if (o->aggregate_count > 0 || o->partition_keys == o->key_count)
 		buffer_add_padded(&run->key, g->key);
 	else
-		encode_keys(o, first, o->partition_keys, &run->key, &cannot_happen);
+		encode_keys(o, first_line(o->dialect, g->body), o->partition_keys, &run->key,
+		            &cannot_happen);
+}
+
+void
+key_run_label(struct key_run *run, const struct order *o, const struct group *g)
+{
+	struct bytes totals = g->body, label;
+
+	run->label.size = 0;
+	if (o->aggregate_count == 0)
+		add_key_label(o, first_line(o->dialect, g->body), o->partition_keys, &run->label);
+	else if (take_counted(&totals, &label))
+		buffer_add_padded(&run->label, label);
 }
 
 bool
@@ -119,8 +124,10 @@ line_feed_begin(struct line_feed *f, struct error *e)
 
 	if (got > 0)
 		f->partition = f->group->partition;
-	if (got > 0 && f->stretch_end == AT_EACH_KEY)
+	if (got > 0 && f->stretch_end == AT_EACH_KEY) {
 		key_run_start(&f->run, f->order, f->group);
+		key_run_label(&f->run, f->order, f->group);
+	}
 	return got;
 }
 

@@ -9,10 +9,12 @@
 /* A run of groups that are one key to the partitioner. */
 struct key_run {
 	struct buffer key;
-	struct buffer label; /* the partition keys as its first line has them */
+	struct buffer
+	    label; /* the partition keys as a line has them, once key_run_label has been called */
 };
 
 void key_run_start(struct key_run *run, const struct order *o, const struct group *g);
+void key_run_label(struct key_run *run, const struct order *o, const struct group *g);
 bool key_run_holds(const struct key_run *run, const struct order *o, const struct group *g);
 void key_run_free(struct key_run *run);
 

@@ -2,6 +2,12 @@
 
 #include "sort/budget.h"
 
+static bool
+can_rank(const struct census *c)
+{
+	return c->records > c->largest[LARGEST_KEYS - 1].records;
+}
+
 static int
 next_counted(struct groups *self, const struct group **group, struct error *e)
 {
@@ -11,12 +17,15 @@ next_counted(struct groups *self, const struct group **group, struct error *e)
 	if (got <= 0)
 		return got;
 	if (c->keys == 0 || !key_run_holds(&c->run, c->order, *group)) {
-		rank_key(c->largest, buffer_bytes(&c->run.label), c->records);
+		if (can_rank(c))
+			rank_key(c->largest, buffer_bytes(&c->run.label), c->records);
 		key_run_start(&c->run, c->order, *group);
 		c->keys++;
 		c->records = 0;
 	}
 	c->records += (*group)->count;
+	if (can_rank(c) && c->run.label.size == 0)
+		key_run_label(&c->run, c->order, *group);
 	return 1;
 }
 
