@@ -116,3 +116,10 @@ PICKY="awk '/X/ { exit 1 } 1'"
 		awk '{ lines += $1 } END { print NR, "starts,", lines, "lines"; exit NR > 26 || lines > 4000000 }' work
 	done
 }
+
+@test "a reducer that fails on every key is not run for them all" {
+	seq 1000 >in
+	fails 1 mr-master in --per-key -r 'echo >>starts; exit 3' --skip-bad 1000
+	contains "$stderr" 'not to blame'
+	(($(wc -l <starts) < 60))
+}

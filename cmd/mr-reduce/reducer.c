@@ -9,6 +9,8 @@
 
 /* Linux starts no program with a longer variable. */
 enum { VARIABLE_MOST = 128 * 1024 - 64 };
+/* If the first so many keys all fail, the fault is the reducer's. */
+enum { FIRST_KEYS = 16 };
 
 struct reducer {
 	const struct options *options;
@@ -16,6 +18,7 @@ struct reducer {
 	struct line_feed *lines;
 	struct output *out;
 	struct skipped skipped;
+	uint64_t keys; /* that have had a process of their own */
 };
 
 /* A key's note is how many lines it has, and then its label. */
@@ -85,6 +88,12 @@ reduce_key(struct reducer *r, struct error *e)
 		result = output_fix_key(r->out, buffer_bytes(&key), e) < 0 ? -1 : reduce(r, e);
 		r->command.settings = NULL;
 	}
+	if (result == 0 && ++r->keys == FIRST_KEYS &&
+	    meter->counters[SKIPPED_RECORDS] == FIRST_KEYS)
+		result = fail(
+		    e, FAULT_DATA,
+		    "the reducer `%s` has failed on every key so far, so the data is not to blame",
+		    SHOW(r->command.text));
 	if (result < 0 && (e->fault == FAULT_COMMAND || e->fault == FAULT_DATA))
 		fail_at(e, "key \"%s\"", show(buffer_bytes(&key)).text);
 	strings_free(&settings);

@@ -6,7 +6,8 @@
 #include <stdlib.h>
 #include <unistd.h>
 
-_Static_assert((int)SNIFF_SIZE == (int)IDENTITY_SAMPLE, "one read serves for both");
+/* One read serves to sniff a file and to identify it, and is all that a small one needs. */
+enum { HEAD_SIZE = 8 * 1024 };
 
 static bool
 wants_columns(const struct cutter *c)
@@ -110,8 +111,10 @@ cut_text(struct cutter *c, const struct piece *whole, struct error *e)
 
 		if (can_seek)
 			end = MAX(end - 1, MIN(first_record, whole->length));
-		if ((can_seek ? find_line_end(c, whole, &end, e) : find_record_end(c, &end, e)) <
-		        0 ||
+		/* What is left of the file needs no looking at, unless its records are counted. */
+		if (((end < whole->length || c->options->split_records > 0) &&
+		     (can_seek ? find_line_end(c, whole, &end, e) : find_record_end(c, &end, e)) <
+		         0) ||
 		    add_stretch(c, *whole, start, end, e) < 0)
 			return -1;
 		start = end;
@@ -243,7 +246,7 @@ lasting_path(const char *path, int fd, const struct stat *st, char real[PATH_MAX
 static int
 cut_open_input(struct cutter *c, int fd, struct piece whole, struct error *e)
 {
-	char head[SNIFF_SIZE], real[PATH_MAX];
+	char head[HEAD_SIZE], real[PATH_MAX];
 	struct stat st;
 	ssize_t got;
 
@@ -260,7 +263,9 @@ cut_open_input(struct cutter *c, int fd, struct piece whole, struct error *e)
 	if (identify(fd, whole.name, &st, (struct bytes){head, (size_t)got}, &whole.identity, e) <
 	    0)
 		return -1;
-	return cut_file(c, &whole, (struct bytes){head, MIN((size_t)got, whole.length)}, e);
+	return cut_file(
+	    c, &whole, bytes_head((struct bytes){head, MIN((size_t)got, whole.length)}, SNIFF_SIZE),
+	    e);
 }
 
 int

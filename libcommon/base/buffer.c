@@ -40,16 +40,19 @@ buffer_set(struct buffer *b, struct bytes data)
 void
 buffer_printf(struct buffer *b, const char *format, ...)
 {
-	va_list arguments;
-	size_t size;
+	for (size_t size = 0;;) {
+		char *end = buffer_reserve(b, size);
+		const size_t room = b->capacity - b->size;
+		va_list arguments;
 
-	va_start(arguments, format);
-	size = (size_t)vsnprintf(NULL, 0, format, arguments);
-	va_end(arguments);
-	va_start(arguments, format);
-	vsnprintf(buffer_reserve(b, size), size + 1, format, arguments);
-	va_end(arguments);
-	b->size += size;
+		va_start(arguments, format);
+		size = (size_t)vsnprintf(end, room, format, arguments);
+		va_end(arguments);
+		if (size < room) {
+			b->size += size;
+			return;
+		}
+	}
 }
 
 /* printf takes longer than all else that is done for a row of totals. */

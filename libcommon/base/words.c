@@ -1,6 +1,5 @@
 #include "base/words.h"
 
-#include <ctype.h>
 #include <errno.h>
 #include <inttypes.h>
 #include <stdarg.h>
@@ -158,14 +157,17 @@ words_take_choice(struct words *w, const char *const names[], size_t count)
 bool
 take_number(const char **text, uint64_t *n)
 {
-	char *end;
+	const char *start = *text, *at = start;
+	uint64_t sum = 0;
+	bool fits = true;
 
-	if (!isdigit((uint8_t) * *text))
-		return false;
-	errno = 0;
-	*n = strtoull(*text, &end, 10);
-	*text = end;
-	return errno == 0;
+	for (; *at >= '0' && *at <= '9'; at++)
+		fits &= !__builtin_mul_overflow(sum, 10, &sum) &&
+		        !__builtin_add_overflow(sum, (unsigned)(*at - '0'), &sum);
+	if (at > start)
+		*n = sum;
+	*text = at;
+	return at > start && fits;
 }
 
 bool

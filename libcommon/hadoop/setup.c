@@ -333,6 +333,7 @@ setup_read(struct setup *s, struct properties *p, struct error *e)
 	    (s->reducers > 0 && read_order(s, p, e) < 0) || read_output(s, p, e) < 0)
 		return -1;
 	separator = map->out.separator;
+	s->shuffles_lines = map->kind == ACT_COMMAND && s->shuffled.key == DATUM_TEXT;
 	s->plain_shuffle = map->kind == ACT_COMMAND && separator.size == 1 &&
 	                   strchr("\n0123456789", separator.data[0]) == NULL &&
 	                   splits_at(&map->out, separator) &&

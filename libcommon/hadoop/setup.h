@@ -40,6 +40,7 @@ struct setup {
 	/* Keys need no escapes, and lines are shuffled as a reducer is fed them: key, separator,
 	 * value. */
 	bool plain_shuffle;
+	bool shuffles_lines; /* keys and values were cut from lines that commands printed */
 
 	struct bytes output_separator;
 	enum hadoop_codec codec;

@@ -79,8 +79,18 @@ shuffle_add_escaped(const struct setup *s, const struct pair *pair, struct buffe
 		}
 		add_escaped(to, buffer_bytes(scratch), '\t');
 	}
-	add_escaped(to, pair->key, '\t');
-	add_escaped(to, pair->value, '\n');
+	if (s->shuffles_lines && !sorts_by_key(s)) {
+		buffer_add_padded(to, pair->key);
+		buffer_add_byte(to, '\r');
+	} else {
+		add_escaped(to, pair->key, '\t');
+	}
+	if (s->shuffles_lines) {
+		buffer_add_padded(to, pair->value);
+		buffer_add_byte(to, '\n');
+	} else {
+		add_escaped(to, pair->value, '\n');
+	}
 }
 
 static int
@@ -88,6 +98,7 @@ next_shuffled(struct pairs *self, struct pair *pair, struct error *e)
 {
 	struct shuffle_reader *r = (struct shuffle_reader *)self;
 	const char separator = shuffle_separator(r->setup);
+	const bool are_lines = r->setup->shuffles_lines;
 	struct bytes line;
 
 	while (!scan_next(&r->lines, &line)) {
@@ -101,12 +112,13 @@ next_shuffled(struct pairs *self, struct pair *pair, struct error *e)
 	pair->group = pair->key;
 	if (r->setup->plain_shuffle)
 		return 1;
-	if (!sorts_by_key(r->setup))
-		split_line(pair->value, bytes_of("\t"), 1, pair);
-	pair->key = unescape(pair->key);
-	pair->value = unescape(pair->value);
-	if (sorts_by_key(r->setup))
-		pair->group = pair->key;
+	if (sorts_by_key(r->setup)) {
+		pair->group = pair->key = unescape(pair->key);
+	} else {
+		split_line(pair->value, (struct bytes){are_lines ? "\r" : "\t", 1}, 1, pair);
+		pair->key = are_lines ? pair->key : unescape(pair->key);
+	}
+	pair->value = are_lines ? pair->value : unescape(pair->value);
 	return 1;
 }
 

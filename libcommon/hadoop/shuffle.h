@@ -3,6 +3,8 @@
  *
  * A plain shuffle's line is the key, the mapper's separator and the value. Any other's is what the
  * pair sorts by, the key unless that is the same, and the value, escaped and with tabs between.
+ * What was cut from lines holds no LF or CR, so needs no escapes to end at those.
+ *
  * With several reducers, a map's line starts with one more field, for --partitioner field.
  */
 #pragma once

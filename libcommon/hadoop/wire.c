@@ -8,7 +8,10 @@ enum { LENGTH_SIZE = 4 };
 static void
 add_as_text(struct buffer *to, enum datum_type type, struct bytes datum)
 {
-	add_java_string(to, type == DATUM_BYTES || type == DATUM_TYPED ? DATUM_TEXT : type, datum);
+	if (type == DATUM_LONG || type == DATUM_NULL)
+		add_java_string(to, type, datum);
+	else
+		buffer_add_padded(to, datum);
 }
 
 /* Text goes in its serialised form, which has a length of its own. */

@@ -2,6 +2,7 @@
 
 #include <dirent.h>
 #include <errno.h>
+#include <fcntl.h>
 #include <fnmatch.h>
 #include <stdlib.h>
 #include <sys/stat.h>
@@ -23,7 +24,8 @@ struct ancestor {
 	const struct ancestor *parent;
 };
 
-static int walk_path(struct walk *w, const struct ancestor *above, struct error *e);
+static int walk_path(struct walk *w, int directory, const char *name, const struct ancestor *above,
+                     struct error *e);
 static int walk_pattern(struct walk *w, const char *pattern, struct error *e);
 
 static void
@@ -56,7 +58,8 @@ walk_entries(struct walk *w, const char *part, const char *rest, const struct an
 		    (rest != NULL && fnmatch(part, entry->d_name, 0) != 0))
 			continue;
 		enter(w, size, bytes_of(entry->d_name));
-		result = rest != NULL ? walk_pattern(w, rest, e) : walk_path(w, above, e);
+		result = rest != NULL ? walk_pattern(w, rest, e)
+		                      : walk_path(w, dirfd(directory), entry->d_name, above, e);
 	}
 	w->path.size = size;
 	if (result == 0 && errno != 0)
@@ -65,15 +68,17 @@ walk_entries(struct walk *w, const char *part, const char *rest, const struct an
 	return result;
 }
 
+/* name leads from directory to where the path does, and is quicker to look up. */
 static int
-walk_path(struct walk *w, const struct ancestor *above, struct error *e)
+walk_path(struct walk *w, int directory, const char *name, const struct ancestor *above,
+          struct error *e)
 {
 	const char *path = buffer_string(&w->path);
 	struct stat st;
 
 	/* What cannot be looked at is still a file: opening it gives the error, or leaves it out.
 	 */
-	if (stat(path, &st) < 0)
+	if (fstatat(directory, name, &st, 0) < 0)
 		st = (struct stat){.st_mode = S_IFREG};
 	if (S_ISDIR(st.st_mode)) {
 		for (const struct ancestor *a = above; a != NULL; a = a->parent)
@@ -103,7 +108,9 @@ walk_pattern(struct walk *w, const char *pattern, struct error *e)
 	if (pattern[strspn(pattern, "/")] == '\0') {
 		enter(w, w->path.size, bytes_of(""));
 		w->path.size -= *pattern == '\0';
-		return lstat(buffer_string(&w->path), &st) == 0 ? walk_path(w, NULL, e) : 0;
+		return lstat(buffer_string(&w->path), &st) == 0
+		           ? walk_path(w, AT_FDCWD, w->path.data, NULL, e)
+		           : 0;
 	}
 	pattern += strspn(pattern, "/");
 	part = format_string("%.*s", (int)strcspn(pattern, "/"), pattern);
@@ -130,7 +137,7 @@ list_files(const char *pattern, file_visitor *visit, void *context, struct error
 		return blame(e, FAULT_DATA);
 	}
 	buffer_add(&w.path, bytes_of(exists ? pattern : pattern[0] == '/' ? "/" : ""));
-	result = exists ? walk_path(&w, NULL, e) : walk_pattern(&w, pattern, e);
+	result = exists ? walk_path(&w, AT_FDCWD, pattern, NULL, e) : walk_pattern(&w, pattern, e);
 	buffer_free(&w.path);
 	if (result == 0 && w.found == 0)
 		return fail(e, FAULT_DATA,

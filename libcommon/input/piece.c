@@ -16,15 +16,20 @@ nanoseconds(struct timespec time)
 }
 
 static int
-hash_ends(int fd, const char *name, uint64_t size, struct bytes head, uint64_t *hash,
+hash_ends(int fd, const char *name, uint64_t size, struct bytes start, uint64_t *hash,
           struct error *e)
 {
-	char tail[IDENTITY_SAMPLE];
-	size_t wanted = MIN(size - head.size, sizeof tail);
-	ssize_t got = read_fully(fd, name, tail, wanted, size - wanted, e);
+	const struct bytes head = bytes_head(start, IDENTITY_SAMPLE);
+	char stored[IDENTITY_SAMPLE];
+	struct bytes tail = {stored, MIN(size - head.size, sizeof stored)};
+	ssize_t got = (ssize_t)tail.size;
 
-	*hash = hash_bytes((struct bytes){tail, (size_t)MAX(got, 0)}, hash_bytes(head, 0));
-	return got < 0 ? -1 : 0;
+	if (start.size == size)
+		tail = bytes_after(start, size - tail.size);
+	else if ((got = read_fully(fd, name, stored, tail.size, size - tail.size, e)) < 0)
+		return -1;
+	*hash = hash_bytes(bytes_head(tail, (size_t)got), hash_bytes(head, 0));
+	return 0;
 }
 
 int
@@ -71,10 +76,14 @@ void
 piece_write(const struct piece *p, struct buffer *to)
 {
 	const struct identity *id = &p->identity;
+	const uint64_t parts[] = {id->inode, id->size, id->modified, id->changed, id->sample};
 
 	words_add(to, "usuu+", p->task, p->path, p->offset, p->length);
-	buffer_printf(to, "\t%" PRIu64 ":%" PRIu64 ":%" PRIu64 ":%" PRIu64 ":%" PRIu64 "\t-",
-	              id->inode, id->size, id->modified, id->changed, id->sample);
+	for (size_t i = 0; i < LENGTH(parts); i++) {
+		buffer_add_byte(to, i == 0 ? '\t' : ':');
+		buffer_add_decimal(to, parts[i]);
+	}
+	words_add(to, "s+", "-");
 	if (p->kind != PIECE_TEXT)
 		words_add(to, "ss+", "kind", kind_names[p->kind]);
 	if (p->mapper > 0)

@@ -15,7 +15,8 @@ struct identity {
 	uint64_t sample;            /* a hash of both ends; of all of a spooled piece */
 };
 
-/* head must be the first IDENTITY_SAMPLE bytes of the file, or all of a shorter one. */
+/* head is the file's first IDENTITY_SAMPLE bytes or more. If it is the whole file, nothing is read.
+ */
 enum { IDENTITY_SAMPLE = 1024 };
 int identify(int fd, const char *name, const struct stat *st, struct bytes head,
              struct identity *id, struct error *e) MUST_CHECK;

@@ -48,12 +48,18 @@ csv_value(struct bytes field)
 bool
 csv_find_value(struct dialect d, struct bytes record, uint32_t n, struct bytes *value)
 {
-	if (n == 1 || !scan_nth_field(csv_scan(d, record).separators, record, n, value)) {
-		if (!csv_skip_fields(d, &record, n - 1))
-			return false;
+	const char *end = bytes_end(record), *close;
+
+	if (n > 1 && scan_nth_field(csv_scan(d, record).separators, record, n, value))
+		record = bytes_between(value->data, end);
+	else if (n > 1 && !csv_skip_fields(d, &record, n - 1))
+		return false;
+	/* Most quoted fields hold no other quote. */
+	if (is_quoted(record) && (close = scan_for(record.data + 1, end, '"')) < end &&
+	    (close + 1 == end || close[1] == d.separator))
+		*value = bytes_between(record.data + 1, close);
+	else
 		*value = csv_take_field(d, &record);
-	}
-	*value = csv_value(*value);
 	return true;
 }
 
@@ -75,10 +81,16 @@ csv_add_plain(struct buffer *to, struct bytes value)
 void
 csv_add_field(struct dialect d, struct buffer *to, struct bytes value)
 {
+	const uint32_t marks = match16(value.data, '"') | match16(value.data, d.separator) |
+	                       match16_up_to(value.data, '\r');
 	size_t start = to->size, size, quotes = 0;
 	bool special = false;
 	char *from, *end;
 
+	if ((size_t)__builtin_ctz(marks | 1U << 16) >= value.size) {
+		buffer_add_padded(to, value);
+		return;
+	}
 	csv_add_plain(to, value);
 	size = to->size - start;
 	for (const char *at = to->data + start; at < to->data + to->size; at++) {

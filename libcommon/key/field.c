@@ -84,9 +84,14 @@ static void
 add_columns(const struct order *o, const struct key_definition *key, struct bytes line,
             struct buffer *to)
 {
-	struct key_columns columns = key_columns(o, key, line);
+	struct key_columns columns;
 	struct bytes value;
 
+	if (key->start.field == key->end.field && find_field(o, line, key->start.field, &value)) {
+		csv_add_field(o->dialect, to, value);
+		return;
+	}
+	columns = key_columns(o, key, line);
 	for (bool first = true; next_key_column(o, &columns, &value); first = false) {
 		if (!first)
 			buffer_add_byte(to, o->dialect.separator);
