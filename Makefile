@@ -22,7 +22,7 @@ LIBRARY = $(BUILD)/libcommon.a
 TEST_PROGRAMS = $(patsubst %.c,$(BUILD)/%,$(wildcard tests/unit/*.c tests/tools/*.c)) $(BUILD)/tests/sim/sim
 BENCH_PROGRAMS = $(patsubst %.c,$(BUILD)/%,$(wildcard tests/bench/*.c))
 FUZZERS = $(patsubst %.c,$(BUILD)/%,$(wildcard tests/fuzz/*.c))
-C_FILES = $(shell find cmd libcommon plugins tests examples -name '*.[ch]')
+C_FILES = $(shell find cmd libcommon plugins tests examples -name cases -prune -o -name '*.[ch]' -print)
 objects = $(patsubst %.c,$(BUILD)/obj/%.o,$(wildcard $(1)/*.c))
 link = $(CC) $(CFLAGS) $(MR_LDFLAGS) $(LDFLAGS) -o $@ $^
 

@@ -1,6 +1,5 @@
 #!/usr/bin/env bats
 # Kill and stop random processes of real jobs. CHAOS_ROUNDS says how many jobs.
-# shellcheck disable=SC2016,SC2154 # commands are expanded by the job; helpers set variables
 
 load common
 load faults

@@ -61,12 +61,10 @@ counter() {
 
 # The ids of the processes that this test's jobs have started, which all have its TMPDIR or one in it.
 job_processes() {
-	local file
-	for file in $(grep -lsz "^TMPDIR=$TMPDIR/" /proc/[0-9]*/environ); do
-		echo "${file//[^0-9]/}"
-	done
-	for file in $(pgrep '^mr-'); do
-		if grep -qsxzF "TMPDIR=$TMPDIR" "/proc/$file/environ"; then echo "$file"; fi
+	local pid
+	{ grep -lsz "^TMPDIR=$TMPDIR/" /proc/[0-9]*/environ || true; } | tr -dc '0-9\n'
+	for pid in $(pgrep '^mr-'); do
+		if grep -qsxzF "TMPDIR=$TMPDIR" "/proc/$pid/environ"; then echo "$pid"; fi
 	done
 }
 

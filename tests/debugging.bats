@@ -1,6 +1,5 @@
 #!/usr/bin/env bats
 # Looking into a job, and running one of its stages again.
-# shellcheck disable=SC2016,SC2154 # commands are expanded by the job; helpers set variables
 
 load common
 load faults

@@ -1,6 +1,5 @@
 #!/usr/bin/env bats
 # A failing disk or a crash at any step gives the right output, or the old one.
-# shellcheck disable=SC2016,SC2154 # commands are expanded by the job; helpers set variables
 
 load common
 load faults

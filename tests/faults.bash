@@ -12,7 +12,6 @@ teardown() {
 }
 
 # Pieces of users' commands: note a start in the file "starts", and wait for the file "go".
-# shellcheck disable=SC2016
 export NOTE='echo "$MR_TASK.$MR_ATTEMPT" >>starts' WAIT='until [ -e go ]; do sleep 0.02; done'
 
 # launch ARGUMENT...: start a job in a process group of its own, whose id is left in $master.

@@ -1,6 +1,5 @@
 #!/usr/bin/env bats
 # Failing tasks, lost output and killed processes cost time, never data.
-# shellcheck disable=SC2016,SC2154 # commands are expanded by the job; helpers set variables
 
 load common
 load faults

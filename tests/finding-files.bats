@@ -88,7 +88,6 @@ without_privilege() {
 }
 
 @test "any bytes may be in a name" {
-	# shellcheck disable=SC2016
 	local names=($'\t\n\r\\' ' ' '$(touch x)' '*' -n $'\xff\x01') name
 	mkdir d
 	for name in "${names[@]}"; do echo a >"d/$name"; done

@@ -1,6 +1,5 @@
 #!/usr/bin/env bats
 # What a job does when nothing goes wrong.
-# shellcheck disable=SC2016
 
 load common
 
@@ -23,8 +22,8 @@ load common
 }
 
 @test "a last line is not glued to the next file's or the next mapper's first" {
-	printf a >1
-	printf b >2
+	printf a >./1
+	printf b >./2
 	equal "$(mr-master -m cat 1 2)" $'a\nb'
 	equal "$(mr-master -m 'tr -d "\n"' --per-file 1 2)" $'a\nb'
 	mr-split --split-records 1 1 2 | mr-map -m 'tr -d "\n"' | cmp - <(printf 'a\nb\n')

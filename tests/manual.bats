@@ -9,7 +9,8 @@ load common
 		[[ $("$program" --version) == "$name "[0-9]* ]]
 		"$program" --help >help
 		grep -q "^usage: $name " help
-		for option in $(grep -oE '^  (-., |    )--[a-z-]+' help | sed 's/.*--//'); do
+		mapfile -t options < <(grep -oE '^  (-., |    )--[a-z-]+' help | sed 's/.*--//')
+		for option in "${options[@]}"; do
 			grep -qE "Fl -$option( |\$)" "$ROOT/man/$name.1" || {
 				echo "$name.1 lacks --$option"
 				return 1

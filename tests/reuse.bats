@@ -1,6 +1,5 @@
 #!/usr/bin/env bats
 # --reuse keeps map output between runs.
-# shellcheck disable=SC2016,SC2154 # commands are expanded by the job; helpers set variables
 
 load common
 load faults
@@ -153,7 +152,6 @@ entries() {
 @test "a variable that the mapper names is a part of what must be unchanged" {
 	printf 'a\nb\n' >in
 	for word in a b; do
-		# shellcheck disable=SC2016
 		equal "$(WORD=$word mr-master in --reuse cache -m 'grep "$WORD"')" "$word"
 	done
 }

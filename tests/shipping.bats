@@ -1,6 +1,5 @@
 #!/usr/bin/env bats
 # --file and --archive, and the other general options that Hadoop's jobs need.
-# shellcheck disable=SC2016
 
 load common
 

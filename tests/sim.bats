@@ -1,6 +1,5 @@
 #!/usr/bin/env bats
 # The real scheduler against seeded fake clusters.
-# shellcheck disable=SC2154 # helpers set variables
 
 load common
 

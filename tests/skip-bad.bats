@@ -1,6 +1,5 @@
 #!/usr/bin/env bats
 # --skip-bad finds the records and keys that crash a command.
-# shellcheck disable=SC2016,SC2154 # commands are expanded by the job; helpers set variables
 
 load common
 load faults

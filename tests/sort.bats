@@ -134,7 +134,7 @@ seeds() {
 
 @test "records come through byte for byte" {
 	printf '\n\n\0\n\0\tx\na|1\nb\t\n\xff\xfd \r \n' >in
-	mr-master <in | cmp - in
+	mr-master < <(cat in) | cmp - in
 }
 
 @test "under g, non-numbers come first, and then NaNs, which are all equal" {

@@ -1,3 +1,4 @@
+#define DEFINING_ERRORS
 #include "base/error.h"
 
 #include <errno.h>

@@ -32,6 +32,19 @@ int fail_at(struct error *e, const char *format, ...) PRINTF(2);
 /* Say whose fault the failure in e is, after all. Returns -1. */
 int blame(struct error *e, enum fault fault);
 
+#if defined(__clang_analyzer__) && !defined(DEFINING_ERRORS)
+/* The analyser sees one file at a time, and would follow paths on which these succeed. */
+static inline int
+always_failed(int result)
+{
+	(void)result;
+	return -1;
+}
+#define fail(...) always_failed(fail(__VA_ARGS__))
+#define fail_errno(...) always_failed(fail_errno(__VA_ARGS__))
+#define fail_at(...) always_failed(fail_at(__VA_ARGS__))
+#endif
+
 const char *fault_name(enum fault fault);
 /* Unknown names are system faults. */
 enum fault fault_named(const char *name);

@@ -90,7 +90,7 @@ find_range(const struct key_spec *spec, struct bytes separator, struct bytes key
 	const char *end = bytes_end(key);
 	struct bytes last = {NULL, 0};
 
-	if (spec->byte > first.size)
+	if (first.data == NULL || spec->byte > first.size)
 		return false;
 	if (spec->end_field > 0)
 		last = spec->end_field == spec->field ? first

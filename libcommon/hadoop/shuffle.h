@@ -14,7 +14,7 @@
 static inline char
 shuffle_separator(const struct setup *s)
 {
-	return s->plain_shuffle ? s->actors[ROLE_MAP].out.separator.data[0] : '\t';
+	return *(s->plain_shuffle ? s->actors[ROLE_MAP].out.separator.data : "\t");
 }
 
 void shuffle_add_partition(const struct setup *s, const struct pair *pair, struct buffer *to);

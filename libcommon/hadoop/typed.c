@@ -69,9 +69,9 @@ void
 typed_add(struct buffer *to, enum datum_type type, struct bytes datum)
 {
 	if (type != DATUM_TYPED)
-		buffer_add_byte(to, type == DATUM_TEXT   ? STRING
-		                    : type == DATUM_LONG ? LONG
-		                                         : BYTES);
+		buffer_add_byte(to, (char)(type == DATUM_TEXT   ? STRING
+		                           : type == DATUM_LONG ? LONG
+		                                                : BYTES));
 	if (type != DATUM_TYPED && type != DATUM_LONG)
 		add_big_endian(to, datum.size, 4);
 	buffer_add_padded(to, datum);

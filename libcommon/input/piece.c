@@ -66,7 +66,7 @@ check_identity(int fd, const char *name, const struct identity *id, struct error
 	    hash_ends(fd, name, id->size, (struct bytes){head, (size_t)got}, &sample, e) < 0)
 		return -1;
 	lseek(fd, 0, SEEK_HOLE); /* waits for a write that is under way */
-	if (sample == id->sample && (id->size <= 2 * IDENTITY_SAMPLE ||
+	if (sample == id->sample && (id->size <= 2 * sizeof head ||
 	                             (fstat(fd, &st) == 0 && (uint64_t)st.st_size > id->size)))
 		return 0;
 	return fail(e, FAULT_DATA, "%s: the file was changed after the job began", SHOW(name));

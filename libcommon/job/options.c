@@ -143,7 +143,7 @@ options_parse(struct options *o, enum taker program, int argc, char *argv[], str
 	while (result == 0 &&
 	       (code = getopt_long(argc, argv, buffer_string(&letters), longs, NULL)) != -1) {
 		if (code == 1)
-			result = take_operand(o, program, optarg, e);
+			result = take_operand(o, program, argv[optind - 1], e);
 		else if (code == ':')
 			result = fail(e, FAULT_USAGE, "%s needs a value", SHOW(argv[optind - 1]));
 		else if (code == '?' && optopt > 0 && optopt < FIRST_LONG)
@@ -152,7 +152,8 @@ options_parse(struct options *o, enum taker program, int argc, char *argv[], str
 			result = fail(e, FAULT_USAGE, "unknown or ambiguous option %s",
 			              SHOW(argv[optind - 1]));
 		else
-			result = take(o, spec_for(code), optarg != NULL ? optarg : "", e);
+			result = take(o, spec_for(code),
+			              spec_for(code)->argument != NULL ? optarg : "", e);
 	}
 	for (int i = optind; result == 0 && i < argc; i++)
 		result = take_operand(o, program, argv[i], e);
@@ -201,7 +202,7 @@ finish_format(struct options *o, enum taker program, struct error *e)
 	struct dialect *sorted = &o->order.dialect;
 
 	sorted->terminator = o->zero ? '\0' : '\n';
-	f->dialect = (struct dialect){csv && !o->has_separator ? ',' : sorted->separator,
+	f->dialect = (struct dialect){(char)(csv && !o->has_separator ? ',' : sorted->separator),
 	                              sorted->terminator, csv};
 	f->record_separator = buffer_bytes(&o->record_separator);
 	f->read_by_us = !mapped && o->reducers > 0 && (program & (SPILL | MASTER));

@@ -194,22 +194,24 @@ add_line(struct intake *in, const struct item *item, struct slot *slot)
 }
 
 static void
-add_distinct_values(struct intake *in, const struct item *item, const struct values *values)
+add_distinct_values(struct intake *in, const struct item *item)
 {
 	const struct order *o = in->buffer->order;
 	struct item value = *item;
 
 	for (uint32_t i = 0; i < o->aggregate_count; i++) {
 		struct slot *slot;
+		struct bytes text;
 
-		if (o->aggregates[i].kind != AGGREGATE_DISTINCT)
+		if (o->aggregates[i].kind != AGGREGATE_DISTINCT ||
+		    !find_field(o, item->line, o->aggregates[i].field, &text))
 			continue;
 		buffer_set(&in->scratch, item->key);
 		buffer_add_byte(&in->scratch, (char)i);
 		if (o->dialect.csv)
-			csv_add_plain(&in->scratch, values->of[i].text);
+			csv_add_plain(&in->scratch, text);
 		else
-			buffer_add_padded(&in->scratch, values->of[i].text);
+			buffer_add_padded(&in->scratch, text);
 		value.key = buffer_bytes(&in->scratch);
 		value.hash = key_table_hash(in->table, value.key);
 		slot = key_table_find_from(in->table, key_table_home(in->table, value.hash),
@@ -245,7 +247,7 @@ add_to_totals(struct intake *in, const struct item *item, struct slot *slot, str
 	r->count++;
 	totals_fold(o, r->cells, &values, &b->arena, &in->scratch);
 	if (o->distinct)
-		add_distinct_values(in, item, &values);
+		add_distinct_values(in, item);
 	return TAKEN;
 }
 

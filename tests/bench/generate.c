@@ -37,7 +37,7 @@ add_random(struct buffer *to, struct random *r, size_t size, char least, char mo
 	char *at = buffer_reserve(to, size);
 
 	for (size_t i = 0; i < size; i++)
-		*at++ = (char)(least + (int)below(r, (uint64_t)(most - least + 1)));
+		*at++ = (char)(least + (int)below(r, (uint64_t)(most - least) + 1));
 	buffer_extend_to(to, at);
 }
 
@@ -119,7 +119,7 @@ make_request(struct generator *g)
 
 	add_user(line, r, g->size);
 	buffer_add_byte(line, '\t');
-	buffer_add_decimal(line, midnight + below(r, 24 * 60 * 60));
+	buffer_add_decimal(line, midnight + below(r, UINT64_C(24) * 60 * 60));
 	buffer_add_byte(line, '\t');
 	add_url(line, r);
 	buffer_add_byte(line, '\t');

@@ -150,7 +150,7 @@ authenticate(void)
 static void
 emit(const char *key, long count, bool is_map)
 {
-	const bool partitions = is_map && wants("partition");
+	const bool partitions = is_map && reducers > 0 && wants("partition");
 	char value[32];
 
 	snprintf(value, sizeof value, "%ld", count);
@@ -258,12 +258,14 @@ main(void)
 	/* A stranger who gets there first, and says nothing, must hold nobody up. */
 	const int stranger = getenv("STRANGER") != NULL ? call_parent() : -1, fd = call_parent();
 	pthread_t pinger;
+	char opening[3];
 
 	down = fdopen(fd, "r");
 	up = fdopen(fd, "w");
 	pthread_create(&pinger, NULL, ping, NULL);
 	authenticate();
-	if (get_number() != 0 || get_number() != 0 || get_number() != 1 ||
+	if (fread(opening, 1, sizeof opening, down) != sizeof opening ||
+	    memcmp(opening, "\0\0\1", sizeof opening) != 0 ||
 	    (property_count = (size_t)get_number()) > PROPERTIES_MOST)
 		errx(EXIT_FAILURE, "expected a start and a configuration");
 	for (size_t i = 0; i < property_count; i++)

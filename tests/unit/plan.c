@@ -50,8 +50,8 @@ best(const uint64_t *sizes, size_t count, size_t factor, size_t left, size_t mer
 	uint64_t least = count <= left ? 0 : UINT32_MAX, size = 0;
 
 	for (size_t width = 1; left > 0 && width <= MIN(merges > 0 ? factor : 1, count); width++) {
-		bool is_whole =
-		    width == 1 || width == factor || (count - left) % (factor - 1) == width - 1;
+		bool is_whole = width == 1 || width == factor ||
+		                (factor > 1 && (count - left) % (factor - 1) == width - 1);
 		uint64_t rest;
 
 		size += sizes[width - 1];
