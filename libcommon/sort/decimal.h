@@ -54,8 +54,7 @@ sum_add(struct sum *s, const struct addend *a, struct buffer *heap)
 {
 	int64_t total;
 
-	/* NOLINTNEXTLINE(clang-analyzer-core.*): it takes the aggregates to change after parsing.
-	 */
+	/* NOLINTNEXTLINE(clang-analyzer-core.*): it supposes that parsed aggregates change. */
 	if (a->small && a->scale == s->scale &&
 	    !__builtin_add_overflow(s->mantissa, a->mantissa, &total))
 		s->mantissa = total;
