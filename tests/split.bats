@@ -132,3 +132,11 @@ change_during_job() {
 	echo more | gzip >>log.gz
 	equal "$(mr-map <pieces)" $'1\n2\n3'
 }
+
+@test "--even shares out files that cannot be cut by where their middles fall" {
+	# Each is a little larger than the last, so that two fall just short of half.
+	for i in 1 2 3 4; do
+		head -c $((1000000 + i * 100)) /dev/urandom | gzip -1 >"$i.gz"
+	done
+	equal "$(mr-split --even 2 ./?.gz | cut -f1 | xargs)" '0 0 1 1'
+}

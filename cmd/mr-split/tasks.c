@@ -70,10 +70,18 @@ tasks_end(struct tasks *t, struct error *e)
 	return write_fully(STDOUT_FILENO, "standard output", lines, e);
 }
 
+/* Among even tasks, a large piece goes to the one in which its middle falls. */
+static bool
+belongs_to_next(const struct tasks *t, const struct piece *p)
+{
+	return p->mapper != t->mapper || (t->options->even > 0 && p->length > LEAST_SHARE &&
+	                                  t->size + p->length / 2 > t->share);
+}
+
 int
 tasks_add(struct tasks *t, struct piece p, struct error *e)
 {
-	if (p.mapper != t->mapper && tasks_end(t, e) < 0)
+	if (belongs_to_next(t, &p) && tasks_end(t, e) < 0)
 		return -1;
 	if (t->number == MAX_TASKS)
 		return fail(e, FAULT_DATA, "the input makes more than %d tasks: make them larger",
