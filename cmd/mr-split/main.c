@@ -1,4 +1,5 @@
 /* mr-split - cut inputs into pieces, and gather those into tasks. */
+#include <poll.h>
 #include <unistd.h>
 
 #include "cut.h"
@@ -35,9 +36,12 @@ run(struct options *o, struct error *e)
 	struct roster roster;
 	int result;
 
-	/* No pipe is read on behalf of a job that has gone. */
-	if (meter_is_shared())
+	/* No pipe is read on behalf of a job that has gone, even if it went before we started. */
+	if (meter_is_shared()) {
 		end_with_parent(SIGKILL);
+		if (poll(&(struct pollfd){STDOUT_FILENO}, 1, 0) > 0)
+			return fail(e, FAULT_SYSTEM, "the job has ended");
+	}
 	if (o->pieces != NULL)
 		return send_file(strcmp(o->pieces, "-") == 0 ? "/dev/stdin" : o->pieces,
 		                 STDOUT_FILENO, "standard output", e);

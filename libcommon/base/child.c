@@ -175,11 +175,10 @@ watch_parent(pid_t parent)
 	return getppid() == parent;
 }
 
-/* Append the file of that name for each thread of a process. A thread may end meanwhile. */
-static char *
-read_threads(pid_t pid, const char *name, struct buffer *text)
+char *
+read_proc(pid_t pid, const char *names, struct buffer *text)
 {
-	char *pattern = format_string("/proc/%d/task/*/%s", (int)pid, name);
+	char *pattern = format_string("/proc/%d/%s", (int)pid, names);
 	struct error ignored;
 	glob_t found;
 
@@ -213,7 +212,7 @@ end_children(bool (*spared)(pid_t pid, void *context), void *context)
 		if (!has_children())
 			return;
 		count = 0;
-		for (char *at = read_threads(getpid(), "children", &list);
+		for (char *at = read_proc(getpid(), "task/*/children", &list);
 		     (pid = (pid_t)strtol(at, &at, 10)) > 0;)
 			if ((spared == NULL || !spared(pid, context)) && kill(pid, SIGKILL) == 0)
 				APPEND(victims, count, pid);
@@ -229,7 +228,7 @@ bool
 process_is_busy(pid_t pid)
 {
 	struct buffer text = {0};
-	const char *states = read_threads(pid, "stat", &text);
+	const char *states = read_proc(pid, "task/*/stat", &text);
 	bool busy = strstr(states, ") R ") != NULL || strstr(states, ") D ") != NULL;
 
 	buffer_free(&text);

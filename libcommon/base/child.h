@@ -42,6 +42,8 @@ void adopt_orphans(void);
 void end_with_parent(int signal_number);
 /* After catch_signals: have next_signal give SIGTERM when our parent ends. False if it has. */
 bool watch_parent(pid_t parent);
+/* Append the files of a process that match a pattern. One that has just ended has none. */
+char *read_proc(pid_t pid, const char *names, struct buffer *text);
 bool has_children(void);
 /* Kill and reap every child, and so in turn every descendant, that spared does not claim. */
 void end_children(bool (*spared)(pid_t pid, void *context), void *context);

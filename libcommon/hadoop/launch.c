@@ -113,13 +113,15 @@ static int
 run_master(const struct strings *argv, int pieces, struct error *e)
 {
 	int signals = catch_signals(e), status, caught = 0;
-	pid_t pid = signals < 0 ? -1 : fork();
+	const pid_t self = getpid(), pid = signals < 0 ? -1 : fork();
 	sigset_t none;
 
 	if (pid < 0)
 		return fail_errno(e, "cannot start a process");
 	if (pid == 0) {
 		end_with_parent(SIGTERM);
+		if (getppid() != self)
+			_exit(EX_TEMPFAIL);
 		sigemptyset(&none);
 		sigprocmask(SIG_SETMASK, &none, NULL);
 		dup2(pieces, STDIN_FILENO);

@@ -6,7 +6,6 @@
  * Whatever the command prints goes to standard error.
  */
 #include <err.h>
-#include <glob.h>
 #include <inttypes.h>
 #include <linux/kcmp.h>
 #include <stdio.h>
@@ -23,24 +22,6 @@
 #define USAGE "usage: measure time COMMAND... | measure memory PREFIX COMMAND..."
 
 enum { SAMPLE_MICROSECONDS = 1000 };
-
-/* Append the files of a process that match a pattern. One that has just ended has none. */
-static char *
-read_proc(pid_t pid, const char *pattern, struct buffer *text)
-{
-	char *paths = format_string("/proc/%d/%s", (int)pid, pattern);
-	struct error ignored;
-	glob_t found;
-
-	if (glob(paths, GLOB_NOSORT, NULL, &found) == 0) {
-		for (size_t i = 0; i < found.gl_pathc; i++)
-			if (read_file(found.gl_pathv[i], text, &ignored) < 0)
-				continue;
-		globfree(&found);
-	}
-	free(paths);
-	return buffer_string(text);
-}
 
 /* The resident size of a process, or 0 if its name does not start with prefix. */
 static uint64_t
