@@ -88,8 +88,7 @@ notify(const struct options *o, const char *job, const char *state, const char *
 	pid_t pid;
 	int status;
 
-	for (size_t i = 0; i < o->rules.settings.count; i++)
-		strings_add(&settings, o->rules.settings.items[i]);
+	strings_add_all(&settings, &o->rules.settings);
 	strings_adopt(&settings, format_string("MR_JOB=%s", job));
 	strings_adopt(&settings, format_string("MR_STATE=%s", state));
 	strings_adopt(&settings,

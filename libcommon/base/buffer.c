@@ -115,6 +115,13 @@ strings_add(struct strings *list, const char *text)
 }
 
 void
+strings_add_all(struct strings *list, const struct strings *more)
+{
+	for (size_t i = 0; i < more->count; i++)
+		strings_add(list, more->items[i]);
+}
+
+void
 strings_free(struct strings *list)
 {
 	for (size_t i = 0; i < list->count; i++)

@@ -83,6 +83,7 @@ struct strings {
 };
 
 void strings_add(struct strings *list, const char *text);
+void strings_add_all(struct strings *list, const struct strings *more);
 /* Add an allocated string, which the list then owns. */
 void strings_adopt(struct strings *list, char *text);
 void strings_free(struct strings *list);

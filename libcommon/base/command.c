@@ -53,8 +53,8 @@ start_process(const struct command *c, struct streams streams, struct error *e)
 	}
 	if (c->rules->directory != NULL)
 		strings_adopt(&settings, format_string("PWD=%s", c->rules->directory));
-	for (size_t i = 0; c->settings != NULL && i < c->settings->count; i++)
-		strings_add(&settings, c->settings->items[i]);
+	if (c->settings != NULL)
+		strings_add_all(&settings, c->settings);
 	if (!needs_shell && shell_split(c->text, &argv))
 		pid = child_start(argv.items, streams, &settings, e);
 	/* What we cannot start may be a builtin or a bare script; if not, bash says what is wrong.

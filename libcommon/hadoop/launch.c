@@ -43,15 +43,6 @@ read_counters(struct words *line, void *counters, struct error *e)
 	return 0;
 }
 
-static const struct named_count *
-find_count(const struct counters *c, const char *group, const char *name)
-{
-	for (size_t i = 0; i < c->count; i++)
-		if (strcmp(c->counts[i].group, group) == 0 && strcmp(c->counts[i].name, name) == 0)
-			return &c->counts[i];
-	return NULL;
-}
-
 static void
 print_counters(const struct counters *c, bool reduces)
 {
@@ -70,7 +61,8 @@ print_counters(const struct counters *c, bool reduces)
 	const char *group = NULL;
 
 	for (size_t i = 0; i < count; i++) {
-		const struct named_count *told = find_count(c, FRAMEWORK_GROUP, framework[i].name);
+		const struct named_count *told =
+		    counters_find(c, FRAMEWORK_GROUP, framework[i].name);
 
 		buffer_printf(&text, "\n\t\t%s=%" PRId64, framework[i].name,
 		              told != NULL ? told->value
@@ -151,8 +143,7 @@ launch(const struct translation *t, struct properties *p)
 	struct strings argv = {0};
 	struct error e;
 
-	for (size_t i = 0; i < t->argv.count; i++)
-		strings_add(&argv, t->argv.items[i]);
+	strings_add_all(&argv, &t->argv);
 	add_option(&argv, "--counters", counters_path);
 	log_line("INFO", "Running job: %s", t->job);
 	if (write_fully(pieces, "the list of splits", buffer_bytes(&t->pieces), &e) == 0 &&

@@ -251,8 +251,7 @@ add_environment(struct strings *argv, struct arguments *a, struct error *e)
 	for (size_t i = 0; i < LENGTH(lists); i++)
 		split_list(property(p, lists[i], ""), &settings);
 	split_command(property(p, "stream.addenvironment", ""), &settings);
-	for (size_t i = 0; i < a->variables.count; i++)
-		strings_add(&settings, a->variables.items[i]);
+	strings_add_all(&settings, &a->variables);
 	for (size_t i = 0; i < settings.count; i++)
 		if (strncmp(settings.items[i], "TMPDIR=", 7) != 0 &&
 		    strchr(settings.items[i], '=') != NULL)

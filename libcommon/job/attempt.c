@@ -222,8 +222,7 @@ run_debug_script(struct guard *g, const struct pipeline *p)
 	struct error e;
 	int out = open_file(path, O_WRONLY | O_CREAT | O_TRUNC, &e);
 
-	for (size_t i = 0; i < a->options->rules.settings.count; i++)
-		strings_add(&g->settings, a->options->rules.settings.items[i]);
+	strings_add_all(&g->settings, &a->options->rules.settings);
 	feed.output = NULL;
 	if (g->directory == NULL || chdir(g->directory) < 0) {
 		free(caller);

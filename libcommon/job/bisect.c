@@ -190,8 +190,8 @@ try_units(struct bisection *b, uint64_t from, uint64_t to, struct trial *t, stru
 
 	if (begin_trial(b, t, e) < 0)
 		return BROKEN;
-	for (size_t i = 0; command.settings != NULL && i < command.settings->count; i++)
-		strings_add(&settings, command.settings->items[i]);
+	if (command.settings != NULL)
+		strings_add_all(&settings, command.settings);
 	strings_adopt(&settings, format_string("MR_OUTPUT_DIR=%s", t->side_files));
 	command.settings = &settings;
 	command.err = t->err;

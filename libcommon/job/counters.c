@@ -70,13 +70,21 @@ counters_add_all(struct counters *c, const struct counters *more)
 	rank_all(c, more->largest);
 }
 
+const struct named_count *
+counters_find(const struct counters *c, const char *group, const char *name)
+{
+	bool found;
+	size_t place = find(c, group, name, &found);
+
+	return found ? &c->counts[place] : NULL;
+}
+
 uint64_t
 counters_get(const struct counters *c, enum counter counter)
 {
-	bool found;
-	size_t place = find(c, OUR_GROUP, counter_name(counter), &found);
+	const struct named_count *count = counters_find(c, OUR_GROUP, counter_name(counter));
 
-	return found ? (uint64_t)c->counts[place].value : 0;
+	return count != NULL ? (uint64_t)count->value : 0;
 }
 
 void

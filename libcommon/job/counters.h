@@ -23,6 +23,9 @@ struct counters {
 bool counters_add(struct counters *c, const char *group, const char *name, int64_t amount);
 void counters_add_meter(struct counters *c, const struct meter *m);
 void counters_add_all(struct counters *c, const struct counters *more);
+/* NULL if nothing was ever added to it. */
+const struct named_count *counters_find(const struct counters *c, const char *group,
+                                        const char *name);
 uint64_t counters_get(const struct counters *c, enum counter counter);
 void counters_free(struct counters *c);
 
