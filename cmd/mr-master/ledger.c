@@ -98,20 +98,32 @@ ledger_close(struct ledger *l, bool succeeded)
 char *
 ledger_pieces_path(const struct ledger *l, uint32_t task)
 {
-	return format_string("%s/%s.pieces", l->place->directories.items[0],
+	return format_string("%s/%s" PIECES_ENDING, l->place->work.directories.items[0],
 	                     task_name((struct attempt_id){PHASE_MAP, task}).text);
 }
 
 static char *
 list_path(const struct ledger *l)
 {
-	return format_string("%s/segments.%" PRIu32, l->place->directories.items[0], l->list);
+	return format_string("%s/segments.%" PRIu32, l->place->work.directories.items[0], l->list);
 }
 
 static bool
 is_reused(const struct ledger *l, struct attempt_id id)
 {
 	return l->reuse != NULL && id.phase == PHASE_MAP;
+}
+
+bool
+ledger_keeps_output(const struct ledger *l, struct attempt_id id)
+{
+	return id.phase == ledger_last_phase(l) || is_reused(l, id);
+}
+
+bool
+ledger_is_staged(const struct ledger *l, struct attempt_id id)
+{
+	return l->place->staging != NULL && id.phase == ledger_last_phase(l) && !is_reused(l, id);
 }
 
 /* results is NULL for where an attempt writes. */
@@ -124,7 +136,8 @@ paths_with(const struct ledger *l, struct attempt_id id, char *results)
 	                  .results = results};
 
 	p.work = format_string(
-	    "%s/%s", place->directories.items[(id.task + id.number) % place->directories.count],
+	    "%s/%s",
+	    place->work.directories.items[(id.task + id.number) % place->work.directories.count],
 	    name.text);
 	if (p.results == NULL && is_reused(l, id))
 		p.results = reuse_attempt_path(l->reuse, place->job, id);
@@ -132,10 +145,10 @@ paths_with(const struct ledger *l, struct attempt_id id, char *results)
 		p.results = place->staging != NULL
 		                ? format_string("%s/%s", place->staging, name.text)
 		                : format_string("%s.results", p.work);
-	if (id.phase == ledger_last_phase(l) || is_reused(l, id))
-		p.output = format_string("%s/output", p.results);
+	if (ledger_keeps_output(l, id))
+		p.output = format_string("%s" OUTPUT_NAME, p.results);
 	else
-		p.output = format_string("%s.segment", p.work);
+		p.output = format_string("%s" SEGMENT_ENDING, p.work);
 	return p;
 }
 
@@ -182,13 +195,15 @@ stamp_file(const char *path, const struct stat *st, void *stamping, struct error
 
 /* A number that changes if any of an attempt's files is written, replaced or removed. Frees p. */
 static uint64_t
-stamp(struct paths p)
+stamp(struct paths p, uint32_t holder)
 {
 	struct stamping results = {strlen(p.results), 0};
 	struct error ignored;
 	struct stat st;
 	bool walked = tree_walk(p.results, stamp_file, &results, &ignored) == 0;
-	uint64_t stamp = lstat(p.output, &st) == 0 ? file_stamp(&st, results.sum + walked) : 0;
+	uint64_t stamp = holder > 0                  ? hash_number(results.sum, walked)
+	                 : lstat(p.output, &st) == 0 ? file_stamp(&st, results.sum + walked)
+	                                             : 0;
 
 	paths_free(&p);
 	return stamp;
@@ -199,7 +214,8 @@ ledger_checks_out(struct ledger *l, struct attempt_id task)
 {
 	const uint64_t expected = ledger_entry(l, task)->commit.stamp;
 
-	return expected != 0 && stamp(ledger_committed_paths(l, task)) == expected;
+	return expected != 0 &&
+	       stamp(ledger_committed_paths(l, task), ledger_entry(l, task)->holder) == expected;
 }
 
 int
@@ -222,17 +238,12 @@ write_list(struct ledger *l, struct error *e)
 	int fd = open_file(path, O_WRONLY | O_CREAT | O_TRUNC, e), result = fd < 0 ? -1 : 0;
 	struct buffer line = {0};
 
-	l->list_fingerprint = l->seeds[PHASE_REDUCE];
 	for (struct attempt_id map = {PHASE_MAP}; result == 0 && map.task < l->tasks[PHASE_MAP];
 	     map.task++) {
-		const struct ledger_entry *entry = ledger_entry(l, map);
 		struct paths p;
 
-		if (!entry->committed)
+		if (!ledger_entry(l, map)->committed)
 			continue;
-		l->list_fingerprint =
-		    hash_number(entry->commit.digest,
-		                hash_number(entry->commit.fingerprint, l->list_fingerprint));
 		p = ledger_committed_paths(l, map);
 		line.size = 0;
 		words_add(&line, "s", p.output);
@@ -276,13 +287,32 @@ ledger_prepare(struct ledger *l, struct attempt_id id, struct error *e)
 {
 	if (l->place->resumed)
 		remove_namesake(l, id);
-	if (id.phase == PHASE_MAP)
+	if (id.phase == PHASE_MAP || is_clustered(l->options))
 		return 0;
 	if (!l->list_written && write_list(l, e) < 0)
 		return -1;
-	ledger_entry(l, id)->fingerprint = l->list_fingerprint;
+
 	ledger_entry(l, id)->list = l->list;
 	return 0;
+}
+
+/* A map that is being run again counts as it was: if it comes out otherwise, reducers are revoked.
+ */
+static uint64_t
+list_fingerprint(struct ledger *l)
+{
+	if (l->list_fingerprint != 0)
+		return l->list_fingerprint;
+	l->list_fingerprint = l->seeds[PHASE_REDUCE];
+	for (uint32_t i = 0; i < l->tasks[PHASE_MAP]; i++) {
+		const struct ledger_entry *map = &l->entries[PHASE_MAP][i];
+
+		if (!map->abandoned)
+			l->list_fingerprint =
+			    hash_number(map->commit.digest,
+			                hash_number(map->commit.fingerprint, l->list_fingerprint));
+	}
+	return l->list_fingerprint;
 }
 
 /* With -R auto, the number of partitions is not known when the pieces are. */
@@ -290,7 +320,28 @@ static uint64_t
 whole_fingerprint(struct ledger *l, struct attempt_id id)
 {
 	return hash_number(l->options->reducers == 0 ? 0 : l->partitions,
-	                   ledger_entry(l, id)->fingerprint);
+	                   id.phase == PHASE_MAP ? ledger_entry(l, id)->fingerprint
+	                                         : list_fingerprint(l));
+}
+
+/* The job's server finds a segment by its attempt's name. */
+static int
+link_reused(struct ledger *l, struct attempt_id id, struct error *e)
+{
+	struct paths p;
+	char *link;
+	int result = 0;
+
+	if (!is_reused(l, id) || !is_clustered(l->options))
+		return 0;
+	p = ledger_committed_paths(l, id);
+	link = format_string("%s" SEGMENT_ENDING, p.work);
+	unlink(link);
+	if (symlink(p.output, link) < 0)
+		result = fail_errno(e, "%s", SHOW(link));
+	free(link);
+	paths_free(&p);
+	return result;
 }
 
 /* lines is what the journal is to have before the commit. */
@@ -302,8 +353,10 @@ record_commit(struct ledger *l, struct attempt_id id, struct buffer *lines, stru
 
 	entry->committed = true;
 	entry->committed_as = id.number;
+	entry->fetch_failures = 0;
+	l->list_fingerprint *= id.phase != PHASE_MAP;
 	commit_write(&entry->commit, lines);
-	result = place_record(l->place, buffer_bytes(lines), e);
+	result = link_reused(l, id, e) < 0 ? -1 : place_record(l->place, buffer_bytes(lines), e);
 	buffer_free(lines);
 	return result;
 }
@@ -312,7 +365,8 @@ int
 ledger_adopt(struct ledger *l, struct attempt_id id, struct error *e)
 {
 	struct ledger_entry *entry = ledger_entry(l, id);
-	const uint64_t fingerprint = whole_fingerprint(l, id);
+	const uint64_t fingerprint =
+	    entry->offered || is_reused(l, id) ? whole_fingerprint(l, id) : 0;
 	const struct commit *commit = &entry->commit;
 	struct buffer lines = {0};
 	bool found = entry->offered;
@@ -333,7 +387,7 @@ ledger_adopt(struct ledger *l, struct attempt_id id, struct error *e)
 }
 
 int
-ledger_commit(struct ledger *l, const struct outcome *outcome, struct error *e)
+ledger_commit(struct ledger *l, const struct outcome *outcome, uint32_t holder, struct error *e)
 {
 	const struct attempt_id id = outcome->id;
 	const struct counters *c = &outcome->counters;
@@ -342,10 +396,11 @@ ledger_commit(struct ledger *l, const struct outcome *outcome, struct error *e)
 	struct buffer lines = {0};
 	int stored = 1;
 
+	ledger_entry(l, id)->holder = holder;
 	*commit = (struct commit){
 	    id,
 	    whole_fingerprint(l, id),
-	    stamp(ledger_paths(l, id)),
+	    stamp(ledger_paths(l, id), holder),
 	    outcome->digest,
 	    skipped,
 	    counters_get(c, SKIPPED_FILES),
@@ -359,8 +414,25 @@ ledger_commit(struct ledger *l, const struct outcome *outcome, struct error *e)
 	}
 	/* The same file was given twice, and its other task came first. */
 	if (stored == 0)
-		commit->stamp = stamp(ledger_committed_paths(l, id));
+		commit->stamp = stamp(ledger_committed_paths(l, id), 0);
 	return stored < 0 ? -1 : record_commit(l, id, &lines, e);
+}
+
+void
+ledger_find_held(struct ledger *l, struct attempt_id id, uint64_t digest, uint32_t holder)
+{
+	struct ledger_entry *entry = id.task < l->allocated[id.phase] ? ledger_entry(l, id) : NULL;
+
+	if (entry != NULL && entry->offered && !ledger_keeps_output(l, id) &&
+	    same_attempt(entry->commit.id, id) && entry->commit.digest == digest)
+		entry->holder = holder;
+}
+
+void
+ledger_abandon(struct ledger *l, struct attempt_id task)
+{
+	ledger_entry(l, task)->abandoned = true;
+	l->list_fingerprint = 0;
 }
 
 int

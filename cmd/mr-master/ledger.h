@@ -13,7 +13,10 @@ struct ledger_entry {
 	uint32_t first_attempt; /* those before it were earlier runs' */
 	uint32_t committed_as;  /* the attempt that this run started, and may have found done */
 	uint32_t list;          /* the list of segments that a reducer last started on */
-	bool committed, offered, packed;
+	uint32_t host;          /* the machine that a map's input is on, if it is on only one */
+	uint32_t holder;        /* one more than the worker that has a map's segment; 0 if we do */
+	uint8_t fetch_failures;
+	bool committed, offered, packed, abandoned;
 };
 
 struct ledger {
@@ -26,8 +29,8 @@ struct ledger {
 	uint64_t seeds[PHASE_COUNT]; /* fingerprints of the options and scripts */
 	uint32_t list;               /* counts the changes to the maps' commits */
 	bool list_written;
-	uint64_t list_fingerprint;
-	char *reuse; /* absolute, or NULL */
+	uint64_t list_fingerprint; /* 0 until it is worked out */
+	char *reuse;               /* absolute, or NULL */
 	int reuse_lock;
 };
 
@@ -49,12 +52,20 @@ char *ledger_pieces_path(const struct ledger *l, uint32_t task);
 struct paths ledger_paths(struct ledger *l, struct attempt_id id);
 struct paths ledger_committed_paths(struct ledger *l, struct attempt_id task);
 void paths_free(struct paths *p);
+/* Is the task's output among its results, rather than a segment that stays where it was made? */
+bool ledger_keeps_output(const struct ledger *l, struct attempt_id id);
+/* Is it written in the staging directory? */
+bool ledger_is_staged(const struct ledger *l, struct attempt_id id);
 
-/* Before an attempt starts: fix the task's fingerprint, and write a reducer's list of segments. */
+/* Before an attempt starts: clear its way, and write a local reducer's list of segments. */
 int ledger_prepare(struct ledger *l, struct attempt_id id, struct error *e) MUST_CHECK;
 /* Returns 1, having committed it, if the task's output was made before and still checks out. */
 int ledger_adopt(struct ledger *l, struct attempt_id id, struct error *e) MUST_CHECK;
-int ledger_commit(struct ledger *l, const struct outcome *outcome, struct error *e) MUST_CHECK;
+int ledger_commit(struct ledger *l, const struct outcome *outcome, uint32_t holder, struct error *e)
+    MUST_CHECK;
+/* A worker has that segment from an earlier run, and it may be adopted. */
+void ledger_find_held(struct ledger *l, struct attempt_id id, uint64_t digest, uint32_t holder);
+void ledger_abandon(struct ledger *l, struct attempt_id task);
 int ledger_revoke(struct ledger *l, struct attempt_id task, struct error *e) MUST_CHECK;
 /* Remove the files of an attempt that was not committed. */
 void ledger_discard(struct ledger *l, struct attempt_id id);

@@ -113,7 +113,7 @@ run_in_place(struct place *place, int signals, struct ending_of_job *ending, str
 	int result = ledger_open(&ledger, place, e);
 
 	if (result == 0 && ships_files(o))
-		result = ship(o, place->directories.items[0], attempts_memory(o, false), e);
+		result = ship(o, place->work.directories.items[0], attempts_memory(o, false), e);
 	if (result == 0)
 		result = master_run(&ledger, signals, ending, e);
 	if (result == 0 && o->counters != NULL)
@@ -143,7 +143,8 @@ run_job(const struct options *o, int signals, struct error *e)
 	record_end(&place, state, result == 0 ? "" : e->text);
 	if (o->verbose && result == 0)
 		print_summary(&place, machine_time() - started);
-	place_close(&place, result == 0);
+	place_close(&place,
+	            result < 0 && place_stays(&place, ending.caught != 0 || ending.cut_short));
 	if (o->notify != NULL && (result == 0 || e->fault != FAULT_BUSY))
 		notify(o, place.job, state, result == 0 ? "" : e->text);
 	buffer_free(&ending.report);

@@ -4,7 +4,7 @@
 #include "shares.h"
 #include "state.h"
 
-enum { TICK_MILLISECONDS = 100, FALSE_STARTS_MOST = 8, AUTO_REDUCERS_MOST = 1000 };
+enum { TICK_MILLISECONDS = 100, AUTO_REDUCERS_MOST = 1000 };
 #define AUTO_PARTITION_SIZE (128 * MIB)
 
 static void
@@ -21,10 +21,14 @@ on_pieces(void *master)
 	if (is_auto)
 		l->partitions = (uint32_t)MIN(m->splitter.total_size / AUTO_PARTITION_SIZE + 1,
 		                              AUTO_REDUCERS_MOST);
-	for (; m->maps_added < l->tasks[PHASE_MAP]; m->maps_added++)
-		master_tell(
-		    m, (struct sched_event){EVENT_MAP_ADDED,
-		                            .size = l->entries[PHASE_MAP][m->maps_added].size});
+	for (; m->maps_added < l->tasks[PHASE_MAP]; m->maps_added++) {
+		const struct ledger_entry *map = &l->entries[PHASE_MAP][m->maps_added];
+
+		master_tell(m, (struct sched_event){EVENT_MAP_ADDED, .size = map->size,
+		                                    .host = map->host,
+		                                    .rack = host_rack(&m->hosts, map->host),
+		                                    .needs_host = map->host > OWN_HOST});
+	}
 	if ((m->input_ended = m->splitter.ended)) {
 		l->tasks[PHASE_REDUCE] = m->options->reducers > 0 ? l->partitions : 0;
 		master_tell(
@@ -33,61 +37,19 @@ on_pieces(void *master)
 	master_advance(m);
 }
 
-static bool
-is_splitter(pid_t pid, void *master)
-{
-	return pid == ((struct master *)master)->splitter.pid;
-}
-
-/* If both it and a guard were killed, that attempt's processes are ours by now. */
-static void
-stop_worker(struct master *m)
-{
-	local_worker_stop(&m->worker);
-	if (m->adopts)
-		end_children(is_splitter, m);
-}
-
-static line_handler on_worker;
-
-static int
-replace_worker(struct master *m, struct error *e)
-{
-	struct local_worker *w = &m->worker;
-
-	if (w->link != NULL) {
-		child_end(&w->pid);
-		stop_worker(m);
-		master_tell(m, (struct sched_event){EVENT_WORKER_LOST, .worker = w->number++});
-		w->false_starts = w->slots > 0 ? 0 : w->false_starts + 1;
-	}
-	if (w->false_starts == FALSE_STARTS_MOST)
-		return fail(e, FAULT_SYSTEM, "mr-worker does not start");
-	return local_worker_start(w, m->ledger->place, m->slots, m->base, on_worker, m, e);
-}
-
-static void
-on_worker(struct words *line, void *master)
-{
-	struct master *m = master;
-	struct error e;
-
-	if (!m->over)
-		master_check(m, line != NULL ? master_hear(m, line, &e) : replace_worker(m, &e),
-		             &e);
-	master_advance(m);
-}
-
 static void
 on_tick(evutil_socket_t fd, short what, void *master)
 {
+	const double seconds = TICK_MILLISECONDS / 1000.0;
 	struct master *m = master;
-	const double patience = m->options->worker_timeout * 1000;
+	struct error e;
 
 	(void)fd, (void)what;
-	if (patience > 0 &&
-	    (double)++m->worker.silent_ticks * TICK_MILLISECONDS > MAX(patience, 1000))
-		on_worker(NULL, m);
+	if (m->over)
+		return;
+	crew_watch(m, seconds);
+	if (is_clustered(m->options))
+		master_check(m, cluster_tend(m, &e) < 0 ? -1 : cluster_watch(m, seconds, &e), &e);
 	if (!m->finished)
 		progress_draw(&m->progress, m->sched, m->splitter.total_size, m->input_ended);
 	master_advance(m);
@@ -121,6 +83,32 @@ on_emitted(evutil_socket_t fd, short what, void *master)
 	master_advance(m);
 }
 
+static int
+begin(struct master *m, struct error *e)
+{
+	if (hosts_open(&m->hosts, m->options->racks, e) < 0 ||
+	    (is_clustered(m->options) && cluster_open(m, e) < 0) ||
+	    splitter_start(&m->splitter, e) < 0)
+		return -1;
+	return has_own_worker(m->options) ? crew_start_own(m, e) : 0;
+}
+
+static void
+end(struct master *m)
+{
+	const bool cut_short = m->ending->caught != 0 || m->ending->cut_short;
+
+	progress_erase(&m->progress);
+	splitter_stop(&m->splitter);
+	cluster_shut_door(&m->cluster);
+	crew_dismiss(m, m->result < 0 && place_stays(m->ledger->place, cut_short));
+	crew_free(&m->crew);
+	cluster_close(&m->cluster);
+	if (m->adopts)
+		end_children(NULL, NULL);
+	hosts_free(&m->hosts);
+}
+
 static void
 loop(struct master *m, int signals)
 {
@@ -133,14 +121,10 @@ loop(struct master *m, int signals)
 
 	for (size_t i = 0; i < LENGTH(events) - (m->emitter == NULL); i++)
 		event_add(events[i], i == 0 ? &tick : NULL);
-	master_check(
-	    m, splitter_start(&m->splitter, m->base, m->slots, &e) < 0 ? -1 : replace_worker(m, &e),
-	    &e);
+	master_check(m, begin(m, &e), &e);
 	if (!m->over)
 		event_base_dispatch(m->base);
-	progress_erase(&m->progress);
-	splitter_stop(&m->splitter);
-	stop_worker(m);
+	end(m);
 	/* A part that has been begun is finished, so that standard output does not end mid-line. */
 	event_del(events[0]);
 	on_signal(signals, EV_READ, m);
@@ -161,10 +145,13 @@ master_run(struct ledger *ledger, int signals, struct ending_of_job *ending, str
 	    {o->speculation[PHASE_MAP], o->speculation[PHASE_REDUCE]},
 	    {o->max_failed[PHASE_MAP], o->max_failed[PHASE_REDUCE]},
 	    {o->skip_bad > 0 && o->skip_bad_in != PHASE_REDUCE,
-	     o->skip_bad > 0 && o->skip_bad_in != PHASE_MAP}};
+	     o->skip_bad > 0 && o->skip_bad_in != PHASE_MAP},
+	    is_clustered(o),
+	    /* Whether an earlier run has made a part is known only once every map is in. */
+	    ledger->place->resumed ? 100 : o->slow_start};
 	struct master m = {o,
 	                   ledger,
-	                   .splitter = {ledger, on_pieces, &m},
+	                   .splitter = {ledger, &m.hosts, job_slots(o), on_pieces, &m},
 	                   .progress = progress_for(o),
 	                   .slots = job_slots(o),
 	                   .emitter = o->output == NULL ? &emitter : NULL,
@@ -174,7 +161,7 @@ master_run(struct ledger *ledger, int signals, struct ending_of_job *ending, str
 	if (m.emitter != NULL &&
 	    emitter_open(&emitter, !o->keep && (o->reuse == NULL || o->reducers > 0), e) < 0)
 		return -1;
-	if ((m.base = event_base_new()) == NULL)
+	if ((m.splitter.base = m.base = event_base_new()) == NULL)
 		return fail(e, FAULT_SYSTEM, "cannot start an event loop");
 	/* Children from before our exec, as of a shell's <(...), are not ours to end. */
 	if ((m.adopts = !has_children()))

@@ -5,6 +5,7 @@
 
 struct ending_of_job {
 	int caught;           /* the signal that stopped it, or 0 */
+	bool cut_short;       /* its machines were taken away */
 	struct buffer report; /* if a task's failure ended it: more than fits in an error */
 };
 

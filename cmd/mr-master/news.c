@@ -1,5 +1,55 @@
-/* news.c - turn what the worker says into events for the scheduler. */
+/* news.c - turn what workers say into events for the scheduler. */
+#include <fcntl.h>
+#include <stdlib.h>
+
+#include "base/memory.h"
+#include "shares.h"
 #include "state.h"
+
+enum { FETCH_FAILURES_MOST = 3, SLOTS_MOST = 4096 };
+
+/* Sets line->bad if it is malformed. -1 ends the job. */
+typedef int listener(struct master *m, struct member *w, struct words *line, struct error *e);
+
+static void
+lose_output(struct master *m, uint32_t task)
+{
+	master_tell(m, (struct sched_event){
+	                   EVENT_OUTPUT_LOST,
+	                   {PHASE_MAP, task, m->ledger->entries[PHASE_MAP][task].committed_as}});
+}
+
+/* The map attempt whose output has that id, if that is still its task's. */
+static struct ledger_entry *
+output_named(struct master *m, const char *name, struct attempt_id *id)
+{
+	struct ledger_entry *entry;
+	bool has_number;
+
+	if (!parse_name(name, id, &has_number) || id->phase != PHASE_MAP ||
+	    id->task >= m->ledger->tasks[PHASE_MAP])
+		return NULL;
+	entry = ledger_entry(m->ledger, *id);
+	return entry->committed && same_attempt(entry->commit.id, *id) ? entry : NULL;
+}
+
+/* A cause starts with the bad segment's path, which on any machine ends in its attempt's name. */
+static bool
+find_lost_output(struct master *m, const char *cause)
+{
+	const char *ending = strstr(cause, SEGMENT_ENDING ":"),
+	           *slash = ending != NULL ? memrchr(cause, '/', (size_t)(ending - cause)) : NULL;
+	struct attempt_id id;
+	char *name;
+
+	if (slash == NULL)
+		return false;
+	name = format_string("%.*s", (int)(ending - slash - 1), slash + 1);
+	if (output_named(m, name, &id) != NULL)
+		lose_output(m, id.task);
+	free(name);
+	return true;
+}
 
 /* A reducer has met a bad segment: find its map, and any other whose output has gone too. */
 static bool
@@ -20,10 +70,7 @@ find_lost_maps(struct master *m, const struct outcome *reducer)
 		if ((bytes_start_with(bytes_of(reducer->cause), bytes_of(name.text)) &&
 		     reducer->cause[strlen(name.text)] == ':') ||
 		    !ledger_checks_out(m->ledger, map)) {
-			master_tell(m, (struct sched_event){
-			                   EVENT_OUTPUT_LOST,
-			                   {PHASE_MAP, map.task,
-			                    m->ledger->entries[PHASE_MAP][map.task].committed_as}});
+			lose_output(m, map.task);
 			found = true;
 		}
 	}
@@ -31,78 +78,241 @@ find_lost_maps(struct master *m, const struct outcome *reducer)
 }
 
 static enum event_kind
-note_failure(struct master *m, const struct outcome *outcome)
+note_failure(struct master *m, const struct member *w, const struct outcome *outcome)
 {
-	describe_failure(&m->latest, m->ledger, outcome);
+	const char *host = w != m->crew.own ? member_name(w) : NULL;
+
+	describe_failure(&m->latest, m->ledger, outcome, host);
 	if (m->options->verbose) {
 		progress_erase(&m->progress);
-		fprintf(stderr, "mr-master: %s failed: %s\n", attempt_name(outcome->id).text,
-		        outcome->cause);
+		fprintf(stderr, "mr-master: %s failed%s%s: %s\n", attempt_name(outcome->id).text,
+		        host != NULL ? " on " : "", SHOW(host != NULL ? host : ""), outcome->cause);
 	}
-	return outcome->fault == FAULT_SEGMENT && outcome->id.phase == PHASE_REDUCE &&
-	               find_lost_maps(m, outcome)
+	if (outcome->fault != FAULT_SEGMENT || outcome->id.phase != PHASE_REDUCE)
+		return EVENT_FAILED;
+	return (is_clustered(m->options) ? find_lost_output(m, outcome->cause)
+	                                 : find_lost_maps(m, outcome))
 	           ? EVENT_INPUT_LOST
 	           : EVENT_FAILED;
 }
 
 static int
-hear_ending(struct master *m, struct words *line, struct error *e)
+act_on_ending(struct master *m, struct member *w, const struct outcome *outcome, struct error *e)
 {
-	struct outcome outcome = outcome_read(line);
 	struct buffer entry = {0};
 	int result;
 
-	outcome_write(&outcome, &entry);
-	result = line->bad ? -1 : place_record(m->ledger->place, buffer_bytes(&entry), e);
-	if (result == 0) {
-		const enum event_kind kind = outcome.kind == ENDED_DONE ? EVENT_SUCCEEDED
-		                             : outcome.kind == ENDED_KILLED
+	outcome_write(outcome, &entry);
+	if ((result = place_record(m->ledger->place, buffer_bytes(&entry), e)) == 0) {
+		const enum event_kind kind = outcome->kind == ENDED_DONE ? EVENT_SUCCEEDED
+		                             : outcome->kind == ENDED_KILLED
 		                                 ? EVENT_KILLED
-		                                 : note_failure(m, &outcome);
+		                                 : note_failure(m, w, outcome);
 
-		m->outcome = &outcome;
-		master_tell(m, (struct sched_event){kind, outcome.id, .digest = outcome.digest,
-		                                    .fault = outcome.fault});
+		m->outcome = outcome;
+		m->holder = w != m->crew.own && !ledger_keeps_output(m->ledger, outcome->id)
+		                ? w->number + 1
+		                : 0;
+		master_tell(m, (struct sched_event){kind, outcome->id, .digest = outcome->digest,
+		                                    .fault = outcome->fault, .holder = m->holder});
 		master_advance(m);
 		m->outcome = NULL;
 	}
 	buffer_free(&entry);
+	return result;
+}
+
+static int
+hear_ending(struct master *m, struct member *w, struct words *line, struct error *e)
+{
+	struct outcome outcome = outcome_read(line);
+	struct errand *errand = member_errand(w, outcome.id);
+	int result = 0;
+
+	if (!line->bad && errand != NULL) {
+		if (errand->locality != LOCALITY_NONE)
+			counters_add(
+			    &outcome.counters, OUR_GROUP,
+			    counter_name(HOST_LOCAL_MAPS + (errand->locality - LOCALITY_HOST)), 1);
+		member_drop_errand(w, errand);
+		result = act_on_ending(m, w, &outcome, e);
+	}
 	counters_free(&outcome.counters);
 	return result;
 }
 
-static void
-hear_progress(struct master *m, struct words *line)
+static int
+hear_progress(struct master *m, struct member *w, struct words *line, struct error *e)
 {
 	struct sched_event event = {EVENT_PROGRESS, take_attempt(line)};
+	struct errand *errand = member_errand(w, event.attempt);
 	struct bytes status;
 
+	(void)e;
 	event.fraction = (double)words_take_number(line, PROGRESS_WHOLE) / PROGRESS_WHOLE;
 	event.size = words_take_number(line, UINT64_MAX);
 	if ((status = words_take_bytes(line)).size > 0)
 		buffer_set(&m->progress.status, status);
+	if (errand == NULL)
+		return 0;
+	if (line->rest != NULL) {
+		counters_free(&errand->counters);
+		counters_read(&errand->counters, line);
+	}
 	master_tell(m, event);
+	return 0;
+}
+
+static int
+hear_hello(struct master *m, struct member *w, struct words *line, struct error *e)
+{
+	line->bad |= words_take_number(line, UINT32_MAX) != PROTOCOL_VERSION;
+	line->bad |= (w->slots = (uint32_t)words_take_number(line, SLOTS_MOST)) == 0;
+	w->memory = words_take_number(line, INT64_MAX);
+	if (w != m->crew.own) {
+		w->name = copy_string(words_take(line));
+		w->dialled = copy_string(words_take(line));
+	}
+	for (enum phase phase = 0; phase < PHASE_COUNT; phase++) {
+		const uint64_t its_own = w != m->crew.own ? words_take_number(line, SLOTS_MOST) : 0;
+
+		w->most[phase] = (uint32_t)(its_own > 0 ? its_own : m->options->phase_slots[phase]);
+	}
+	if (line->bad)
+		return 0;
+	w->host = w != m->crew.own ? host_number(&m->hosts, w->name) : OWN_HOST;
+	w->state = w != m->crew.own ? MEMBER_PREPARING : MEMBER_READY;
+	if (w != m->crew.own)
+		cluster_brief(m, w);
+	else if (!is_clustered(m->options))
+		crew_employ(m, w);
+	return is_clustered(m->options) ? cluster_tend(m, e) : 0;
+}
+
+static int
+hear_ready(struct master *m, struct member *w, struct words *line, struct error *e)
+{
+	w->port = (uint16_t)words_take_number(line, UINT16_MAX);
+	w->shares_output = words_take_number(line, 1);
+	if ((line->bad |= w->state != MEMBER_PREPARING))
+		return 0;
+	w->state = MEMBER_READY;
+	if (m->options->verbose) {
+		progress_erase(&m->progress);
+		fprintf(stderr,
+		        "mr-master: a worker on %s has joined, with %" PRIu32 " slots and %" PRIu64
+		        "M\n",
+		        SHOW(member_name(w)), w->slots, w->memory / MIB);
+	}
+	return cluster_tend(m, e);
+}
+
+static int
+hear_unfit(struct master *m, struct member *w, struct words *line, struct error *e)
+{
+	(void)e;
+	master_warn(m, "the worker on %s cannot work: %s", SHOW(member_name(w)),
+	            SHOW(words_take(line)));
+	return 0;
+}
+
+static int
+hear_have(struct master *m, struct member *w, struct words *line, struct error *e)
+{
+	const struct attempt_id id = take_attempt(line);
+	const uint64_t digest = words_take_hex(line);
+
+	(void)e;
+	if (!line->bad)
+		ledger_find_held(m->ledger, id, digest, w->number + 1);
+	return 0;
+}
+
+/* A log that cannot be written is no reason to fail the job. */
+static int
+hear_log(struct master *m, struct member *w, struct words *line, struct error *e)
+{
+	static const char *const endings[] = {LOG_ENDING, DEBUG_ENDING};
+	const struct attempt_id id = take_attempt(line);
+	const char *ending = endings[words_take_choice(line, endings, LENGTH(endings))];
+	const struct bytes text = words_take_bytes(line);
+	struct paths p;
+	char *path;
+	int fd;
+
+	if (line->bad || member_errand(w, id) == NULL)
+		return 0;
+	p = ledger_paths(m->ledger, id);
+	path = format_string("%s%s", p.work, ending);
+	if ((fd = open_file(path, O_WRONLY | O_CREAT | O_APPEND, e)) < 0 ||
+	    write_fully(fd, path, text, e) < 0)
+		master_warn(m, "%s", e->text);
+	close_fd(&fd);
+	free(path);
+	paths_free(&p);
+	return 0;
+}
+
+static int
+hear_unfetched(struct master *m, struct member *w, struct words *line, struct error *e)
+{
+	struct attempt_id id;
+	struct ledger_entry *entry = output_named(m, words_take(line), &id);
+	const char *cause = words_take(line);
+
+	(void)e;
+	if (entry == NULL || ++entry->fetch_failures != FETCH_FAILURES_MOST)
+		return 0;
+	m->latest.id = (struct attempt_id){PHASE_COUNT};
+	m->latest.text.size = 0;
+	buffer_printf(&m->latest.text, "%s cannot fetch the output of %s: %s", SHOW(member_name(w)),
+	              attempt_name(id).text, SHOW(cause));
+	if (m->options->verbose)
+		master_warn(m, "%s", buffer_string(&m->latest.text));
+	lose_output(m, id.task);
+	return 0;
+}
+
+static int
+hear_piece(struct master *m, struct member *w, struct words *line, struct error *e)
+{
+	line->bad |= w != m->cluster.asked || line->rest == NULL;
+	return line->bad ? 0 : splitter_relay(&m->splitter, line->rest, e);
+}
+
+static int
+hear_split(struct master *m, struct member *w, struct words *line, struct error *e)
+{
+	const char *fault = words_take(line), *cause = words_take(line);
+
+	if ((line->bad |= w != m->cluster.asked))
+		return 0;
+	m->cluster.asked = NULL;
+	if (strcmp(fault, "-") != 0)
+		return fail(e, fault_named(fault), "on %s: %s", SHOW(member_name(w)), SHOW(cause));
+	splitter_end_relay(&m->splitter);
+	return cluster_tend(m, e);
 }
 
 int
-master_hear(struct master *m, struct words *line, struct error *e)
+master_hear(struct master *m, struct member *w, struct words *line, struct error *e)
 {
+	static const char *const verbs[] = {"hello", "progress", "ended",     "ready", "unfit",
+	                                    "have",  "log",      "unfetched", "piece", "split"};
+	static listener *const listeners[] = {
+	    hear_hello, hear_progress, hear_ending,    hear_ready, hear_unfit,
+	    hear_have,  hear_log,      hear_unfetched, hear_piece, hear_split};
 	const char *verb = words_take(line);
+	const size_t chosen = find_choice(verb, verbs, LENGTH(verbs));
 	int result = 0;
 
-	m->worker.silent_ticks = 0;
-	if (strcmp(verb, "hello") == 0) {
-		line->bad |= words_take_number(line, UINT32_MAX) != PROTOCOL_VERSION;
-		m->worker.slots = (uint32_t)words_take_number(line, UINT32_MAX);
-		master_tell(m, (struct sched_event){EVENT_WORKER_JOINED, .worker = m->worker.number,
-		                                    .count = m->worker.slots});
-	} else if (strcmp(verb, "progress") == 0) {
-		hear_progress(m, line);
-	} else if (strcmp(verb, "ended") == 0) {
-		result = hear_ending(m, line, e);
-	}
-	return line->bad ? fail(e, FAULT_SYSTEM,
-	                        "mr-worker sent a malformed \"%s\": is it of another release?",
-	                        SHOW(verb))
-	                 : result;
+	if (chosen == LENGTH(verbs))
+		return 0;
+	if (!(line->bad |= (listeners[chosen] == hear_hello) != (w->state == MEMBER_NEW)))
+		result = listeners[chosen](m, w, line, e);
+	if (!line->bad)
+		return result;
+	fail(e, FAULT_SYSTEM, "%ssent a malformed \"%s\": is it of another release?",
+	     w == m->crew.own ? "mr-worker " : "", SHOW(verb));
+	return HEARD_NONSENSE;
 }

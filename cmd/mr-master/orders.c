@@ -1,4 +1,5 @@
 /* orders.c - carry out the scheduler's orders. */
+#include <stdarg.h>
 #include <stdlib.h>
 #include <unistd.h>
 
@@ -15,6 +16,19 @@ master_check(struct master *m, int result, const struct error *e)
 	*m->error = *e;
 	m->result = -1;
 	m->over = true;
+}
+
+void
+master_warn(struct master *m, const char *format, ...)
+{
+	char text[2 * sizeof m->error->text];
+	va_list arguments;
+
+	va_start(arguments, format);
+	vsnprintf(text, sizeof text, format, arguments);
+	va_end(arguments);
+	progress_erase(&m->progress);
+	fprintf(stderr, "mr-master: warning: %s\n", text);
 }
 
 /* The scheduler counts attempts from 0, and a resumed job from where its last run stopped. */
@@ -75,31 +89,47 @@ master_emit(struct master *m, struct error *e)
 }
 
 static int
+assign(struct master *m, struct member *w, struct assignment *a, struct error *e)
+{
+	struct buffer line = {0};
+	int result = is_clustered(m->options) ? prepare_errand(m, w, a, e) : 0;
+
+	assignment_write(a, &line);
+	/* Journalled first, so that no later run can give the same name to another attempt. */
+	if (result == 0 && (result = place_record(m->ledger->place, buffer_bytes(&line), e)) == 0)
+		link_send(w->link, buffer_bytes(&line));
+	buffer_free(&line);
+	return result;
+}
+
+static int
 start_attempt(struct master *m, const struct sched_order *order, struct error *e)
 {
-	const struct attempt_id id = job_id(m, order->attempt);
+	const struct errand errand = {job_id(m, order->attempt), order->locality, machine_time()};
+	struct member *w = m->crew.members[order->worker];
+	const uint64_t memory =
+	    w == m->crew.own ? attempts_memory(m->options, !m->input_ended) : w->memory;
 	const struct ledger_entry *entry;
-	struct buffer line = {0};
 	struct paths p;
-	int result = ledger_prepare(m->ledger, id, e) < 0 ? -1 : ledger_adopt(m->ledger, id, e);
+	int result = ledger_prepare(m->ledger, errand.id, e) < 0
+	                 ? -1
+	                 : ledger_adopt(m->ledger, errand.id, e);
 
-	entry = ledger_entry(m->ledger, id);
+	entry = ledger_entry(m->ledger, errand.id);
 	if (result != 0) {
-		master_tell(
-		    m, (struct sched_event){EVENT_ADOPTED, id, .digest = entry->commit.digest});
+		master_tell(m, (struct sched_event){EVENT_ADOPTED, errand.id,
+		                                    .digest = entry->commit.digest,
+		                                    .holder = entry->holder});
 		return result;
 	}
-	p = ledger_paths(m->ledger, id);
-	assignment_write(
-	    &(struct assignment){
-	        id, attempts_memory(m->options, !m->input_ended) / m->worker.slots * order->slots,
-	        order->slots, m->ledger->partitions, entry->size, entry->packed, order->skipping,
-	        p.input, p.output, p.results, p.work},
-	    &line);
-	/* Journalled first, so that no later run can give the same name to another attempt. */
-	if ((result = place_record(m->ledger->place, buffer_bytes(&line), e)) == 0)
-		link_send(m->worker.link, buffer_bytes(&line));
-	buffer_free(&line);
+	p = ledger_paths(m->ledger, errand.id);
+	APPEND(w->errands, w->errand_count, errand);
+	result =
+	    assign(m, w,
+	           &(struct assignment){errand.id, memory / w->slots * order->slots, order->slots,
+	                                m->ledger->partitions, entry->size, entry->packed,
+	                                order->skipping, p.input, p.output, p.results, p.work},
+	           e);
 	paths_free(&p);
 	return result;
 }
@@ -127,7 +157,7 @@ commit(struct master *m, struct attempt_id id, struct error *e)
 	char *side_files;
 	int result;
 
-	if (!adopted && ledger_commit(m->ledger, m->outcome, e) < 0)
+	if (!adopted && ledger_commit(m->ledger, m->outcome, m->holder, e) < 0)
 		return -1;
 	p = ledger_committed_paths(m->ledger, id);
 	side_files = format_string("%s" SIDE_FILES, p.results);
@@ -177,15 +207,14 @@ static int
 carry_out(struct master *m, const struct sched_order *order, struct error *e)
 {
 	const struct attempt_id id = job_id(m, order->attempt);
-	struct buffer line = {0};
 
 	switch (order->kind) {
 	case ORDER_START:
 		return start_attempt(m, order, e);
 	case ORDER_KILL:
-		words_add(&line, "ss", "kill", attempt_name(id).text);
-		link_send(m->worker.link, buffer_bytes(&line));
-		buffer_free(&line);
+		if (m->crew.members[order->worker]->link != NULL)
+			link_say(m->crew.members[order->worker]->link, "ss", "kill",
+			         attempt_name(id).text);
 		return 0;
 	case ORDER_COMMIT:
 		return commit(m, id, e);
@@ -197,8 +226,14 @@ carry_out(struct master *m, const struct sched_order *order, struct error *e)
 	case ORDER_ABANDON:
 		m->last_abandoned.id = id;
 		buffer_set(&m->last_abandoned.text, buffer_bytes(&m->latest.text));
-		progress_erase(&m->progress);
-		fprintf(stderr, "mr-master: warning: %s\n", buffer_string(&m->latest.text));
+		ledger_abandon(m->ledger, id);
+		master_warn(m, "%s", buffer_string(&m->latest.text));
+		return 0;
+	case ORDER_BAR:
+		master_warn(m,
+		            "the worker on %s fails far more than the others, and is blacklisted "
+		            "until it restarts",
+		            SHOW(member_name(m->crew.members[order->worker])));
 		return 0;
 	case ORDER_FINISH:
 		m->finished = true;
@@ -215,8 +250,17 @@ master_advance(struct master *m)
 	struct sched_order order;
 	struct error e;
 
-	while (!m->over && sched_next(m->sched, machine_time(), &order))
+	while (!m->over && sched_next(m->sched, machine_time(), &order)) {
+		const bool judges = order.kind == ORDER_COMMIT || order.kind == ORDER_DISCARD;
+
+		if (judges && is_clustered(m->options))
+			close_inbox(m, job_id(m, order.attempt));
 		master_check(m, carry_out(m, &order, &e), &e);
+		if (order.attempt.phase == PHASE_MAP &&
+		    (order.kind == ORDER_COMMIT || order.kind == ORDER_REVOKE ||
+		     order.kind == ORDER_ABANDON))
+			note_output(m, order.attempt.task);
+	}
 	if (m->over)
 		event_base_loopbreak(m->base);
 }

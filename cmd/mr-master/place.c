@@ -4,7 +4,6 @@
 #include <fcntl.h>
 #include <inttypes.h>
 #include <limits.h>
-#include <sched.h>
 #include <stdlib.h>
 #include <sys/random.h>
 #include <time.h>
@@ -15,7 +14,9 @@
 #include "base/hash.h"
 #include "base/memory.h"
 #include "base/tree.h"
-#include "sweep.h"
+#include "input/store.h"
+#include "job/sweep.h"
+#include "upload.h"
 
 /* However the output is spelt, two runs for it must meet at one lock. */
 static int
@@ -52,19 +53,53 @@ locate_output(struct place *p, struct error *e)
 	return 0;
 }
 
+static int
+locate_in_store(struct place *p, struct error *e)
+{
+	char *scratch = realpath(p->options->scratch.items[0], NULL), *spelling;
+
+	if (scratch == NULL)
+		return fail_errno(e, "%s: cannot use it for scratch files",
+		                  SHOW(p->options->scratch.items[0]));
+	p->output = copy_string(p->options->output);
+	for (size_t size = strlen(p->output);
+	     size > store_prefix(p->output) && p->output[size - 1] == '/';)
+		p->output[--size] = '\0';
+	spelling = store_spelling(p->output);
+	p->staging = format_string("%s/.%016" PRIx64 STAGING_ENDING, scratch,
+	                           hash_bytes(bytes_of(spelling), geteuid()));
+	free(spelling);
+	free(scratch);
+	return 0;
+}
+
+static int
+survey_output(const struct place *p, struct error *e)
+{
+	struct stat st;
+	char *mark;
+	bool is_whole;
+
+	if (p->in_store)
+		return upload_survey(p->output, e);
+	if (lstat(p->output, &st) < 0)
+		return errno == ENOENT ? OUTPUT_ABSENT
+		                       : fail_errno(e, "%s", SHOW(p->options->output));
+	mark = format_string("%s/_SUCCESS", p->output);
+	is_whole = S_ISDIR(st.st_mode) && access(mark, F_OK) == 0;
+	free(mark);
+	return is_whole ? OUTPUT_WHOLE : OUTPUT_FOREIGN;
+}
+
 int
 place_check_output(struct place *p, struct error *e)
 {
 	const char *given = p->options->output;
-	struct stat st;
-	char *mark;
-	bool is_ours;
+	const int standing = survey_output(p, e);
+	const bool is_ours = standing == OUTPUT_WHOLE;
 
-	if (!(p->replaces = lstat(p->output, &st) == 0))
-		return errno == ENOENT ? 0 : fail_errno(e, "%s", SHOW(given));
-	mark = format_string("%s/_SUCCESS", p->output);
-	is_ours = S_ISDIR(st.st_mode) && access(mark, F_OK) == 0;
-	free(mark);
+	if (!(p->replaces = is_ours || standing == OUTPUT_FOREIGN))
+		return standing < 0 ? -1 : 0;
 	if (!p->options->overwrite)
 		return fail(e, FAULT_DATA, "%s: the output exists; choose another%s", SHOW(given),
 		            is_ours ? ", or add --overwrite" : "");
@@ -86,7 +121,8 @@ open_staging(struct place *p, struct error *e)
 {
 	int64_t sound = 0;
 
-	if (locate_output(p, e) < 0)
+	p->in_store = store_holds(p->options->output);
+	if ((p->in_store ? locate_in_store : locate_output)(p, e) < 0)
 		return -1;
 	if ((p->staging_lock = claim_directory(p->staging, e)) < 0)
 		return e->fault == FAULT_BUSY
@@ -139,31 +175,14 @@ write_in(const char *directory, const char *name, struct bytes data, struct erro
 static int
 add_directory(struct place *p, const char *scratch, struct error *e)
 {
-	char *real = realpath(scratch, NULL), *directory;
-	int lock;
+	const char *kept_for = p->output != NULL ? p->output : "-";
+	const struct strings *directories = &p->work.directories;
+	int added = workplace_add(&p->work, scratch, p->job, p->resumed ? CLAIM_RESUMED : CLAIM_NEW,
+	                          p->options->keep || place_stays(p, true) ? kept_for : NULL, e);
 
-	if (real == NULL)
-		return fail_errno(e, "%s: cannot use it for scratch files", SHOW(scratch));
-	directory = format_string("%s/" JOB_PREFIX "%s", real, p->job);
-	free(real);
-	if (find_choice(directory, (const char *const *)p->directories.items,
-	                p->directories.count) < p->directories.count) {
-		free(directory);
-		return 0;
-	}
-	/* Another run's sweep may have found it before its lock was ours. */
-	while ((lock = claim_directory(directory, e)) < 0 && e->fault == FAULT_BUSY && !p->resumed)
-		sched_yield();
-	if (lock < 0) {
-		free(directory);
-		return -1;
-	}
-	p->locks[p->directories.count] = lock;
-	strings_adopt(&p->directories, directory);
-	if ((p->options->keep || p->options->resume) &&
-	    write_in(directory, KEEP_MARK, bytes_of(p->output != NULL ? p->output : "-"), e) < 0)
-		return -1;
-	return p->staging != NULL ? link_in(directory, STAGING_LINK, p->staging, e) : 0;
+	if (added <= 0 || p->staging == NULL)
+		return MIN(added, 0);
+	return link_in(directories->items[directories->count - 1], STAGING_LINK, p->staging, e);
 }
 
 /* What mr-job needs of a run that may yet be killed. */
@@ -175,10 +194,11 @@ prepare_to_keep(const struct place *p, struct error *e)
 
 	for (char **variable = environ; *variable != NULL; variable++)
 		words_add(&environment, "s", *variable);
-	result = write_in(p->directories.items[0], ENVIRONMENT_NAME, buffer_bytes(&environment), e);
+	result =
+	    write_in(p->work.directories.items[0], ENVIRONMENT_NAME, buffer_bytes(&environment), e);
 	buffer_free(&environment);
 	return result == 0 && p->staging != NULL
-	           ? link_in(p->directories.items[0], JOURNAL_NAME, p->journal, e)
+	           ? link_in(p->work.directories.items[0], JOURNAL_NAME, p->journal, e)
 	           : result;
 }
 
@@ -192,9 +212,9 @@ begin_journal(struct place *p, struct error *e)
 	if (!p->resumed)
 		words_add(&lines, "sus", "journal", (uint64_t)JOURNAL_VERSION, p->job);
 	words_add(&lines, "sus", "begin", (uint64_t)time(NULL), here != NULL ? here : ".");
-	options_write(p->options, &p->directories, &lines);
+	options_write(p->options, &p->work.directories, &lines);
 	if (p->journal == NULL)
-		p->journal = format_string("%s" JOURNAL_NAME, p->directories.items[0]);
+		p->journal = format_string("%s" JOURNAL_NAME, p->work.directories.items[0]);
 	p->journal_fd = open_file(p->journal, O_WRONLY | O_CREAT | O_APPEND, e);
 	result = p->journal_fd < 0 ? -1 : place_record(p, buffer_bytes(&lines), e);
 	buffer_free(&lines);
@@ -208,8 +228,7 @@ place_open(struct place *p, const struct options *o, struct error *e)
 	uint64_t random;
 	int result;
 
-	*p = (struct place){o, .locks = allocate(o->scratch.count, sizeof *p->locks),
-	                    .staging_lock = -1, .journal_fd = -1};
+	*p = (struct place){o, .staging_lock = -1, .journal_fd = -1};
 	result = o->output != NULL ? open_staging(p, e) : 0;
 	if (result < 0 && p->staging_lock < 0)
 		return -1;
@@ -218,10 +237,11 @@ place_open(struct place *p, const struct options *o, struct error *e)
 	if (result == 0 && !p->resumed)
 		snprintf(p->job, sizeof p->job, "%016" PRIx64, random);
 	for (size_t i = 0; result == 0 && i < o->scratch.count; i++)
-		result = add_directory(p, o->scratch.items[i], e);
+		if (p->resumed || workplace_wants(&o->scratch, i))
+			result = add_directory(p, o->scratch.items[i], e);
 	/* A run that goes no further leaves what was kept for its output. */
 	for (size_t i = 0; i < o->scratch.count; i++)
-		sweep(o->scratch.items[i], result == 0 ? p->output : NULL);
+		sweep(o->scratch.items[i], result == 0 ? p->output : NULL, p->job);
 	if (result < 0 || begin_journal(p, e) < 0)
 		return -1;
 	return o->keep ? prepare_to_keep(p, e) : 0;
@@ -237,7 +257,7 @@ place_record(struct place *p, struct bytes lines, struct error *e)
 static void
 keep_journal(const struct place *p)
 {
-	char *kept = format_string("%s" JOURNAL_NAME, p->directories.items[0]);
+	char *kept = format_string("%s" JOURNAL_NAME, p->work.directories.items[0]);
 	struct error e;
 
 	unlink(kept);
@@ -247,28 +267,21 @@ keep_journal(const struct place *p)
 }
 
 void
-place_close(struct place *p, bool succeeded)
+place_close(struct place *p, bool to_resume)
 {
-	const bool began = p->journal_fd >= 0,
-	           resumable = !succeeded && p->options->resume && (began || p->resumed);
+	const bool began = p->journal_fd >= 0, resumable = to_resume && (began || p->resumed);
 	const bool kept = began && p->options->keep;
 
 	if (kept && !resumable && p->staging != NULL)
 		keep_journal(p);
 	if (kept)
-		fprintf(stderr, "mr-master: the job is kept in %s\n", p->directories.items[0]);
+		fprintf(stderr, "mr-master: the job is kept in %s\n", p->work.directories.items[0]);
 	close_fd(&p->journal_fd);
 	/* The staging directory goes first: it is through the others that a later run finds it. */
 	if (p->staging_lock >= 0 && !resumable)
 		claim_remove(p->staging, &p->staging_lock);
 	close_fd(&p->staging_lock);
-	for (size_t i = 0; i < p->directories.count; i++) {
-		if (!kept && !resumable)
-			claim_remove(p->directories.items[i], &p->locks[i]);
-		close_fd(&p->locks[i]);
-	}
-	strings_free(&p->directories);
-	free(p->locks);
+	workplace_close(&p->work, kept || resumable);
 	free(p->output);
 	free(p->staging);
 	free(p->journal);

@@ -5,13 +5,14 @@
 #pragma once
 
 #include "job/journal.h"
+#include "job/workplace.h"
 
 struct place {
 	const struct options *options;
-	char job[17];
-	struct strings directories;
-	int *locks;
+	char job[JOB_ID_SIZE + 1];
+	struct workplace work;
 	char *output, *staging; /* absolute; NULL when the output is standard output */
+	bool in_store;          /* the output is, and so is staged in the first scratch directory */
 	int staging_lock;
 	char *journal;
 	int journal_fd;
@@ -22,7 +23,14 @@ struct place {
 /* Lock, clear what dead runs have left, and begin the journal. Close the place even on failure. */
 int place_open(struct place *p, const struct options *o, struct error *e) MUST_CHECK;
 int place_record(struct place *p, struct bytes lines, struct error *e) MUST_CHECK;
+/* A job that Slurm cuts short can be resumed, whether or not that was asked for. */
+static inline bool
+place_stays(const struct place *p, bool cut_short)
+{
+	return p->options->resume || (cut_short && p->options->slurm && p->options->output != NULL);
+}
+
 /* Remove all that is not to be kept or resumed. */
-void place_close(struct place *p, bool succeeded);
+void place_close(struct place *p, bool to_resume);
 /* Fail unless the output is absent, or may be overwritten. Sets p->replaces. */
 int place_check_output(struct place *p, struct error *e) MUST_CHECK;

@@ -12,6 +12,7 @@
 #include "input/piece.h"
 #include "job/output.h"
 #include "splitter.h"
+#include "upload.h"
 
 struct abandoned {
 	struct attempt_id task;
@@ -147,6 +148,8 @@ reveal(struct place *p, const char *directory, struct error *e)
 
 	if (place_check_output(p, e) < 0)
 		return -1;
+	if (p->in_store)
+		return upload(directory, p->output, p->replaces, e);
 	if (swap(p, directory, p->output) < 0)
 		return fail_errno(
 		    e,

@@ -69,7 +69,8 @@ add_commands(struct buffer *to, const struct options *o, enum phase phase)
 }
 
 void
-describe_failure(struct failure *f, struct ledger *l, const struct outcome *outcome)
+describe_failure(struct failure *f, struct ledger *l, const struct outcome *outcome,
+                 const char *host)
 {
 	const uint32_t tries = outcome->id.number + 1 - ledger_entry(l, outcome->id)->first_attempt;
 	struct paths p = ledger_paths(l, outcome->id);
@@ -82,6 +83,8 @@ describe_failure(struct failure *f, struct ledger *l, const struct outcome *outc
 	if (tries > 1)
 		buffer_printf(&f->text, " on attempt %" PRIu32, tries);
 	buffer_printf(&f->text, ": %s", outcome->cause);
+	if (host != NULL)
+		buffer_printf(&f->text, "\n  host: %s", SHOW(host));
 	if (outcome->fault == FAULT_TIMEOUT)
 		add_commands(&f->text, l->options, f->id.phase);
 	if (f->id.phase == PHASE_REDUCE)

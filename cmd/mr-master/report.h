@@ -9,7 +9,9 @@ struct failure {
 	struct buffer text; /* a headline, and then details */
 };
 
-void describe_failure(struct failure *f, struct ledger *l, const struct outcome *outcome);
+/* host is NULL for this machine. */
+void describe_failure(struct failure *f, struct ledger *l, const struct outcome *outcome,
+                      const char *host);
 
 struct left_out {
 	uint64_t records, files, tasks;

@@ -2,6 +2,7 @@
 #pragma once
 
 #include "job/pipeline.h"
+#include "job/server.h"
 
 /* What the master and its worker have resident. */
 #define SUPERVISORS_MEMORY (4 * MIB)
@@ -16,11 +17,20 @@ splitter_memory(const struct options *o)
 static inline uint64_t
 attempts_memory(const struct options *o, bool splitting)
 {
-	return o->memory - SUPERVISORS_MEMORY - (splitting ? splitter_memory(o) : 0);
+	return o->memory - SUPERVISORS_MEMORY -
+	       (is_clustered(o) ? cluster_overhead(o->memory) : 0) -
+	       (splitting ? splitter_memory(o) : 0);
 }
 
 static inline uint64_t
 job_slots(const struct options *o)
 {
-	return slots_within(o->slots, attempts_memory(o, true));
+	return slots_within(o->slots, attempts_memory(o, true), is_clustered(o));
+}
+
+/* With --slurm or --ssh, -j is for the machines that they name. */
+static inline bool
+has_own_worker(const struct options *o)
+{
+	return !o->slurm && o->ssh.count == 0 && (o->slots > 0 || !option_was_given(o, "slots"));
 }

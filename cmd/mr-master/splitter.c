@@ -5,6 +5,8 @@
 #include <unistd.h>
 
 #include "base/memory.h"
+#include "base/tree.h"
+#include "input/store.h"
 #include "job/program.h"
 #include "shares.h"
 #include "sort/budget.h"
@@ -19,7 +21,8 @@ hidden_task_size(const struct options *o, uint64_t slots)
 	const struct assignment one = {.memory = attempts_memory(o, true) / slots};
 
 	if (o->mappers.count > 0 || o->combiner != NULL || o->reducers == 0 || o->split_size > 0 ||
-	    o->split_records > 0 || o->max_failed[PHASE_MAP] > 0 || o->resume || o->reuse != NULL)
+	    o->split_records > 0 || o->max_failed[PHASE_MAP] > 0 || o->resume || o->reuse != NULL ||
+	    is_clustered(o))
 		return 0;
 	/* Totals gain from seeing much at once. Lines are best sorted without a spill. */
 	if (o->order.aggregate_count > 0)
@@ -42,9 +45,11 @@ splitter_arguments(const struct options *o, uint64_t slots, const char *spool, c
 		strings_add(argv, "--alone");
 	if (spared != NULL)
 		add_option(argv, "--spare", spared);
-	add_option(argv, "--spool", spool);
-	add_option(argv, "-T", spool);
-	add_size(argv, "-S", splitter_memory(o));
+	if (spool != NULL) {
+		add_option(argv, "--spool", spool);
+		add_option(argv, "-T", spool);
+		add_size(argv, "-S", splitter_memory(o));
+	}
 	options_hand_on(o, SPLIT, argv);
 }
 
@@ -79,8 +84,9 @@ end_task(struct splitter *s, struct error *e)
 }
 
 static int
-add_piece(struct splitter *s, struct words *line, struct error *e)
+add_piece(struct words *line, void *splitter, struct error *e)
 {
+	struct splitter *s = splitter;
 	struct ledger_entry *entry;
 	struct piece p;
 
@@ -90,6 +96,13 @@ add_piece(struct splitter *s, struct words *line, struct error *e)
 		return -1;
 	entry =
 	    ledger_entry(s->ledger, (struct attempt_id){PHASE_MAP, s->ledger->tasks[PHASE_MAP]});
+
+	if (s->columns.size == 0)
+		buffer_set(&s->columns, p.columns);
+	if (p.columns.size > 0)
+		p.columns = buffer_bytes(&s->columns);
+	if (is_clustered(s->ledger->options) && (p.host != NULL || p.identity.inode == 0))
+		entry->host = p.host != NULL ? host_number(s->hosts, p.host) : OWN_HOST;
 	entry->size += p.length;
 	entry->packed |= p.kind != PIECE_TEXT;
 	s->total_size += piece_unpacked_size(&p);
@@ -100,75 +113,172 @@ add_piece(struct splitter *s, struct words *line, struct error *e)
 	return s->waiting.size >= CHUNK_SIZE ? flush(s, e) : 0;
 }
 
-static int
-await_splitter(struct splitter *s, struct error *e)
+/* The allocated HOST of an input that is HOST:PATH, or NULL. */
+static char *
+host_of(const struct options *o, size_t input)
 {
-	int status = child_wait(s->pid);
+	const char *path = o->inputs[input].path;
+	const size_t prefix = store_prefix(path);
 
-	s->pid = 0;
-	if (status == 0)
-		return end_task(s, e);
-	*e = s->meter->failure;
-	return s->meter->failed
-	           ? -1
-	           : fail(e, FAULT_SYSTEM, "mr-split %s", describe_ending(status).text);
+	if (!is_clustered(o) || o->inputs[input].is_list || prefix == 0 ||
+	    path[prefix - 1] != ':' || access(path, F_OK) == 0 || store_holds(path))
+		return NULL;
+	return format_string("%.*s", (int)prefix - 1, path);
+}
+
+/* NULL is a host like any other here. */
+static bool
+is_on(const struct options *o, size_t input, const char *host)
+{
+	char *its = host_of(o, input);
+	const bool same = its != NULL && host != NULL ? strcmp(its, host) == 0 : its == host;
+
+	free(its);
+	return same;
+}
+
+static void
+add_run_arguments(const struct splitter *s, bool is_here, struct strings *argv)
+{
+	const struct place *place = s->ledger->place;
+	const struct options *o = place->options;
+	char *host = o->input_count > 0 ? host_of(o, s->first_input) : NULL;
+
+	splitter_arguments(o, s->slots, is_here ? place->work.directories.items[0] : NULL,
+	                   is_here && place->replaces ? place->output : NULL, argv);
+	if (host != NULL)
+		add_option(argv, "--host", host);
+	if (s->input_end - s->first_input < o->input_count) {
+		add_number(argv, "--first-input", s->first_input);
+		add_number(argv, "--input-end", s->input_end);
+		add_number(argv, "--first-task", s->ledger->tasks[PHASE_MAP]);
+	}
+	free(host);
+}
+
+static line_handler on_line;
+
+static int
+start_run(struct splitter *s, struct error *e)
+{
+	const struct options *o = s->ledger->options;
+	char *host =
+	    (s->first_input = s->input_end) < o->input_count ? host_of(o, s->first_input) : NULL;
+	struct strings argv = {0};
+	int output;
+
+	while (s->input_end < o->input_count && is_on(o, s->input_end, host))
+		s->input_end++;
+	s->host = host != NULL ? host_number(s->hosts, host) : OWN_HOST;
+	free(host);
+	if (s->host != OWN_HOST)
+		return 0;
+	s->host = 0;
+	add_run_arguments(s, true, &argv);
+	if ((s->pid = stage_start(&argv, &s->meter, &output, e)) > 0)
+		s->pieces =
+		    link_new(s->base, (struct connection){output}, MESSAGE_MOST, on_line, s);
+	strings_free(&argv);
+	return s->pid > 0 ? 0 : -1;
+}
+
+static void
+close_run(struct splitter *s)
+{
+	child_end(&s->pid);
+	link_free(s->pieces);
+	meter_destroy(s->meter);
+	close_fd(&s->relayed);
+	s->pieces = NULL;
+	s->meter = NULL;
+	s->host = 0;
+}
+
+/* Takes how the run went. */
+static void
+end_run(struct splitter *s, int result)
+{
+	const bool is_last = s->input_end == s->ledger->options->input_count;
+
+	close_run(s);
+	if (result == 0 && (result = end_task(s, &s->error)) == 0 && !is_last)
+		result = start_run(s, &s->error);
+	s->result = result;
+	if ((s->ended = is_last || result < 0))
+		s->notify(s->context);
 }
 
 static void
 on_line(struct words *line, void *splitter)
 {
 	struct splitter *s = splitter;
+	const pid_t pid = s->pid;
 
-	if (s->ended)
-		return;
-	s->result = line != NULL ? add_piece(s, line, &s->error) : await_splitter(s, &s->error);
-	s->ended = line == NULL || s->result < 0;
-	if (s->ended)
-		s->notify(s->context);
+	if (line == NULL) {
+		s->pid = 0;
+		end_run(s, stage_await(pid, s->meter, "mr-split", &s->error));
+	} else if (add_piece(line, s, &s->error) < 0) {
+		end_run(s, -1);
+	}
 }
 
 int
-splitter_start(struct splitter *s, struct event_base *base, uint64_t slots, struct error *e)
+splitter_start(struct splitter *s, struct error *e)
 {
-	const struct place *place = s->ledger->place;
-	struct strings argv = {0}, settings = {0};
-	int ends[2], meter_fd;
-
-	s->fd = -1;
+	s->fd = s->relayed = -1;
 	s->fingerprint = s->ledger->seeds[PHASE_MAP];
-	if ((s->meter = meter_create(&meter_fd, e)) == NULL)
+	s->has_started = true;
+	return start_run(s, e);
+}
+
+int
+splitter_ask(struct splitter *s, struct buffer *to, struct error *e)
+{
+	struct strings argv = {0};
+
+	close_fd(&s->relayed);
+	if ((s->relayed = open_nameless(s->ledger->place->work.directories.items[0], e)) < 0)
 		return -1;
-	if (open_pipe(ends, e) == 0) {
-		splitter_arguments(place->options, slots, place->directories.items[0],
-		                   place->replaces ? place->output : NULL, &argv);
-		meter_share(meter_fd, &settings);
-		s->pid = child_start(argv.items, (struct streams){-1, ends[1], -1}, &settings, e);
-		s->pieces = link_new(base, ends[0], MESSAGE_MOST, on_line, s);
-		close(ends[1]);
-	}
-	close(meter_fd);
-	strings_free(&settings);
+	add_run_arguments(s, false, &argv);
+	for (size_t i = 0; i < argv.count; i++)
+		words_add(to, i + 1 < argv.count ? "s+" : "s", i == 0 ? "split" : argv.items[i]);
 	strings_free(&argv);
-	return s->pid > 0 ? 0 : -1;
+	return 0;
+}
+
+int
+splitter_relay(struct splitter *s, const char *piece, struct error *e)
+{
+	return dprintf(s->relayed, "%s\n", piece) < 0
+	           ? fail_errno(e, "a scratch file: cannot write")
+	           : 0;
+}
+
+void
+splitter_end_relay(struct splitter *s)
+{
+	char *path = format_string("/proc/self/fd/%d", s->relayed);
+
+	end_run(s, read_lines(path, add_piece, s, &s->error));
+	free(path);
 }
 
 void
 splitter_stop(struct splitter *s)
 {
-	if (s->meter == NULL)
+	if (!s->has_started)
 		return;
-	child_end(&s->pid);
-	link_free(s->pieces);
-	meter_destroy(s->meter);
+	close_run(s);
 	close_fd(&s->fd);
 	buffer_free(&s->waiting);
+	buffer_free(&s->columns);
 }
 
 void
 splitter_release(const struct splitter *s, uint32_t task)
 {
 	char *path =
-	    format_string(SPOOL_PATH, s->ledger->place->directories.items[0], (uint64_t)task);
+	    format_string(SPOOL_PATH, s->ledger->place->work.directories.items[0], (uint64_t)task);
 
 	unlink(path);
 	free(path);

@@ -1,19 +1,34 @@
-/* splitter.h - run mr-split, and file its pieces by task as they come. */
+/*
+ * splitter.h - run mr-split, and file its pieces by task as they come.
+ *
+ * Inputs on another host's disks are split there, so each run of inputs that share a host has an
+ * mr-split of its own, one after another.
+ */
 #pragma once
 
+#include "hosts.h"
 #include "input/piece.h"
 #include "ledger.h"
 #include "net/link.h"
 
 struct splitter {
 	struct ledger *ledger;
+	struct hosts *hosts;
+	uint64_t slots;
 	/* Called after each task has been added to the ledger, and at the end. */
 	void (*notify)(void *context);
 	void *context;
-	bool ended;
+	struct event_base *base;
+
+	bool has_started, ended;
 	int result;
 	struct error error;
 	uint64_t total_size; /* with compressed input counted as it is likely to unpack */
+
+	uint32_t host; /* 0, or the other machine whose worker has to split next */
+	size_t first_input, input_end;
+	int relayed; /* a file of what that has sent so far */
+	struct buffer columns;
 
 	pid_t pid;
 	struct meter *meter;
@@ -23,12 +38,15 @@ struct splitter {
 	uint64_t fingerprint;
 };
 
-/* Add mr-split's arguments. spared may be NULL. */
+/* Add mr-split's arguments. spared may be NULL, and so may spool, for another machine. */
 void splitter_arguments(const struct options *o, uint64_t slots, const char *spool,
                         const char *spared, struct strings *argv);
-/* The first three members are the caller's to set, and the rest zeroed. Stop it even on failure. */
-int splitter_start(struct splitter *s, struct event_base *base, uint64_t slots, struct error *e)
-    MUST_CHECK;
+/* The first six members are the caller's to set, and the rest zeroed. Stop it even on failure. */
+int splitter_start(struct splitter *s, struct error *e) MUST_CHECK;
+/* Append the "split" line for that host. It may be asked again, if its worker is lost half way. */
+int splitter_ask(struct splitter *s, struct buffer *to, struct error *e) MUST_CHECK;
+int splitter_relay(struct splitter *s, const char *piece, struct error *e) MUST_CHECK;
+void splitter_end_relay(struct splitter *s);
 void splitter_stop(struct splitter *s);
 /* Remove what was spooled for a task that will never run again. */
 void splitter_release(const struct splitter *s, uint32_t task);

@@ -1,8 +1,8 @@
 /* state.h - what the parts of the master's event loop share. */
 #pragma once
 
+#include "cluster.h"
 #include "emitter.h"
-#include "local_worker.h"
 #include "master.h"
 #include "progress.h"
 #include "report.h"
@@ -14,7 +14,9 @@ struct master {
 	struct event_base *base;
 	struct sched *sched;
 	struct splitter splitter;
-	struct local_worker worker;
+	struct hosts hosts;
+	struct crew crew;
+	struct cluster cluster;
 	struct progress progress;
 	uint64_t slots;
 	uint32_t maps_added;
@@ -22,6 +24,7 @@ struct master {
 	bool adopts; /* every descendant is the job's, and orphans become our children */
 
 	const struct outcome *outcome; /* the one that the scheduler is being told of */
+	uint32_t holder;               /* of its output, as the scheduler numbers those */
 	struct failure latest, last_abandoned;
 	struct left_out left_out;
 
@@ -39,6 +42,7 @@ struct master {
 
 /* Stop the loop if a step has failed. Only the first failure is the job's. */
 void master_check(struct master *m, int result, const struct error *e);
+void master_warn(struct master *m, const char *format, ...) PRINTF(2);
 /* Pass an event to the scheduler. Its attempt has the number that the journal knows. */
 void master_tell(struct master *m, struct sched_event event);
 /* Carry out all that the scheduler orders. Every callback ends here. */
@@ -48,5 +52,6 @@ int master_emit(struct master *m, struct error *e) MUST_CHECK;
 
 /* news.c */
 
-/* Act on a line from the worker. */
-int master_hear(struct master *m, struct words *line, struct error *e) MUST_CHECK;
+/* Instead of -1, when the fault is in the line. */
+enum { HEARD_NONSENSE = -2 };
+int master_hear(struct master *m, struct member *w, struct words *line, struct error *e) MUST_CHECK;

@@ -1,6 +1,4 @@
 /* mr-reduce - merge a partition of some segments, and feed its lines to a reducer. */
-#include <inttypes.h>
-
 #include "base/machine.h"
 #include "job/program.h"
 #include "job/stage.h"
@@ -16,14 +14,11 @@ reduce(struct runs *runs, const struct options *o, struct error *e)
 	struct output out;
 	int result;
 
-	if (stage_add_segments(runs, o, e) < 0)
-		return -1;
-	if (o->partition == UNSET && runs->order.partitions > 1)
-		return fail(e, FAULT_USAGE, "there are %" PRIu32 " partitions: choose one with -p",
-		            runs->order.partitions);
-	if (runs_settle(runs, e) < 0 || runs_total(runs, &o->order, e) < 0)
+	if (stage_check_partition(runs, o, e) < 0 || runs_settle(runs, e) < 0 ||
+	    runs_total(runs, &o->order, e) < 0)
 		return -1;
 	meter->done = meter->total = 0;
+	meter->step = o->fetch ? STEP_REDUCE : STEP_ONLY;
 	for (size_t i = 0; i < runs->count; i++)
 		meter->total += runs->segments[i].end - runs->segments[i].start;
 
@@ -40,13 +35,10 @@ reduce(struct runs *runs, const struct options *o, struct error *e)
 static int
 run(struct options *o, struct error *e)
 {
-	const struct sort_settings settings = stage_sort_settings(o, o->memory, NULL);
-	struct runs runs;
-	int result;
+	struct stage_segments s;
+	int result = stage_segments_open(&s, o, NULL, e) < 0 ? -1 : reduce(&s.runs, o, e);
 
-	runs_init(&runs, &settings, (uint32_t)o->partition);
-	result = reduce(&runs, o, e);
-	runs_free(&runs);
+	stage_segments_free(&s);
 	return result;
 }
 

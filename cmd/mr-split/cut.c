@@ -47,24 +47,25 @@ add_stretch(struct cutter *c, struct piece p, uint64_t start, uint64_t end, stru
 
 /* The end of the line that holds the byte at an offset. */
 static int
-find_line_end(const struct cutter *c, const struct piece *whole, uint64_t *offset, struct error *e)
+find_line_end(struct cutter *c, const struct piece *whole, uint64_t *offset, struct error *e)
 {
+	struct range *r = &c->files.range;
 	char chunk[16 * KIB];
+	ssize_t got;
 
-	while (*offset < whole->length) {
-		ssize_t got = read_some(c->files.range.fd, whole->path, chunk,
-		                        MIN(sizeof chunk, whole->length - *offset), *offset, e);
-		const char *stop =
-		    got > 0 ? memchr(chunk, c->options->format.dialect.terminator, (size_t)got)
-		            : NULL;
+	/* A store is asked for a little at first, since it sends what it is asked for. */
+	for (uint64_t window = 4 * sizeof chunk; *offset < whole->length; window *= 4) {
+		range_seek(r, *offset, *offset + MIN(window, whole->length - *offset));
+		while ((got = r->source.read(&r->source, chunk, sizeof chunk, e)) > 0) {
+			const char *stop =
+			    memchr(chunk, c->options->format.dialect.terminator, (size_t)got);
 
-		if (got <= 0)
-			return got < 0 ? -1
-			               : check_identity(c->files.range.fd, whole->path,
-			                                &whole->identity, e);
-		*offset += (uint64_t)(stop != NULL ? stop + 1 - chunk : got);
-		if (stop != NULL)
-			return 0;
+			*offset += (uint64_t)(stop != NULL ? stop + 1 - chunk : got);
+			if (stop != NULL)
+				return 0;
+		}
+		if (got < 0)
+			return fail_at(e, "%s", SHOW(whole->name));
 	}
 	*offset = whole->length;
 	return 0;
@@ -132,7 +133,7 @@ is_row_of_frames(struct cutter *c, const struct piece *whole)
 
 	/* A file that may be left out is one piece; and a title could reach into the second. */
 	if (!cuts_by_seeking(o) || o->skip_bad_files > 0 || o->format.skip_lines > 0 ||
-	    o->format.raw || files_open(&c->files, whole, &ignored) < 0)
+	    o->format.raw || whole->in_store || files_open(&c->files, whole, &ignored) < 0)
 		return false;
 	for (; offset < whole->length; frames++)
 		if ((offset = frame_end(c->files.range.fd, offset, whole->length)) == 0)
@@ -186,6 +187,17 @@ is_sound(struct cutter *c, const struct piece *whole)
 }
 
 static int
+add_whole(struct cutter *c, const struct piece *whole, struct error *e)
+{
+	struct error ignored;
+
+	/* Whatever is wrong with the file, its task will say so. */
+	if (wants_columns(c))
+		open_text(c, whole, &ignored);
+	return tasks_add(&c->tasks, *whole, e);
+}
+
+static int
 cut_file(struct cutter *c, struct piece *whole, struct bytes head, struct error *e)
 {
 	const struct options *o = c->options;
@@ -205,10 +217,7 @@ cut_file(struct cutter *c, struct piece *whole, struct bytes head, struct error 
 	/* A task has more memory for decoders, and may open what cannot be opened here. */
 	if (cut && packed && should_spool(c, whole) && open_text(c, whole, &ignored) > 0)
 		return files_open(&c->files, whole, e) < 0 ? -1 : spool_files(c, whole->mapper, e);
-	/* Whatever is wrong with the file, its task will say so. */
-	if (wants_columns(c))
-		open_text(c, whole, &ignored);
-	return tasks_add(&c->tasks, *whole, e);
+	return add_whole(c, whole, e);
 }
 
 static int
@@ -268,10 +277,31 @@ cut_open_input(struct cutter *c, int fd, struct piece whole, struct error *e)
 	    e);
 }
 
-int
-cut_input(struct cutter *c, const char *path, uint32_t mapper, struct error *e)
+/* Each look into an object costs a run of rclone: one that stays whole is left for its task to
+ * sniff. */
+static int
+cut_object(struct cutter *c, struct piece whole, struct error *e)
 {
-	struct piece p = {.path = path, .mapper = mapper, .name = path, .line = UNKNOWN_LINE};
+	struct range *r = &c->files.range;
+	char head[SNIFF_SIZE];
+	ssize_t got;
+
+	if (whole.length == 0 || !tasks_should_cut(&c->tasks, whole.length, true)) {
+		whole.kind = PIECE_PACKED;
+		return add_whole(c, &whole, e);
+	}
+	if (files_open(&c->files, &whole, e) < 0)
+		return -1;
+	range_seek(r, 0, MIN(whole.length, sizeof head));
+	if ((got = source_read_fully(&r->source, head, sizeof head, e)) < 0)
+		return fail_at(e, "%s", SHOW(whole.name));
+	return cut_file(c, &whole, (struct bytes){head, (size_t)got}, e);
+}
+
+static int
+cut_path(struct cutter *c, struct piece p, struct error *e)
+{
+	const char *path = p.path;
 	int fd = strcmp(path, "-") == 0 ? STDIN_FILENO : open_file(path, O_RDONLY, e), result;
 
 	if (fd < 0 && c->options->skip_bad_files > 0) {
@@ -288,4 +318,10 @@ cut_input(struct cutter *c, const char *path, uint32_t mapper, struct error *e)
 	if (fd != STDIN_FILENO)
 		close(fd);
 	return result;
+}
+
+int
+cut_input(struct cutter *c, struct piece whole, struct error *e)
+{
+	return whole.in_store ? cut_object(c, whole, e) : cut_path(c, whole, e);
 }

@@ -12,7 +12,7 @@ struct cutter {
 	uint64_t spooled; /* bytes, so far */
 };
 
-int cut_input(struct cutter *c, const char *path, uint32_t mapper, struct error *e) MUST_CHECK;
+int cut_input(struct cutter *c, struct piece whole, struct error *e) MUST_CHECK;
 
 /* Copy the files of the piece that c->files has open into the spool, adding each piece when it is
  * full. */

@@ -16,12 +16,10 @@ cut_all(const struct options *o, struct roster *roster, struct error *e)
 	                                   {spare, o->scratch.items[0]}};
 	struct cutter c = {o, tasks_for(o, roster->total_size), files_new(&o->format, limits),
 	                   roster->total_size};
-	const char *path;
-	uint32_t mapper;
+	struct piece whole;
 	int got;
 
-	while ((got = roster_next(roster, &path, &mapper, e)) > 0 &&
-	       (got = cut_input(&c, path, mapper, e)) == 0)
+	while ((got = roster_next(roster, &whole, e)) > 0 && (got = cut_input(&c, whole, e)) == 0)
 		continue;
 	if (got == 0)
 		got = tasks_end(&c.tasks, e);

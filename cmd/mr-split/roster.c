@@ -12,34 +12,57 @@
 #include "job/stage.h"
 #include "sort/budget.h"
 
-/* An entry is the input's number and its mapper's, in hexadecimal, and then the path. */
-enum { INPUT_DIGITS = 10, MAPPER_DIGITS = 4 };
+/*
+ * An entry is the input's number and its mapper's, in hexadecimal, and then the path. An object has
+ * a mark before its name; and after it a byte that sorts below any in a name, its size and time.
+ */
+enum { INPUT_DIGITS = 10, MAPPER_DIGITS = 4, OBJECT_MARK = 'o' };
 
 static int
-check_spared(const struct roster *r, const char *path, struct error *e)
+check_spared(const struct roster *r, const char *path, bool in_store, struct error *e)
 {
-	char real[PATH_MAX];
+	char *real;
+	bool is_inside;
 
-	if (r->spared == NULL ||
-	    realpath(strcmp(path, "-") == 0 ? "/dev/stdin" : path, real) == NULL ||
-	    strncmp(real, r->spared, strlen(r->spared)) != 0 || real[strlen(r->spared)] != '/')
+	if (r->spared == NULL)
 		return 0;
-	return fail(e, FAULT_DATA, "%s: this input is in %s, which --overwrite would replace",
-	            SHOW(path), SHOW(r->spared));
+	real = in_store ? store_spelling(path)
+	                : realpath(strcmp(path, "-") == 0 ? "/dev/stdin" : path, NULL);
+	is_inside = real != NULL && bytes_start_with(bytes_of(real), bytes_of(r->spared)) &&
+	            real[strlen(r->spared)] == '/';
+	free(real);
+	return is_inside
+	           ? fail(e, FAULT_DATA, "%s: this input is in %s, which --overwrite would replace",
+	                  SHOW(path), SHOW(r->spared))
+	           : 0;
+}
+
+static int
+add_entry(struct roster *r, const struct object *o, bool in_store, struct error *e)
+{
+	struct bytes entry;
+
+	r->entry.size = 0;
+	buffer_printf(&r->entry, "%0*" PRIx64 "%0*" PRIx32 "%c%s", INPUT_DIGITS, r->inputs,
+	              MAPPER_DIGITS, r->mapper, in_store ? OBJECT_MARK : ' ', o->name);
+	if (in_store)
+		buffer_printf(&r->entry, "\001%" PRIx64 " %" PRIx64, o->size, o->modified);
+	buffer_add_byte(&r->entry, '\0');
+	entry = buffer_bytes(&r->entry);
+	r->total_size += o->size;
+	return check_spared(r, o->name, in_store, e) < 0 ? -1 : sorter_add(r->sorter, &entry, e);
 }
 
 static int
 add_file(const char *path, uint64_t size, void *roster, struct error *e)
 {
-	struct roster *r = roster;
-	struct bytes entry;
+	return add_entry(roster, &(struct object){path, size}, false, e);
+}
 
-	r->entry.size = 0;
-	buffer_printf(&r->entry, "%0*" PRIx64 "%0*" PRIx32 "%s%c", INPUT_DIGITS, r->inputs,
-	              MAPPER_DIGITS, r->mapper, path, '\0');
-	entry = buffer_bytes(&r->entry);
-	r->total_size += size;
-	return check_spared(r, path, e) < 0 ? -1 : sorter_add(r->sorter, &entry, e);
+static int
+add_object(const struct object *o, void *roster, struct error *e)
+{
+	return add_entry(roster, o, true, e);
 }
 
 static int
@@ -48,8 +71,11 @@ add_input(struct roster *r, const char *path, struct error *e)
 	struct stat st;
 
 	r->inputs++;
+	if (r->host != NULL)
+		return list_files(path + store_prefix(path), add_file, r, e);
 	if (strcmp(path, "-") != 0)
-		return list_files(path, add_file, r, e);
+		return store_holds(path) ? list_objects(path, add_object, r, e)
+		                         : list_files(path, add_file, r, e);
 	if (stdin_was_closed())
 		return refuse_terminal_input("files", e);
 	return add_file(
@@ -123,7 +149,10 @@ int
 roster_make(struct roster *r, const struct options *o, struct error *e)
 {
 	*r = (struct roster){.order = order_default(),
-	                     .spared = o->spare != NULL ? realpath(o->spare, NULL) : NULL,
+	                     .host = o->host,
+	                     .spared = o->spare == NULL        ? NULL
+	                               : store_holds(o->spare) ? store_spelling(o->spare)
+	                                                       : realpath(o->spare, NULL),
 	                     .settings = stage_sort_settings(
 	                         o, MAX(MIN(o->memory / 2, 16 * MIB), STAGE_LEAST_MEMORY), NULL)};
 	r->order.dialect.terminator = '\0';
@@ -133,7 +162,7 @@ roster_make(struct roster *r, const struct options *o, struct error *e)
 	if (o->input_count == 0 &&
 	    (refuse_terminal_input("files", e) < 0 || add_input(r, "-", e) < 0))
 		return -1;
-	for (size_t i = 0; i < o->input_count; i++) {
+	for (size_t i = o->first_input; i < MIN(o->input_count, o->input_end); i++) {
 		r->mapper = o->inputs[i].mapper;
 		if ((o->inputs[i].is_list ? add_listed : add_input)(r, o->inputs[i].path, e) < 0)
 			return -1;
@@ -142,9 +171,10 @@ roster_make(struct roster *r, const struct options *o, struct error *e)
 }
 
 int
-roster_next(struct roster *r, const char **path, uint32_t *mapper, struct error *e)
+roster_next(struct roster *r, struct piece *p, struct error *e)
 {
-	char digits[MAPPER_DIGITS + 1] = "";
+	char digits[MAPPER_DIGITS + 1] = "", *facts;
+	const char *entry;
 
 	if (r->repeats_left == 0) {
 		int got = r->sorted->next(r->sorted, &r->group, e);
@@ -154,9 +184,19 @@ roster_next(struct roster *r, const char **path, uint32_t *mapper, struct error 
 		r->repeats_left = r->group->count;
 	}
 	r->repeats_left--;
-	memcpy(digits, r->group->body.data + INPUT_DIGITS, MAPPER_DIGITS);
-	*mapper = (uint32_t)strtoul(digits, NULL, 16);
-	*path = r->group->body.data + INPUT_DIGITS + MAPPER_DIGITS;
+	entry = r->group->body.data + INPUT_DIGITS;
+	memcpy(digits, entry, MAPPER_DIGITS);
+	buffer_set(&r->entry, bytes_of(entry + MAPPER_DIGITS + 1));
+	*p = (struct piece){.path = buffer_string(&r->entry),
+	                    .mapper = (uint32_t)strtoul(digits, NULL, 16),
+	                    .line = UNKNOWN_LINE,
+	                    .in_store = entry[MAPPER_DIGITS] == OBJECT_MARK};
+	p->name = p->path;
+	if (p->in_store) {
+		*(facts = strrchr(r->entry.data, '\001')) = '\0';
+		p->length = strtoull(facts + 1, &facts, 16);
+		p->identity = object_identity(p->length, strtoull(facts, NULL, 16));
+	}
 	return 1;
 }
 

@@ -1,6 +1,7 @@
 /* roster.h - all the input files, in the order in which they are read, in bounded memory. */
 #pragma once
 
+#include "input/piece.h"
 #include "job/options.h"
 #include "sort/sorter.h"
 
@@ -13,7 +14,8 @@ struct roster {
 	struct buffer entry;
 	uint64_t inputs;
 	uint32_t mapper;
-	char *spared; /* the real path of --spare, or NULL */
+	const char *host; /* NULL, or that of every input, which is HOST:PATH */
+	char *spared;     /* the real path of --spare, or NULL */
 	struct groups *sorted;
 	const struct group *group;
 	uint64_t repeats_left;
@@ -21,6 +23,6 @@ struct roster {
 
 /* Find every file. Free the roster even on failure. */
 int roster_make(struct roster *r, const struct options *o, struct error *e) MUST_CHECK;
-/* The next file, whose path lasts until the next call. "-" is standard input. */
-int roster_next(struct roster *r, const char **path, uint32_t *mapper, struct error *e) MUST_CHECK;
+/* The next file or object, as far as it is known unopened. "-" is standard input. */
+int roster_next(struct roster *r, struct piece *p, struct error *e) MUST_CHECK;
 void roster_free(struct roster *r);

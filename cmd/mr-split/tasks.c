@@ -1,7 +1,9 @@
 #include "tasks.h"
 
+#include <stdlib.h>
 #include <unistd.h>
 
+#include "base/memory.h"
 #include "job/protocol.h"
 
 #define LEAST_SHARE (512 * KIB)
@@ -27,7 +29,11 @@ struct tasks
 tasks_for(const struct options *o, uint64_t total_size)
 {
 	const bool sized = o->split_size > 0 && o->split_size != SPLIT_NEVER;
-	struct tasks t = {o, UINT64_MAX, sized ? o->split_size : o->alone ? FIXED_SIZE : USUAL_CAP};
+	struct tasks t = {o, UINT64_MAX,
+	                  sized      ? o->split_size
+	                  : o->alone ? FIXED_SIZE
+	                             : USUAL_CAP,
+	                  .number = o->first_task};
 
 	if (o->split_records > 0) {
 		t.cap = UINT64_MAX;
@@ -78,6 +84,17 @@ belongs_to_next(const struct tasks *t, const struct piece *p)
 	                                  t->size + p->length / 2 > t->share);
 }
 
+static void
+write_piece(struct tasks *t, struct piece p)
+{
+	char *name = NULL;
+
+	if ((p.host = t->options->host) != NULL)
+		p.name = name = format_string("%s:%s", p.host, p.name);
+	piece_write(&p, &t->lines);
+	free(name);
+}
+
 int
 tasks_add(struct tasks *t, struct piece p, struct error *e)
 {
@@ -93,7 +110,7 @@ tasks_add(struct tasks *t, struct piece p, struct error *e)
 	               t->unpacked_size >= t->cap || t->options->alone;
 	p.task = t->number;
 	p.columns = buffer_bytes(&t->columns);
-	piece_write(&p, &t->lines);
+	write_piece(t, p);
 	if (p.ends_task)
 		return tasks_end(t, e);
 	if (t->lines.size < CHUNK_SIZE)

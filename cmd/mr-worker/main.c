@@ -1,219 +1,87 @@
 /* mr-worker - run the attempts that a master hands out, and report on them. */
-#include <stdlib.h>
-#include <sys/wait.h>
+#include <errno.h>
+#include <sys/socket.h>
 #include <unistd.h>
 
-#include "base/machine.h"
-#include "base/memory.h"
 #include "job/program.h"
-#include "net/link.h"
-#include "slot.h"
+#include "net/dial.h"
+#include "sort/budget.h"
+#include "state.h"
 
-enum { TICKS_PER_HEARTBEAT = 3 };
-
-struct worker {
-	struct event_base *base;
-	struct link *master;
-	int link_fd, signals;
-	struct slot *slots;
-	uint64_t ticks;
-	struct buffer news; /* lines for the master */
-
-	char *job;
-	struct options options;
-	bool options_finished;
-
-	int result, caught;
-	struct error *error;
-};
-
-static void
-send_news(struct worker *w)
+/* Returns 1 if the master was lost before it was done. */
+static int
+serve(const struct options *o, struct connection c, const char *dialled, int signals,
+      struct error *e)
 {
-	link_send(w->master, buffer_bytes(&w->news));
-	w->news.size = 0;
+	struct worker w = {o, dialled, event_base_new(), .signals = signals, .error = e};
+
+	if (w.base == NULL)
+		return fail(e, FAULT_SYSTEM, "cannot start an event loop");
+	worker_serve(&w, c);
+	event_base_free(w.base);
+	if (w.caught != 0)
+		die_of(w.caught);
+	return w.result < 0 ? -1 : dialled != NULL && !w.dismissed;
 }
 
 static int
-start_attempt(struct worker *w, struct words *line, struct error *e)
+serve_nearby(const struct options *o, const char *address, int signals, struct error *e)
 {
-	const struct attempt attempt = {&w->options, w->job, assignment_read(line),
-	                                .signals = w->signals};
-	struct slot *slot;
+	struct connection c = {STDIN_FILENO};
+	socklen_t size = sizeof(int);
+	int result;
 
-	if (line->bad || w->job == NULL)
-		return fail(e, FAULT_DATA, "a malformed \"run\", or one before \"job\"");
-	if (!w->options_finished && options_finish(&w->options, MASTER, e) < 0)
+	if (strcmp(address, "-") == 0 && getsockopt(c.fd, SOL_SOCKET, SO_TYPE, &result, &size) < 0)
+		return fail_errno(e, "standard input");
+	if (strcmp(address, "-") != 0 && connection_dial(&c, address, NULL, 0, e) < 0)
 		return -1;
-	w->options_finished = true;
-	if ((slot = slot_start(attempt, w->base, w->link_fd, e)) == NULL) {
-		outcome_write(
-		    &(struct outcome){attempt.assignment.id, ENDED_FAILED, e->fault, e->text, ""},
-		    &w->news);
-		send_news(w);
-		return 0;
-	}
-	slot->next = w->slots;
-	w->slots = slot;
-	return 0;
+	/* A worker that is stopped must wake to see that its master has gone. */
+	end_with_parent(SIGCONT);
+	result = serve(o, c, NULL, signals, e);
+	end_with_parent(0);
+	return result;
 }
 
+/* A master that has taken us for lost takes us back as new. One that refuses the call has gone. */
 static int
-obey(struct worker *w, struct words *line, struct error *e)
+serve_afar(struct options *o, const char *addresses, int signals, struct error *e)
 {
-	const char *verb = words_take(line);
+	struct keyring keys = {0};
+	struct dialling d = {addresses, &keys, o->wait, signals, .awaits_start = true};
+	struct connection c;
+	int result;
 
-	if (strcmp(verb, "run") == 0)
-		return start_attempt(w, line, e);
-	if (strcmp(verb, "kill") == 0) {
-		const struct attempt_id id = take_attempt(line);
-
-		for (struct slot *s = w->slots; s != NULL; s = s->next)
-			if (same_attempt(s->id, id))
-				slot_kill(s);
-	} else if (strcmp(verb, "job") == 0 && w->job == NULL) {
-		if (words_take_number(line, UINT32_MAX) != PROTOCOL_VERSION)
-			return fail(e, FAULT_DATA,
-			            "this worker speaks only version %d of the protocol",
-			            PROTOCOL_VERSION);
-		w->job = copy_string(words_take(line));
-	} else if (strcmp(verb, "option") == 0 && !w->options_finished) {
-		const char *name = words_take(line);
-
-		return options_apply(&w->options, name, line->rest != NULL ? words_take(line) : "",
-		                     e);
-	} else {
-		line->bad = true;
+	if (o->key == NULL)
+		return fail(e, FAULT_USAGE, "TCP needs the master's key: give --key FILE");
+	o->memory = MAX(o->memory, CLUSTER_LEAST_MEMORY);
+	for (result = keyring_load(&keys, o->key, e) < 0 ? -1 : 1; result > 0;
+	     d.awaits_start = false) {
+		if (dial(&d, &c, e) < 0)
+			result = d.awaits_start ? -1 : fail_at(e, "the master is lost");
+		else if ((result = serve(o, c, address_host(d.answered.text).text, signals, e)) >
+		             0 &&
+		         o->once)
+			result = fail(e, FAULT_SYSTEM, "the master is lost");
 	}
-	return line->bad
-	           ? fail(e, FAULT_DATA, "\"%s\" is malformed, unknown or out of turn", SHOW(verb))
-	           : 0;
-}
-
-static void
-on_line(struct words *line, void *worker)
-{
-	struct worker *w = worker;
-
-	if (line != NULL && w->result == 0 && obey(w, line, w->error) < 0) {
-		fail_at(w->error, "from the master");
-		w->result = blame(w->error, FAULT_DATA);
-	}
-	if (line == NULL || w->result < 0)
-		event_base_loopbreak(w->base);
-}
-
-static bool
-is_guard(pid_t pid, void *worker)
-{
-	for (const struct slot *s = ((struct worker *)worker)->slots; s != NULL; s = s->next)
-		if (s->guard == pid)
-			return true;
-	return false;
-}
-
-static void
-reap(struct worker *w)
-{
-	struct rusage usage;
-	int status;
-
-	for (pid_t pid; (pid = wait4(-1, &status, WNOHANG, &usage)) > 0;) {
-		struct slot **place = &w->slots, *s;
-
-		while ((s = *place) != NULL && s->guard != pid)
-			place = &s->next;
-		if (s == NULL)
-			continue;
-		*place = s->next;
-		/* A guard that was killed has left its processes to us. */
-		if (!WIFEXITED(status))
-			end_children(is_guard, w);
-		slot_end(s, status, &usage, &w->news);
-	}
-	send_news(w);
-}
-
-static void
-on_signal(evutil_socket_t fd, short what, void *worker)
-{
-	struct worker *w = worker;
-
-	(void)what;
-	for (int caught; (caught = next_signal(fd)) != 0;)
-		w->caught = caught != SIGCHLD ? caught : w->caught;
-	if (w->caught != 0)
-		event_base_loopbreak(w->base);
-	else
-		reap(w);
-}
-
-static void
-on_tick(evutil_socket_t fd, short what, void *worker)
-{
-	struct worker *w = worker;
-
-	(void)fd, (void)what;
-	for (struct slot *s = w->slots; s != NULL; s = s->next)
-		slot_watch(s, w->options.timeout, &w->news);
-	if (++w->ticks % TICKS_PER_HEARTBEAT == 0 && w->news.size == 0)
-		words_add(&w->news, "s", "alive");
-	send_news(w);
-}
-
-static void
-serve(struct worker *w, const struct options *o)
-{
-	const struct timeval tick = {0, (suseconds_t)TICK_MILLISECONDS * 1000};
-	struct event *signals = event_new(w->base, w->signals, EV_READ | EV_PERSIST, on_signal, w);
-	struct event *ticks = event_new(w->base, -1, EV_PERSIST, on_tick, w);
-
-	event_add(signals, NULL);
-	event_add(ticks, &tick);
-	w->master = link_new(w->base, w->link_fd, MESSAGE_MOST, on_line, w);
-	words_add(&w->news, "suuu", "hello", (uint64_t)PROTOCOL_VERSION,
-	          slots_within(o->slots, o->memory), o->memory);
-	send_news(w);
-	event_base_dispatch(w->base);
-
-	end_children(NULL, NULL);
-	while (w->slots != NULL) {
-		struct slot *s = w->slots;
-
-		w->slots = s->next;
-		slot_end(s, SIGKILL, &(struct rusage){0}, &w->news);
-	}
-	link_free(w->master);
-	event_free(ticks);
-	event_free(signals);
+	keyring_free(&keys);
+	return result;
 }
 
 static int
 run(struct options *o, struct error *e)
 {
-	struct worker w = {.options = options_new(), .error = e};
+	int signals;
 
 	if (o->operands.count != 1)
 		return fail(e, FAULT_USAGE,
-		            "give the master's address: the path of a socket, or - if that is "
-		            "standard input");
-	if ((w.signals = catch_signals(e)) < 0 ||
-	    (w.link_fd = link_connect(o->operands.items[0], e)) < 0)
+		            "give the master's address: HOST:PORT, the path of a socket, or - if "
+		            "that is standard input");
+	if ((signals = catch_signals(e)) < 0)
 		return -1;
-	if ((w.base = event_base_new()) == NULL)
-		return fail(e, FAULT_SYSTEM, "cannot start an event loop");
 	adopt_orphans();
-	/* A worker that is stopped must wake to see that its master has gone. */
-	end_with_parent(SIGCONT);
-	serve(&w, o);
-	end_with_parent(0);
-	event_base_free(w.base);
-	options_free(&w.options);
-	buffer_free(&w.news);
-	free(w.job);
-	if (w.caught != 0)
-		die_of(w.caught);
-	return w.result;
+	return address_is_tcp(o->operands.items[0])
+	           ? serve_afar(o, o->operands.items[0], signals, e)
+	           : serve_nearby(o, o->operands.items[0], signals, e);
 }
 
 int
@@ -221,9 +89,9 @@ main(int argc, char *argv[])
 {
 	static const struct program program = {
 	    WORKER,
-	    "[-j N] [-S SIZE] ADDRESS",
-	    "Run the attempts that a master hands out. mr-master starts one itself.",
-	    "socat - UNIX-LISTEN:m.sock & mr-worker m.sock",
+	    "--key FILE [-j N] [-S SIZE] [-T DIR] HOST:PORT",
+	    "Run the attempts that a master hands out. --slurm and --ssh start these themselves.",
+	    "mr-worker --key cluster.key -T /scratch head:7000",
 	    true,
 	    run};
 

@@ -12,7 +12,7 @@
 /* A guard's exit status is this plus how its attempt ended, so that a crash is none of them. */
 enum { GUARD_STATUS = 100 };
 /* A guard that has been told to end has this long. */
-enum { GRACE_TICKS = 50 };
+enum { GRACE_TICKS = 50, TICKS_PER_COUNTERS = 10 };
 
 static bool
 read_errors(struct slot *s)
@@ -44,19 +44,19 @@ finish_log(struct slot *s)
 
 /* Not a new program: a fork is cheaper, and has the job's options already. */
 static _Noreturn void
-become_guard(const struct attempt *attempt, pid_t worker, int link, int errors)
+become_guard(const struct attempt *attempt, pid_t worker, int link, int input, int errors)
 {
 	int nothing = open("/dev/null", O_RDWR | O_CLOEXEC);
 
 	if (!watch_parent(worker) || fcntl(link, F_DUPFD_CLOEXEC, 3) < 0 ||
-	    dup2(nothing, STDIN_FILENO) < 0 || dup2(nothing, STDOUT_FILENO) < 0 ||
-	    dup2(errors, STDERR_FILENO) < 0)
+	    dup2(input >= 0 ? input : nothing, STDIN_FILENO) < 0 ||
+	    dup2(nothing, STDOUT_FILENO) < 0 || dup2(errors, STDERR_FILENO) < 0)
 		_exit(EXIT_FAILURE);
 	_exit(GUARD_STATUS + (int)attempt_run(attempt));
 }
 
 struct slot *
-slot_start(struct attempt attempt, struct event_base *base, int link, struct error *e)
+slot_start(struct attempt attempt, struct event_base *base, int link, int input, struct error *e)
 {
 	const pid_t worker = getpid();
 	int ends[2] = {-1, -1};
@@ -68,7 +68,7 @@ slot_start(struct attempt attempt, struct event_base *base, int link, struct err
 	if (pipe2(ends, O_CLOEXEC) < 0 || (guard = fork()) < 0)
 		fail_errno(e, "cannot start a process");
 	if (guard == 0)
-		become_guard(&attempt, worker, link, ends[1]);
+		become_guard(&attempt, worker, link, input, ends[1]);
 	close_fd(&ends[1]);
 	close_fd(&attempt.meter_fd);
 	if (guard < 0) {
@@ -85,7 +85,8 @@ slot_start(struct attempt attempt, struct event_base *base, int link, struct err
 	                   event_new(base, ends[0], EV_READ | EV_PERSIST, on_errors, s),
 	                   log_new(format_string("%s" LOG_ENDING, attempt.assignment.work),
 	                           attempt.options->reporter_prefix),
-	                   machine_time()};
+	                   machine_time(),
+	                   copy_string(attempt.assignment.work)};
 	fcntl(s->errors, F_SETFL, O_NONBLOCK);
 	event_add(s->errors_ready, NULL);
 	return s;
@@ -110,7 +111,8 @@ unread_input(const struct meter *m)
 static bool
 waits_on_us(const struct slot *s)
 {
-	bool busy = process_is_busy(s->guard);
+	bool busy = s->meter->step == STEP_COPY || s->meter->step == STEP_DELIVER ||
+	            process_is_busy(s->guard);
 
 	for (size_t i = 0; !busy && i < MIN(s->meter->stage_count, METER_STAGES); i++)
 		busy = process_is_busy(s->meter->stages[i]);
@@ -132,19 +134,39 @@ slot_kill(struct slot *s)
 	tell_guard(s, SIGTERM);
 }
 
+static uint64_t
+millionths(enum step step, double fraction)
+{
+	if (step == STEP_ONLY || step == STEP_DELIVER)
+		return step == STEP_ONLY ? (uint64_t)(fraction * PROGRESS_WHOLE) : PROGRESS_WHOLE;
+	return (uint64_t)(step - STEP_COPY) * PROGRESS_COPIED +
+	       (uint64_t)(fraction * (PROGRESS_COPIED - 1));
+}
+
 static void
-add_progress(const struct slot *s, uint64_t unread, struct buffer *to)
+add_progress(struct slot *s, uint64_t unread, struct buffer *to)
 {
 	const struct meter *m = s->meter;
+	const enum step step = m->step;
 	const uint64_t
 	    fed = m->counters[s->id.phase == PHASE_MAP ? MAP_INPUT_BYTES : REDUCE_INPUT_BYTES],
 	    total = m->total;
 	double fraction = total > 0 ? MIN((double)m->done / (double)total, 1) : 0;
+	struct counters counters = {0};
 
 	if (fed > 0)
 		fraction *= 1 - (double)MIN(unread, fed) / (double)fed;
-	words_add(to, "ssuub", "progress", attempt_name(s->id).text,
-	          (uint64_t)(fraction * PROGRESS_WHOLE), total, buffer_bytes(&s->log.status));
+	words_add(to, "ssuub+", "progress", attempt_name(s->id).text, millionths(step, fraction),
+	          step == STEP_COPY ? 0 : total, buffer_bytes(&s->log.status));
+	if (s->counters_due && s->ticks_since_counters >= TICKS_PER_COUNTERS) {
+		counters_add_all(&counters, &s->log.counters);
+		counters_add_meter(&counters, m);
+		counters_write(&counters, to);
+		counters_free(&counters);
+		s->counters_due = false;
+		s->ticks_since_counters = 0;
+	}
+	words_add(to, "");
 }
 
 /* Ticks are counted, not seconds, so that a job that is suspended does not time out. */
@@ -152,7 +174,10 @@ void
 slot_watch(struct slot *s, double timeout, struct buffer *to)
 {
 	const uint64_t unread = unread_input(s->meter),
-	               activity = s->meter->pulse + s->log.reports + (unread << 32);
+	               activity =
+	                   s->meter->pulse + s->log.reports + s->meter->step + (unread << 32);
+
+	s->ticks_since_counters++;
 
 	if (atomic_exchange(&s->meter->wants_log, false)) {
 		finish_log(s);
@@ -164,11 +189,14 @@ slot_watch(struct slot *s, double timeout, struct buffer *to)
 	} else if (activity != s->activity) {
 		s->activity = activity;
 		s->idle_ticks = 0;
+		s->counters_due = true;
 		add_progress(s, unread, to);
 	} else if (timeout > 0 && !waits_on_us(s) &&
 	           (double)++s->idle_ticks * TICK_MILLISECONDS >= timeout * 1000) {
 		s->idle_ticks = 0;
 		tell_guard(s, TIMEOUT_SIGNAL);
+	} else if (s->counters_due && s->ticks_since_counters >= TICKS_PER_COUNTERS) {
+		add_progress(s, unread, to);
 	}
 }
 
@@ -178,7 +206,7 @@ milliseconds(struct timeval time)
 	return (uint64_t)time.tv_sec * 1000 + (uint64_t)time.tv_usec / 1000;
 }
 
-void
+bool
 slot_end(struct slot *s, int wait_status, const struct rusage *usage, struct buffer *to)
 {
 	const int kind = WIFEXITED(wait_status) ? WEXITSTATUS(wait_status) - GUARD_STATUS : -1;
@@ -200,6 +228,14 @@ slot_end(struct slot *s, int wait_status, const struct rusage *usage, struct buf
 	outcome.counters = s->log.counters;
 	outcome.status = buffer_string(&s->log.status);
 	outcome_write(&outcome, to);
+	return outcome.kind == ENDED_DONE;
+}
+
+void
+slot_free(struct slot *s)
+{
+	link_free(s->list);
+	free(s->work);
 	event_free(s->errors_ready);
 	close(s->errors);
 	log_free(&s->log);

@@ -6,6 +6,7 @@
 
 #include "job/attempt.h"
 #include "log.h"
+#include "net/link.h"
 
 /* How often slot_watch is called. */
 enum { TICK_MILLISECONDS = 100 };
@@ -19,16 +20,24 @@ struct slot {
 	struct event *errors_ready;
 	struct log log;
 	double started;
+	char *work;
+	struct link *list; /* NULL, or what tells a reducer where the maps' outputs are */
+	uint64_t fed;      /* how much of that it has had */
 
 	uint64_t activity; /* a number that changes when it makes progress */
-	uint64_t idle_ticks, ticks_since_told;
-	bool told_to_end;
+	uint64_t idle_ticks, ticks_since_told, ticks_since_counters;
+	bool told_to_end, counters_due;
 };
 
-/* The guard holds the link to the master open, so that its end means that no attempt is left. */
-struct slot *slot_start(struct attempt attempt, struct event_base *base, int link, struct error *e);
+/*
+ * The guard holds the link to the master open, so that its end means that no attempt is left.
+ * input is its standard input, or -1.
+ */
+struct slot *slot_start(struct attempt attempt, struct event_base *base, int link, int input,
+                        struct error *e);
 /* Append a "progress" line if there has been any, and end the attempt after too long without. */
 void slot_watch(struct slot *s, double timeout, struct buffer *to);
 void slot_kill(struct slot *s);
-/* Once the guard and all its descendants have gone: append the "ended" line, and free the slot. */
-void slot_end(struct slot *s, int wait_status, const struct rusage *usage, struct buffer *to);
+/* Once the guard and all its descendants have gone: append "ended". Returns whether it is done. */
+bool slot_end(struct slot *s, int wait_status, const struct rusage *usage, struct buffer *to);
+void slot_free(struct slot *s);

@@ -78,6 +78,37 @@ child_start(char *const argv[], struct streams streams, const struct strings *se
 	return failure == 0 ? pid : fail_errno(e, "cannot run %s", SHOW(argv[0]));
 }
 
+pid_t
+child_start_tied(char *const argv[], struct streams streams, const struct strings *settings,
+                 int signal_number, struct error *e)
+{
+	const int fds[] = {streams.in, streams.out, streams.err};
+	char **variables = overlay_environment(settings != NULL ? settings : &(struct strings){0});
+	char *path = strchr(argv[0], '/') != NULL ? copy_string(argv[0]) : search_path(argv[0]);
+	const pid_t parent = getpid(), pid = path != NULL ? fork() : -1;
+	sigset_t none;
+
+	if (pid == 0) {
+		end_with_parent(signal_number);
+		sigemptyset(&none);
+		sigprocmask(SIG_SETMASK, &none, NULL);
+		signal(SIGPIPE, SIG_DFL);
+		for (int target = 0; target < 3; target++)
+			if (fds[target] >= 0)
+				dup2(fds[target], target);
+		if (getppid() == parent)
+			execve(path, argv, variables);
+		_exit(127);
+	}
+	if (path == NULL)
+		fail(e, FAULT_UNRUNNABLE, "%s is needed, and is not on PATH", SHOW(argv[0]));
+	else if (pid < 0)
+		fail_errno(e, "cannot start a process");
+	free(path);
+	free(variables);
+	return pid;
+}
+
 int
 child_wait(pid_t pid)
 {
@@ -87,6 +118,15 @@ child_wait(pid_t pid)
 		if (errno != EINTR)
 			err(EXIT_FAILURE, "cannot wait for process %d", (int)pid);
 	return status;
+}
+
+bool
+child_has_ended(pid_t pid)
+{
+	siginfo_t info = {0};
+
+	return pid > 0 && waitid(P_PID, (id_t)pid, &info, WEXITED | WNOHANG | WNOWAIT) == 0 &&
+	       info.si_pid == pid;
 }
 
 void

@@ -19,9 +19,14 @@ struct streams {
  */
 pid_t child_start(char *const argv[], struct streams streams, const struct strings *settings,
                   struct error *e) MUST_CHECK;
+/* The same for a program that is not ours, which gets that signal if we die first. */
+pid_t child_start_tied(char *const argv[], struct streams streams, const struct strings *settings,
+                       int signal_number, struct error *e) MUST_CHECK;
 /* The wait status of a child, once it has ended. */
 int child_wait(pid_t pid);
 
+/* Would child_wait return at once? */
+bool child_has_ended(pid_t pid);
 /* Kill and reap a child if *pid is one, and set that to 0. */
 void child_end(pid_t *pid);
 

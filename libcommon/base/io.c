@@ -4,6 +4,8 @@
 #include <fcntl.h>
 #include <poll.h>
 #include <stdlib.h>
+#include <sys/mman.h>
+#include <sys/stat.h>
 #include <unistd.h>
 
 #include "base/memory.h"
@@ -22,6 +24,19 @@ close_fd(int *fd)
 	if (*fd >= 0)
 		close(*fd);
 	*fd = -1;
+}
+
+int
+open_memory(struct bytes data, struct error *e)
+{
+	int fd = memfd_create("mr", MFD_CLOEXEC);
+
+	if (fd < 0 || fchmod(fd, 0600) < 0)
+		fail_errno(e, "cannot make a file in memory");
+	else if (write_at(fd, "a file in memory", data, 0, e) == 0)
+		return fd;
+	close_fd(&fd);
+	return -1;
 }
 
 int
@@ -73,13 +88,16 @@ read_fully(int fd, const char *name, void *to, size_t size, uint64_t offset, str
 }
 
 int
-write_fully(int fd, const char *name, struct bytes data, struct error *e)
+write_at(int fd, const char *name, struct bytes data, uint64_t offset, struct error *e)
 {
-	while (data.size > 0) {
-		ssize_t put = write(fd, data.data, data.size);
+	for (size_t done = 0; done < data.size;) {
+		const struct bytes rest = bytes_after(data, done);
+		ssize_t put = offset == NO_OFFSET
+		                  ? write(fd, rest.data, rest.size)
+		                  : pwrite(fd, rest.data, rest.size, (off_t)(offset + done));
 
 		if (put >= 0)
-			data = bytes_after(data, (size_t)put);
+			done += (size_t)put;
 		else if (!worth_retrying(fd, POLLOUT))
 			return fail_errno(e, "%s: cannot write", SHOW(name));
 	}
@@ -87,18 +105,29 @@ write_fully(int fd, const char *name, struct bytes data, struct error *e)
 }
 
 int
-read_file(const char *path, struct buffer *to, struct error *e)
+write_fully(int fd, const char *name, struct bytes data, struct error *e)
+{
+	return write_at(fd, name, data, NO_OFFSET, e);
+}
+
+int
+read_rest(int fd, const char *name, struct buffer *to, struct error *e)
 {
 	const size_t step = 16 * KIB;
-	int fd = open_file(path, O_RDONLY, e);
 	ssize_t got;
 
-	if (fd < 0)
-		return -1;
-	while ((got = read_some(fd, path, buffer_reserve(to, step), step, NO_OFFSET, e)) > 0)
+	while ((got = read_some(fd, name, buffer_reserve(to, step), step, NO_OFFSET, e)) > 0)
 		to->size += (size_t)got;
-	close(fd);
 	return (int)got;
+}
+
+int
+read_file(const char *path, struct buffer *to, struct error *e)
+{
+	int fd = open_file(path, O_RDONLY, e), result = fd < 0 ? -1 : read_rest(fd, path, to, e);
+
+	close_fd(&fd);
+	return result;
 }
 
 int

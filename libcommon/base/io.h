@@ -15,6 +15,8 @@ enum { CHUNK_SIZE = 128 * 1024 };
 int open_file(const char *path, int flags, struct error *e) MUST_CHECK;
 /* Close *fd if it is open, and mark it closed. */
 void close_fd(int *fd);
+/* A file in memory that holds data, to be read from its start. */
+int open_memory(struct bytes data, struct error *e) MUST_CHECK;
 /* A close-on-exec pipe, enlarged if the system allows. */
 int open_pipe(int ends[2], struct error *e) MUST_CHECK;
 
@@ -25,8 +27,11 @@ ssize_t read_some(int fd, const char *name, void *to, size_t size, uint64_t offs
 ssize_t read_fully(int fd, const char *name, void *to, size_t size, uint64_t offset,
                    struct error *e) MUST_CHECK;
 int write_fully(int fd, const char *name, struct bytes data, struct error *e) MUST_CHECK;
+int write_at(int fd, const char *name, struct bytes data, uint64_t offset, struct error *e)
+    MUST_CHECK;
 
-/* Append a whole file to a buffer. */
+/* Append to a buffer all that a descriptor still has, or a whole file. */
+int read_rest(int fd, const char *name, struct buffer *to, struct error *e) MUST_CHECK;
 int read_file(const char *path, struct buffer *to, struct error *e) MUST_CHECK;
 /* Make or replace a file. */
 int write_file(const char *path, struct bytes data, struct error *e) MUST_CHECK;

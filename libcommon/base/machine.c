@@ -102,6 +102,15 @@ resource_limit(__rlimit_resource_t resource)
 	return getrlimit(resource, &limit) == 0 ? limit.rlim_cur : UINT64_MAX;
 }
 
+struct host_name
+machine_name(void)
+{
+	struct host_name name = {""};
+
+	gethostname(name.text, sizeof name.text - 1);
+	return name;
+}
+
 uint32_t
 machine_cpus(void)
 {
@@ -142,4 +151,13 @@ machine_time(void)
 
 	clock_gettime(CLOCK_MONOTONIC, &now);
 	return (double)now.tv_sec + (double)now.tv_nsec / 1e9;
+}
+
+void
+wait_until(pthread_cond_t *condition, pthread_mutex_t *lock, double time)
+{
+	const time_t seconds = (time_t)time;
+
+	pthread_cond_clockwait(condition, lock, CLOCK_MONOTONIC,
+	                       &(struct timespec){seconds, (long)((time - (double)seconds) * 1e9)});
 }

@@ -1,8 +1,14 @@
 /* machine.h - how much of this machine we may use. */
 #pragma once
 
+#include <pthread.h>
 #include <stdint.h>
 
+struct host_name {
+	char text[256];
+};
+
+struct host_name machine_name(void);
 /* The CPUs that affinity and cgroup quotas leave us; at least 1. */
 uint32_t machine_cpus(void);
 /* Bytes of memory, within cgroup and address-space limits. */
@@ -11,3 +17,5 @@ uint64_t machine_memory(void);
 uint64_t machine_descriptors(void);
 /* Seconds on a clock that never goes back. */
 double machine_time(void);
+/* Wait on a condition, but not past that time. */
+void wait_until(pthread_cond_t *condition, pthread_mutex_t *lock, double time);

@@ -38,6 +38,15 @@ enum counter {
 	REDUCE_INPUT_BYTES,
 	REDUCE_OUTPUT_RECORDS,
 	REDUCE_OUTPUT_BYTES,
+	FETCHED_OUTPUTS,
+	FETCHED_BYTES,
+	FETCHED_TO_DISK,
+	FETCH_CONNECTIONS,
+	FETCH_FAILURES,
+	SERVED_INPUT_BYTES,
+	HOST_LOCAL_MAPS,
+	RACK_LOCAL_MAPS,
+	OFF_RACK_MAPS,
 	SKIPPED_RECORDS,
 	SKIPPED_FILES,
 	COUNTER_COUNT,
@@ -52,10 +61,14 @@ struct large_key {
 	char text[100];
 };
 
+/* A reducer that fetches has three steps, each a third of its progress. Any attempt may deliver. */
+enum step { STEP_ONLY, STEP_COPY, STEP_MERGE, STEP_REDUCE, STEP_DELIVER };
+
 struct meter {
 	_Atomic uint64_t counters[COUNTER_COUNT];
 	_Atomic uint64_t done, total; /* progress, in bytes of input */
 	_Atomic uint64_t pulse;       /* changes whenever bytes move */
+	_Atomic enum step step;
 	/* Where the pipe that feeds the user's command can be found under /proc. */
 	_Atomic pid_t feeder;
 	_Atomic int feed_fd;

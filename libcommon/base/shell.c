@@ -10,14 +10,20 @@ is_ordinary(char c)
 	return c != '\0' && (isalnum((uint8_t)c) || strchr("%+,-./:=@_", c) != NULL);
 }
 
-void
-shell_quote(struct buffer *to, const char *text)
+bool
+shell_is_plain(const char *text)
 {
 	const char *at = text;
 
 	while (is_ordinary(*at))
 		at++;
-	if (*at == '\0' && at != text) {
+	return *at == '\0' && at != text;
+}
+
+void
+shell_quote(struct buffer *to, const char *text)
+{
+	if (shell_is_plain(text)) {
 		buffer_add(to, bytes_of(text));
 		return;
 	}
@@ -28,7 +34,7 @@ shell_quote(struct buffer *to, const char *text)
 		return;
 	}
 	buffer_add_byte(to, '\'');
-	for (at = text; *at != '\0'; at++)
+	for (const char *at = text; *at != '\0'; at++)
 		buffer_add(to, *at == '\'' ? bytes_of("'\\''") : (struct bytes){at, 1});
 	buffer_add_byte(to, '\'');
 }

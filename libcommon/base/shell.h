@@ -5,6 +5,8 @@
 
 #define BASH "/bin/bash"
 
+/* Is text one word to a shell, just as it is? */
+bool shell_is_plain(const char *text);
 /* Append text so that bash reads it back as one word. */
 void shell_quote(struct buffer *to, const char *text);
 /*

@@ -147,3 +147,46 @@ read_lines(const char *path, line_visitor *visit, void *context, struct error *e
 	close(fd);
 	return got;
 }
+
+static ssize_t
+read_bytes(struct source *self, char *to, size_t size, struct error *e)
+{
+	struct bytes_source *from = (struct bytes_source *)self;
+	const struct bytes part = bytes_head(from->rest, size);
+
+	(void)e;
+	if (part.size > 0) {
+		memcpy(to, part.data, part.size);
+		from->rest = bytes_after(from->rest, part.size);
+	}
+	return (ssize_t)part.size;
+}
+
+struct bytes_source
+bytes_source(struct bytes data)
+{
+	return (struct bytes_source){{read_bytes}, data};
+}
+
+ssize_t
+source_read_fully(struct source *from, char *to, size_t size, struct error *e)
+{
+	size_t done = 0;
+	ssize_t got = 0;
+
+	while (done < size && (got = from->read(from, to + done, size - done, e)) > 0)
+		done += (size_t)got;
+	return got < 0 ? -1 : (ssize_t)done;
+}
+
+int
+source_copy(struct source *from, int fd, const char *name, struct error *e)
+{
+	char chunk[64 * KIB];
+	ssize_t got;
+
+	while ((got = source_read_fully(from, chunk, sizeof chunk, e)) > 0)
+		if (write_fully(fd, name, (struct bytes){chunk, (size_t)got}, e) < 0)
+			return -1;
+	return (int)got;
+}

@@ -25,6 +25,17 @@ struct fd_source {
 
 struct fd_source fd_source(int fd, const char *name);
 
+struct bytes_source {
+	struct source source;
+	struct bytes rest;
+};
+
+struct bytes_source bytes_source(struct bytes data);
+/* Fewer than size bytes only at the end. */
+ssize_t source_read_fully(struct source *from, char *to, size_t size, struct error *e) MUST_CHECK;
+/* Write all of a source to a descriptor. */
+int source_copy(struct source *from, int fd, const char *name, struct error *e) MUST_CHECK;
+
 struct record_reader;
 
 /*

@@ -4,6 +4,7 @@
 #include <dirent.h>
 #include <sys/stat.h>
 
+#include "base/buffer.h"
 #include "base/error.h"
 
 /* readdir without . and .. At the end errno is 0, unless reading failed. */
@@ -31,3 +32,9 @@ char *absolute_path(const char *path, struct error *e);
 
 /* A private file in directory that vanishes when it is closed. */
 int open_nameless(const char *directory, struct error *e) MUST_CHECK;
+/* A scratch directory with less room than this is full. */
+#define LEAST_ROOM (16 * MIB)
+/* The bytes that can still be written in a directory. */
+uint64_t directory_room(const char *directory);
+/* Which directory to use at this turn: the first from there on with room, or else the roomiest. */
+size_t next_with_room(const struct strings *directories, size_t turn, uint64_t wanted);

@@ -2,7 +2,6 @@
 
 #include <errno.h>
 #include <inttypes.h>
-#include <stdarg.h>
 #include <stdlib.h>
 
 static const char escaped[] = {'\\', '\t', '\n', '\r', '\0'};
@@ -33,6 +32,13 @@ words_add(struct buffer *to, const char *shape, ...)
 	va_list arguments;
 
 	va_start(arguments, shape);
+	words_add_list(to, shape, arguments);
+	va_end(arguments);
+}
+
+void
+words_add_list(struct buffer *to, const char *shape, va_list arguments)
+{
 	for (; *shape != '\0' && *shape != '+'; shape++) {
 		if (to->size > 0 && to->data[to->size - 1] != '\n')
 			buffer_add_byte(to, '\t');
@@ -47,7 +53,6 @@ words_add(struct buffer *to, const char *shape, ...)
 		else
 			buffer_printf(to, "%016" PRIx64, va_arg(arguments, uint64_t));
 	}
-	va_end(arguments);
 	if (*shape != '+')
 		buffer_add_byte(to, '\n');
 }

@@ -4,6 +4,8 @@
  */
 #pragma once
 
+#include <stdarg.h>
+
 #include "base/buffer.h"
 
 /*
@@ -12,6 +14,7 @@
  * and the next call adds to it.
  */
 void words_add(struct buffer *to, const char *shape, ...);
+void words_add_list(struct buffer *to, const char *shape, va_list arguments);
 
 /* What is left of a line. Taking words unescapes them in place. */
 struct words {

@@ -4,11 +4,10 @@
  */
 #pragma once
 
+#include "base/plugin.h"
 #include "codec/feed.h"
 #include "codec/share.h"
 #include "codec/sniff.h"
-
-#define EXPORTED __attribute__((visibility("default")))
 
 /* A decoder advances in and out as it works. Neither size is over 1 GiB. */
 struct flow {
@@ -76,11 +75,5 @@ struct archives_plugin {
 extern EXPORTED const struct codecs_plugin mr_codecs;
 extern EXPORTED const struct archives_plugin mr_archives;
 
-struct plugin {
-	const char *path, *symbol; /* the path is from the programs' directory */
-	const void *_Atomic table;
-};
-
-const void *load_plugin(struct plugin *plugin, struct error *e);
 const struct codecs_plugin *load_codecs(struct error *e);
 const struct archives_plugin *load_archives(struct error *e);

@@ -1,32 +1,10 @@
 #include "input/files.h"
 
-#include <errno.h>
-#include <fcntl.h>
 #include <inttypes.h>
 #include <stdlib.h>
 
 #include "base/memory.h"
-#include "base/meter.h"
 #include "base/scan.h"
-
-static ssize_t
-read_range(struct source *self, char *to, size_t size, struct error *e)
-{
-	struct range *r = (struct range *)self;
-	ssize_t got;
-
-	if (r->offset == r->end)
-		return 0;
-	if ((got = read_some(r->fd, "the file", to, MIN(size, r->end - r->offset), r->offset, e)) ==
-	    0)
-		return fail(e, FAULT_DATA,
-		            "the file shrank to under %" PRIu64 " bytes after the job began",
-		            r->offset + 1);
-	r->offset += (uint64_t)MAX(got, 0);
-	meter->done += (uint64_t)MAX(got, 0);
-	meter->pulse++;
-	return got;
-}
 
 static int
 decode_frames(struct files *f, struct error *e)
@@ -86,14 +64,17 @@ read_frame_lines(struct source *self, char *to, size_t size, struct error *e)
 struct files
 files_new(const struct format *f, struct read_limits limits)
 {
-	return (struct files){
-	    .frames.source = {read_frame_lines}, .format = f, .limits = limits, .range.fd = -1};
+	return (struct files){.frames.source = {read_frame_lines},
+	                      .format = f,
+	                      .limits = limits,
+	                      .range = range_new(limits.reach)};
 }
 
 void
 files_free(struct files *f)
 {
 	files_close(f);
+	range_free(&f->range);
 	recoder_free(&f->recoder);
 	text_free(&f->text);
 	buffer_free(&f->name);
@@ -114,16 +95,7 @@ int
 files_open(struct files *f, const struct piece *p, struct error *e)
 {
 	begin_piece(f, p, &f->range.source);
-	/* Not blocking, in case a pipe has taken the file's place. */
-	f->range = (struct range){{read_range},
-	                          open_file(p->path, O_RDONLY | O_NONBLOCK, e),
-	                          p->offset,
-	                          p->offset + p->length};
-	if (f->range.fd < 0)
-		return blame(e, errno == ENOENT || errno == EACCES || errno == ELOOP
-		                    ? FAULT_DATA
-		                    : FAULT_SYSTEM);
-	return check_identity(f->range.fd, p->path, &p->identity, e);
+	return range_open(&f->range, &f->piece, e);
 }
 
 void
@@ -139,7 +111,7 @@ files_close(struct files *f)
 {
 	unpack_close(f->unpacker);
 	f->unpacker = NULL;
-	close_fd(&f->range.fd);
+	range_close(&f->range);
 }
 
 static int
@@ -187,9 +159,7 @@ files_next(struct files *f, struct error *e)
 	if (got < 0)
 		return fail_at(e, "%s", SHOW(input_name(f->piece.name)));
 	if (got == 0)
-		return f->range.fd >= 0
-		           ? check_identity(f->range.fd, f->piece.path, &f->piece.identity, e)
-		           : 0;
+		return f->raw == &f->range.source ? range_check(&f->range, e) : 0;
 	text_start(&f->text, f->format, text, f->limits.record);
 	/* A spooled piece has lost its preamble, even if that was nothing. */
 	if (f->piece.origin > 0 || f->piece.line != UNKNOWN_LINE)
@@ -222,16 +192,15 @@ files_offset(const struct files *f)
 
 /* Lines are counted only when there is an error to place. */
 static uint64_t
-lines_before_piece(const struct files *f)
+lines_before_piece(struct files *f)
 {
-	struct range before = {{read_range}, f->range.fd, 0, f->piece.offset};
 	char *chunk = reallocate(NULL, CHUNK_SIZE, 1);
 	struct error ignored;
 	uint64_t lines = 0;
 	ssize_t got;
 
-	while (before.fd >= 0 &&
-	       (got = read_range(&before.source, chunk, CHUNK_SIZE, &ignored)) > 0)
+	range_seek(&f->range, 0, f->piece.offset);
+	while ((got = f->range.source.read(&f->range.source, chunk, CHUNK_SIZE, &ignored)) > 0)
 		lines +=
 		    scan_count((struct bytes){chunk, (size_t)got}, f->format->dialect.terminator);
 	free(chunk);
@@ -244,6 +213,10 @@ files_fail_at(struct files *f, uint64_t lines_in, struct error *e)
 	const struct shown name = show(bytes_of(input_name(buffer_string(&f->name))));
 	uint64_t line = f->text.line + lines_in + 1;
 
+	/* Whatever the trouble with a transfer, it is no line's, and counting would meet it again.
+	 */
+	if (f->range.fd < 0 && f->raw == &f->range.source && e->fault == FAULT_SYSTEM)
+		return fail_at(e, "%s", name.text);
 	if (f->piece.kind == PIECE_FRAMES && f->piece.offset > 0)
 		return fail_at(e, "%s, line %" PRIu64 " of the frames from byte %" PRIu64,
 		               name.text, line + 1, f->piece.offset);

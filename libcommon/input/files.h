@@ -2,20 +2,14 @@
 #pragma once
 
 #include "codec/unpack.h"
-#include "input/piece.h"
+#include "input/range.h"
 #include "input/recode.h"
 #include "input/text.h"
 
 struct read_limits {
 	size_t record;
 	struct unpack_limits unpack;
-};
-
-/* Some bytes of a file, which must all be there. Reading them is progress on the meter. */
-struct range {
-	struct source source;
-	int fd;
-	uint64_t offset, end;
+	struct reach *reach; /* may be NULL */
 };
 
 /* The lines that a run of frames owns. */

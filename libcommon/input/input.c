@@ -51,6 +51,8 @@ open_next_piece(struct input *in, struct error *e)
 			            "%s, line %" PRIu64
 			            ": not a piece; mr-split makes pieces from files",
 			            SHOW(in->list.file.name), in->list.number);
+		if (got > 0)
+			stock_localise(&in->stock, &in->list, in->files.limits.reach, &p);
 	} while (got > 0 && (got = skip_if_damaged(in, &p, e)) > 0);
 	return got < 0 || files_open(&in->files, &p, e) < 0 ? -1 : 1;
 }
@@ -197,6 +199,7 @@ input_free(struct input *in)
 {
 	files_free(&in->files);
 	line_reader_free(&in->list);
+	stock_free(&in->stock);
 	rearrangement_free(&in->moves);
 	buffer_free(&in->header);
 	buffer_free(&in->columns);

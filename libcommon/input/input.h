@@ -9,6 +9,7 @@
 #include "base/meter.h"
 #include "input/files.h"
 #include "input/skipped.h"
+#include "input/stock.h"
 #include "key/columns.h"
 
 struct input {
@@ -21,6 +22,7 @@ struct input {
 	enum counter counter;
 
 	struct line_reader list;
+	struct stock stock;
 	bool has_list, piece_open, file_open, stretch_ended, header_due;
 	uint64_t task;
 	struct buffer header;  /* of the stretch's first file */

@@ -37,6 +37,12 @@ enter(struct walk *w, size_t directory_size, struct bytes name)
 	buffer_add(&w->path, name);
 }
 
+static bool
+is_passed_over(const char *name, const char *pattern)
+{
+	return (*name == '_' || *name == '.') && *name != *pattern;
+}
+
 /* Go through the entries that match part: on with the rest of a pattern, or else into each. */
 static int
 walk_entries(struct walk *w, const char *part, const char *rest, const struct ancestor *above,
@@ -52,9 +58,7 @@ walk_entries(struct walk *w, const char *part, const char *rest, const struct an
 		           ? 0
 		           : fail_errno(e, "%s", SHOW(buffer_string(&w->path)));
 	while (result == 0 && (entry = next_entry(directory)) != NULL) {
-		char first = entry->d_name[0];
-
-		if (((first == '_' || first == '.') && first != part[0]) ||
+		if (is_passed_over(entry->d_name, part) ||
 		    (rest != NULL && fnmatch(part, entry->d_name, 0) != 0))
 			continue;
 		enter(w, size, bytes_of(entry->d_name));
@@ -145,4 +149,62 @@ list_files(const char *pattern, file_visitor *visit, void *context, struct error
 		                   : "%s: no file matches",
 		            SHOW(pattern));
 	return result;
+}
+
+struct sieve {
+	object_visitor *visit;
+	void *context;
+	const char *pattern;
+	size_t fixed; /* the size of the directory that is listed */
+	uint64_t found;
+};
+
+/* A part of the name that the pattern does not reach is inside a directory that it matched. */
+static int
+sift_object(const struct object *o, void *sieve, struct error *e)
+{
+	struct sieve *s = sieve;
+	const char *pattern = s->pattern + s->fixed;
+
+	for (const char *name = o->name + s->fixed; *(name += *name == '/') != '\0';
+	     name += strcspn(name, "/")) {
+		pattern += *pattern == '/';
+		if (is_passed_over(name, pattern))
+			return 0;
+		pattern += strcspn(pattern, "/");
+	}
+	if (s->pattern[s->fixed] != '\0' &&
+	    fnmatch(s->pattern + s->fixed, o->name + s->fixed, FNM_PATHNAME | FNM_LEADING_DIR) != 0)
+		return 0;
+	s->found++;
+	return s->visit(o, s->context, e);
+}
+
+static int
+sift_directory(struct sieve *s, struct error *e)
+{
+	char *directory = format_string("%.*s", (int)s->fixed, s->pattern);
+	int result = store_list(directory, 0, NULL, sift_object, s, e);
+
+	free(directory);
+	return result;
+}
+
+int
+list_objects(const char *pattern, object_visitor *visit, void *context, struct error *e)
+{
+	const size_t prefix = store_prefix(pattern);
+	struct sieve s = {visit, context, pattern, strlen(pattern)};
+
+	/* As with files, a name that exists is no pattern. */
+	if (sift_directory(&s, e) < 0)
+		return -1;
+	s.fixed = prefix + strcspn(pattern + prefix, "*?[");
+	if (s.found == 0 && pattern[s.fixed] != '\0') {
+		while (s.fixed > prefix && pattern[s.fixed - 1] != '/')
+			s.fixed--;
+		if (sift_directory(&s, e) < 0)
+			return -1;
+	}
+	return s.found > 0 ? 0 : fail(e, FAULT_DATA, "%s: no object matches", SHOW(pattern));
 }

@@ -41,13 +41,30 @@ identify(int fd, const char *name, const struct stat *st, struct bytes head, str
 	return hash_ends(fd, name, id->size, bytes_head(head, id->size), &id->sample, e);
 }
 
+struct identity
+object_identity(uint64_t size, uint64_t modified)
+{
+	return (struct identity){1, size, modified};
+}
+
+bool
+has_sample(int fd, const struct identity *id)
+{
+	char head[IDENTITY_SAMPLE];
+	struct error ignored;
+	const ssize_t got = read_fully(fd, "", head, MIN(id->size, sizeof head), 0, &ignored);
+	uint64_t sample;
+
+	return got >= 0 &&
+	       hash_ends(fd, "", id->size, (struct bytes){head, (size_t)got}, &sample, &ignored) ==
+	           0 &&
+	       sample == id->sample;
+}
+
 int
 check_identity(int fd, const char *name, const struct identity *id, struct error *e)
 {
-	char head[IDENTITY_SAMPLE];
-	uint64_t sample = ~id->sample;
 	struct stat st;
-	ssize_t got;
 
 	if (fstat(fd, &st) < 0)
 		return fail_errno(e, "%s", SHOW(name));
@@ -62,12 +79,9 @@ check_identity(int fd, const char *name, const struct identity *id, struct error
 		return 0;
 	/* An append sets the time before the size, so a file of the same size may be about to grow.
 	 */
-	if ((got = read_fully(fd, name, head, MIN(id->size, sizeof head), 0, e)) < 0 ||
-	    hash_ends(fd, name, id->size, (struct bytes){head, (size_t)got}, &sample, e) < 0)
-		return -1;
 	lseek(fd, 0, SEEK_HOLE); /* waits for a write that is under way */
-	if (sample == id->sample && (id->size <= 2 * sizeof head ||
-	                             (fstat(fd, &st) == 0 && (uint64_t)st.st_size > id->size)))
+	if (has_sample(fd, id) && (id->size <= (size_t)2 * IDENTITY_SAMPLE ||
+	                           (fstat(fd, &st) == 0 && (uint64_t)st.st_size > id->size)))
 		return 0;
 	return fail(e, FAULT_DATA, "%s: the file was changed after the job began", SHOW(name));
 }
@@ -83,7 +97,11 @@ piece_write(const struct piece *p, struct buffer *to)
 		buffer_add_byte(to, i == 0 ? '\t' : ':');
 		buffer_add_decimal(to, parts[i]);
 	}
-	words_add(to, "s+", "-");
+	words_add(to, "s+", p->host != NULL ? p->host : "-");
+	if (p->in_store)
+		words_add(to, "ss+", "in", "store");
+	if (p->server != NULL)
+		words_add(to, "sssu+", "server", p->server, "place", p->place);
 	if (p->kind != PIECE_TEXT)
 		words_add(to, "ss+", "kind", kind_names[p->kind]);
 	if (p->mapper > 0)
@@ -132,6 +150,12 @@ read_detail(struct words *line, struct piece *p)
 		p->header = words_take_bytes(line);
 	else if (strcmp(name, "columns") == 0)
 		p->columns = words_take_bytes(line);
+	else if (strcmp(name, "in") == 0)
+		p->in_store = strcmp(words_take(line), "store") == 0;
+	else if (strcmp(name, "server") == 0)
+		p->server = words_take(line);
+	else if (strcmp(name, "place") == 0)
+		p->place = words_take_number(line, INT64_MAX);
 	else if (strcmp(name, "ends") == 0)
 		p->ends_task = strcmp(words_take(line), "task") == 0;
 	else
@@ -146,7 +170,8 @@ piece_read(struct words *line, struct piece *p)
 	p->origin = p->offset = words_take_number(line, INT64_MAX);
 	p->length = words_take_number(line, INT64_MAX);
 	line->bad |= !read_identity(words_take(line), &p->identity);
-	words_take(line); /* the hosts that hold it */
+	if (strcmp(p->host = words_take(line), "-") == 0)
+		p->host = NULL;
 	while (line->rest != NULL)
 		read_detail(line, p);
 	return !line->bad;

@@ -21,6 +21,10 @@ enum { IDENTITY_SAMPLE = 1024 };
 int identify(int fd, const char *name, const struct stat *st, struct bytes head,
              struct identity *id, struct error *e) MUST_CHECK;
 int check_identity(int fd, const char *name, const struct identity *id, struct error *e) MUST_CHECK;
+/* Does a file start as the identified one did, and have its last bytes in their place? */
+bool has_sample(int fd, const struct identity *id);
+/* An object has no inode, and never grows. */
+struct identity object_identity(uint64_t size, uint64_t modified);
 
 enum piece_kind {
 	PIECE_TEXT,   /* whole records, ready to read */
@@ -49,6 +53,12 @@ struct piece {
 	struct bytes header; /* of the file, for a piece that does not start it */
 	struct bytes
 	    columns; /* the job's first header, whose order of columns all files are given */
+
+	const char *host; /* NULL, or the only machine that has the file */
+	bool in_store;
+	/* NULL, or who serves it if its path is empty or leads to no such file. */
+	const char *server;
+	uint64_t place; /* the offset of its line in the server's list for the task */
 };
 
 /* About how much larger compressed text gets. */

@@ -277,10 +277,32 @@ prepare(struct guard *g, struct error *e)
 static int
 settle_results(const struct guard *g, struct error *e)
 {
-	if (rmdir(g->side_files) < 0 && errno != ENOENT && tree_sync(g->side_files, e) < 0)
+	if (rmdir(g->side_files) < 0 && errno != ENOENT && !g->attempt->assignment.unsynced &&
+	    tree_sync(g->side_files, e) < 0)
 		return -1;
 	rmdir(g->attempt->assignment.results);
 	return 0;
+}
+
+static enum ending_kind
+deliver_results(struct guard *g, struct error *e)
+{
+	const struct attempt *a = g->attempt;
+
+	if (a->deliver == NULL || access(a->assignment.results, F_OK) < 0)
+		return ENDED_DONE;
+	g->count = 1;
+	g->names[0] = "the copying of the results";
+	if ((g->children[0] = fork()) == 0) {
+		meter = a->meter;
+		if (a->deliver(a, e) < 0)
+			meter_fail(meter, e);
+		_exit(meter->failed);
+	}
+	if (g->children[0] > 0)
+		return supervise(g, e);
+	fail_errno(e, "cannot start a process");
+	return ENDED_FAILED;
 }
 
 enum ending_kind
@@ -295,7 +317,7 @@ attempt_run(const struct attempt *a)
 	struct pipeline p;
 	size_t stage_count;
 
-	if (ships_files(a->options))
+	if (ships_files(a->options) || a->is_apart)
 		assignment.directory = g.directory = work_path(a, ".directory");
 	p = pipeline_for(a->options, &assignment, a->fed_only);
 	stage_count = p.count;
@@ -310,13 +332,15 @@ attempt_run(const struct attempt *a)
 		kind = ENDED_FAILED;
 	}
 
+	/* Before the other stages die of it, and say so. */
 	if (kind == ENDED_FAILED)
 		meter_fail(a->meter, &e);
 	end_children(NULL, NULL);
-	if (kind == ENDED_DONE && settle_results(&g, &e) < 0) {
+	if (kind == ENDED_DONE)
+		kind = settle_results(&g, &e) < 0 ? ENDED_FAILED : deliver_results(&g, &e);
+	if (kind == ENDED_FAILED)
 		meter_fail(a->meter, &e);
-		kind = ENDED_FAILED;
-	}
+	end_children(NULL, NULL);
 	if (kind == ENDED_FAILED && a->options->debug_script != NULL)
 		run_debug_script(&g, &p);
 	if (!a->options->keep || kind != ENDED_FAILED) {

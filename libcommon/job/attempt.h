@@ -16,6 +16,11 @@ struct attempt {
 	int meter_fd;
 	int signals; /* from catch_signals */
 	bool fed_only;
+	bool is_apart; /* from the caller's directory, so that its commands need one of their own */
+	/* NULL, or what takes its results elsewhere, if it has any. It runs in a process of its
+	 * own. */
+	int (*deliver)(const struct attempt *a, struct error *e);
+	void *context;
 };
 
 /* Add the variables that the attempt's commands get. */

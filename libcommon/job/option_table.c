@@ -168,6 +168,17 @@ SETTER(add_setting)
 	           : fail(e, FAULT_USAGE, "expected NAME=VALUE");
 }
 
+SETTER(add_hosts)
+{
+	for (size_t size; *value != '\0' || o->ssh.count == 0;
+	     value += size + (value[size] == ',')) {
+		if ((size = strcspn(value, ",")) == 0)
+			return fail(e, FAULT_USAGE, "expected hosts, with commas between them");
+		strings_adopt(&o->ssh, format_string("%.*s", (int)size, value));
+	}
+	return 0;
+}
+
 SETTER(set_attempts)
 {
 	int result = set_number(o, spec, value, e);
@@ -189,17 +200,19 @@ SETTER(set_speculation)
 {
 	bool on = strncmp(spec->name, "no-", 3) != 0;
 
-	if (strstr(spec->name, "reduce") == NULL)
-		o->speculation[PHASE_MAP] = on;
-	if (strstr(spec->name, "map") == NULL)
-		o->speculation[PHASE_REDUCE] = on;
+	for (enum phase phase = 0; phase < PHASE_COUNT; phase++)
+		if (strstr(spec->name, phase == PHASE_MAP ? "reduce" : "map") == NULL) {
+			o->speculation[phase] = on;
+			o->speculation_given[phase] = true;
+		}
 	return 0;
 }
 
 #define AT(member) offsetof(struct options, member)
 
 enum {
-	ALL = SPLIT | MAP | SPILL | MERGE | REDUCE | CAT | WORKER | MASTER | JOB,
+	ALL = SPLIT | MAP | SPILL | MERGE | REDUCE | CAT | WORKER | MASTER | JOB | FETCH | SERVE,
+	ASKS = MAP | SPILL | REDUCE | FETCH | SERVE,
 	READS = SPLIT | MAP | SPILL | MASTER,
 	SORTS = SPILL | MERGE | REDUCE | MASTER,
 	RUNS = MAP | SORTS,
@@ -212,7 +225,7 @@ const struct option_spec option_table[] = {
 /*	name, letter, argument, setter, field; takers, handed to, effect; help, range */
 	{"input", 'i', "PATH", add_input, 0, SPLIT | MASTER, SPLIT, CHANGES_NOTHING,
 	 "a file, directory or pattern to read; repeatable"},
-	{"output", 'o', "PATH", set_text, AT(output), SPILL | MERGE | MASTER, 0, CHANGES_NOTHING,
+	{"output", 'o', "PATH", set_text, AT(output), SPILL | MERGE | FETCH | MASTER, 0, CHANGES_NOTHING,
 	 "where to write, instead of standard output"},
 	{"map", 'm', "CMD", add_text, AT(mappers), SPLIT | MAP | MASTER, SPLIT | MAP, CHANGES_MAP,
 	 "the mapper; of several, each maps the -i before it"},
@@ -224,7 +237,7 @@ const struct option_spec option_table[] = {
 	 "count, sum:F, min:F, max:F, mean:F, first:F, last:F, distinct:F"},
 	{"reducers", 'R', "N|auto", set_reducers, AT(reducers), SPILL | MASTER, 0, CHANGES_NOTHING,
 	 "how many partitions (1); 0 for no sort", 0, MAX_PARTITIONS},
-	{"partition", 'p', "N", set_number, AT(partition), MERGE | REDUCE | CAT, 0, CHANGES_NOTHING,
+	{"partition", 'p', "N", set_number, AT(partition), MERGE | REDUCE | CAT | FETCH, 0, CHANGES_NOTHING,
 	 "read only this partition, counted from 0", 0, MAX_PARTITIONS},
 	{"separator", 't', "SEP", set_separator, 0, SPLIT | RUNS, SPLIT | READER | SPILL, CHANGES_MAP,
 	 "the byte between fields (tab)"},
@@ -278,18 +291,54 @@ const struct option_spec option_table[] = {
 	{"no-empty-parts", 0, NULL, set_flag, AT(no_empty_parts), MASTER, 0, CHANGES_NOTHING,
 	 "leave out parts of no bytes"},
 
-	{"slots", 'j', "N", set_number, AT(slots), REDUCE | WORKER | MASTER, 0, CHANGES_NOTHING,
-	 "how many CPUs to keep busy (all)", 1, 4096},
-	{"memory", 'S', "SIZE", set_size, AT(memory), SPLIT | RUNS | CAT | WORKER, 0, CHANGES_NOTHING,
+	{"slots", 'j', "N", set_number, AT(slots), REDUCE | WORKER | MASTER, WORKER, CHANGES_NOTHING,
+	 "how many CPUs to keep busy (all)", 0, 4096},
+	{"map-slots", 0, "N", set_number, AT(phase_slots[PHASE_MAP]), WORKER | MASTER, 0, CHANGES_NOTHING,
+	 "the most maps at once on a machine", 1, 4096},
+	{"reduce-slots", 0, "N", set_number, AT(phase_slots[PHASE_REDUCE]), WORKER | MASTER, 0, CHANGES_NOTHING,
+	 "the most reducers at once on a machine", 1, 4096},
+	{"memory", 'S', "SIZE", set_size, AT(memory), SPLIT | RUNS | CAT | WORKER | FETCH | SERVE, WORKER, CHANGES_NOTHING,
 	 "memory for mr's own processes (half the machine's)", 1},
-	{"scratch", 'T', "DIR", add_text, AT(scratch), SPLIT | RUNS | CAT, 0, CHANGES_NOTHING,
+	{"scratch", 'T', "DIR", add_text, AT(scratch), SPLIT | RUNS | CAT | WORKER | FETCH, WORKER, CHANGES_NOTHING,
 	 "where scratch files go (TMPDIR); repeatable"},
 	{"merge-factor", 0, "N", set_number, AT(merge_factor), SORTS, SPILL | REDUCE, CHANGES_NOTHING,
 	 "the most runs that one merge reads (512)", 2, 1000000},
 	{"sort-buffer", 0, "SIZE", set_size, AT(sort_buffer), SPILL | MERGE | MASTER, SPILL, CHANGES_NOTHING,
 	 "spill after this much, though memory allows more", 4096},
-	{"compress-segments", 0, NULL, set_flag, AT(compress_segments), SORTS, SPILL | REDUCE, CHANGES_NOTHING,
-	 "compress intermediate data"},
+	{"compress-segments", 0, NULL, set_flag, AT(compress_segments), SORTS | FETCH, SPILL | REDUCE, CHANGES_NOTHING,
+	 "compress intermediate data, as a cluster does"},
+	{"no-compress-segments", 0, NULL, set_flag, AT(plain_segments), MASTER},
+
+	{"slurm", 0, NULL, set_flag, AT(slurm), MASTER, 0, CHANGES_NOTHING,
+	 "run on this Slurm allocation's nodes, or ask for some"},
+	{"nodes", 0, "N", set_number, AT(nodes), MASTER, 0, CHANGES_NOTHING,
+	 "how many nodes to ask Slurm for (1)", 1, 100000},
+	{"slurm-option", 0, "WORD", add_text, AT(slurm_options), MASTER, 0, CHANGES_NOTHING,
+	 "pass a word to salloc; repeatable"},
+	{"ssh", 0, "HOST,...", add_hosts, 0, MASTER, 0, CHANGES_NOTHING,
+	 "run on these machines, through ssh"},
+	{"ssh-option", 0, "WORD", add_text, AT(ssh_options), MASTER, 0, CHANGES_NOTHING,
+	 "pass a word to ssh; repeatable"},
+	{"listen", 0, "HOST:PORT", set_text, AT(listen), MASTER | SERVE, 0, CHANGES_NOTHING,
+	 "take connections there, with --key FILE"},
+	{"key-file", 0, "FILE", set_text, AT(key), ASKS | WORKER | MASTER, 0, CHANGES_NOTHING,
+	 "the key that all machines share; also spelt --key"},
+	{"token", 0, "TEXT", set_text, AT(token), ASKS, 0, CHANGES_NOTHING,
+	 "what names the job in each request (-)"},
+	{"shuffle-port", 0, "N", set_number, AT(shuffle_port), WORKER | MASTER, WORKER, CHANGES_NOTHING,
+	 "the port on which data is served (any)", 0, UINT16_MAX},
+	{"racks", 0, "FILE", set_text, AT(racks), MASTER, 0, CHANGES_NOTHING,
+	 "lines of a host and its rack, to keep maps near their input"},
+	{"slow-start", 0, "PERCENT", set_real, AT(slow_start), MASTER, 0, CHANGES_NOTHING,
+	 "reducers may start to copy once so many maps are done (5)", 0, 100},
+	{"cache-size", 0, "SIZE", set_size, AT(cache_size), WORKER | MASTER, WORKER, CHANGES_NOTHING,
+	 "what a worker keeps of shipped files for later jobs (4G)"},
+	{"name", 0, "HOST", set_text, AT(name), WORKER, 0, CHANGES_NOTHING,
+	 "what inputs and --racks call this machine (its host name)"},
+	{"wait", 0, "SECONDS", set_real, AT(wait), WORKER, 0, CHANGES_NOTHING,
+	 "how long to try to reach the master (600)"},
+	{"once", 0, NULL, set_flag, AT(once), WORKER, 0, CHANGES_NOTHING,
+	 "exit if the connection is lost, instead of joining again"},
 
 	{"attempts", 0, "N", set_attempts, AT(attempts[PHASE_MAP]), MASTER, 0, CHANGES_NOTHING,
 	 "how often a task may fail (4)", 1, 1000},
@@ -299,8 +348,8 @@ const struct option_spec option_table[] = {
 	 NULL, 1, 1000},
 	{"timeout", 0, "SECONDS", set_real, AT(timeout), MASTER, 0, CHANGES_NOTHING,
 	 "fail an attempt after so long without progress (600); 0: never"},
-	{"worker-timeout", 0, "SECONDS", set_real, AT(worker_timeout), MASTER, 0, CHANGES_NOTHING,
-	 "replace a worker that is silent for so long (30); 0: never"},
+	{"worker-timeout", 0, "SECONDS", set_real, AT(worker_timeout), ASKS | MASTER, 0, CHANGES_NOTHING,
+	 "give up on a machine that is silent for so long (30); 0: never"},
 	{"speculation", 0, NULL, set_speculation, 0, MASTER, 0, CHANGES_NOTHING,
 	 "back up stragglers on idle slots"},
 	{"no-speculation", 0, NULL, set_speculation, 0, MASTER},
@@ -353,6 +402,16 @@ const struct option_spec option_table[] = {
 	 "cut each file as if there were no other"},
 	{"spare", 0, "DIR", set_text, AT(spare), SPLIT, 0, CHANGES_NOTHING,
 	 "fail if an input lies in DIR"},
+	{"host", 0, "HOST", set_text, AT(host), SPLIT, 0, CHANGES_NOTHING,
+	 "this machine is HOST, and the inputs are HOST:PATH"},
+	{"first-input", 0, "N", set_number, AT(first_input), SPLIT, 0, CHANGES_NOTHING,
+	 "pass over the inputs before this one, counted from 0"},
+	{"input-end", 0, "N", set_number, AT(input_end), SPLIT, 0, CHANGES_NOTHING,
+	 "and those from this one on"},
+	{"first-task", 0, "N", set_number, AT(first_task), SPLIT, 0, CHANGES_NOTHING,
+	 "number the tasks from N"},
+	{"fetch", 0, NULL, set_flag, AT(fetch), REDUCE, 0, CHANGES_NOTHING,
+	 "copy the segments first, as mr-fetch does"},
 	{"pieces", 0, "FILE", set_text, AT(pieces), SPLIT | MAP | SPILL | MASTER, SPLIT, CHANGES_NOTHING,
 	 "read the pieces that FILE lists; - is standard input"},
 	{"segments-from", 0, "FILE", set_text, AT(segments_from), MERGE | REDUCE, 0, CHANGES_NOTHING,

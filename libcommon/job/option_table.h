@@ -21,5 +21,11 @@ struct option_spec {
 	uint64_t least, most; /* for numbers */
 };
 
+static inline bool
+option_is_command(const struct option_spec *spec)
+{
+	return spec->argument != NULL && strcmp(spec->argument, "CMD") == 0;
+}
+
 /* Ends with a row that has no name. */
 extern const struct option_spec option_table[];

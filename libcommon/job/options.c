@@ -10,6 +10,7 @@
 #include "input/recode.h"
 #include "job/option_table.h"
 #include "key/columns.h"
+#include "net/address.h"
 #include "sort/budget.h"
 
 enum { FIRST_LONG = 256 };
@@ -26,6 +27,11 @@ options_new(void)
 	                        .attempts = {4, 4},
 	                        .skip_bad_in = PHASE_COUNT,
 	                        .reporter_prefix = "reporter:",
+	                        .input_end = UINT64_MAX,
+	                        .cache_size = 4 * GIB,
+	                        .slow_start = 5,
+	                        .wait = 600,
+	                        .token = "-",
 	                        .timeout = 600,
 	                        .worker_timeout = 30};
 }
@@ -33,9 +39,10 @@ options_new(void)
 void
 options_free(struct options *o)
 {
-	struct strings *const lists[] = {&o->operands, &o->mappers,   &o->rules.settings,
-	                                 &o->scratch,  &o->wrap_only, &o->files,
-	                                 &o->archives};
+	struct strings *const lists[] = {&o->operands,     &o->mappers,   &o->rules.settings,
+	                                 &o->scratch,      &o->wrap_only, &o->files,
+	                                 &o->archives,     &o->ssh,       &o->ssh_options,
+	                                 &o->slurm_options};
 
 	for (size_t i = 0; i < LENGTH(lists); i++)
 		strings_free(lists[i]);
@@ -61,8 +68,7 @@ take(struct options *o, const struct option_spec *spec, const char *value, struc
 	char *name;
 
 	/* The second -r must not quietly replace the first. */
-	if (spec->argument != NULL && strcmp(spec->argument, "CMD") == 0 && spec->letter != 'm' &&
-	    option_was_given(o, spec->name)) {
+	if (option_is_command(spec) && spec->letter != 'm' && option_was_given(o, spec->name)) {
 		free(given.value);
 		return fail(e, FAULT_USAGE, "--%s is given twice; join the commands with | instead",
 		            spec->name);
@@ -76,13 +82,23 @@ take(struct options *o, const struct option_spec *spec, const char *value, struc
 	return -1;
 }
 
+static const struct option_spec *
+spec_named(const char *name)
+{
+	const struct option_spec *spec = option_table;
+
+	while (spec->name != NULL && strcmp(spec->name, name) != 0)
+		spec++;
+	return spec;
+}
+
 int
 options_apply(struct options *o, const char *name, const char *value, struct error *e)
 {
-	for (const struct option_spec *spec = option_table; spec->name != NULL; spec++)
-		if (strcmp(spec->name, name) == 0)
-			return take(o, spec, value, e);
-	return fail(e, FAULT_USAGE, "unknown option --%s", SHOW(name));
+	const struct option_spec *spec = spec_named(name);
+
+	return spec->name != NULL ? take(o, spec, value, e)
+	                          : fail(e, FAULT_USAGE, "unknown option --%s", SHOW(name));
 }
 
 static struct option *
@@ -133,12 +149,32 @@ take_operand(struct options *o, enum taker program, const char *operand, struct 
 	return 0;
 }
 
+static int
+code_named(const char *name)
+{
+	return FIRST_LONG + (int)(spec_named(name) - option_table);
+}
+
+/* --key is the long form of -k, but beside --listen it names the key file. */
+static void
+settle_key(struct option *longs, const char *letters, int argc, char *argv[])
+{
+	bool listens = false;
+
+	for (int code; (code = getopt_long(argc, argv, letters, longs, NULL)) != -1;)
+		listens |= code == code_named("listen");
+	for (optind = 0; listens && longs->name != NULL; longs++)
+		longs->val = longs->val == code_named("key") ? code_named("key-file") : longs->val;
+}
+
 int
 options_parse(struct options *o, enum taker program, int argc, char *argv[], struct error *e)
 {
 	struct buffer letters = {0};
 	struct option *longs = getopt_tables(program, &letters);
 	int code, result = 0;
+
+	settle_key(longs, buffer_string(&letters), argc, argv);
 
 	while (result == 0 &&
 	       (code = getopt_long(argc, argv, buffer_string(&letters), longs, NULL)) != -1) {
@@ -236,6 +272,28 @@ finish_format(struct options *o, enum taker program, struct error *e)
 	return f->encoding != NULL ? check_encoding(f->encoding, e) : 0;
 }
 
+static const char *
+cluster_conflict(const struct options *o)
+{
+	const bool launches = o->slurm || o->ssh.count > 0;
+
+	if (o->slurm && o->ssh.count > 0)
+		return "give --slurm or --ssh, not both";
+	if (!o->slurm && o->nodes + o->slurm_options.count > 0)
+		return "--nodes and --slurm-option need --slurm";
+	if (o->ssh.count == 0 && o->ssh_options.count > 0)
+		return "--ssh-option needs --ssh";
+	if (o->listen != NULL && address_is_tcp(o->listen) && o->key == NULL && !launches)
+		return "--listen on TCP needs --key FILE, such as (umask 077; head -c 32 "
+		       "/dev/urandom >FILE) makes";
+	if (o->listen != NULL && !address_is_tcp(o->listen))
+		return "--listen takes HOST:PORT, or :PORT for every address";
+	if (o->key != NULL && (!is_clustered(o) || strcmp(o->key, "-") == 0))
+		return "--key-file names a file, and goes with --listen";
+
+	return NULL;
+}
+
 /* What mr-master refuses, each with its reason. */
 static const char *
 job_conflict(const struct options *o)
@@ -255,7 +313,7 @@ job_conflict(const struct options *o)
 		return "--pieces stands instead of inputs, and cannot go with --overwrite";
 	if (o->wrap == NULL && o->wrap_only.count > 0)
 		return "--wrap-only needs --wrap";
-	return NULL;
+	return cluster_conflict(o);
 }
 
 static const char *
@@ -267,6 +325,12 @@ conflict(const struct options *o, enum taker program)
 		return "--per-key needs a reducer: give -r";
 	if (o->split_size > 0 && o->split_records > 0)
 		return "give -s or --split-records, not both";
+	if (o->slots == 0 && option_was_given(o, "slots") &&
+	    !(program == MASTER && is_clustered(o)))
+		return "-j takes a number from 1; only a master with --listen can do without slots";
+	if (o->memory > 0 && program == MASTER && is_clustered(o) &&
+	    o->memory < CLUSTER_LEAST_MEMORY)
+		return "--memory must be at least 96M on a cluster";
 	if (o->verbose && o->quiet)
 		return "give -v or -q, not both";
 	if (program == SPILL && (o->reducers == 0 || o->reducers == REDUCERS_AUTO))
@@ -285,6 +349,12 @@ options_finish(struct options *o, enum taker program, struct error *e)
 
 	if (reason != NULL)
 		return fail(e, FAULT_USAGE, "%s", reason);
+	for (enum phase phase = 0; phase < PHASE_COUNT; phase++)
+		o->speculation[phase] |=
+		    program == MASTER && is_clustered(o) && !o->speculation_given[phase];
+	if (program == MASTER && is_clustered(o) && !o->plain_segments && !o->compress_segments &&
+	    options_apply(o, "compress-segments", "", e) < 0)
+		return -1;
 	if (o->format.kind == FORMAT_BYTES)
 		o->split_size = SPLIT_NEVER;
 	if (o->memory == 0)
@@ -320,7 +390,7 @@ options_hand_on(const struct options *o, unsigned stage, struct strings *argv)
 	for (size_t i = 0; i < o->given_count; i++) {
 		const struct option_spec *spec = o->given[i].spec;
 
-		if (!is_handed_on(o, spec, stage))
+		if (!is_handed_on(o, spec, stage) || (spec->letter == 'j' && o->slots == 0))
 			continue;
 		/* A command line that was nearly too long must not grow by a -i for each file. */
 		if (spec->letter != 'i' || o->mappers.count > 1 || o->given[i].value[0] == '-')

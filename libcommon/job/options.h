@@ -17,9 +17,11 @@ enum taker {
 	WORKER = 1 << 6,
 	MASTER = 1 << 7,
 	JOB = 1 << 8,
+	FETCH = 1 << 9,
+	SERVE = 1 << 10,
 	/* Parts that stages play in a job, for options that are handed on to them. */
-	READER = 1 << 9,  /* reads the pieces */
-	WRITER = 1 << 10, /* writes a part of the output */
+	READER = 1 << 11, /* reads the pieces */
+	WRITER = 1 << 12, /* writes a part of the output */
 };
 
 enum phase { PHASE_MAP, PHASE_REDUCE, PHASE_COUNT };
@@ -50,9 +52,9 @@ struct options {
 	size_t input_count;
 	struct format format;
 	struct buffer record_separator;
-	uint64_t split_size, split_records, even;
+	uint64_t split_size, split_records, even, first_input, input_end, first_task;
 	bool per_file, alone;
-	const char *spool, *spare, *pieces, *segments_from;
+	const char *spool, *spare, *pieces, *segments_from, *host;
 
 	struct strings mappers;
 	const char *combiner, *reducer;
@@ -74,14 +76,27 @@ struct options {
 	uint64_t slots, memory, decode_memory;
 	struct strings scratch;
 
+	const char *listen, *key, *token, *racks, *name;
+	struct strings ssh, ssh_options, slurm_options;
+	bool slurm, once, fetch, plain_segments;
+	uint64_t nodes, shuffle_port, cache_size, phase_slots[PHASE_COUNT];
+	double slow_start, wait;
+
 	uint64_t attempts[PHASE_COUNT], skip_bad, skip_bad_files;
 	enum phase skip_bad_in; /* PHASE_COUNT for both */
 	double timeout, worker_timeout, max_failed[PHASE_COUNT];
-	bool speculation[PHASE_COUNT];
+	bool speculation[PHASE_COUNT], speculation_given[PHASE_COUNT];
 	const char *skipped, *debug_script, *wrap, *reuse, *notify, *save_input, *counters;
 	struct strings wrap_only;
 	bool keep, resume, dry_run, verbose, quiet, check, index, json, print, help, version;
 };
+
+/* Does the job have workers besides its own? */
+static inline bool
+is_clustered(const struct options *o)
+{
+	return o->listen != NULL || o->slurm || o->ssh.count > 0;
+}
 
 /* The defaults. */
 struct options options_new(void);

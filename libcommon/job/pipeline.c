@@ -2,10 +2,12 @@
 
 #include <inttypes.h>
 #include <stdlib.h>
+#include <unistd.h>
 
 #include "base/machine.h"
 #include "base/memory.h"
 #include "base/shell.h"
+#include "job/server.h"
 #include "sort/budget.h"
 
 /* What the process that guards an attempt has resident. */
@@ -21,7 +23,8 @@ share_out(const struct options *o, const struct assignment *a)
 {
 	const bool maps = o->mappers.count > 0 || o->reducers == 0, sorts = o->reducers > 0;
 	uint64_t spare = MAX(a->memory, SLOT_LEAST_MEMORY) - GUARD_MEMORY -
-	                 (uint64_t)(maps + sorts) * PROCESS_OVERHEAD;
+	                 (uint64_t)(maps + sorts) * PROCESS_OVERHEAD -
+	                 (a->key != NULL && a->memory >= CLUSTER_SLOT_MEMORY ? TLS_MEMORY : 0);
 	struct shares s = {.decode = a->packed ? spare * 2 / 3 : 0};
 
 	/* Few decoders need more than zstd --long does, and none more than its largest window. */
@@ -34,11 +37,11 @@ share_out(const struct options *o, const struct assignment *a)
 }
 
 uint64_t
-slots_within(uint64_t wanted, uint64_t memory)
+slots_within(uint64_t wanted, uint64_t memory, bool in_cluster)
 {
 	uint64_t slots = wanted > 0 ? wanted : machine_cpus();
 
-	return MAX(MIN(slots, memory / SLOT_LEAST_MEMORY), 1);
+	return MAX(MIN(slots, memory / (in_cluster ? CLUSTER_SLOT_MEMORY : SLOT_LEAST_MEMORY)), 1);
 }
 
 uint64_t
@@ -79,6 +82,15 @@ add_size(struct strings *argv, const char *option, uint64_t size)
 	                                             : ""));
 }
 
+void
+add_pass(struct strings *argv, const struct options *o, const char *key, const char *token)
+{
+	add_option(argv, "--key-file", key);
+	add_option(argv, "--token", token);
+	strings_add(argv, "--worker-timeout");
+	strings_adopt(argv, format_string("%g", o->worker_timeout));
+}
+
 static struct strings *
 add_stage(struct pipeline *p, const struct options *o, const struct assignment *a, unsigned stage,
           uint64_t memory)
@@ -93,6 +105,8 @@ add_stage(struct pipeline *p, const struct options *o, const struct assignment *
 		add_size(argv, "--decode-memory", share_out(o, a).decode);
 		memory += share_out(o, a).decode;
 	}
+	if (a->key != NULL && (stage & (READER | REDUCE)))
+		add_pass(argv, o, a->key, a->token);
 	if (a->directory != NULL)
 		add_option(argv, "--directory", a->directory);
 	if (skips)
@@ -101,7 +115,7 @@ add_stage(struct pipeline *p, const struct options *o, const struct assignment *
 		strings_add(argv, "--skipped");
 		strings_adopt(argv, format_string("%s" SKIPPED_LIST, a->results));
 	}
-	if ((stage & WRITER) && (o->output != NULL || o->reuse != NULL))
+	if ((stage & WRITER) && results_must_last(o) && !a->unsynced)
 		strings_add(argv, "--sync");
 	if (stage & WRITER)
 		p->output = a->output;
@@ -146,7 +160,10 @@ add_reduce_stage(struct pipeline *p, const struct options *o, const struct assig
 		strings_add(argv, "-v");
 	add_number(argv, "-j", MAX(a->slots, 1));
 	add_number(argv, "-p", a->id.task);
-	add_option(argv, "--segments-from", a->input);
+	if (a->key != NULL)
+		strings_add(argv, "--fetch");
+	if (a->key == NULL || fed_only)
+		add_option(argv, "--segments-from", a->input);
 }
 
 struct pipeline
@@ -162,6 +179,8 @@ pipeline_for(const struct options *o, const struct assignment *a, bool fed_only)
 		add_program(&p.stages[p.count++], "mr-map");
 		options_hand_on(o, READER, p.stages);
 		add_option(p.stages, "--pieces", a->input);
+		if (a->key != NULL)
+			add_pass(p.stages, o, a->key, a->token);
 	}
 	if (fed_only)
 		p.output = a->output;
@@ -197,4 +216,35 @@ pipeline_print(const struct pipeline *p, struct buffer *to)
 		buffer_add(to, bytes_of(" >"));
 		shell_quote(to, p->output);
 	}
+}
+
+pid_t
+stage_start(const struct strings *argv, struct meter **m, int *output, struct error *e)
+{
+	struct strings settings = {0};
+	int ends[2] = {-1, -1}, meter_fd;
+	pid_t pid = -1;
+
+	if ((*m = meter_create(&meter_fd, e)) == NULL)
+		return -1;
+	meter_share(meter_fd, &settings);
+	if (open_pipe(ends, e) == 0 &&
+	    (pid = child_start(argv->items, (struct streams){-1, ends[1], -1}, &settings, e)) < 0)
+		close_fd(&ends[0]);
+	*output = ends[0];
+	close_fd(&ends[1]);
+	close(meter_fd);
+	strings_free(&settings);
+	return pid;
+}
+
+int
+stage_await(pid_t pid, const struct meter *m, const char *name, struct error *e)
+{
+	const int status = child_wait(pid);
+
+	if (status == 0)
+		return 0;
+	*e = m->failure;
+	return m->failed ? -1 : fail(e, FAULT_SYSTEM, "%s %s", name, describe_ending(status).text);
 }

@@ -5,9 +5,16 @@
 
 /* The least memory with which an attempt can run, and so what bounds a worker's slots. */
 #define SLOT_LEAST_MEMORY (10 * MIB)
+#define CLUSTER_SLOT_MEMORY (24 * MIB)
 
 /* As many slots as are wanted, or else as there are CPUs, but no more than the memory can serve. */
-uint64_t slots_within(uint64_t wanted, uint64_t memory);
+uint64_t slots_within(uint64_t wanted, uint64_t memory, bool in_cluster);
+
+static inline bool
+results_must_last(const struct options *o)
+{
+	return o->output != NULL || o->reuse != NULL;
+}
 
 struct pipeline {
 	struct strings stages[2]; /* the arguments of each */
@@ -29,3 +36,12 @@ void add_program(struct strings *argv, const char *program);
 void add_option(struct strings *argv, const char *option, const char *value);
 void add_number(struct strings *argv, const char *option, uint64_t n);
 void add_size(struct strings *argv, const char *option, uint64_t size);
+/* What a stage or a server needs to speak with the job's other machines. */
+void add_pass(struct strings *argv, const struct options *o, const char *key, const char *token);
+
+/* Start a stage with a meter of its own, and its output on a pipe. The caller destroys the meter.
+ */
+pid_t stage_start(const struct strings *argv, struct meter **m, int *output, struct error *e)
+    MUST_CHECK;
+/* Wait for such a one, and fail as it did. */
+int stage_await(pid_t pid, const struct meter *m, const char *name, struct error *e) MUST_CHECK;

@@ -57,9 +57,11 @@ take_attempt(struct words *line)
 void
 assignment_write(const struct assignment *a, struct buffer *to)
 {
-	words_add(to, "ssuuuuuussss", "run", attempt_name(a->id).text, a->memory,
+	words_add(to, "ssuuuuuussss+", "run", attempt_name(a->id).text, a->memory,
 	          (uint64_t)a->slots, (uint64_t)a->partitions, a->size, (uint64_t)a->packed,
 	          (uint64_t)a->skipping, a->input, a->output, a->results, a->work);
+	words_add(to, a->host != NULL && *a->host != '\0' ? "su" : "", a->host,
+	          (uint64_t)a->direct);
 }
 
 struct assignment
@@ -77,6 +79,8 @@ assignment_read(struct words *line)
 	a.output = words_take(line);
 	a.results = words_take(line);
 	a.work = words_take(line);
+	a.host = line->rest != NULL ? words_take(line) : "";
+	a.direct = *a.host == '\0' || words_take_number(line, 1);
 	return a;
 }
 

@@ -6,6 +6,8 @@
 #include "job/options.h"
 
 enum { PROTOCOL_VERSION = 1, MAX_TASKS = 10000000, PROGRESS_WHOLE = 1000000 };
+/* A reducer that fetches its input reports this much once it has it all, and not before. */
+enum { PROGRESS_COPIED = PROGRESS_WHOLE / 3 };
 /* No line is longer. The longest hold an attempt's counters. */
 #define MESSAGE_MOST (2 * MIB)
 
@@ -36,18 +38,29 @@ struct assignment {
 	struct attempt_id id;
 	uint64_t memory; /* for all its processes */
 	uint32_t slots, partitions;
-	uint64_t size;         /* of its input, if that is known */
-	bool packed;           /* its input needs decoders */
-	bool skipping;         /* it is to find and leave out bad records */
-	const char *input;     /* the file that lists its pieces or segments */
-	const char *output;    /* its segment or part */
-	const char *results;   /* a directory for its side files and its list of what it skipped */
-	const char *work;      /* how the names of its log and its other scratch files start */
-	const char *directory; /* not sent: where its commands run, if its guard has made one */
+	uint64_t size;       /* of its input, if that is known */
+	bool packed;         /* its input needs decoders */
+	bool skipping;       /* it is to find and leave out bad records */
+	const char *input;   /* the file that lists its pieces or segments */
+	const char *output;  /* its segment or part */
+	const char *results; /* a directory for its side files and its list of what it skipped */
+	const char *work;    /* how the names of its log and its other scratch files start */
+	const char *host;    /* "", or the other machine that it runs on */
+	bool direct; /* that machine writes the results at these paths, on a shared file system */
+
+	/* Not sent. */
+	const char *directory;   /* where its commands run, if its guard has made one */
+	const char *key, *token; /* NULL, or what lets it ask other machines for its input */
+	bool unsynced;           /* its results are to be copied, and synced where they arrive */
 };
 
 #define SIDE_FILES "/files"
 #define SKIPPED_LIST "/skipped"
+#define OUTPUT_NAME "/output"
+#define PIECES_ENDING ".pieces"
+#define SEGMENT_ENDING ".segment"
+#define SHIPPED_ENDING ".shipped"
+#define INBOX_ENDING ".inbox"
 #define TEMPORARY_ENDING ".tmp"
 #define LOG_ENDING ".log"
 #define DEBUG_ENDING ".debug"

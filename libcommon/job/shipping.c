@@ -90,10 +90,29 @@ link_named(const char *word, void *shipped)
 	free(first);
 }
 
+static void
+link_command(const char *command, void *shipped)
+{
+	visit_named_files(command, link_named, shipped);
+}
+
+void
+visit_commands(const struct options *o, void (*visit)(const char *command, void *context),
+               void *context)
+{
+	const char *const others[] = {o->combiner, o->reducer, o->debug_script, o->wrap};
+
+	for (size_t i = 0; i < LENGTH(others); i++)
+		if (others[i] != NULL)
+			visit(others[i], context);
+	for (size_t i = 0; i < o->mappers.count; i++)
+		visit(o->mappers.items[i], context);
+}
+
 int
 ship(const struct options *o, const char *job_directory, size_t memory, struct error *e)
 {
-	const char *const others[] = {o->combiner, o->reducer, o->debug_script};
+
 	char *shipped = shipped_path(job_directory);
 	int result;
 
@@ -111,10 +130,8 @@ ship(const struct options *o, const char *job_directory, size_t memory, struct e
 		free(s.path);
 		free(s.name);
 	}
-	for (size_t i = 0; result == 0 && i < o->mappers.count + LENGTH(others); i++)
-		visit_named_files(i < LENGTH(others) ? others[i]
-		                                     : o->mappers.items[i - LENGTH(others)],
-		                  link_named, shipped);
+	if (result == 0)
+		visit_commands(o, link_command, shipped);
 	free(shipped);
 	return result;
 }

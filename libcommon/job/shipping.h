@@ -21,3 +21,6 @@ int ship(const struct options *o, const char *job_directory, size_t memory, stru
 int link_shipped(const char *job_directory, const char *directory, struct error *e) MUST_CHECK;
 /* Fold into a hash what changes when any of the originals does. */
 uint64_t shipped_fingerprint(const struct options *o, uint64_t seed);
+/* Visit each command that the job's attempts run. */
+void visit_commands(const struct options *o, void (*visit)(const char *command, void *context),
+                    void *context);

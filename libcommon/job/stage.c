@@ -8,7 +8,9 @@
 #include "base/memory.h"
 #include "base/tree.h"
 #include "job/program.h"
+#include "job/server.h"
 #include "sort/budget.h"
+#include "sort/totalling.h"
 
 struct command
 stage_command(const struct options *o, const char *role, const char *text)
@@ -35,6 +37,12 @@ stage_memory_after_decoders(const struct options *o)
 	return MAX(o->memory - MIN(decoders, o->memory), STAGE_LEAST_MEMORY);
 }
 
+static struct pass
+pass_for(const struct options *o)
+{
+	return (struct pass){o->key, o->token, o->worker_timeout};
+}
+
 void
 stage_input_init(struct stage_input *in, const struct options *o, size_t record_limit)
 {
@@ -43,7 +51,8 @@ stage_input_init(struct stage_input *in, const struct options *o, size_t record_
 
 	in->skipped = (struct skipped){o->skipped, o->skip_bad, o->skip_bad_files};
 	in->fd = -1;
-	input_init(&in->input, &o->format, (struct read_limits){record_limit, unpack},
+	in->reach = (struct reach){pass_for(o), &o->rules.settings};
+	input_init(&in->input, &o->format, (struct read_limits){record_limit, unpack, &in->reach},
 	           &in->skipped);
 	/* A record that is left out is listed with its offset, which is known only for a chunk. */
 	if (o->skip_bad > 0)
@@ -68,6 +77,7 @@ stage_input_free(struct stage_input *in)
 {
 	input_free(&in->input);
 	close_fd(&in->fd);
+	keyring_free(&in->reach.pass.keys);
 }
 
 static int
@@ -106,20 +116,73 @@ check_agreement(const struct runs *runs, const struct options *o, struct error *
 	return 0;
 }
 
-int
-stage_add_segments(struct runs *runs, const struct options *o, struct error *e)
+static int
+add_segments(struct runs *runs, const struct options *o, struct error *e)
 {
-	runs->order = o->order;
 	for (size_t i = 0; i < o->operands.count; i++)
 		if (runs_add(runs, segment_at(o->operands.items[i]), e) < 0)
 			return -1;
-	if (o->segments_from != NULL &&
-	    read_lines(o->segments_from, add_listed_segment, runs, e) < 0)
+	if (o->segments_from != NULL)
+		return read_lines(o->segments_from, add_listed_segment, runs, e);
+	if (o->operands.count > 0)
+		return 0;
+	return refuse_terminal_input("segments", e) < 0 ? -1 : runs_add(runs, segment_at("-"), e);
+}
+
+static int
+fetch_segments(struct stage_segments *s, const struct options *o, struct error *e)
+{
+	const uint64_t spare = o->memory - MIN(o->memory, TLS_MEMORY);
+	int list = -1, result = 0;
+
+	s->settings.memory = MAX(spare - spare / 3, STAGE_LEAST_MEMORY);
+	s->runs.selection.partition = o->partition != UNSET ? (uint32_t)o->partition : 0;
+	s->fetch = fetch_new(&s->runs, spare / 3, &s->pass);
+	for (size_t i = 0; i < o->operands.count; i++)
+		fetch_add(s->fetch, o->operands.items[i]);
+
+	/* A wrong key file is told of at once, and not as a failure to fetch. */
+	if (!meter_is_shared() && pass_load(&s->pass, e) < 0)
 		return -1;
-	if (o->operands.count == 0 && o->segments_from == NULL &&
-	    (refuse_terminal_input("segments", e) < 0 || runs_add(runs, segment_at("-"), e) < 0))
+	if (o->segments_from != NULL)
+		result = list = open_file(o->segments_from, O_RDONLY, e);
+	else if (o->operands.count == 0)
+		result = refuse_terminal_input("maps' outputs", e);
+	if (result >= 0)
+		result = fetch_run(s->fetch,
+		                   list >= 0 || o->operands.count > 0 ? list : STDIN_FILENO, e);
+	close_fd(&list);
+	return result < 0 ? -1 : stage_check_partition(&s->runs, o, e);
+}
+
+int
+stage_check_partition(const struct runs *runs, const struct options *o, struct error *e)
+{
+	if (o->partition == UNSET && runs->order.partitions > 1)
+		return fail(e, FAULT_USAGE, "there are %" PRIu32 " partitions: choose one with -p",
+		            runs->order.partitions);
+	return 0;
+}
+
+int
+stage_segments_open(struct stage_segments *s, const struct options *o, struct command *combiner,
+                    struct error *e)
+{
+	*s = (struct stage_segments){.settings = stage_sort_settings(o, o->memory, combiner),
+	                             .pass = pass_for(o)};
+	runs_init(&s->runs, &s->settings, (uint32_t)o->partition);
+	s->runs.order = o->order;
+	if ((o->fetch ? fetch_segments(s, o, e) : add_segments(&s->runs, o, e)) < 0)
 		return -1;
-	return runs->first_name != NULL ? check_agreement(runs, o, e) : 0;
+	return s->runs.first_name != NULL ? check_agreement(&s->runs, o, e) : 0;
+}
+
+void
+stage_segments_free(struct stage_segments *s)
+{
+	runs_free(&s->runs);
+	fetch_free(s->fetch);
+	keyring_free(&s->pass.keys);
 }
 
 int
@@ -156,5 +219,34 @@ segment_output_close(struct segment_output *out, int result, struct error *e)
 	if (out->temporary != NULL && result < 0)
 		unlink(out->temporary);
 	free(out->temporary);
+	return result;
+}
+
+static int
+write_merged(struct runs *runs, const struct options *o, struct error *e)
+{
+	struct segment_output out;
+	struct segment_totals totals;
+	int result;
+
+	if (runs_settle(runs, e) < 0 || runs_total(runs, &o->order, e) < 0 ||
+	    segment_output_open(&out, o, e) < 0)
+		return -1;
+	result = segment_write(out.target, &runs->order, &runs->sample, runs_merge(runs, true),
+	                       &totals, e);
+	if (result == 0)
+		meter_count(SEGMENT_RECORDS, totals.records, totals.size);
+	return segment_output_close(&out, result, e);
+}
+
+int
+stage_merge(struct options *o, struct error *e)
+{
+	struct stage_segments s;
+	struct command combiner;
+	int result =
+	    stage_segments_open(&s, o, &combiner, e) < 0 ? -1 : write_merged(&s.runs, o, e);
+
+	stage_segments_free(&s);
 	return result;
 }

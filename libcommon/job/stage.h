@@ -3,7 +3,7 @@
 
 #include "input/input.h"
 #include "job/options.h"
-#include "sort/runs.h"
+#include "shuffle/fetch.h"
 
 /* A user's command, whose output we read. */
 struct command stage_command(const struct options *o, const char *role, const char *text);
@@ -16,6 +16,7 @@ struct sort_settings stage_sort_settings(const struct options *o, uint64_t memor
 struct stage_input {
 	struct input input;
 	struct skipped skipped;
+	struct reach reach;
 	int fd;
 };
 
@@ -26,8 +27,23 @@ int stage_input_open_pieces(struct stage_input *in, const struct options *o, str
     MUST_CHECK;
 void stage_input_free(struct stage_input *in);
 
-/* Add the segments that the operands or --segments-from name, or else standard input's. */
-int stage_add_segments(struct runs *runs, const struct options *o, struct error *e) MUST_CHECK;
+/* The segments that the operands or --segments-from name, or else standard input's. */
+struct stage_segments {
+	struct runs runs;
+	struct sort_settings settings;
+	struct pass pass;
+	struct fetch *fetch;
+};
+
+/* Add them, fetched if that is asked for. combiner is as above. Free them even on failure. */
+int stage_segments_open(struct stage_segments *s, const struct options *o, struct command *combiner,
+                        struct error *e) MUST_CHECK;
+void stage_segments_free(struct stage_segments *s);
+/* Fail if they have several partitions, and -p has not chosen one. */
+int stage_check_partition(const struct runs *runs, const struct options *o, struct error *e)
+    MUST_CHECK;
+/* Merge them into one segment: all that mr-merge and mr-fetch do. */
+int stage_merge(struct options *o, struct error *e) MUST_CHECK;
 
 /* A segment for -o, which appears only when it is whole, or for standard output. */
 struct segment_output {

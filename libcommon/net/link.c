@@ -2,42 +2,55 @@
 
 #include <errno.h>
 #include <stdlib.h>
-#include <sys/socket.h>
-#include <sys/un.h>
-#include <unistd.h>
 
 #include "base/memory.h"
 
-enum { READ_SIZE = 64 * 1024 };
+enum { READ_SIZE = 64 * 1024, CONGESTION = 64 * 1024 };
 
 struct link {
-	int fd;
+	struct connection connection;
 	struct event *readable, *writable;
 	struct buffer in, out;
+	size_t sent; /* of out */
 	size_t longest_line;
 	line_handler *handle;
 	void *context;
+	bool handling, freed;
 };
+
+/* A master has a link for each worker, and most are idle. */
+static void
+release_if_empty(struct buffer *b)
+{
+	if (b->size == 0)
+		buffer_free(b);
+}
 
 static void
 on_readable(evutil_socket_t fd, short what, void *link)
 {
 	struct link *l = link;
-	ssize_t got = read(fd, buffer_reserve(&l->in, READ_SIZE), READ_SIZE);
-	char *next = l->in.data;
+	char chunk[READ_SIZE], *next;
+	const ssize_t got = connection_read(&l->connection, chunk, sizeof chunk);
 	struct words line;
 
-	(void)what;
+	(void)fd, (void)what;
 	if (got < 0 && (errno == EAGAIN || errno == EINTR))
 		return;
-	l->in.size += (size_t)MAX(got, 0);
-	while (words_next_line(&next, l->in.data + l->in.size, &line))
+	buffer_add(&l->in, (struct bytes){chunk, (size_t)MAX(got, 0)});
+	next = buffer_string(&l->in);
+	l->handling = true;
+	while (!l->freed && words_next_line(&next, l->in.data + l->in.size, &line))
 		l->handle(&line, l->context);
 	buffer_drop_front(&l->in, (size_t)(next - l->in.data));
-	if (got <= 0 || l->in.size > l->longest_line) {
+	if (!l->freed && (got <= 0 || l->in.size > l->longest_line)) {
 		event_del(l->readable);
 		l->handle(NULL, l->context);
 	}
+	l->handling = false;
+	release_if_empty(&l->in);
+	if (l->freed)
+		link_free(l);
 }
 
 /* A peer that has gone is noticed by reading, which also gets its last words. */
@@ -45,27 +58,37 @@ static void
 on_writable(evutil_socket_t fd, short what, void *link)
 {
 	struct link *l = link;
-	ssize_t put = write(fd, l->out.data, l->out.size);
+	ssize_t put = 0;
 
-	(void)what;
-	if (put >= 0 || (errno != EAGAIN && errno != EINTR))
-		buffer_drop_front(&l->out, put >= 0 ? (size_t)put : l->out.size);
-	if (l->out.size > 0)
+	(void)fd, (void)what;
+	while (l->sent < l->out.size &&
+	       (put = connection_write(&l->connection,
+	                               bytes_after(buffer_bytes(&l->out), l->sent))) > 0)
+		l->sent += (size_t)put;
+	if (put < 0 && (errno == EAGAIN || errno == EINTR))
 		event_add(l->writable, NULL);
+	else
+		l->sent = l->out.size;
+	if (l->sent >= l->out.size / 2) {
+		buffer_drop_front(&l->out, l->sent);
+		l->sent = 0;
+	}
+	release_if_empty(&l->out);
 }
 
 struct link *
-link_new(struct event_base *base, int fd, size_t longest_line, line_handler *handle, void *context)
+link_new(struct event_base *base, struct connection c, size_t longest_line, line_handler *handle,
+         void *context)
 {
 	struct link *l = allocate(1, sizeof *l);
 
-	*l = (struct link){fd,
-	                   event_new(base, fd, EV_READ | EV_PERSIST, on_readable, l),
-	                   event_new(base, fd, EV_WRITE, on_writable, l),
+	*l = (struct link){c,
+	                   event_new(base, c.fd, EV_READ | EV_PERSIST, on_readable, l),
+	                   event_new(base, c.fd, EV_WRITE, on_writable, l),
 	                   .longest_line = longest_line,
 	                   .handle = handle,
 	                   .context = context};
-	evutil_make_socket_nonblocking(fd);
+	evutil_make_socket_nonblocking(c.fd);
 	event_add(l->readable, NULL);
 	return l;
 }
@@ -75,43 +98,56 @@ link_send(struct link *l, struct bytes lines)
 {
 	const bool was_idle = l->out.size == 0;
 
+	if (lines.size == 0)
+		return;
 	buffer_add(&l->out, lines);
-	if (was_idle && lines.size > 0)
-		on_writable(l->fd, EV_WRITE, l);
+	if (was_idle)
+		on_writable(-1, EV_WRITE, l);
+}
+
+void
+link_say(struct link *l, const char *shape, ...)
+{
+	struct buffer line = {0};
+	va_list words;
+
+	va_start(words, shape);
+	words_add_list(&line, shape, words);
+	va_end(words);
+	link_send(l, buffer_bytes(&line));
+	buffer_free(&line);
+}
+
+bool
+link_is_congested(const struct link *l)
+{
+	return l->out.size - l->sent > CONGESTION;
+}
+
+void
+link_pause(struct link *l, bool paused)
+{
+	if (paused)
+		event_del(l->readable);
+	else
+		event_add(l->readable, NULL);
+}
+
+int
+link_fd(const struct link *l)
+{
+	return l->connection.fd;
 }
 
 void
 link_free(struct link *l)
 {
-	if (l == NULL)
+	if (l == NULL || (l->freed = l->handling))
 		return;
 	event_free(l->readable);
 	event_free(l->writable);
-	close(l->fd);
+	connection_close(&l->connection);
 	buffer_free(&l->in);
 	buffer_free(&l->out);
 	free(l);
-}
-
-int
-link_connect(const char *address, struct error *e)
-{
-	struct sockaddr_un name = {.sun_family = AF_UNIX};
-	socklen_t size = sizeof name;
-	int fd;
-
-	if (strcmp(address, "-") == 0)
-		return getsockname(STDIN_FILENO, (struct sockaddr *)&name, &size) == 0
-		           ? STDIN_FILENO
-		           : fail_errno(e, "standard input");
-	if (strlen(address) >= sizeof name.sun_path)
-		return fail(e, FAULT_USAGE, "%s: the path is too long for a socket", SHOW(address));
-	memcpy(name.sun_path, address, strlen(address));
-	if ((fd = socket(AF_UNIX, SOCK_STREAM | SOCK_CLOEXEC, 0)) >= 0 &&
-	    connect(fd, (struct sockaddr *)&name, sizeof name) == 0)
-		return fd;
-	fail_errno(e, "%s: cannot connect", SHOW(address));
-	if (fd >= 0)
-		close(fd);
-	return -1;
 }

@@ -1,10 +1,10 @@
-/* link.h - lines of words over a socket or from a pipe, in an event loop. */
+/* link.h - lines of words over a connection or from a pipe, in an event loop. */
 #pragma once
 
 #include <event2/event.h>
 
-#include "base/error.h"
 #include "base/words.h"
+#include "net/connection.h"
 
 /* Given each line, and then NULL once: at the end, on an error, or after a line that is too long.
  */
@@ -12,13 +12,17 @@ typedef void line_handler(struct words *line, void *context);
 
 struct link;
 
-/* Takes the descriptor. The handler may free the link when it is given NULL, and only then. */
-struct link *link_new(struct event_base *base, int fd, size_t longest_line, line_handler *handle,
-                      void *context);
+/* Takes the connection. The handler may free the link. */
+struct link *link_new(struct event_base *base, struct connection c, size_t longest_line,
+                      line_handler *handle, void *context);
 /* Never blocks: what the other end cannot take yet is queued. */
 void link_send(struct link *l, struct bytes lines);
+/* Send one line, given as to words_add. */
+void link_say(struct link *l, const char *shape, ...);
+/* Is so much queued that a sender with much more to say should wait? */
+bool link_is_congested(const struct link *l);
+/* Stop reading, or go on. */
+void link_pause(struct link *l, bool paused);
+int link_fd(const struct link *l);
 /* Accepts NULL. */
 void link_free(struct link *l);
-
-/* A connected socket: address is the path of a Unix socket, or "-" for standard input. */
-int link_connect(const char *address, struct error *e) MUST_CHECK;

@@ -2,11 +2,11 @@
 
 #include <stdlib.h>
 
-#include "base/memory.h"
 #include "sched/state.h"
 
 /* A task that takes its worker or its own output down each time must not go on for ever. */
 enum { SETBACKS_MOST = 32, FAILURES_BEFORE_SKIPPING = 2 };
+#define COPIED ((double)PROGRESS_COPIED / PROGRESS_WHOLE)
 
 struct sched *
 sched_new(const struct sched_policy *policy)
@@ -14,6 +14,7 @@ sched_new(const struct sched_policy *policy)
 	struct sched *s = allocate(1, sizeof *s);
 
 	s->policy = *policy;
+	host_at(s, 0, 0);
 	return s;
 }
 
@@ -24,16 +25,25 @@ sched_free(struct sched *s)
 		return;
 	for (enum phase phase = 0; phase < PHASE_COUNT; phase++) {
 		free(s->phases[phase].tasks);
-		free(s->phases[phase].retries);
+		free(s->phases[phase].fresh.items);
+		free(s->phases[phase].retries.items);
 	}
+	for (struct running *r = LIST_FIRST(&s->running), *next; r != NULL; r = next) {
+		next = LIST_NEXT(r, all);
+		free(r);
+	}
+	for (size_t i = 0; i < s->host_count; i++)
+		free(s->hosts[i].maps.items);
+	free(s->hosts);
+	free(s->rack_maps);
 	free(s->workers);
-	free(s->running);
+	free(s->idle);
 	free(s->orders);
 	free(s);
 }
 
-static void
-issue(struct sched *s, enum order_kind kind, struct attempt_id id, uint32_t worker)
+void
+sched_issue(struct sched *s, enum order_kind kind, struct attempt_id id, uint32_t worker)
 {
 	struct sched_order order = {kind, id, worker};
 
@@ -43,64 +53,91 @@ issue(struct sched *s, enum order_kind kind, struct attempt_id id, uint32_t work
 }
 
 static void
-add_task(struct phase_state *p, uint64_t size)
+add_task(struct sched *s, enum phase phase, const struct sched_event *event)
 {
-	struct task task = {.size = size};
+	struct phase_state *p = &s->phases[phase];
+	const struct task task = {.size = event->size, .host = event->host};
+	const uint32_t number = (uint32_t)p->count;
 
 	APPEND(p->tasks, p->count, task);
-	p->size += size + 1;
+	p->size += task.size + 1;
+	p->waiting++;
+	if (task.host == 0) {
+		queue_add(&p->fresh, number);
+		return;
+	}
+	host_at(s, task.host, event->rack)->serves |= event->needs_host;
+	place_map(s, number);
 }
 
-/* Every change of state is made here, which keeps the counts and the queue true. */
-static void
-set_state(struct sched *s, struct attempt_id id, enum task_state state)
+void
+sched_set_state(struct sched *s, struct attempt_id id, enum task_state state)
 {
 	struct phase_state *p = &s->phases[id.phase];
 	struct task *task = task_of(s, id);
 	bool was_finished = task->state >= TASK_DONE, is_finished = state >= TASK_DONE;
 
+	p->waiting += (uint32_t)((state == TASK_WAITING) - (task->state == TASK_WAITING));
 	p->done += (uint32_t)((state == TASK_DONE) - (task->state == TASK_DONE));
 	p->abandoned += (uint32_t)((state == TASK_ABANDONED) - (task->state == TASK_ABANDONED));
 	p->finished_size += (uint64_t)(is_finished - was_finished) * (task->size + 1);
 	task->state = (uint8_t)state;
 	if (state == TASK_WAITING)
-		APPEND(p->retries, p->retry_count, id.task);
+		queue_add(&p->retries, id.task);
+}
+
+static void
+stop_copying(struct sched *s, struct running *r)
+{
+	s->copying_slots -= r->copying ? r->slots : 0;
+	r->copying = false;
+}
+
+/* Its task no longer counts on it. */
+static void
+write_off(struct sched *s, struct running *r)
+{
+	stop_copying(s, r);
+	task_of(s, r->id)->running--;
+	s->phases[r->id.phase].running--;
+}
+
+static void
+kill_attempt(struct sched *s, struct running *r)
+{
+	write_off(s, r);
+	r->doomed = true;
+	sched_issue(s, ORDER_KILL, r->id, r->worker);
 }
 
 static void
 kill_attempts(struct sched *s, struct attempt_id of_task)
 {
-	for (size_t i = 0; i < s->running_count; i++) {
-		struct running *r = &s->running[i];
-
-		if (r->id.phase == of_task.phase && r->id.task == of_task.task && !r->doomed) {
-			r->doomed = true;
-			task_of(s, r->id)->running--;
-			issue(s, ORDER_KILL, r->id, r->worker);
-		}
-	}
+	for (struct running *r = task_of(s, of_task)->alive; r != NULL; r = r->twin)
+		if (!r->doomed)
+			kill_attempt(s, r);
 }
 
 static void
 revoke_commit(struct sched *s, struct attempt_id id)
 {
 	id.number = task_of(s, id)->committed;
-	issue(s, ORDER_REVOKE, id, 0);
-	set_state(s, id, TASK_WAITING);
+	sched_issue(s, ORDER_REVOKE, id, 0);
+	sched_set_state(s, id, TASK_WAITING);
 }
 
 /* A map's output has changed, so what was made from the old one cannot be mixed with the new. */
 static void
 redo_reducers(struct sched *s)
 {
-	for (uint32_t i = 0; i < s->phases[PHASE_REDUCE].fresh; i++) {
+	for (uint32_t i = 0; i < s->phases[PHASE_REDUCE].count; i++) {
 		struct attempt_id id = {PHASE_REDUCE, i};
 
 		if (task_of(s, id)->state == TASK_DONE) {
 			revoke_commit(s, id);
 		} else if (task_of(s, id)->state == TASK_RUNNING) {
 			kill_attempts(s, id);
-			set_state(s, id, TASK_WAITING);
+			sched_set_state(s, id, TASK_WAITING);
 		}
 	}
 }
@@ -114,17 +151,17 @@ check_abandoned(struct sched *s, enum phase phase)
 	/* Until the input has ended, the number of tasks is not known. */
 	if (p->abandoned > 0 && (share == 0 || s->input_ended) &&
 	    100.0 * p->abandoned > share * (double)p->count)
-		issue(s, ORDER_FAIL, p->last_abandoned, 0);
+		sched_issue(s, ORDER_FAIL, p->last_abandoned, 0);
 }
 
 static void
 abandon(struct sched *s, struct attempt_id id)
 {
 	kill_attempts(s, id);
-	set_state(s, id, TASK_ABANDONED);
+	sched_set_state(s, id, TASK_ABANDONED);
 	s->phases[id.phase].last_abandoned = id;
 	if (s->policy.max_failed[id.phase] > 0)
-		issue(s, ORDER_ABANDON, id, 0);
+		sched_issue(s, ORDER_ABANDON, id, 0);
 	check_abandoned(s, id.phase);
 	if (task_of(s, id)->was_read)
 		redo_reducers(s);
@@ -134,14 +171,34 @@ static void
 retry_unless_running(struct sched *s, struct attempt_id id)
 {
 	if (task_of(s, id)->running == 0)
-		set_state(s, id, TASK_WAITING);
+		sched_set_state(s, id, TASK_WAITING);
+}
+
+void
+sched_preempt(struct sched *s, struct running *r)
+{
+	kill_attempt(s, r);
+	r->preempted = true;
+	s->preempted++;
+	retry_unless_running(s, r->id);
 }
 
 static void
 note_setback(struct sched *s, struct attempt_id id)
 {
 	if (++task_of(s, id)->setbacks > SETBACKS_MOST)
-		issue(s, ORDER_FAIL, id, 0);
+		sched_issue(s, ORDER_FAIL, id, 0);
+}
+
+/* Time spent waiting for maps does not make a reducer a straggler. */
+static void
+start_reducers_clocks(struct sched *s, double now)
+{
+	struct running *r;
+
+	LIST_FOREACH (r, &s->running, all)
+		if (r->copying)
+			r->started = r->advanced = now;
 }
 
 static void
@@ -155,10 +212,16 @@ succeed(struct sched *s, const struct running *r, const struct sched_event *even
 		redo_reducers(s);
 	task->digest = event->digest;
 	task->committed = r->id.number;
-	set_state(s, r->id, TASK_DONE);
-	issue(s, ORDER_COMMIT, r->id, r->worker);
+	task->holder = event->holder;
+	s->has_orphans |= task->holder > 0 && worker_at(s, task->holder - 1)->lost;
+	sched_set_state(s, r->id, TASK_DONE);
+	sched_issue(s, ORDER_COMMIT, r->id, r->worker);
+	if (r->id.phase == PHASE_MAP && sched_is_finished(s, PHASE_MAP))
+		start_reducers_clocks(s, now);
 	if (event->kind == EVENT_ADOPTED)
 		return;
+	s->workers[r->worker].successes++;
+	s->successes++;
 	p->shortest = p->timed++ == 0 ? now - r->started : MIN(p->shortest, now - r->started);
 	p->timed_seconds += now - r->started;
 	p->timed_size += (double)r->size;
@@ -189,24 +252,46 @@ count_failure(struct sched *s, const struct running *r, enum fault fault)
 static void
 handle_failure(struct sched *s, const struct running *r, enum fault fault)
 {
-	if (fault == FAULT_UNRUNNABLE || fault == FAULT_USAGE)
-		issue(s, ORDER_FAIL, r->id, 0);
+	struct task *task = task_of(s, r->id);
+
+	if (fault != FAULT_DATA && fault != FAULT_MEMORY)
+		blame_worker(s, r->worker, task);
+	/* A program that is missing on one machine may be there on the next. */
+	if (fault == FAULT_USAGE ||
+	    (fault == FAULT_UNRUNNABLE && (!has_untried_worker(s, task) ||
+	                                   task->failures + 1U >= s->policy.attempts[r->id.phase])))
+		sched_issue(s, ORDER_FAIL, r->id, 0);
 	else if (count_failure(s, r, fault))
 		retry_unless_running(s, r->id);
 	else
 		abandon(s, r->id);
 }
 
+static struct running
+take_out(struct sched *s, struct running *r)
+{
+	const struct running copy = *r;
+	struct running **link = &task_of(s, r->id)->alive;
+
+	if (!r->doomed)
+		write_off(s, r);
+	s->preempted -= r->preempted;
+	worker_load(s, r, -1);
+	while (*link != r)
+		link = &(*link)->twin;
+	*link = r->twin;
+	LIST_REMOVE(r, all);
+	free(r);
+	return copy;
+}
+
 static void
 end_attempt(struct sched *s, struct running *found, const struct sched_event *event, double now)
 {
-	const struct running r = *found;
+	const struct running r = take_out(s, found);
 	const bool good = event->kind == EVENT_SUCCEEDED || event->kind == EVENT_ADOPTED;
 
-	*found = s->running[--s->running_count];
-	s->workers[r.worker].taken -= r.slots;
 	if (!r.doomed) {
-		task_of(s, r.id)->running--;
 		if (good) {
 			succeed(s, &r, event, now);
 			return;
@@ -220,7 +305,7 @@ end_attempt(struct sched *s, struct running *found, const struct sched_event *ev
 			retry_unless_running(s, r.id);
 		}
 	}
-	issue(s, ORDER_DISCARD, r.id, r.worker);
+	sched_issue(s, ORDER_DISCARD, r.id, r.worker);
 }
 
 static void
@@ -231,9 +316,26 @@ lose_output(struct sched *s, struct attempt_id id)
 
 	if (task == NULL || task->state != TASK_DONE || task->committed != id.number)
 		return;
+	if (task->holder > 0 && !s->workers[task->holder - 1].lost)
+		blame_worker(s, task->holder - 1, task);
 	task->was_read = true;
 	note_setback(s, id);
 	revoke_commit(s, id);
+}
+
+/* What lost workers held is made again only if a reducer has yet to copy it. */
+static void
+redo_orphans(struct sched *s)
+{
+	const struct phase_state *maps = &s->phases[PHASE_MAP];
+
+	if (!s->has_orphans ||
+	    (s->input_ended && s->phases[PHASE_REDUCE].waiting + s->copying_slots == 0))
+		return;
+	s->has_orphans = false;
+	for (uint32_t i = 0; i < maps->count; i++)
+		if (maps->tasks[i].holder > 0 && s->workers[maps->tasks[i].holder - 1].lost)
+			lose_output(s, (struct attempt_id){PHASE_MAP, i, maps->tasks[i].committed});
 }
 
 static void
@@ -241,21 +343,46 @@ lose_worker(struct sched *s, uint32_t worker, double now)
 {
 	const struct sched_event killed = {EVENT_KILLED};
 
-	for (size_t i = s->running_count; i-- > 0;)
-		if (s->running[i].worker == worker)
-			end_attempt(s, &s->running[i], &killed, now);
-	if (worker < s->worker_count)
-		s->workers[worker].slots = 0;
+	for (struct running *r = LIST_FIRST(&s->running), *next; r != NULL; r = next) {
+		next = LIST_NEXT(r, all);
+		if (r->worker == worker)
+			end_attempt(s, r, &killed, now);
+	}
+	worker_leave(s, worker);
+	for (size_t i = 0; i < s->phases[PHASE_MAP].count; i++)
+		s->has_orphans |= s->phases[PHASE_MAP].tasks[i].holder == worker + 1;
+}
+
+static struct running *
+find_running(const struct sched *s, struct attempt_id id)
+{
+	struct running *r = id.task < s->phases[id.phase].count ? task_of(s, id)->alive : NULL;
+
+	while (r != NULL && r->id.number != id.number)
+		r = r->twin;
+	return r;
+}
+
+bool
+sched_is_finished(const struct sched *s, enum phase phase)
+{
+	return s->input_ended &&
+	       s->phases[phase].done + s->phases[phase].abandoned == s->phases[phase].count;
+}
+
+bool
+sched_awaits_host(const struct sched *s, uint32_t host)
+{
+	return host < s->host_count && s->hosts[host].serves && s->hosts[host].workers == 0 &&
+	       queue_length(&s->hosts[host].maps) > 0;
 }
 
 static void
 tell_of_attempt(struct sched *s, const struct sched_event *event, double now)
 {
-	struct running *r = s->running, *end = r + s->running_count;
+	struct running *r = find_running(s, event->attempt);
 
-	while (r < end && !same_attempt(r->id, event->attempt))
-		r++;
-	if (r == end)
+	if (r == NULL)
 		return;
 	if (event->kind != EVENT_PROGRESS) {
 		end_attempt(s, r, event, now);
@@ -264,27 +391,25 @@ tell_of_attempt(struct sched *s, const struct sched_event *event, double now)
 	r->advanced = now;
 	r->fraction = event->fraction;
 	r->size = MAX(r->size, event->size);
+	if (r->fraction >= COPIED)
+		stop_copying(s, r);
 }
 
 void
 sched_tell(struct sched *s, const struct sched_event *event, double now)
 {
-	const struct worker absent = {0};
-
 	switch (event->kind) {
 	case EVENT_MAP_ADDED:
-		add_task(&s->phases[PHASE_MAP], event->size);
+		add_task(s, PHASE_MAP, event);
 		break;
 	case EVENT_INPUT_ENDED:
 		s->input_ended = true;
 		while (s->phases[PHASE_REDUCE].count < event->count)
-			add_task(&s->phases[PHASE_REDUCE], 0);
+			add_task(s, PHASE_REDUCE, &(struct sched_event){0});
 		check_abandoned(s, PHASE_MAP);
 		break;
 	case EVENT_WORKER_JOINED:
-		while (s->worker_count <= event->worker)
-			APPEND(s->workers, s->worker_count, absent);
-		s->workers[event->worker].slots = event->count;
+		worker_join(s, event);
 		break;
 	case EVENT_WORKER_LOST:
 		lose_worker(s, event->worker, now);
@@ -293,84 +418,20 @@ sched_tell(struct sched *s, const struct sched_event *event, double now)
 		lose_output(s, event->attempt);
 		break;
 	default:
-		if (s->running_count > 0)
-			tell_of_attempt(s, event, now);
+		tell_of_attempt(s, event, now);
 	}
-}
-
-static bool
-is_finished(const struct sched *s, enum phase phase)
-{
-	return s->input_ended &&
-	       s->phases[phase].done + s->phases[phase].abandoned == s->phases[phase].count;
-}
-
-/* Few reducers share all the slots between them, unless some must stay idle for backups. */
-static uint32_t
-slots_for(const struct sched *s, struct attempt_id id, const struct worker *w)
-{
-	if (task_of(s, id)->wide)
-		return w->slots;
-	if (id.phase == PHASE_REDUCE && !s->policy.speculation[PHASE_REDUCE])
-		return (uint32_t)MAX(w->slots / s->phases[PHASE_REDUCE].count, 1);
-	return 1;
-}
-
-static bool
-start(struct sched *s, struct attempt_id id, double now, struct sched_order *order)
-{
-	struct task *task = task_of(s, id);
-	struct running r = {.started = now, .advanced = now, .size = task->size};
-
-	for (;; r.worker++) {
-		if (r.worker == s->worker_count)
-			return false;
-		r.slots = slots_for(s, id, &s->workers[r.worker]);
-		if (r.slots > 0 &&
-		    s->workers[r.worker].taken + r.slots <= s->workers[r.worker].slots)
-			break;
-	}
-	r.id = (struct attempt_id){id.phase, id.task, task->attempts++};
-	r.skipping = s->policy.skip_bad[id.phase] && task->skipping;
-	APPEND(s->running, s->running_count, r);
-	s->workers[r.worker].taken += r.slots;
-	task->running++;
-	set_state(s, id, TASK_RUNNING);
-	*order = (struct sched_order){ORDER_START, r.id, r.worker, r.slots, r.skipping};
-	return true;
-}
-
-/* Retries go first, so that a job that is going to fail does so soon. */
-static bool
-start_next(struct sched *s, enum phase phase, double now, struct sched_order *order)
-{
-	struct phase_state *p = &s->phases[phase];
-	const struct running *straggler;
-
-	if (p->retry_first < p->retry_count) {
-		if (!start(s, (struct attempt_id){phase, p->retries[p->retry_first]}, now, order))
-			return false;
-		if (++p->retry_first == p->retry_count)
-			p->retry_first = p->retry_count = 0;
-		return true;
-	}
-	if (p->fresh < p->count)
-		return start(s, (struct attempt_id){phase, (uint32_t)p->fresh}, now, order) &&
-		       ++p->fresh > 0;
-	straggler =
-	    s->input_ended && s->policy.speculation[phase] ? find_straggler(s, phase, now) : NULL;
-	return straggler != NULL && start(s, straggler->id, now, order);
 }
 
 bool
 sched_next(struct sched *s, double now, struct sched_order *order)
 {
-	if (is_finished(s, PHASE_MAP) && is_finished(s, PHASE_REDUCE))
-		issue(s, ORDER_FINISH, (struct attempt_id){0}, 0);
+	redo_orphans(s);
+	if (sched_is_finished(s, PHASE_MAP) && sched_is_finished(s, PHASE_REDUCE))
+		sched_issue(s, ORDER_FINISH, (struct attempt_id){0}, 0);
+	if (s->order_count == 0 && !s->over && assign_next(s, now, order))
+		return true;
 	if (s->order_count == 0)
-		return !s->over &&
-		       start_next(s, is_finished(s, PHASE_MAP) ? PHASE_REDUCE : PHASE_MAP, now,
-		                  order);
+		return false;
 	*order = s->orders[s->order_first++];
 	if (s->order_first == s->order_count)
 		s->order_first = s->order_count = 0;
@@ -383,9 +444,9 @@ sched_progress(const struct sched *s, enum phase phase)
 	const struct phase_state *p = &s->phases[phase];
 	struct sched_progress progress = {(uint32_t)p->count, p->done + p->abandoned};
 	double size = (double)p->finished_size;
+	const struct running *r;
 
-	for (size_t i = 0; i < s->running_count; i++) {
-		const struct running *r = &s->running[i];
+	LIST_FOREACH (r, &s->running, all) {
 
 		if (r->id.phase == phase && !r->doomed) {
 			progress.running++;

@@ -13,15 +13,18 @@ struct sched_policy {
 	bool speculation[PHASE_COUNT];
 	double max_failed[PHASE_COUNT]; /* percent */
 	bool skip_bad[PHASE_COUNT];
+	bool shuffles;     /* reducers copy their input first, and can begin that while maps run */
+	double slow_start; /* the percentage of maps that must be done by then */
 };
 
 enum event_kind {
-	EVENT_MAP_ADDED,     /* size */
+	EVENT_MAP_ADDED,     /* size; host, rack and needs_host if its input has a home */
 	EVENT_INPUT_ENDED,   /* count: of reducers */
-	EVENT_WORKER_JOINED, /* worker, a number not used before; count: of slots */
+	EVENT_WORKER_JOINED, /* worker, a number not used before; count: of slots; most, host, rack
+	                      */
 	EVENT_WORKER_LOST,   /* worker */
 	EVENT_PROGRESS,      /* attempt, fraction, and size if it is known */
-	EVENT_SUCCEEDED,     /* attempt, digest */
+	EVENT_SUCCEEDED,     /* attempt, digest, holder */
 	EVENT_ADOPTED,       /* the same, for work that an earlier run did */
 	EVENT_FAILED,        /* attempt, fault */
 	EVENT_KILLED,        /* attempt: it was ended from outside */
@@ -36,6 +39,10 @@ struct sched_event {
 	uint64_t size, digest;
 	double fraction;
 	enum fault fault;
+	uint32_t most[PHASE_COUNT]; /* attempts at once; 0 for as many as there are slots */
+	uint32_t host, rack;        /* small numbers from 1, or 0 for none */
+	bool needs_host;            /* only a worker on that host can serve the input */
+	uint32_t holder; /* one more than the worker that the output is lost with, or 0 for none */
 };
 
 enum order_kind {
@@ -45,15 +52,20 @@ enum order_kind {
 	ORDER_DISCARD, /* the attempt has ended, and its output is not wanted */
 	ORDER_REVOKE,  /* a commit is taken back, and the task will run again */
 	ORDER_ABANDON, /* the job goes on without the task, of which this was the last attempt */
+	ORDER_BAR,     /* no attempt: the worker gets no more while there are others */
 	ORDER_FINISH,  /* the last order: every task is committed or abandoned */
 	ORDER_FAIL,    /* the last order: this attempt's failure ends the job */
 };
+
+/* How far an attempt is from its input's host, if that has one. */
+enum locality { LOCALITY_NONE, LOCALITY_HOST, LOCALITY_RACK, LOCALITY_FAR };
 
 struct sched_order {
 	enum order_kind kind;
 	struct attempt_id attempt;
 	uint32_t worker, slots;
 	bool skipping; /* the attempt is to leave out bad records */
+	enum locality locality;
 };
 
 struct sched;
@@ -70,3 +82,7 @@ struct sched_progress {
 };
 
 struct sched_progress sched_progress(const struct sched *s, enum phase phase);
+/* Is every task of the phase committed or abandoned, with no more to come? */
+bool sched_is_finished(const struct sched *s, enum phase phase);
+/* Do maps wait for a worker on this host? */
+bool sched_awaits_host(const struct sched *s, uint32_t host);

@@ -1,14 +1,21 @@
 /* state.h - the scheduler's state, which grows with maps plus reducers. For its own files only. */
 #pragma once
 
+#include <sys/queue.h>
+
+#include "base/memory.h"
 #include "sched/sched.h"
 
 enum task_state { TASK_WAITING, TASK_RUNNING, TASK_DONE, TASK_ABANDONED };
+enum { SHUNNED_MOST = 3 };
 
 struct task {
 	uint64_t size, digest;
-	uint32_t attempts;  /* started so far */
-	uint32_t committed; /* which attempt, when it is done */
+	struct running *alive;          /* its attempts that have not ended, doomed ones too */
+	uint32_t attempts;              /* started so far */
+	uint32_t committed;             /* which attempt, when it is done */
+	uint32_t host, holder;          /* as in its events */
+	uint32_t shunned[SHUNNED_MOST]; /* one more than each worker that it last failed on */
 	uint16_t failures;
 	uint16_t setbacks; /* attempts lost through no fault of the task */
 	uint8_t state, running;
@@ -17,43 +24,91 @@ struct task {
 	bool wide;     /* it needs all of a worker's memory */
 };
 
+/* Of tasks, oldest first. */
+struct queue {
+	uint32_t *items;
+	size_t first, count;
+};
+
+static inline size_t
+queue_length(const struct queue *q)
+{
+	return q->count - q->first;
+}
+
+static inline void
+queue_add(struct queue *q, uint32_t task)
+{
+	if (q->first == q->count)
+		q->first = q->count = 0;
+	APPEND(q->items, q->count, task);
+}
+
 struct phase_state {
 	struct task *tasks;
 	size_t count;
-	size_t fresh;      /* tasks from here on have never been started */
-	uint32_t *retries; /* tasks before that which are waiting again, oldest first */
-	size_t retry_first, retry_count;
-	uint32_t done, abandoned;
+	struct queue fresh; /* never started, and at home on any host */
+	struct queue retries;
+	uint32_t waiting, done, abandoned;
+	uint32_t running; /* attempts that are not doomed */
 	struct attempt_id last_abandoned;
 	uint64_t size, finished_size;
 
 	/* Of attempts that succeeded: how long work takes. */
 	uint32_t timed;
 	double timed_seconds, timed_size, shortest;
+	double next_survey; /* for stragglers */
 };
 
 struct running {
+	LIST_ENTRY(running) all; /* newest first */
+	struct running *twin;    /* the next of its task */
 	struct attempt_id id;
 	uint32_t worker, slots;
 	double started, advanced; /* when it last reported progress */
 	double fraction;
 	uint64_t size;
 	bool skipping;
-	bool doomed; /* it has been ordered killed */
+	bool copying; /* a reducer that still needs the maps' outputs */
+	bool doomed;  /* it has been ordered killed */
+	bool preempted;
 };
 
 struct worker {
-	uint32_t slots, taken; /* no slots once it is lost */
+	uint32_t slots, taken; /* no slots until it joins, or once it is lost */
+	uint32_t most[PHASE_COUNT], attempts[PHASE_COUNT];
+	uint32_t host;
+	uint32_t idle_place; /* one more than its place among the idle, or 0 */
+	uint32_t successes, failures;
+	bool barred, lost;
+};
+
+struct host {
+	struct queue maps; /* waiting, with their input here */
+	uint32_t rack, workers;
+	bool serves; /* that input can be read only while it has a worker */
 };
 
 struct sched {
 	struct sched_policy policy;
 	struct phase_state phases[PHASE_COUNT];
 	bool input_ended, over;
+	LIST_HEAD(, running) running;
+	uint32_t copying_slots, preempted;
+	bool has_orphans; /* outputs whose worker is lost, though no reducer has missed them yet */
+
 	struct worker *workers;
 	size_t worker_count;
-	struct running *running;
-	size_t running_count;
+	uint32_t *idle; /* the workers that have a free slot */
+	size_t idle_count;
+	uint32_t present, usable; /* workers; the usable are not barred */
+	uint64_t slots, successes, failures;
+
+	struct host *hosts;
+	size_t host_count;
+	uint32_t *rack_maps; /* how many wait on each rack's hosts */
+	size_t rack_count, placed_maps;
+
 	struct sched_order *orders;
 	size_t order_first, order_count;
 };
@@ -64,5 +119,37 @@ task_of(const struct sched *s, struct attempt_id id)
 	return &s->phases[id.phase].tasks[id.task];
 }
 
-/* The running attempt of a phase that most needs a backup, or NULL. */
+static inline bool
+is_readable(const struct host *h)
+{
+	return !h->serves || h->workers > 0;
+}
+
+/* sched.c */
+void sched_issue(struct sched *s, enum order_kind kind, struct attempt_id id, uint32_t worker);
+/* Every change of state is made here, which keeps the counts and the queues true. */
+void sched_set_state(struct sched *s, struct attempt_id id, enum task_state state);
+/* Kill a reducer to make room. That is neither a failure nor a setback. */
+void sched_preempt(struct sched *s, struct running *r);
+
+/* workers.c */
+struct worker *worker_at(struct sched *s, uint32_t number);
+struct host *host_at(struct sched *s, uint32_t number, uint32_t rack);
+void worker_join(struct sched *s, const struct sched_event *event);
+void worker_leave(struct sched *s, uint32_t number);
+/* An attempt has started on it, or with change at -1 has ended. */
+void worker_load(struct sched *s, const struct running *r, int change);
+bool worker_is_usable(const struct sched *s, const struct worker *w);
+bool task_shuns(const struct task *task, uint32_t worker);
+/* Is there a usable worker on which the task has not just failed, and is not running? */
+bool has_untried_worker(const struct sched *s, const struct task *task);
+/* Keep the task away from the worker, and bar that if it fails far more than the others. */
+void blame_worker(struct sched *s, uint32_t number, struct task *task);
+
+/* assign.c */
+void place_map(struct sched *s, uint32_t task);
+/* Start an attempt, if one should be. It may instead issue an order that makes room. */
+bool assign_next(struct sched *s, double now, struct sched_order *order);
+
+/* straggler.c: the running attempt of a phase that most needs a backup, or NULL. */
 const struct running *find_straggler(const struct sched *s, enum phase phase, double now);

@@ -30,15 +30,14 @@ const struct running *
 find_straggler(const struct sched *s, enum phase phase, double now)
 {
 	const struct phase_state *p = &s->phases[phase];
-	const struct running *worst = NULL;
+	const struct running *worst = NULL, *r;
 	double worst_left = 0;
 
-	for (size_t i = 0; i < s->running_count; i++) {
-		const struct running *r = &s->running[i];
+	LIST_FOREACH (r, &s->running, all) {
 		double usual = usual_time(p, r->size), left = time_left(r, usual, now);
 
 		if (r->id.phase != phase || r->doomed || task_of(s, r->id)->running > 1 ||
-		    task_of(s, r->id)->wide ||
+		    task_of(s, r->id)->wide || !is_readable(&s->hosts[task_of(s, r->id)->host]) ||
 		    task_of(s, r->id)->failures >= s->policy.attempts[r->id.phase] ||
 		    now - r->started < LEAST_AGE)
 			continue;

@@ -5,9 +5,32 @@
 enum { HEAD_CHECK_AT = 20 };
 
 uint64_t
+block_place(uint64_t offset)
+{
+	return hash_number(offset, 0);
+}
+
+uint64_t
 block_checksum(struct bytes stored, uint64_t offset)
 {
-	return hash_bytes(stored, 0) ^ hash_number(offset, 0);
+	return hash_bytes(stored, 0) ^ block_place(offset);
+}
+
+void
+summary_add_block(struct segment_summary *summary, const struct block_head *data)
+{
+	const uint64_t room = (uint64_t)data->plain_size +
+	                      (data->stored_size != data->plain_size ? data->stored_size : 0);
+
+	summary->largest_block = MAX(summary->largest_block, room);
+	summary->digest = hash_number(data->checksum, summary->digest);
+}
+
+void
+index_add_entry(struct buffer *index, uint64_t offset, struct bytes first_key)
+{
+	buffer_add(index, (struct bytes){(const char *)&offset, sizeof offset});
+	buffer_add_counted(index, bytes_head(first_key, INDEX_KEY_MOST));
 }
 
 static uint32_t

@@ -1,7 +1,7 @@
 /* format.h - the layout of a segment, shared by its writer and reader. See mr-segment(5). */
 #pragma once
 
-#include "base/bytes.h"
+#include "base/buffer.h"
 
 /* Structs of uint64_t are stored as they are in memory. */
 _Static_assert(__BYTE_ORDER == __LITTLE_ENDIAN, "segments are little-endian");
@@ -54,6 +54,10 @@ enum { GROUP_COUNTED = 1, GROUP_REPEATED = 2, GROUP_KEY_INSIDE = 4, GROUP_FLAG_B
 
 /* Seeded with the block's place, so that one that is moved, lost or doubled is noticed. */
 uint64_t block_checksum(struct bytes stored, uint64_t offset);
+/* What that place adds to the hash of the payload, by exclusive or. */
+uint64_t block_place(uint64_t offset);
+void summary_add_block(struct segment_summary *summary, const struct block_head *data);
+void index_add_entry(struct buffer *index, uint64_t offset, struct bytes first_key);
 void block_head_store(char *to, const struct block_head *head);
 /* False if the head fails its own check, so that a damaged size is never believed. */
 bool block_head_load(const char *from, struct block_head *head);

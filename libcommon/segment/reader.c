@@ -42,10 +42,8 @@ read_payload(struct segment_reader *r, struct buffer *to, struct error *e)
 	size_t size = r->head.stored_size;
 	char *stored;
 
-	if (r->head.kind == BLOCK_DATA && r->head.plain_size > r->context->block_limit)
-		return fail(e, FAULT_MEMORY,
-		            "%s: the segment holds a record too long for this --memory",
-		            SHOW(s->name));
+	if (segment_check_room(s, &r->head, r->context->block_limit, e) < 0)
+		return -1;
 	to->size = 0;
 	stored = buffer_reserve(to, size + BLOCK_HEAD_SIZE);
 	if (segment_read_bytes(s, r->offset + BLOCK_HEAD_SIZE, stored, size + BLOCK_HEAD_SIZE, e) <

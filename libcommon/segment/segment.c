@@ -100,6 +100,17 @@ segment_check_payload(const struct segment *s, uint64_t offset, const struct blo
 }
 
 int
+segment_check_room(const struct segment *s, const struct block_head *head, size_t block_limit,
+                   struct error *e)
+{
+	if (head->kind == BLOCK_DATA && head->plain_size > block_limit)
+		return fail(e, FAULT_MEMORY,
+		            "%s: the segment holds a record too long for this --memory",
+		            SHOW(s->name));
+	return 0;
+}
+
+int
 segment_read_block(const struct segment *s, uint64_t *offset, enum block_kind kind,
                    struct buffer *payload, struct error *e)
 {
@@ -237,6 +248,17 @@ segment_inspect(struct segment *s, uint32_t partition, struct order *o, struct s
 	}
 	buffer_free(&payload);
 	return result;
+}
+
+int
+segment_check_partition(const struct segment *s, const struct order *o, uint32_t partition,
+                        struct error *e)
+{
+	if (partition != ALL_PARTITIONS && partition >= o->partitions)
+		return fail(e, FAULT_USAGE,
+		            "%s: there is no partition %" PRIu32 ": the last is %" PRIu32,
+		            SHOW(s->name), partition, o->partitions - 1);
+	return 0;
 }
 
 int

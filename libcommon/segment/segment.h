@@ -32,6 +32,9 @@ struct segment segment_within(int fd, const char *name, uint64_t base, uint64_t 
  */
 int segment_inspect(struct segment *s, uint32_t partition, struct order *o, struct sample *sample,
                     struct error *e) MUST_CHECK;
+/* Fail if a segment of that order has no such partition. */
+int segment_check_partition(const struct segment *s, const struct order *o, uint32_t partition,
+                            struct error *e) MUST_CHECK;
 /* Let go of the descriptor where the segment can be opened again, and get it back. */
 void segment_park(struct segment *s);
 int segment_unpark(struct segment *s, struct error *e) MUST_CHECK;
@@ -51,6 +54,9 @@ int segment_check_head(const struct segment *s, uint64_t offset, const char *sto
                        struct block_head *head, struct error *e) MUST_CHECK;
 int segment_check_payload(const struct segment *s, uint64_t offset, const struct block_head *head,
                           const char *stored, struct error *e) MUST_CHECK;
+/* A data block that is larger than the limit is a FAULT_MEMORY. */
+int segment_check_room(const struct segment *s, const struct block_head *head, size_t block_limit,
+                       struct error *e) MUST_CHECK;
 /* Read and check a block that must be of that kind, other than data, and move *offset past it. */
 int segment_read_block(const struct segment *s, uint64_t *offset, enum block_kind kind,
                        struct buffer *payload, struct error *e) MUST_CHECK;

@@ -2,7 +2,6 @@
 
 #include <zstd.h>
 
-#include "base/hash.h"
 #include "base/io.h"
 #include "base/meter.h"
 
@@ -67,12 +66,8 @@ close_block(struct writer *w, enum block_kind kind, struct error *e)
 	head.stored_size = (uint32_t)open_payload(w).size;
 	head.checksum = block_checksum(open_payload(w), w->flushed + w->block_at);
 	if (kind == BLOCK_DATA) {
-		uint64_t room =
-		    head.plain_size + (head.stored_size != head.plain_size ? head.stored_size : 0);
-
 		head.partition = (uint32_t)w->row.partition;
-		w->summary.largest_block = MAX(w->summary.largest_block, room);
-		w->summary.digest = hash_number(head.checksum, w->summary.digest);
+		summary_add_block(&w->summary, &head);
 	}
 	block_head_store(w->out.data + w->block_at, &head);
 	w->block_open = false;
@@ -116,12 +111,9 @@ thin_index(struct writer *w)
 static void
 index_block(struct writer *w, struct bytes first_key)
 {
-	uint64_t offset = position(w);
-
 	if (w->data_blocks++ % w->index_stride != 0)
 		return;
-	buffer_add(&w->index, (struct bytes){(const char *)&offset, sizeof offset});
-	buffer_add_counted(&w->index, bytes_head(first_key, INDEX_KEY_MOST));
+	index_add_entry(&w->index, position(w), first_key);
 	if (w->index.size > INDEX_MOST)
 		thin_index(w);
 }

@@ -7,6 +7,7 @@
 #define PROCESS_OVERHEAD (3 * MIB)
 #define STAGE_LEAST_MEMORY (4 * MIB)
 #define JOB_LEAST_MEMORY (32 * MIB)
+#define CLUSTER_LEAST_MEMORY (96 * MIB)
 
 static inline size_t
 usable_memory(size_t memory)

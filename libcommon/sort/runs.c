@@ -1,7 +1,6 @@
 #include "sort/runs.h"
 
 #include <fcntl.h>
-#include <inttypes.h>
 #include <stdlib.h>
 #include <unistd.h>
 
@@ -62,7 +61,6 @@ static int
 check_order(struct runs *r, const struct segment *s, const struct order *o, struct error *e)
 {
 	const bool is_empty = !segment_is_pipe(s) && s->summary.largest_block == 0;
-	const uint32_t partition = r->selection.partition;
 
 	/* An empty segment is like any other: from a file with no header, it knows no columns. */
 	if (r->first_name == NULL) {
@@ -74,11 +72,7 @@ check_order(struct runs *r, const struct segment *s, const struct order *o, stru
 		            "mr-cat --index shows them",
 		            SHOW(s->name), SHOW(r->first_name));
 	}
-	if (partition != ALL_PARTITIONS && partition >= o->partitions)
-		return fail(e, FAULT_USAGE,
-		            "%s: there is no partition %" PRIu32 ": the last is %" PRIu32,
-		            SHOW(s->name), partition, o->partitions - 1);
-	return 0;
+	return segment_check_partition(s, o, r->selection.partition, e);
 }
 
 int
@@ -102,7 +96,8 @@ static int
 write_scratch(struct runs *r, const struct order *o, struct groups *groups, enum counter counter,
               struct segment *written, struct error *e)
 {
-	size_t turn = r->written++ % r->settings->scratch->count;
+	size_t turn =
+	    next_with_room(r->settings->scratch, r->written++, settings_buffer_size(r->settings));
 	const char *directory = r->settings->scratch->items[turn];
 	struct scratch_file *file = &r->files[turn];
 	struct segment_totals totals;

@@ -151,8 +151,8 @@ audit_verdict(struct world *w, const struct sched_order *order)
 void
 audit_order(struct world *w, const struct sched_order *order)
 {
-	static const char *const names[] = {"start",  "kill",    "commit", "discard",
-	                                    "revoke", "abandon", "finish", "fail"};
+	static const char *const names[] = {"start",   "kill", "commit", "discard", "revoke",
+	                                    "abandon", "bar",  "finish", "fail"};
 	const bool must_fail =
 	    too_many_are_hopeless(w, PHASE_MAP) || too_many_are_hopeless(w, PHASE_REDUCE);
 

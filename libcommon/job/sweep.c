@@ -1,4 +1,4 @@
-#include "sweep.h"
+#include "job/sweep.h"
 
 #include <limits.h>
 #include <stdlib.h>
@@ -18,13 +18,13 @@ take_job(const char *kind, struct words *line, void *job)
 	const char *id = words_take(line);
 
 	(void)kind;
-	if (strlen(id) == 16 && strspn(id, "0123456789abcdef") == 16)
-		memcpy(job, id, 17);
+	if (is_job_id(id))
+		memcpy(job, id, JOB_ID_SIZE + 1);
 	line->bad = true;
 }
 
 bool
-journal_job(const char *journal, char job[17])
+journal_job(const char *journal, char job[JOB_ID_SIZE + 1])
 {
 	struct error ignored;
 
@@ -52,7 +52,8 @@ is_kept(const char *directory, const char *output)
 static void
 remove_staging(const char *directory, const char *job)
 {
-	char *link = format_string("%s" STAGING_LINK, directory), staging[PATH_MAX] = "", owner[17];
+	char *link = format_string("%s" STAGING_LINK, directory), staging[PATH_MAX] = "",
+	     owner[JOB_ID_SIZE + 1];
 	struct error ignored;
 
 	if (readlink(link, staging, sizeof staging - 1) > 0 &&
@@ -69,20 +70,34 @@ remove_staging(const char *directory, const char *job)
 	free(link);
 }
 
+/* A worker's has a dash and a number after the id. */
+static bool
+is_job_directory(const char *name, char job[JOB_ID_SIZE + 1])
+{
+	uint64_t number;
+
+	if (!bytes_start_with(bytes_of(name), bytes_of(JOB_PREFIX)))
+		return false;
+	name += strlen(JOB_PREFIX);
+	snprintf(job, JOB_ID_SIZE + 1, "%.*s", JOB_ID_SIZE, name);
+	name += strlen(job);
+	return is_job_id(job) &&
+	       (*name == '\0' || (*name == '-' && parse_number(name + 1, 0, UINT32_MAX, &number)));
+}
+
 void
-sweep(const char *scratch, const char *output)
+sweep(const char *scratch, const char *output, const char *own_job)
 {
 	DIR *listing = opendir(scratch);
 	const struct dirent *entry;
 	struct error ignored;
 
 	while (listing != NULL && (entry = next_entry(listing)) != NULL) {
-		const char *job = entry->d_name + strlen(JOB_PREFIX);
-		char *directory;
+		char job[JOB_ID_SIZE + 1], *directory;
 		int lock;
 
-		if (!bytes_start_with(bytes_of(entry->d_name), bytes_of(JOB_PREFIX)) ||
-		    strlen(job) != 16 || strspn(job, "0123456789abcdef") != 16)
+		if (!is_job_directory(entry->d_name, job) ||
+		    (own_job != NULL && strcmp(job, own_job) == 0))
 			continue;
 		directory = format_string("%s/%s", scratch, entry->d_name);
 		if (!is_kept(directory, output) &&

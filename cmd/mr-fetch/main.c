@@ -1,0 +1,25 @@
+/* mr-fetch - copy one partition of maps' outputs from their servers, and merge it. */
+#include "job/program.h"
+#include "job/stage.h"
+
+static int
+run(struct options *o, struct error *e)
+{
+	o->fetch = true;
+	return stage_merge(o, e);
+}
+
+int
+main(int argc, char *argv[])
+{
+	static const struct program program = {
+	    FETCH,
+	    "--key FILE [--token TEXT] [-p N] [-o FILE] [HOST:PORT/ID...]",
+	    "Copy one partition of maps' outputs from mr-shuffle-serve, and write it as one "
+	    "segment.",
+	    "mr-fetch --key k -p 3 a:7000/mon b:7000/tue | mr-reduce -p 3 -r 'uniq -c'",
+	    true,
+	    run};
+
+	return program_main(&program, argc, argv);
+}

@@ -1,0 +1,210 @@
+#include <stdlib.h>
+#include <sys/resource.h>
+
+#include "base/machine.h"
+#include "base/memory.h"
+#include "job/manifest.h"
+#include "state.h"
+
+#define PROBE_NAME "/probe"
+/* How long a resumed job waits for more workers: when it has launched them, and when not. */
+#define GATHER_SECONDS 10.0
+#define GATHER_SECONDS_UNKNOWN 1.0
+
+static bool
+launches(const struct options *o)
+{
+	return o->slurm || o->ssh.count > 0;
+}
+
+static char *
+probe_path(const struct place *p)
+{
+	return p->staging != NULL ? format_string("%s" PROBE_NAME, p->staging) : copy_string("");
+}
+
+static int
+write_probe(struct master *m, struct error *e)
+{
+	char *path = probe_path(m->ledger->place);
+	int result = secret_invent(&m->cluster.probe, e);
+
+	if (result == 0 && *path != '\0')
+		result = write_file(path, bytes_of(m->cluster.probe.text), e);
+	free(path);
+	return result;
+}
+
+static int
+open_door(struct master *m, struct error *e)
+{
+	struct cluster *c = &m->cluster;
+	const struct options *o = m->options;
+	const char *address = o->listen != NULL ? o->listen : ":0";
+	struct address host = address_host(address);
+	struct rlimit files;
+	uint16_t port;
+	int fd;
+
+	if ((o->key != NULL && keyring_load(&c->keys, o->key, e) < 0) ||
+	    (launches(o) && (secret_invent(&c->launcher.key, e) < 0 ||
+	                     keyring_add(&c->keys, bytes_of(c->launcher.key.text), e) < 0)) ||
+	    (fd = address_listen(address, e)) < 0)
+		return -1;
+	if (getrlimit(RLIMIT_NOFILE, &files) == 0)
+		setrlimit(RLIMIT_NOFILE,
+		          &(struct rlimit){MAX(files.rlim_cur, MIN(files.rlim_max, 65536)),
+		                           files.rlim_max});
+	c->lobby = lobby_new(m->base, fd, &c->keys, crew_admit, m);
+	address_of_socket(fd, false, &port);
+	if (strcmp(host.text, "0.0.0.0") == 0 || strcmp(host.text, "::") == 0)
+		host.text[0] = '\0';
+	c->listening = address_join(host.text, port);
+	if (o->verbose || (o->key != NULL && strcmp(strrchr(address, ':'), ":0") == 0))
+		fprintf(stderr, "mr-master: listening on %s\n", c->listening.text);
+	return 0;
+}
+
+static void
+on_launcher(void *master)
+{
+	struct error e;
+
+	if (!((struct master *)master)->over)
+		master_check(master, cluster_tend(master, &e), &e);
+	master_advance(master);
+}
+
+int
+cluster_open(struct master *m, struct error *e)
+{
+	struct cluster *c = &m->cluster;
+	const struct place *place = m->ledger->place;
+	const struct strings *directories = &place->work.directories;
+
+	c->is_gathering = place->resumed;
+	if (open_door(m, e) < 0 || write_probe(m, e) < 0 || secret_invent(&c->secret, e) < 0 ||
+	    manifest_make(m->options, directories->items[0], &c->manifest, e) < 0 ||
+	    server_start(&c->server, m->options, address_host(c->listening.text).text, place->job,
+	                 c->secret.text, directories, e) < 0)
+		return -1;
+	if (!launches(m->options))
+		return 0;
+	c->launcher = (struct launcher){m->options, c->launcher.key, c->listening, on_launcher, m};
+	return launcher_start(&c->launcher, m->base, e);
+}
+
+void
+cluster_brief(struct master *m, struct member *w)
+{
+	struct cluster *c = &m->cluster;
+	const struct place *place = m->ledger->place;
+	char *probe = probe_path(place);
+
+	w->site = launcher_welcome(&c->launcher, w->name);
+	link_say(w->link, "ssuuussss", "cluster", c->secret.text, (uint64_t)c->server.port,
+	         (uint64_t)(c->listening.text[0] == ':'), (uint64_t)place_stays(place, true),
+	         place->output != NULL ? place->output : "", c->manifest.text, probe,
+	         c->probe.text);
+	free(probe);
+}
+
+void
+cluster_forget(struct master *m, struct member *w)
+{
+	if (m->cluster.asked == w)
+		m->cluster.asked = NULL;
+}
+
+static void
+employ_the_ready(struct master *m)
+{
+	struct cluster *c = &m->cluster;
+	const size_t expected = c->launcher.count;
+	size_t ready = 0;
+
+	for (size_t i = 0; i < m->crew.count; i++)
+		ready +=
+		    m->crew.members[i]->link != NULL && m->crew.members[i]->state == MEMBER_READY;
+	if (ready > 0 && c->first_ready == 0)
+		c->first_ready = machine_time();
+	if (ready > 0 &&
+	    (expected > 0 ? ready >= expected || machine_time() > c->first_ready + GATHER_SECONDS
+	                  : machine_time() > c->first_ready + GATHER_SECONDS_UNKNOWN))
+		c->is_gathering = false;
+	for (size_t i = 0; ready > 0 && !c->is_gathering && i < m->crew.count; i++)
+		if (m->crew.members[i]->link != NULL && m->crew.members[i]->state == MEMBER_READY)
+			crew_employ(m, m->crew.members[i]);
+}
+
+int
+cluster_tend(struct master *m, struct error *e)
+{
+	struct cluster *c = &m->cluster;
+	struct buffer request = {0};
+
+	if (server_watch(&c->server, e) < 0)
+		return -1;
+	if (c->launcher.options != NULL && launcher_tend(&c->launcher, e) < 0) {
+		m->ending->cut_short = true;
+		return -1;
+	}
+	employ_the_ready(m);
+	if (m->splitter.host != 0 && c->asked == NULL &&
+	    (c->asked = crew_on_host(&m->crew, m->splitter.host)) != NULL) {
+		if (splitter_ask(&m->splitter, &request, e) < 0)
+			return -1;
+		link_send(c->asked->link, buffer_bytes(&request));
+		buffer_free(&request);
+	}
+	return 0;
+}
+
+/* The clock starts with the first worker, since Slurm may keep a job waiting for days. */
+int
+cluster_watch(struct master *m, double tick_seconds, struct error *e)
+{
+	struct cluster *c = &m->cluster;
+	const double patience = m->options->worker_timeout;
+	const uint64_t none = 0;
+
+	while (c->absent_count <= m->hosts.names.count)
+		APPEND(c->absent_ticks, c->absent_count, none);
+	for (uint32_t host = 1; host < c->absent_count && c->first_ready > 0; host++) {
+		const bool is_awaited = (m->splitter.host == host && c->asked == NULL) ||
+		                        sched_awaits_host(m->sched, host);
+
+		c->absent_ticks[host] = is_awaited ? c->absent_ticks[host] + 1 : 0;
+		if (patience > 0 && (double)c->absent_ticks[host] * tick_seconds > patience)
+			return fail(e, FAULT_SYSTEM,
+			            "%s has some of the input, and has had no worker for %g "
+			            "seconds (see --worker-timeout)",
+			            SHOW(host_name(&m->hosts, host)), patience);
+	}
+	for (size_t i = 0; i < m->crew.count; i++)
+		tell_outputs(m, m->crew.members[i]);
+	return 0;
+}
+
+bool
+cluster_owns(const struct cluster *c, pid_t pid)
+{
+	return pid == c->server.pid || launcher_owns(&c->launcher, pid);
+}
+
+void
+cluster_shut_door(struct cluster *c)
+{
+	lobby_free(c->lobby);
+	c->lobby = NULL;
+}
+
+void
+cluster_close(struct cluster *c)
+{
+	server_stop(&c->server);
+	launcher_stop(&c->launcher);
+	keyring_free(&c->keys);
+	free(c->changes);
+	free(c->absent_ticks);
+}

@@ -1,0 +1,66 @@
+/* mr-shuffle-serve - give out partitions of the segments in some directories. */
+#include <unistd.h>
+
+#include "clients.h"
+#include "job/program.h"
+
+static int
+serve_standard_streams(const struct options *o, struct error *e)
+{
+	struct channel c = channel_new((struct connection){STDIN_FILENO}, 0);
+	_Atomic double idle_since;
+	int result;
+
+	c.out = STDOUT_FILENO;
+	result = converse(o, &c, &idle_since, e);
+	channel_close(&c);
+	return result;
+}
+
+static int
+listen_as_told(const char *address, struct error *e)
+{
+	const int fd = strcmp(address, "-") == 0 ? STDIN_FILENO : address_listen(address, e);
+	uint16_t port;
+
+	if (fd > STDIN_FILENO) {
+		const struct address host = address_of_socket(fd, false, &port);
+
+		puts(address_join(host.text, port).text);
+		fflush(stdout);
+	}
+	return fd;
+}
+
+static int
+run(struct options *o, struct error *e)
+{
+	struct keyring keys = {0};
+	int signals, listener = -1, result = -1;
+
+	if (o->operands.count == 0)
+		return fail(e, FAULT_USAGE, "name the directory that holds the segments");
+	if (o->listen == NULL)
+		return serve_standard_streams(o, e);
+	if (o->key == NULL || (strcmp(o->listen, "-") != 0 && !address_is_tcp(o->listen)))
+		return fail(e, FAULT_USAGE, "--listen takes HOST:PORT, and needs --key FILE");
+	if ((signals = catch_signals(e)) >= 0 && keyring_load(&keys, o->key, e) == 0 &&
+	    (listener = listen_as_told(o->listen, e)) >= 0)
+		result = serve_clients(o, listener, &keys, signals, e);
+	keyring_free(&keys);
+	return result;
+}
+
+int
+main(int argc, char *argv[])
+{
+	static const struct program program = {
+	    SERVE,
+	    "[--listen HOST:PORT --key FILE] [--token TEXT] DIR...",
+	    "Give out partitions of each ID.segment in DIR, over TLS or on standard output.",
+	    "mr-shuffle-serve --listen :7000 --key k segments/",
+	    true,
+	    run};
+
+	return program_main(&program, argc, argv);
+}

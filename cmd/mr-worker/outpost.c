@@ -1,0 +1,292 @@
+/* outpost.c - work for a master on another machine: our own directories, and a server for them. */
+#include <stdlib.h>
+#include <sys/wait.h>
+#include <unistd.h>
+
+#include "base/claim.h"
+#include "base/memory.h"
+#include "base/tree.h"
+#include "job/shipping.h"
+#include "job/sweep.h"
+#include "localise.h"
+#include "segment/segment.h"
+#include "shuffle/parcel.h"
+#include "state.h"
+
+enum { LOG_PART = 256 * 1024 };
+
+struct leftovers {
+	struct link *master;
+	const char *directory;
+};
+
+/* A whole segment that an earlier worker left may save a resumed job from running its map again. */
+static bool
+announce_segment(const char *name, void *context)
+{
+	const struct leftovers *in = context;
+	const char *ending = strstr(name, SEGMENT_ENDING);
+	char *path = format_string("%s/%s", in->directory, name);
+	struct segment s = segment_at(path);
+	struct error ignored;
+	struct order order;
+	const bool is_whole =
+	    ending != NULL && segment_inspect(&s, ALL_PARTITIONS, &order, NULL, &ignored) == 0;
+
+	if (is_whole)
+		link_say(in->master, "sbx", "have", bytes_between(name, ending), s.summary.digest);
+	segment_free(&s);
+	free(path);
+	return is_whole || strcmp(name, basename(KEEP_MARK)) == 0;
+}
+
+/* A scratch directory that cannot be used is passed over, as long as one can. */
+static int
+make_directories_here(struct worker *w, struct error *e)
+{
+	struct outpost *p = &w->outpost;
+	const struct strings *scratch = &w->own->scratch;
+	struct leftovers in = {w->master};
+	char *shipped;
+	int result = 0;
+
+	for (size_t i = 0; i < scratch->count; i++) {
+		sweep(scratch->items[i], p->output, w->job);
+		if (workplace_wants(scratch, i) &&
+		    workplace_add(&p->place, scratch->items[i], w->job, CLAIM_ANY,
+		                  p->keeps ? p->output : NULL, e) > 0) {
+			in.directory = p->place.directories.items[p->place.directories.count - 1];
+			claim_clear(in.directory, announce_segment, &in);
+		}
+	}
+	if (p->place.directories.count == 0)
+		return -1;
+	shipped = shipped_path(p->place.directories.items[0]);
+	if (mkdir(shipped, 0700) < 0)
+		result = fail_errno(e, "%s", SHOW(shipped));
+	free(shipped);
+	return result;
+}
+
+static void
+become_ready(struct worker *w)
+{
+	struct options here;
+	struct error e;
+
+	if (localised_options(&w->options, &w->outpost.place.directories, &here, &e) < 0)
+		worker_give_up(w, &e);
+	else
+		link_say(w->master, "suu", "ready", (uint64_t)w->outpost.server.port,
+		         (uint64_t)w->outpost.is_shared);
+	options_free(&w->options);
+	w->options = here;
+}
+
+/* In a process of its own, so that heartbeats go on. */
+static int
+start_preparer(struct worker *w, const char *manifest, struct error *e)
+{
+	struct outpost *p = &w->outpost;
+	const pid_t worker = getpid();
+	int meter_fd, result = 0;
+
+	if ((p->meter = meter_create(&meter_fd, e)) == NULL)
+		return -1;
+	close(meter_fd);
+	if ((p->preparer = fork()) == 0) {
+		char *scratch = parent_directory(p->place.directories.items[0]);
+		struct cache cache =
+		    cache_open(scratch, w->own->cache_size, &p->pass, p->master.text);
+
+		end_with_parent(SIGKILL);
+		if (getppid() == worker &&
+		    (result = localise(&cache, manifest, p->place.directories.items[0], e)) < 0)
+			meter_fail(p->meter, e);
+		cache_close(&cache);
+		_exit(result < 0);
+	}
+	return p->preparer < 0 ? fail_errno(e, "cannot start a process") : 0;
+}
+
+static bool
+file_holds(const char *path, const char *text)
+{
+	struct buffer content = {0};
+	struct error ignored;
+	const bool holds = *path != '\0' && read_file(path, &content, &ignored) == 0 &&
+	                   bytes_equal(buffer_bytes(&content), bytes_of(text));
+
+	buffer_free(&content);
+	return holds;
+}
+
+/* Others reach us where we reach the master from, or on any address if that is its own machine. */
+static int
+start_server(struct worker *w, const char *secret, bool master_is_wide, struct error *e)
+{
+	const struct address here = address_of_socket(link_fd(w->master), false, NULL);
+	struct options settings = *w->own;
+
+	settings.worker_timeout = w->options.worker_timeout;
+	return server_start(&w->outpost.server, &settings,
+	                    master_is_wide && host_is_loopback(here.text) ? "" : here.text, w->job,
+	                    secret, &w->outpost.place.directories, e);
+}
+
+int
+outpost_open(struct worker *w, struct words *line, struct error *e)
+{
+	struct outpost *p = &w->outpost;
+	const char *secret = words_take(line);
+	const uint64_t port = words_take_number(line, UINT16_MAX);
+	const bool is_wide = words_take_number(line, 1), keeps = words_take_number(line, 1);
+	const char *output = words_take(line), *manifest = words_take(line),
+	           *probe = words_take(line);
+	const char *probe_text = words_take(line);
+
+	if (line->bad || w->dialled == NULL || p->output != NULL || w->job == NULL ||
+	    !is_job_id(w->job))
+		return fail(e, FAULT_DATA, "\"cluster\" is malformed or out of turn");
+	*p = (struct outpost){.master = address_join(w->dialled, port),
+	                      .output = copy_string(output),
+	                      .is_shared = file_holds(probe, probe_text),
+	                      .keeps = keeps};
+	socket_tune(link_fd(w->master), w->options.worker_timeout);
+	if (make_directories_here(w, e) < 0 || start_server(w, secret, is_wide, e) < 0) {
+		worker_give_up(w, e);
+		return 0;
+	}
+	w->key = format_string("%s" JOB_KEY_NAME, p->place.directories.items[0]);
+	w->options_finished = true;
+	p->pass = (struct pass){w->key, w->job, w->options.worker_timeout};
+	if (*manifest == '\0')
+		become_ready(w);
+	else if (start_preparer(w, manifest, e) < 0)
+		worker_give_up(w, e);
+	return 0;
+}
+
+bool
+outpost_owns(const struct outpost *p, pid_t pid)
+{
+	return pid == p->server.pid || pid == p->preparer || pid == p->splitter;
+}
+
+void
+outpost_reap(struct worker *w)
+{
+	struct outpost *p = &w->outpost;
+	struct error e;
+
+	if (server_watch(&p->server, &e) < 0)
+		worker_give_up(w, &e);
+	if (p->preparer > 0 && child_has_ended(p->preparer)) {
+		if (stage_await(p->preparer, p->meter, "the fetching of the job's files", &e) < 0)
+			worker_give_up(w, &e);
+		else
+			become_ready(w);
+		meter_destroy(p->meter);
+		p->meter = NULL;
+		p->preparer = 0;
+	}
+}
+
+static int
+deliver(const struct attempt *a, struct error *e)
+{
+	struct outpost *p = a->context;
+	struct peer master = peer_new(&p->pass);
+	int answer = peer_open(&master, p->master.text, e);
+
+	if (answer == 0) {
+		peer_ask(&master, "results", "su", attempt_name(a->assignment.id).text,
+		         (uint64_t)results_must_last(a->options));
+		answer = peer_answer(&master, e);
+	}
+	if (answer == ANSWER_OK) {
+		const int sent = parcel_send(&master.channel, a->assignment.results, e);
+		struct error refusal;
+
+		/* The master takes as long as its disk does, and may have said why it stopped us.
+		 */
+		master.channel.seconds = sent < 0 ? 1 : 0;
+		meter->step = STEP_DELIVER;
+		answer = peer_answer(&master, &refusal);
+		if (answer != ANSWER_OK && (sent == 0 || answer == ANSWER_REFUSED))
+			*e = refusal;
+	}
+	peer_close(&master);
+	return answer == ANSWER_OK ? 0 : fail_at(e, "cannot give the results to the master");
+}
+
+void
+outpost_relocate(struct worker *w, struct attempt *a, struct strings *paths)
+{
+	const struct strings *directories = &w->outpost.place.directories;
+	struct assignment *given = &a->assignment;
+	const size_t turn = next_with_room(directories, w->outpost.turn++, 2 * given->size);
+	const bool is_result = bytes_start_with(bytes_of(given->output), bytes_of(given->results));
+	char *work = format_string("%s/%s", directories->items[turn], attempt_name(given->id).text);
+
+	strings_adopt(paths, work);
+	given->work = work;
+	a->is_apart = true;
+	if (given->direct)
+		return;
+	strings_adopt(paths, format_string("%s.results", work));
+	given->results = paths->items[paths->count - 1];
+	strings_adopt(paths, is_result ? format_string("%s" OUTPUT_NAME, given->results)
+	                               : format_string("%s" SEGMENT_ENDING, work));
+	given->output = paths->items[paths->count - 1];
+	given->unsynced = true;
+	a->deliver = deliver;
+	a->context = &w->outpost;
+}
+
+static void
+add_log(const struct slot *s, const char *path, const char *ending, struct buffer *to)
+{
+	struct buffer text = {0};
+	struct error ignored;
+
+	if (read_file(path, &text, &ignored) == 0)
+		for (size_t at = text.size - MIN(text.size, 2 * MIB); at < text.size;
+		     at += LOG_PART)
+			words_add(to, "sssb", "log", attempt_name(s->id).text, ending,
+			          bytes_head(bytes_after(buffer_bytes(&text), at), LOG_PART));
+	buffer_free(&text);
+}
+
+void
+outpost_report(const struct slot *s, bool done, struct buffer *to)
+{
+	static const char *const endings[] = {LOG_ENDING, DEBUG_ENDING, ".results", PIECES_ENDING,
+	                                      SEGMENT_ENDING};
+
+	for (size_t i = 0; i < LENGTH(endings) - done; i++) {
+		char *path = format_string("%s%s", s->work, endings[i]);
+
+		if (i < 2)
+			add_log(s, path, endings[i], to);
+		tree_remove(path);
+		free(path);
+	}
+}
+
+void
+outpost_close(struct worker *w)
+{
+	struct outpost *p = &w->outpost;
+
+	/* Its children have been reaped with the rest. */
+	p->server.pid = 0;
+	server_stop(&p->server);
+	link_free(p->pieces);
+	meter_destroy(p->meter);
+	keyring_free(&p->pass.keys);
+	workplace_close(&p->place, p->keeps);
+	for (size_t i = 0; p->output != NULL && !p->keeps && i < w->own->scratch.count; i++)
+		sweep(w->own->scratch.items[i], p->output, NULL);
+	free(p->output);
+}

@@ -1,0 +1,295 @@
+/* session.c - obey one master, for as long as the connection lasts. */
+#include <stdlib.h>
+#include <sys/socket.h>
+#include <sys/wait.h>
+#include <unistd.h>
+
+#include "base/machine.h"
+#include "base/memory.h"
+#include "state.h"
+
+enum { TICKS_PER_HEARTBEAT = 3 };
+
+static void
+send_news(struct worker *w)
+{
+	link_send(w->master, buffer_bytes(&w->news));
+	w->news.size = 0;
+}
+
+void
+worker_give_up(struct worker *w, const struct error *e)
+{
+	if (w->result < 0)
+		return;
+	link_say(w->master, "ss", "unfit", e->text);
+	*w->error = *e;
+	w->result = blame(w->error, FAULT_SYSTEM);
+	event_base_loopbreak(w->base);
+}
+
+int
+worker_finish_options(struct worker *w, struct error *e)
+{
+	if (w->options_finished)
+		return 0;
+	if (w->job == NULL)
+		return fail(e, FAULT_DATA, "work came before \"job\"");
+	if (options_finish(&w->options, MASTER, e) < 0)
+		return -1;
+	w->options_finished = true;
+	if (is_clustered(&w->options))
+		w->key = format_string("%s" JOB_KEY_NAME, w->options.scratch.items[0]);
+	return 0;
+}
+
+/* Its input is the pieces that have come for it, or the list of outputs, or the file named. */
+static struct slot *
+start_slot(struct worker *w, struct attempt *a, struct strings *paths, struct error *e)
+{
+	const bool fetches = w->key != NULL && a->assignment.id.phase == PHASE_REDUCE;
+	int list[2] = {-1, -1};
+	struct slot *s;
+
+	if (w->dialled != NULL)
+		outpost_relocate(w, a, paths);
+	if (w->pieces.size > 0) {
+		strings_adopt(paths, format_string("%s" PIECES_ENDING, a->assignment.work));
+		a->assignment.input = paths->items[paths->count - 1];
+		if (write_file(a->assignment.input, buffer_bytes(&w->pieces), e) < 0)
+			return NULL;
+	}
+	if (fetches && socketpair(AF_UNIX, SOCK_STREAM | SOCK_CLOEXEC, 0, list) < 0) {
+		fail_errno(e, "cannot make a socket");
+		return NULL;
+	}
+	a->assignment.input = fetches ? w->outputs.path : a->assignment.input;
+	if ((s = slot_start(*a, w->base, link_fd(w->master), list[1], e)) != NULL) {
+		s->next = w->slots;
+		w->slots = s;
+	}
+	close_fd(&list[1]);
+	if (s != NULL && fetches)
+		outputs_follow(w, s, list[0]);
+	else
+		close_fd(&list[0]);
+	return s;
+}
+
+static int
+start_attempt(struct worker *w, struct words *line, struct error *e)
+{
+	struct attempt a = {&w->options, w->job, assignment_read(line), .signals = w->signals};
+	struct strings paths = {0};
+
+	if (line->bad || w->job == NULL || (w->dialled != NULL && w->key == NULL))
+		return fail(e, FAULT_DATA, "a malformed \"run\", or one before \"job\"");
+	if (worker_finish_options(w, e) < 0)
+		return -1;
+	if (w->key != NULL && a.assignment.id.phase == PHASE_REDUCE && w->outputs.path == NULL)
+		return fail(e, FAULT_DATA, "a reducer came before \"await\"");
+	a.assignment.key = w->key;
+	a.assignment.token = w->job;
+	if (start_slot(w, &a, &paths, e) == NULL) {
+		outcome_write(
+		    &(struct outcome){a.assignment.id, ENDED_FAILED, e->fault, e->text, ""},
+		    &w->news);
+		send_news(w);
+	}
+	buffer_free(&w->pieces);
+	strings_free(&paths);
+	return 0;
+}
+
+static int
+take_job(struct worker *w, struct words *line, struct error *e)
+{
+	if (words_take_number(line, UINT32_MAX) != PROTOCOL_VERSION)
+		return fail(e, FAULT_DATA, "this worker speaks only version %d of the protocol",
+		            PROTOCOL_VERSION);
+	line->bad |= w->job != NULL;
+	free(w->job);
+	w->job = copy_string(words_take(line));
+	return 0;
+}
+
+static int
+take_option(struct worker *w, struct words *line, struct error *e)
+{
+	const char *name = words_take(line);
+
+	if ((line->bad |= w->options_finished))
+		return 0;
+	return options_apply(&w->options, name, line->rest != NULL ? words_take(line) : "", e);
+}
+
+static int
+obey(struct worker *w, const char *verb, struct words *line, struct error *e)
+{
+	static const char *const verbs[] = {"run", "job", "option", "cluster", "split", "offer"};
+	static int (*const actions[])(struct worker *, struct words *, struct error *) = {
+	    start_attempt, take_job, take_option, outpost_open, holdings_split, holdings_offer};
+	const size_t chosen = find_choice(verb, verbs, LENGTH(verbs));
+
+	if (chosen < LENGTH(verbs))
+		return actions[chosen](w, line, e);
+	if (strcmp(verb, "output") == 0 || strcmp(verb, "count") == 0 || strcmp(verb, "await") == 0)
+		return outputs_hear(w, verb, line, e);
+	if (strcmp(verb, "piece") == 0 && line->rest != NULL) {
+		buffer_printf(&w->pieces, "%s\n", line->rest);
+	} else if (strcmp(verb, "kill") == 0) {
+		const struct attempt_id id = take_attempt(line);
+
+		for (struct slot *s = w->slots; s != NULL; s = s->next)
+			if (same_attempt(s->id, id))
+				slot_kill(s);
+	} else if (strcmp(verb, "bye") == 0) {
+		w->outpost.keeps &= words_take_number(line, 1) > 0;
+		w->dismissed = true;
+	} else {
+		line->bad = true;
+	}
+	return 0;
+}
+
+static void
+on_line(struct words *line, void *worker)
+{
+	struct worker *w = worker;
+	struct error e;
+
+	if (line != NULL && w->result == 0 && !w->dismissed) {
+		const char *verb = words_take(line);
+		int result = obey(w, verb, line, &e);
+
+		if (result == 0 && line->bad)
+			result = fail(&e, FAULT_DATA, "\"%s\" is malformed, unknown or out of turn",
+			              SHOW(verb));
+		if (result < 0) {
+			fail_at(&e, "from the master");
+			worker_give_up(w, &e);
+		}
+	}
+	if (line == NULL || w->dismissed)
+		event_base_loopbreak(w->base);
+}
+
+static bool
+is_ours(pid_t pid, void *worker)
+{
+	const struct worker *w = worker;
+
+	for (const struct slot *s = w->slots; s != NULL; s = s->next)
+		if (s->guard == pid)
+			return true;
+	return outpost_owns(&w->outpost, pid);
+}
+
+static void
+end_slot(struct worker *w, struct slot *s, int status, const struct rusage *usage)
+{
+	struct buffer ended = {0};
+	const bool done = slot_end(s, status, usage, &ended);
+
+	if (w->dialled != NULL)
+		outpost_report(s, done, &w->news);
+	buffer_add(&w->news, buffer_bytes(&ended));
+	buffer_free(&ended);
+	slot_free(s);
+}
+
+static void
+reap(struct worker *w)
+{
+	struct rusage usage;
+	int status;
+
+	for (struct slot **place = &w->slots, *s; (s = *place) != NULL;) {
+		if (wait4(s->guard, &status, WNOHANG, &usage) <= 0) {
+			place = &s->next;
+			continue;
+		}
+		*place = s->next;
+		/* A guard that was killed has left its processes to us. */
+		if (!WIFEXITED(status))
+			end_children(is_ours, w);
+		end_slot(w, s, status, &usage);
+	}
+	send_news(w);
+	outpost_reap(w);
+}
+
+static void
+on_signal(evutil_socket_t fd, short what, void *worker)
+{
+	struct worker *w = worker;
+
+	(void)what;
+	for (int caught; (caught = next_signal(fd)) != 0;)
+		w->caught = caught != SIGCHLD ? caught : w->caught;
+	if (w->caught != 0)
+		event_base_loopbreak(w->base);
+	else
+		reap(w);
+}
+
+static void
+on_tick(evutil_socket_t fd, short what, void *worker)
+{
+	struct worker *w = worker;
+
+	(void)fd, (void)what;
+	for (struct slot *s = w->slots; s != NULL; s = s->next)
+		slot_watch(s, w->options.timeout, &w->news);
+	if (++w->ticks % TICKS_PER_HEARTBEAT == 0 && w->news.size == 0)
+		words_add(&w->news, "s", "alive");
+	send_news(w);
+	outputs_feed(w);
+	if (w->outpost.pieces != NULL)
+		link_pause(w->outpost.pieces, link_is_congested(w->master));
+}
+
+static void
+say_hello(struct worker *w)
+{
+	const struct options *o = w->own;
+	const bool is_far = w->dialled != NULL;
+	const uint64_t memory = is_far ? o->memory - cluster_overhead(o->memory) : o->memory;
+
+	words_add(&w->news, "suuu+", "hello", (uint64_t)PROTOCOL_VERSION,
+	          slots_within(o->slots, memory, is_far), memory);
+	words_add(&w->news, is_far ? "ssuu" : "", o->name != NULL ? o->name : machine_name().text,
+	          w->dialled, o->phase_slots[PHASE_MAP], o->phase_slots[PHASE_REDUCE]);
+	send_news(w);
+}
+
+void
+worker_serve(struct worker *w, struct connection c)
+{
+	const struct timeval tick = {0, (suseconds_t)TICK_MILLISECONDS * 1000};
+	struct event *signals = event_new(w->base, w->signals, EV_READ | EV_PERSIST, on_signal, w);
+	struct event *ticks = event_new(w->base, -1, EV_PERSIST, on_tick, w);
+
+	event_add(signals, NULL);
+	event_add(ticks, &tick);
+	w->options = options_new();
+	w->master = link_new(w->base, c, MESSAGE_MOST, on_line, w);
+	say_hello(w);
+	event_base_dispatch(w->base);
+
+	end_children(NULL, NULL);
+	for (struct slot *s; (s = w->slots) != NULL;) {
+		w->slots = s->next;
+		end_slot(w, s, SIGKILL, &(struct rusage){0});
+	}
+	outputs_close(&w->outputs);
+	outpost_close(w);
+	link_free(w->master);
+	event_free(ticks);
+	event_free(signals);
+	options_free(&w->options);
+	buffer_free(&w->news);
+	buffer_free(&w->pieces);
+	free(w->job);
+	free(w->key);
+}

@@ -1,0 +1,39 @@
+/* range.h - the bytes of a piece: from a file here, from another host, or from a store. */
+#pragma once
+
+#include "input/piece.h"
+#include "input/store.h"
+#include "net/peer.h"
+
+/* What a reader needs for pieces that are not on this machine. */
+struct reach {
+	struct pass pass;
+	const struct strings *settings; /* NULL, or variables for rclone */
+};
+
+/* Reading is progress on the meter, and it is an error if the bytes are not all there. */
+struct range {
+	struct source source;
+	uint64_t offset, end;
+	const struct piece *piece;
+	struct reach *reach;
+	int fd; /* -1 unless it is a file here */
+
+	/* A transfer runs up to where the range ended when it began. */
+	struct source *transfer;
+	uint64_t transfer_end;
+	struct peer server; /* stays connected from one piece to the next */
+	struct rclone rclone;
+};
+
+/* The reach must last, and may be NULL if every piece is a file or an object. */
+struct range range_new(struct reach *reach);
+void range_free(struct range *r);
+
+/* The piece must last until it is closed. */
+int range_open(struct range *r, const struct piece *p, struct error *e) MUST_CHECK;
+/* Read other bytes of the same file. */
+void range_seek(struct range *r, uint64_t offset, uint64_t end);
+/* Fail if the file is no longer the one that was split. */
+int range_check(struct range *r, struct error *e) MUST_CHECK;
+void range_close(struct range *r);

@@ -1,0 +1,18 @@
+/*
+ * manifest.h - list what other machines need for a job's commands: the shipped files, and the
+ * files that the commands name. mr-protocol(5) has the lines.
+ */
+#pragma once
+
+#include "job/options.h"
+#include "net/secret.h"
+
+/*
+ * After ship, if there is anything to ship: put each file where the job's server finds it by its
+ * digest, and the list too. The list's digest is "" if it is empty.
+ */
+int manifest_make(const struct options *o, const char *job_directory, struct hex *digest,
+                  struct error *e) MUST_CHECK;
+int digest_file(const char *path, struct hex *digest, struct error *e) MUST_CHECK;
+/* Does a word of a command lead out of the directory in which that runs? */
+bool leads_outside(const char *word);

@@ -1,0 +1,36 @@
+/* workplace.h - a job's private directory in each of a machine's scratch directories. */
+#pragma once
+
+#include "base/buffer.h"
+#include "base/error.h"
+
+#define JOB_PREFIX "mr-job-"
+/* In a job's directory: it is kept or can be resumed. The file names its output, or holds "-". */
+#define KEEP_MARK "/keep"
+
+enum { JOB_ID_SIZE = 16 };
+
+static inline bool
+is_job_id(const char *text)
+{
+	return strlen(text) == JOB_ID_SIZE && strspn(text, "0123456789abcdef") == JOB_ID_SIZE;
+}
+
+/* Empty when zeroed. */
+struct workplace {
+	struct strings directories;
+	int *locks;
+};
+
+enum claim {
+	CLAIM_NEW,     /* a master's, for a job that nobody else can know of */
+	CLAIM_RESUMED, /* a master's again */
+	CLAIM_ANY      /* a worker's: a number follows the id, the first whose lock is free */
+};
+
+/* A full scratch directory is passed over, unless all are. */
+bool workplace_wants(const struct strings *scratch, size_t which);
+/* Returns 1, or 0 if that scratch directory has one already. kept_for is NULL, or for its mark. */
+int workplace_add(struct workplace *w, const char *scratch, const char *job, enum claim claim,
+                  const char *kept_for, struct error *e) MUST_CHECK;
+void workplace_close(struct workplace *w, bool keep);

@@ -1,0 +1,203 @@
+#include "net/address.h"
+
+#include <errno.h>
+#include <limits.h>
+#include <netdb.h>
+#include <netinet/in.h>
+#include <netinet/tcp.h>
+#include <poll.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <sys/eventfd.h>
+#include <sys/un.h>
+
+#include "base/io.h"
+#include "base/words.h"
+
+#define SOCKET_KIND (SOCK_STREAM | SOCK_CLOEXEC | SOCK_NONBLOCK)
+
+static int abandoned = -1;
+
+bool
+address_is_tcp(const char *address)
+{
+	const char *colon = strrchr(address, ':');
+	uint64_t port;
+
+	return colon != NULL && strchr(address, '/') == NULL &&
+	       parse_number(colon + 1, 0, UINT16_MAX, &port);
+}
+
+struct address
+address_join(const char *host, uint64_t port)
+{
+	struct address a;
+
+	snprintf(a.text, sizeof a.text, strchr(host, ':') != NULL ? "[%.255s]:%u" : "%.255s:%u",
+	         host, (unsigned)port);
+	return a;
+}
+
+struct address
+address_host(const char *address)
+{
+	const int size = (int)(strrchr(address, ':') - address),
+	          bracketed = size > 1 && address[0] == '[';
+	struct address a;
+
+	snprintf(a.text, sizeof a.text, "%.*s", size - 2 * bracketed, address + bracketed);
+	return a;
+}
+
+struct address
+address_of_socket(int fd, bool far_end, uint16_t *port)
+{
+	static const char mapped[] = "::ffff:";
+	struct sockaddr_storage name;
+	socklen_t size = sizeof name;
+	struct address a = {""};
+	char service[8] = "0";
+
+	if ((far_end ? getpeername(fd, (struct sockaddr *)&name, &size)
+	             : getsockname(fd, (struct sockaddr *)&name, &size)) == 0)
+		getnameinfo((struct sockaddr *)&name, size, a.text, sizeof a.text, service,
+		            sizeof service, NI_NUMERICHOST | NI_NUMERICSERV);
+	if (bytes_start_with(bytes_of(a.text), bytes_of(mapped)) && strchr(a.text, '.') != NULL)
+		memmove(a.text, a.text + strlen(mapped), sizeof a.text - strlen(mapped));
+	if (port != NULL)
+		*port = (uint16_t)strtoul(service, NULL, 10);
+	return a;
+}
+
+bool
+host_is_loopback(const char *numeric)
+{
+	return strncmp(numeric, "127.", 4) == 0 || strcmp(numeric, "::1") == 0;
+}
+
+int
+allow_abandoning(struct error *e)
+{
+	return abandoned >= 0 || (abandoned = eventfd(0, EFD_CLOEXEC)) >= 0
+	           ? 0
+	           : fail_errno(e, "cannot make an event descriptor");
+}
+
+void
+abandon_waits(void)
+{
+	eventfd_write(abandoned, 1);
+}
+
+bool
+await_ready(int fd, short events, double seconds)
+{
+	const int milliseconds = seconds > 0 ? (int)MIN(seconds * 1000 + 1, INT_MAX) : -1;
+	struct pollfd waits[] = {{fd, events}, {abandoned, POLLIN}};
+	int ready;
+
+	while ((ready = poll(waits, LENGTH(waits), milliseconds)) < 0 && errno == EINTR)
+		continue;
+	errno = ready == 0 ? ETIMEDOUT : waits[1].revents != 0 ? ECANCELED : errno;
+	return ready > 0 && waits[1].revents == 0;
+}
+
+static void
+set_option(int fd, int level, int name, int value)
+{
+	setsockopt(fd, level, name, &value, sizeof value);
+}
+
+void
+socket_tune(int fd, double seconds)
+{
+	set_option(fd, IPPROTO_TCP, TCP_NODELAY, 1);
+	set_option(fd, IPPROTO_TCP, TCP_USER_TIMEOUT, (int)MIN(seconds * 1000, INT_MAX));
+}
+
+static bool
+bind_to(int fd, const struct addrinfo *to)
+{
+	set_option(fd, SOL_SOCKET, SO_REUSEADDR, 1);
+	set_option(fd, IPPROTO_IPV6, IPV6_V6ONLY, 0);
+	return bind(fd, to->ai_addr, to->ai_addrlen) == 0 && listen(fd, SOMAXCONN) == 0;
+}
+
+static bool
+connect_to(int fd, const struct addrinfo *to, double seconds)
+{
+	socklen_t size = sizeof errno;
+
+	if (connect(fd, to->ai_addr, to->ai_addrlen) == 0)
+		return true;
+	return errno == EINPROGRESS && await_ready(fd, POLLOUT, seconds) &&
+	       getsockopt(fd, SOL_SOCKET, SO_ERROR, &errno, &size) == 0 && errno == 0;
+}
+
+/* The first of the candidates that works. Seconds below 0 are for listening. */
+static int
+open_first(const char *address, const struct addrinfo *candidate, double seconds, struct error *e)
+{
+	int fd = -1;
+
+	for (; fd < 0 && candidate != NULL; candidate = candidate->ai_next) {
+		fd = socket(candidate->ai_family, SOCKET_KIND, 0);
+		if (fd < 0 ||
+		    !(seconds < 0 ? bind_to(fd, candidate) : connect_to(fd, candidate, seconds))) {
+			fail_errno(e, "%s: cannot %s", SHOW(address),
+			           seconds < 0 ? "listen" : "connect");
+			close_fd(&fd);
+		}
+	}
+	return fd;
+}
+
+static int
+open_path(const char *path, double seconds, struct error *e)
+{
+	struct sockaddr_un name = {.sun_family = AF_UNIX};
+
+	if (strlen(path) >= sizeof name.sun_path)
+		return fail(e, FAULT_USAGE, "%s: the path is too long for a socket", SHOW(path));
+	memcpy(name.sun_path, path, strlen(path));
+	return open_first(path,
+	                  &(struct addrinfo){.ai_family = AF_UNIX,
+	                                     .ai_addrlen = sizeof name,
+	                                     .ai_addr = (struct sockaddr *)&name},
+	                  seconds, e);
+}
+
+static int
+open_tcp(const char *address, const char *host, double seconds, struct error *e)
+{
+	const struct addrinfo hints = {.ai_flags = AI_NUMERICSERV, .ai_socktype = SOCK_STREAM};
+	struct addrinfo *found;
+	int failure = getaddrinfo(host, strrchr(address, ':') + 1, &hints, &found), fd;
+
+	if (failure != 0)
+		return fail(e, FAULT_SYSTEM, "%s: %s", SHOW(address), gai_strerror(failure));
+	fd = open_first(address, found, seconds, e);
+	freeaddrinfo(found);
+	return fd;
+}
+
+int
+address_listen(const char *address, struct error *e)
+{
+	int fd;
+
+	if (!address_is_tcp(address))
+		return open_path(address, -1, e);
+	if (address[0] != ':' || address[1] == ':')
+		return open_tcp(address, address_host(address).text, -1, e);
+	/* The first takes IPv4 as well, where the machine has IPv6 at all. */
+	return (fd = open_tcp(address, "::", -1, e)) >= 0 ? fd
+	                                                  : open_tcp(address, "0.0.0.0", -1, e);
+}
+
+int
+address_connect(const char *address, double seconds, struct error *e)
+{
+	return address_is_tcp(address) ? open_tcp(address, address_host(address).text, seconds, e)
+	                               : open_path(address, seconds, e);
+}

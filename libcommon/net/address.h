@@ -1,0 +1,27 @@
+/* address.h - sockets by name: HOST:PORT, [IPV6]:PORT, or else the path of a Unix socket. */
+#pragma once
+
+#include "base/error.h"
+
+struct address {
+	char text[300];
+};
+
+bool address_is_tcp(const char *address);
+struct address address_join(const char *host, uint64_t port);
+/* Of a TCP address, without brackets. */
+struct address address_host(const char *address);
+/* One end of a TCP socket, in numbers. The port may be NULL. */
+struct address address_of_socket(int fd, bool far_end, uint16_t *port);
+bool host_is_loopback(const char *numeric);
+
+/* Both give a socket that does not block. An empty host listens on every address. */
+int address_listen(const char *address, struct error *e) MUST_CHECK;
+int address_connect(const char *address, double seconds, struct error *e) MUST_CHECK;
+/* Have a TCP socket send at once, and fail when the other machine has been away so long. */
+void socket_tune(int fd, double seconds);
+/* Wait for a descriptor, but for no more than so many seconds unless that is 0. Sets errno. */
+bool await_ready(int fd, short events, double seconds);
+/* After the first, the second makes every such wait of every thread fail, then and later. */
+int allow_abandoning(struct error *e) MUST_CHECK;
+void abandon_waits(void);

@@ -1,0 +1,27 @@
+/* connection.h - a stream that never blocks. Over TCP it is always TLS. */
+#pragma once
+
+#include "net/address.h"
+#include "net/secret.h"
+
+struct connection {
+	int fd;
+	struct tls *tls; /* NULL on a pipe or a Unix socket */
+	int key;         /* which of the keyring's both sides hold */
+	short wants;     /* after EAGAIN: POLLIN or POLLOUT */
+};
+
+/*
+ * Connect, and wait until each side has shown that it holds the first key. No one wait is longer
+ * than so many seconds. Another key on the far side is a FAULT_DATA.
+ */
+int connection_dial(struct connection *c, const char *address, const struct keyring *keys,
+                    double seconds, struct error *e) MUST_CHECK;
+/* Go on with the handshake. Until it is over, this fails with EAGAIN in e. */
+int connection_shake(struct connection *c, const struct keyring *keys, bool is_server,
+                     struct error *e) MUST_CHECK;
+
+/* As the system calls. A read of 16 KiB or more leaves nothing behind that poll cannot see. */
+ssize_t connection_read(struct connection *c, void *to, size_t size);
+ssize_t connection_write(struct connection *c, struct bytes data);
+void connection_close(struct connection *c);

@@ -1,0 +1,89 @@
+#include "net/peer.h"
+
+#include <poll.h>
+#include <pthread.h>
+#include <stdio.h>
+
+int
+pass_load(struct pass *p, struct error *e)
+{
+	static pthread_mutex_t lock = PTHREAD_MUTEX_INITIALIZER;
+	int result;
+
+	if (p->key_file == NULL)
+		return fail(e, FAULT_USAGE, "other machines need a key: give --key-file FILE");
+	pthread_mutex_lock(&lock);
+	result = p->keys.count > 0 ? 0 : keyring_load(&p->keys, p->key_file, e);
+	pthread_mutex_unlock(&lock);
+	return result;
+}
+
+struct peer
+peer_new(struct pass *pass)
+{
+	return (struct peer){channel_new((struct connection){-1}, pass->seconds), pass};
+}
+
+void
+peer_close(struct peer *p)
+{
+	channel_close(&p->channel);
+	p->is_proven = false;
+}
+
+int
+peer_open(struct peer *p, const char *address, struct error *e)
+{
+	struct connection *c = &p->channel.connection;
+
+	/* A server that speaks unasked has closed an idle connection. */
+	if (peer_is_open(p) && strcmp(address, p->address.text) == 0 && p->channel.announced == 0 &&
+	    poll(&(struct pollfd){c->fd, POLLIN, 0}, 1, 0) == 0)
+		return 0;
+	peer_close(p);
+	snprintf(p->address.text, sizeof p->address.text, "%s", address);
+	return pass_load(p->pass, e) < 0
+	           ? -1
+	           : connection_dial(c, address, &p->pass->keys, p->pass->seconds, e);
+}
+
+int
+peer_answer(struct peer *p, struct error *e)
+{
+	static const char *const kinds[] = {
+	    [ANSWER_OK] = "ok", [ANSWER_SAMPLE] = "sample", [ANSWER_REFUSED] = "error"};
+	struct words line;
+	const int got = channel_read_line(&p->channel, &line, e);
+
+	if (got > 0) {
+		const enum answer kind =
+		    (enum answer)words_take_choice(&line, kinds, LENGTH(kinds));
+
+		if (kind == ANSWER_REFUSED) {
+			const enum fault fault = fault_named(words_take(&line));
+
+			fail(e, fault, "%s", SHOW(words_take(&line)));
+		} else {
+			p->channel.announced = words_take_number(&line, INT64_MAX);
+		}
+		if ((p->is_proven = !line.bad))
+			return (int)kind;
+	}
+	if (got >= 0)
+		fail(e, FAULT_SYSTEM,
+		     got == 0 ? "the connection closed early" : "the answer is malformed");
+	peer_close(p);
+	return blame(e, FAULT_SYSTEM);
+}
+
+double
+back_off_seconds(unsigned failures)
+{
+	return 0.025 * (1 << MIN(failures, 6));
+}
+
+void
+back_off(unsigned failures)
+{
+	poll(NULL, 0, (int)(back_off_seconds(failures) * 1000));
+}

@@ -1,0 +1,284 @@
+/* assign.c - choose what runs next, and where. */
+#include "sched/state.h"
+
+/* So many retries may wait for a particular worker before those behind them have to as well. */
+enum { RETRIES_SEEN = 16, FEW_ATTEMPTS = 64 };
+#define SURVEY_SECONDS 0.05
+
+enum outlook { STARTED, NOTHING, BLOCKED };
+
+void
+place_map(struct sched *s, uint32_t task)
+{
+	struct host *h = &s->hosts[s->phases[PHASE_MAP].tasks[task].host];
+
+	queue_add(&h->maps, task);
+	s->rack_maps[h->rack]++;
+	s->placed_maps++;
+}
+
+static enum locality
+locality_of(const struct sched *s, uint32_t host, const struct worker *w)
+{
+	if (host == 0 || host == w->host)
+		return host == 0 ? LOCALITY_NONE : LOCALITY_HOST;
+	return s->hosts[host].rack != 0 && s->hosts[host].rack == s->hosts[w->host].rack
+	           ? LOCALITY_RACK
+	           : LOCALITY_FAR;
+}
+
+/* Few reducers share the slots between them, and leave some if there may be backups. */
+static uint32_t
+slots_for(const struct sched *s, struct attempt_id id, const struct worker *w)
+{
+	const uint64_t reducers = s->phases[PHASE_REDUCE].count;
+
+	if (task_of(s, id)->wide)
+		return w->slots;
+	if (id.phase == PHASE_MAP || (!s->policy.shuffles && s->policy.speculation[PHASE_REDUCE]))
+		return 1;
+	if (!s->policy.shuffles)
+		return (uint32_t)MAX(w->slots / reducers, 1);
+	return (uint32_t)MAX(MIN(s->slots / (2 * reducers), w->slots - w->taken), 1);
+}
+
+static bool
+has_room(const struct sched *s, const struct worker *w, enum phase phase, uint32_t slots)
+{
+	return worker_is_usable(s, w) && w->taken + slots <= w->slots &&
+	       w->attempts[phase] < w->most[phase];
+}
+
+/* Of two workers that suit equally well, the less busy gets the work. */
+struct choice {
+	struct worker *worker;
+	int merit;
+};
+
+static void
+consider(struct choice *best, struct worker *w, int merit)
+{
+	if (best->worker == NULL || merit > best->merit ||
+	    (merit == best->merit &&
+	     (uint64_t)w->taken * best->worker->slots < (uint64_t)best->worker->taken * w->slots))
+		*best = (struct choice){w, merit};
+}
+
+static void
+start_on(struct sched *s, struct attempt_id id, struct worker *w, double now,
+         struct sched_order *order)
+{
+	struct task *task = task_of(s, id);
+	struct running *r = allocate(1, sizeof *r);
+
+	*r = (struct running){.twin = task->alive,
+	                      .id = {id.phase, id.task, task->attempts++},
+	                      .worker = (uint32_t)(w - s->workers),
+	                      .slots = slots_for(s, id, w),
+	                      .started = now,
+	                      .advanced = now,
+	                      .size = task->size,
+	                      .skipping = s->policy.skip_bad[id.phase] && task->skipping,
+	                      .copying = id.phase == PHASE_REDUCE && s->policy.shuffles};
+	LIST_INSERT_HEAD(&s->running, r, all);
+	task->alive = r;
+	task->running++;
+	s->phases[id.phase].running++;
+	s->copying_slots += r->copying ? r->slots : 0;
+	worker_load(s, r, 1);
+	sched_set_state(s, id, TASK_RUNNING);
+	*order = (struct sched_order){ORDER_START, r->id,       r->worker,
+	                              r->slots,    r->skipping, locality_of(s, task->host, w)};
+}
+
+/* A task waits for a worker that it has not failed on, as long as there is one. */
+static bool
+start(struct sched *s, struct attempt_id id, double now, struct sched_order *order)
+{
+	const struct task *task = task_of(s, id);
+	const bool is_choosy = has_untried_worker(s, task);
+	struct choice best = {0};
+
+	for (size_t i = 0; i < s->idle_count; i++) {
+		struct worker *w = &s->workers[s->idle[i]];
+
+		if (has_room(s, w, id.phase, slots_for(s, id, w)) &&
+		    !(is_choosy && task_shuns(task, s->idle[i])))
+			consider(&best, w, -(int)locality_of(s, task->host, w));
+	}
+	if (best.worker != NULL)
+		start_on(s, id, best.worker, now, order);
+	return best.worker != NULL;
+}
+
+static enum outlook
+start_retry(struct sched *s, enum phase phase, double now, struct sched_order *order)
+{
+	struct queue *q = &s->phases[phase].retries;
+
+	for (size_t i = q->first; i < MIN(q->count, q->first + RETRIES_SEEN); i++) {
+		const struct attempt_id id = {phase, q->items[i]};
+		const struct task *task = task_of(s, id);
+		const bool must_wait = task->host != 0 && !is_readable(&s->hosts[task->host]);
+
+		if (!must_wait && !start(s, id, now, order)) {
+			/* No worker would ever be empty if the others went on starting. */
+			if (task->wide)
+				return BLOCKED;
+			continue;
+		}
+		q->items[i] = q->items[q->first++];
+		if (!must_wait)
+			return STARTED;
+		place_map(s, id.task);
+	}
+	return NOTHING;
+}
+
+/* Until all is split, a host's own tasks may be yet to come, so none takes another's. */
+static struct host *
+host_to_relieve(struct sched *s, const struct worker *w)
+{
+	struct host *best = NULL;
+	size_t best_merit = 0;
+
+	for (uint32_t i = 1; i < s->host_count; i++) {
+		struct host *h = &s->hosts[i];
+		const size_t merit = queue_length(&h->maps) +
+		                     (locality_of(s, i, w) == LOCALITY_RACK ? s->placed_maps : 0);
+
+		if (queue_length(&h->maps) > 0 && is_readable(h) &&
+		    (s->input_ended || !h->serves) && merit > best_merit) {
+			best = h;
+			best_merit = merit;
+		}
+	}
+	return best;
+}
+
+static bool
+start_fresh_map(struct sched *s, double now, struct sched_order *order)
+{
+	struct queue *anywhere = &s->phases[PHASE_MAP].fresh, *from = anywhere;
+	struct choice best = {0};
+	struct host *h;
+	struct attempt_id id;
+
+	for (size_t i = 0; i < s->idle_count && queue_length(anywhere) + s->placed_maps > 0; i++) {
+		struct worker *w = &s->workers[s->idle[i]];
+
+		h = &s->hosts[w->host];
+		if (has_room(s, w, PHASE_MAP, 1))
+			consider(&best, w,
+			         queue_length(&h->maps) > 0
+			             ? 2
+			             : h->rack != 0 && s->rack_maps[h->rack] > 0);
+	}
+	if (best.worker == NULL)
+		return false;
+	if (best.merit == 2 || queue_length(anywhere) == 0) {
+		if ((h = best.merit == 2 ? &s->hosts[best.worker->host]
+		                         : host_to_relieve(s, best.worker)) == NULL)
+			return false;
+		from = &h->maps;
+		s->rack_maps[h->rack]--;
+		s->placed_maps--;
+	}
+	id = (struct attempt_id){PHASE_MAP, from->items[from->first++]};
+	/* One that has waited for its host to return is a retry like any other. */
+	if (task_of(s, id)->attempts > 0) {
+		sched_set_state(s, id, TASK_WAITING);
+		return start_retry(s, PHASE_MAP, now, order) == STARTED;
+	}
+	start_on(s, id, best.worker, now, order);
+	return true;
+}
+
+static bool
+start_fresh_reducer(struct sched *s, double now, struct sched_order *order)
+{
+	struct queue *q = &s->phases[PHASE_REDUCE].fresh;
+
+	if (queue_length(q) == 0 ||
+	    !start(s, (struct attempt_id){PHASE_REDUCE, q->items[q->first]}, now, order))
+		return false;
+	q->first++;
+	return true;
+}
+
+/* A survey looks at every attempt, so among many it is not made at each event. */
+static bool
+start_backup(struct sched *s, enum phase phase, double now, struct sched_order *order)
+{
+	struct phase_state *p = &s->phases[phase];
+	const struct running *straggler;
+
+	if (!s->input_ended || !s->policy.speculation[phase] || p->waiting > 0 ||
+	    now < p->next_survey)
+		return false;
+	if ((straggler = find_straggler(s, phase, now)) != NULL &&
+	    start(s, straggler->id, now, order))
+		return true;
+	p->next_survey = p->running > FEW_ATTEMPTS ? now + SURVEY_SECONDS : 0;
+	return false;
+}
+
+/* Retries go first, so that a job that is going to fail does so soon. */
+static bool
+start_in_phase(struct sched *s, enum phase phase, double now, struct sched_order *order)
+{
+	const enum outlook retry = start_retry(s, phase, now, order);
+
+	if (retry != NOTHING)
+		return retry == STARTED;
+	return (phase == PHASE_MAP ? start_fresh_map : start_fresh_reducer)(s, now, order);
+}
+
+/* Reducers copy early only in slots that no map can use, and in no more than half of all. */
+static bool
+may_copy_early(const struct sched *s)
+{
+	const struct phase_state *maps = &s->phases[PHASE_MAP];
+
+	return s->policy.shuffles && s->input_ended && queue_length(&maps->retries) == 0 &&
+	       maps->done > 0 && 100.0 * maps->done >= s->policy.slow_start * (double)maps->count &&
+	       s->policy.slow_start < 100 && 2 * (uint64_t)(s->copying_slots + 1) <= s->slots;
+}
+
+/* Reducers that wait for a map must not keep it from running. The newest has least to lose. */
+static void
+make_room_for_maps(struct sched *s)
+{
+	const struct phase_state *maps = &s->phases[PHASE_MAP];
+	struct running *r;
+
+	if (s->copying_slots == 0 ||
+	    queue_length(&maps->retries) + queue_length(&maps->fresh) <= s->preempted ||
+	    (2 * (uint64_t)s->copying_slots <= s->slots && maps->running + s->preempted > 0))
+		return;
+	LIST_FOREACH (r, &s->running, all) {
+		const struct worker *w = &s->workers[r->worker];
+
+		if (r->copying && worker_is_usable(s, w) &&
+		    w->attempts[PHASE_MAP] < w->most[PHASE_MAP]) {
+			sched_preempt(s, r);
+			return;
+		}
+	}
+}
+
+bool
+assign_next(struct sched *s, double now, struct sched_order *order)
+{
+	const bool has_idle = s->idle_count > 0;
+
+	if (sched_is_finished(s, PHASE_MAP))
+		return has_idle && (start_in_phase(s, PHASE_REDUCE, now, order) ||
+		                    (!s->has_orphans && start_backup(s, PHASE_REDUCE, now, order)));
+	if (has_idle &&
+	    (start_in_phase(s, PHASE_MAP, now, order) || start_backup(s, PHASE_MAP, now, order) ||
+	     (may_copy_early(s) && start_in_phase(s, PHASE_REDUCE, now, order))))
+		return true;
+	make_room_for_maps(s);
+	return false;
+}

@@ -1,0 +1,161 @@
+/* workers.c - which workers there are, which have room, and which are to be kept away from. */
+#include "sched/state.h"
+
+/* A worker is barred for so many failures, if they are this share of its attempts, and so many
+ * times the others' share. */
+enum { FAILURES_TO_BAR = 4 };
+#define SHARE_TO_BAR 0.25
+#define TIMES_TO_BAR 3
+
+struct worker *
+worker_at(struct sched *s, uint32_t number)
+{
+	const struct worker absent = {0};
+
+	while (s->worker_count <= number)
+		APPEND(s->workers, s->worker_count, absent);
+	return &s->workers[number];
+}
+
+struct host *
+host_at(struct sched *s, uint32_t number, uint32_t rack)
+{
+	const struct host empty = {0};
+	const uint32_t none = 0;
+
+	while (s->host_count <= number)
+		APPEND(s->hosts, s->host_count, empty);
+	while (s->rack_count <= rack)
+		APPEND(s->rack_maps, s->rack_count, none);
+	s->hosts[number].rack = rack;
+	return &s->hosts[number];
+}
+
+static void
+note_room(struct sched *s, uint32_t number)
+{
+	struct worker *w = &s->workers[number];
+
+	if (w->taken < w->slots && w->idle_place == 0) {
+		s->idle[s->idle_count++] = number;
+		w->idle_place = (uint32_t)s->idle_count;
+	} else if (w->taken >= w->slots && w->idle_place > 0) {
+		const uint32_t last = s->idle[--s->idle_count];
+
+		s->idle[w->idle_place - 1] = last;
+		s->workers[last].idle_place = w->idle_place;
+		w->idle_place = 0;
+	}
+}
+
+void
+worker_join(struct sched *s, const struct sched_event *event)
+{
+	struct worker *w = worker_at(s, event->worker);
+
+	if (w->slots > 0 || w->lost || event->count == 0)
+		return;
+	w->slots = event->count;
+	w->host = event->host;
+	for (enum phase phase = 0; phase < PHASE_COUNT; phase++)
+		w->most[phase] = event->most[phase] > 0 ? event->most[phase] : w->slots;
+	host_at(s, w->host, event->rack)->workers++;
+	s->idle = reallocate(s->idle, ++s->present, sizeof *s->idle);
+	s->usable++;
+	s->slots += w->slots;
+	note_room(s, event->worker);
+}
+
+void
+worker_leave(struct sched *s, uint32_t number)
+{
+	struct worker *w = worker_at(s, number);
+
+	w->lost = true;
+	if (w->slots == 0)
+		return;
+	s->hosts[w->host].workers--;
+	s->present--;
+	s->usable -= !w->barred;
+	s->slots -= w->slots;
+	w->slots = 0;
+	note_room(s, number);
+}
+
+void
+worker_load(struct sched *s, const struct running *r, int change)
+{
+	struct worker *w = &s->workers[r->worker];
+
+	w->taken += (uint32_t)change * r->slots;
+	w->attempts[r->id.phase] += (uint32_t)change;
+	note_room(s, r->worker);
+}
+
+bool
+worker_is_usable(const struct sched *s, const struct worker *w)
+{
+	return w->slots > 0 && (!w->barred || s->usable == 0);
+}
+
+static bool
+has_failed_on(const struct task *task, uint32_t worker)
+{
+	for (size_t i = 0; i < SHUNNED_MOST; i++)
+		if (task->shunned[i] == worker + 1)
+			return true;
+	return false;
+}
+
+bool
+task_shuns(const struct task *task, uint32_t worker)
+{
+	for (const struct running *r = task->alive; r != NULL; r = r->twin)
+		if (r->worker == worker && !r->doomed)
+			return true;
+	return has_failed_on(task, worker);
+}
+
+bool
+has_untried_worker(const struct sched *s, const struct task *task)
+{
+	if (s->usable > (uint32_t)SHUNNED_MOST + task->running)
+		return true;
+	for (uint32_t i = 0; i < s->worker_count; i++)
+		if (worker_is_usable(s, &s->workers[i]) && !task_shuns(task, i))
+			return true;
+	return false;
+}
+
+/* With little to go by, the others are taken to fail one time in eight. */
+static bool
+fails_far_more(const struct sched *s, const struct worker *w)
+{
+	const double others_failures = (double)(s->failures - w->failures),
+	             others_successes = (double)(s->successes - w->successes),
+	             share = (double)w->failures / (w->failures + w->successes);
+
+	return w->failures >= FAILURES_TO_BAR && share >= SHARE_TO_BAR &&
+	       share >
+	           TIMES_TO_BAR * (others_failures + 1) / (others_failures + others_successes + 8);
+}
+
+void
+blame_worker(struct sched *s, uint32_t number, struct task *task)
+{
+	struct worker *w = &s->workers[number];
+
+	if (has_failed_on(task, number))
+		return;
+	memmove(task->shunned + 1, task->shunned, sizeof task->shunned - sizeof *task->shunned);
+	task->shunned[0] = number + 1;
+	w->failures++;
+	s->failures++;
+	/* Where more than half fail, the job is at fault. */
+	if (w->slots > 0 && !w->barred && 2 * (s->usable - 1) >= s->present &&
+	    fails_far_more(s, w)) {
+		w->barred = true;
+		s->usable--;
+		sched_issue(s, ORDER_BAR, (struct attempt_id){0}, number);
+	}
+}

@@ -1,0 +1,220 @@
+#include "segment/excerpt.h"
+
+#include "base/meter.h"
+
+/* base is where in the excerpt the buffer starts. */
+static void
+add_block(struct buffer *to, uint64_t base, enum block_kind kind, struct bytes payload)
+{
+	const struct block_head head = {kind, 0, (uint32_t)payload.size, (uint32_t)payload.size,
+	                                block_checksum(payload, base + to->size)};
+
+	block_head_store(buffer_reserve(to, BLOCK_HEAD_SIZE), &head);
+	to->size += BLOCK_HEAD_SIZE;
+	buffer_add(to, payload);
+}
+
+static uint64_t
+moved(const struct excerpt *x, uint64_t offset)
+{
+	return offset - x->segment.start + x->front.size;
+}
+
+static int
+plan_front(struct excerpt *x, struct error *e)
+{
+	struct buffer payload = {0};
+	uint64_t offset = PREAMBLE_SIZE;
+	int result = segment_read_block(&x->segment, &offset, BLOCK_ORDER, &payload, e);
+
+	buffer_add(&x->front, bytes_of(SEGMENT_MAGIC));
+	buffer_add_byte(&x->front, SEGMENT_VERSION);
+	add_block(&x->front, 0, BLOCK_ORDER, buffer_bytes(&payload));
+	payload.size = 0;
+	if (result == 0 && x->is_sample)
+		result = segment_read_block(&x->segment, &offset, BLOCK_SAMPLE, &payload, e);
+	add_block(&x->front, 0, BLOCK_SAMPLE, buffer_bytes(&payload));
+	buffer_free(&payload);
+	return result;
+}
+
+/* No block is decoded, so records and bytes are shared out by the blocks' size. */
+static void
+plan_back(struct excerpt *x, uint32_t partition, const struct segment_index *index)
+{
+	const struct segment *s = &x->segment;
+	const double share = (double)(s->end - s->start) / (double)s->size;
+	const struct partition_row row = {partition, moved(x, s->start), moved(x, s->end),
+	                                  (uint64_t)((double)s->summary.records * share),
+	                                  (uint64_t)((double)s->summary.bytes * share)};
+	struct buffer entries = {0};
+
+	add_block(&x->back, row.end, BLOCK_PARTITIONS,
+	          (struct bytes){(const char *)&row, row.end > row.start ? sizeof row : 0});
+	x->summary = (struct segment_summary){row.end, row.end + x->back.size,
+	                                      .records = row.records, .bytes = row.bytes};
+	for (size_t i = 0; i < index->count; i++) {
+		const uint64_t offset = index->entries[i].offset;
+
+		if (offset >= s->start && offset < s->end)
+			index_add_entry(&entries, moved(x, offset), index->entries[i].key);
+	}
+	add_block(&x->back, row.end, BLOCK_INDEX, buffer_bytes(&entries));
+	x->size = row.end + x->back.size + END_BLOCK_SIZE;
+	buffer_free(&entries);
+}
+
+/* A checksum is tied to its block's place, and can be moved without reading the payload. */
+static int
+move_head(struct excerpt *x, char *stored, struct error *e)
+{
+	struct block_head head;
+
+	if (segment_check_head(&x->segment, x->next_head, stored, &head, e) < 0)
+		return -1;
+	head.checksum ^= block_place(x->next_head) ^ block_place(moved(x, x->next_head));
+	block_head_store(stored, &head);
+	summary_add_block(&x->summary, &head);
+	x->next_head += BLOCK_HEAD_SIZE + head.stored_size;
+	return 0;
+}
+
+static ssize_t
+read_blocks(struct excerpt *x, char *to, size_t size, struct error *e)
+{
+	size = MIN(size, x->segment.end - x->offset);
+	if (segment_read_bytes(&x->segment, x->offset, to, size, e) < 0)
+		return -1;
+	while (x->next_head + BLOCK_HEAD_SIZE <= x->offset + size)
+		if (move_head(x, to + (x->next_head - x->offset), e) < 0)
+			return -1;
+	if ((size = MIN(size, x->next_head - x->offset)) == 0)
+		return segment_damaged(&x->segment, x->offset, "a block is out of place", e);
+	x->offset += size;
+	return (ssize_t)size;
+}
+
+static ssize_t
+read_excerpt(struct source *self, char *to, size_t size, struct error *e)
+{
+	struct excerpt *x = (struct excerpt *)self;
+	struct bytes part;
+
+	if (x->given == x->front.size && x->offset < x->segment.end)
+		return read_blocks(x, to, size, e);
+	if (x->given == x->front.size)
+		add_block(&x->back, x->summary.partitions_offset, BLOCK_END,
+		          (struct bytes){(const char *)&x->summary, sizeof x->summary});
+	part = bytes_head(x->given < x->front.size
+	                      ? bytes_after(buffer_bytes(&x->front), x->given)
+	                      : bytes_after(buffer_bytes(&x->back), x->given - x->front.size),
+	                  size);
+	memcpy(to, part.data, part.size);
+	x->given += part.size;
+	return (ssize_t)part.size;
+}
+
+int
+excerpt_open(struct excerpt *x, const char *path, uint32_t partition, const struct key_range *keys,
+             struct error *e)
+{
+	struct segment *s = &x->segment;
+	struct segment_index index = {0};
+	struct order order;
+	int result;
+
+	*x = (struct excerpt){{read_excerpt}, .segment = segment_at(path)};
+	if (segment_inspect(s, partition, &order, NULL, e) < 0 ||
+	    segment_check_partition(s, &order, partition, e) < 0)
+		return -1;
+	x->is_sample = keys == NULL && order.partitioner == PARTITION_RANGE && order.partitions > 1;
+	if (x->is_sample)
+		s->end = s->start;
+	/* The index serves to cut a merge among threads, which few blocks are not worth. */
+	result = keys != NULL || s->end - s->start > 2 * BLOCK_TARGET
+	             ? segment_load_index(s, &index, e)
+	             : 0;
+	if (result == 0 && keys != NULL)
+		segment_narrow(s, &index, *keys);
+	if (result == 0 && (result = plan_front(x, e)) == 0)
+		plan_back(x, partition, &index);
+	x->offset = x->next_head = s->start;
+	segment_index_free(&index);
+	return result;
+}
+
+void
+excerpt_close(struct excerpt *x)
+{
+	segment_free(&x->segment);
+	buffer_free(&x->front);
+	buffer_free(&x->back);
+}
+
+struct receipt {
+	struct source *from;
+	const struct segment *to;
+	struct buffer held;
+	uint64_t written;
+	bool unstored;
+};
+
+static int
+write_held(struct receipt *r, struct error *e)
+{
+	const struct bytes held = buffer_bytes(&r->held);
+
+	r->held.size = 0;
+	r->written += held.size;
+	meter->pulse++;
+	r->unstored = write_at(r->to->fd, "a scratch file", held,
+	                       r->to->base + r->written - held.size, e) < 0;
+	return r->unstored ? -1 : 0;
+}
+
+/* The next bytes, which last until the next call. */
+static const char *
+take(struct receipt *r, size_t size, struct error *e)
+{
+	const uint64_t offset = r->written + r->held.size;
+	ssize_t got;
+
+	if (r->held.size >= CHUNK_SIZE && write_held(r, e) < 0)
+		return NULL;
+	if ((got = source_read_fully(r->from, buffer_reserve(&r->held, size), size, e)) < 0)
+		return NULL;
+	if ((size_t)got < size) {
+		segment_damaged(r->to, offset, "it is cut short", e);
+		return NULL;
+	}
+	r->held.size += size;
+	return r->held.data + r->held.size - size;
+}
+
+static int
+receive_block(struct receipt *r, size_t block_limit, struct block_head *head, struct error *e)
+{
+	const uint64_t offset = r->written + r->held.size;
+	const char *bytes = take(r, BLOCK_HEAD_SIZE, e);
+
+	if (bytes == NULL || segment_check_head(r->to, offset, bytes, head, e) < 0 ||
+	    segment_check_room(r->to, head, block_limit, e) < 0 ||
+	    (bytes = take(r, head->stored_size, e)) == NULL)
+		return -1;
+	return segment_check_payload(r->to, offset, head, bytes, e);
+}
+
+int
+segment_receive(struct source *from, const struct segment *to, size_t block_limit, struct error *e)
+{
+	struct receipt r = {from, to};
+	struct block_head head = {0};
+	int result = take(&r, PREAMBLE_SIZE, e) != NULL ? 0 : -1;
+
+	while (result == 0 && head.kind != BLOCK_END)
+		result = receive_block(&r, block_limit, &head, e);
+	if (result == 0 && (result = write_held(&r, e)) == 0 && r.written != to->size)
+		result = segment_damaged(to, r.written, "bytes follow its end mark", e);
+	buffer_free(&r.held);
+	return result < 0 && (r.unstored || e->fault == FAULT_MEMORY) ? RECEIPT_UNSTORED : result;
+}

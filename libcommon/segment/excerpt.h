@@ -1,0 +1,29 @@
+/* excerpt.h - some of a segment's blocks as a segment of their own: what crosses the network. */
+#pragma once
+
+#include "base/stream.h"
+#include "segment/segment.h"
+
+struct excerpt {
+	struct source source; /* gives its bytes, in reads of 1 KiB or more */
+	uint64_t size;
+	bool is_sample; /* it has only the sample, since a range partition needs all the maps' */
+
+	struct segment segment;
+	struct buffer front, back;
+	size_t given;               /* of the front and then the back */
+	uint64_t offset, next_head; /* in the segment */
+	struct segment_summary summary;
+};
+
+/* Plan the excerpt for a partition or, if keys is not NULL, a range. Close it even on failure. */
+int excerpt_open(struct excerpt *x, const char *path, uint32_t partition,
+                 const struct key_range *keys, struct error *e) MUST_CHECK;
+void excerpt_close(struct excerpt *x);
+
+/* Instead of -1, when the trouble is with our own disk or memory and not with the sender. */
+enum { RECEIPT_UNSTORED = -2 };
+
+/* Copy a whole segment to a place in a file, checking every block. Damage is a FAULT_SEGMENT. */
+int segment_receive(struct source *from, const struct segment *to, size_t block_limit,
+                    struct error *e) MUST_CHECK;

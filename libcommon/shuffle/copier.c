@@ -1,0 +1,253 @@
+/* copier.c - take a host that nobody is copying from, and fetch a batch of its outputs. */
+#include <stdlib.h>
+#include <sys/socket.h>
+
+#include "base/machine.h"
+#include "base/memory.h"
+#include "base/meter.h"
+#include "segment/excerpt.h"
+#include "shuffle/state.h"
+#include "sort/budget.h"
+
+/* A batch's requests fit the socket's buffer, so that sending them cannot wait on the answers. */
+enum { BATCH_MOST = 32, CONNECTIONS_MOST = 16, FAILURES_BY_HAND = 3 };
+
+struct errand {
+	size_t position;
+	uint32_t version;
+	char *id;
+};
+
+struct batch {
+	struct host *host;
+	struct errand errands[BATCH_MOST];
+	size_t count;
+	bool for_range;
+};
+
+static bool
+is_current(const struct fetch *f, const struct errand *errand)
+{
+	return f->outputs[errand->position].version == errand->version;
+}
+
+/* Of the hosts with work, the one that has waited longest. *wake is when a resting one is due. */
+static struct host *
+choose_host(const struct fetch *f, double *wake)
+{
+	const double now = machine_time();
+	struct host *best = NULL;
+
+	for (struct host *h = f->hosts; h != NULL && !f->held; h = h->next) {
+		if (h->busy || h->first == h->count)
+			continue;
+		if (h->rests_until > now)
+			*wake = MIN(*wake, h->rests_until);
+		else if (best == NULL || h->idle_since < best->idle_since)
+			best = h;
+	}
+	return best;
+}
+
+static struct host *
+await_host(struct fetch *f)
+{
+	while (!f->over) {
+		double wake = machine_time() + 3600;
+		struct host *h = choose_host(f, &wake);
+
+		if (h != NULL)
+			return h;
+		wait_until(&f->work, &f->lock, wake);
+	}
+	return NULL;
+}
+
+static struct batch
+take_batch(struct fetch *f, struct host *h)
+{
+	struct batch b = {h, .for_range = f->has_range};
+
+	while (h->first < h->count && b.count < BATCH_MOST) {
+		const size_t position = h->wanted[h->first++];
+		const struct output_place *o = &f->outputs[position];
+
+		if (o->state == OUTPUT_WANTED && o->host == h) {
+			b.errands[b.count++] =
+			    (struct errand){position, o->version, copy_string(o->id)};
+			fetch_set_state(f, position, OUTPUT_COPYING);
+		}
+	}
+	h->busy = true;
+	f->connections -= peer_is_open(&h->peer);
+	return b;
+}
+
+static void
+ask(const struct fetch *f, struct batch *b)
+{
+	struct peer *p = &b->host->peer;
+
+	for (size_t i = 0; i < b->count; i++)
+		if (!b->for_range)
+			peer_ask(p, "partition", "su", b->errands[i].id,
+			         (uint64_t)f->runs->selection.partition);
+		else if (f->range.bounded)
+			peer_ask(p, "range", "sbb", b->errands[i].id, f->range.low, f->range.high);
+		else
+			peer_ask(p, "range", "sb", b->errands[i].id, f->range.low);
+}
+
+/* A worker's master runs the map again if this keeps happening; by hand, it ends the fetch. */
+static void
+note_failure(struct fetch *f, const struct host *h, const struct errand *errand, struct error e)
+{
+	struct output_place *o = &f->outputs[errand->position];
+	struct buffer line = {0};
+
+	if (!is_current(f, errand) || f->over)
+		return;
+	meter_add(FETCH_FAILURES, 1);
+	o->failures = (uint8_t)MIN(o->failures + 1, UINT8_MAX);
+	if (f->reports < 0 && o->failures >= FAILURES_BY_HAND) {
+		fail_at(&e, "cannot fetch %s from %s", SHOW(o->id), SHOW(h->address));
+		fetch_fail(f, &e);
+	} else if (f->reports >= 0) {
+		words_add(&line, "sss", "unfetched", o->id, e.text);
+		send(f->reports, line.data, line.size, MSG_NOSIGNAL);
+	}
+	buffer_free(&line);
+}
+
+static void
+keep_sample(struct fetch *f, const struct errand *errand, struct segment *copy)
+{
+	struct order order;
+	struct error e;
+
+	if (segment_inspect(copy, ALL_PARTITIONS, &order, &f->runs->sample, &e) < 0)
+		fetch_fail(f, &e);
+	f->runs->order = order;
+	fetch_set_state(f, errand->position, OUTPUT_SAMPLED);
+}
+
+static void
+keep_copy(struct fetch *f, const struct errand *errand, const struct segment *copy)
+{
+	struct output_place *o = &f->outputs[errand->position];
+
+	o->fd = copy->fd;
+	o->base = copy->base;
+	o->size = copy->size;
+	meter_count(FETCHED_OUTPUTS, 1, copy->size);
+	fetch_set_state(f, errand->position, OUTPUT_HERE);
+}
+
+/* Trouble with our own memory or disk ends the fetch. Any other is returned. */
+static int
+receive(struct fetch *f, struct peer *p, const struct errand *errand, bool is_sample,
+        struct error *e)
+{
+	struct segment copy = segment_within(-1, errand->id, 0, p->channel.announced);
+	int result;
+
+	pthread_mutex_lock(&f->lock);
+	if ((result = is_sample ? (copy.fd = open_memory(bytes_of(""), e))
+	                        : shelf_reserve(f, &copy, e)) < 0)
+		fetch_fail(f, e);
+	pthread_mutex_unlock(&f->lock);
+	if (result >= 0)
+		result = segment_receive(&p->channel.source, &copy,
+		                         merge_memory(f->runs->settings->memory, false) / 2, e);
+	pthread_mutex_lock(&f->lock);
+	if (result == RECEIPT_UNSTORED)
+		fetch_fail(f, e);
+	if (result == 0 && is_current(f, errand) && is_sample)
+		keep_sample(f, errand, &copy);
+	else if (result == 0 && is_current(f, errand))
+		keep_copy(f, errand, &copy);
+	if (is_sample)
+		close_fd(&copy.fd);
+	else if (copy.fd >= 0)
+		shelf_done(f, copy.fd);
+	pthread_mutex_unlock(&f->lock);
+	segment_free(&copy);
+	return result < 0 ? -1 : 0;
+}
+
+static void
+report(struct fetch *f, const struct batch *b, size_t first, size_t end, const struct error *e)
+{
+	pthread_mutex_lock(&f->lock);
+	for (size_t i = first; i < end; i++)
+		note_failure(f, b->host, &b->errands[i], *e);
+	pthread_mutex_unlock(&f->lock);
+}
+
+/* Returns whether every output came. */
+static bool
+copy_batch(struct fetch *f, struct batch *b)
+{
+	struct peer *p = &b->host->peer;
+	bool all_came = true;
+	struct error e;
+
+	if (peer_open(p, b->host->address, &e) < 0) {
+		report(f, b, 0, b->count, &e);
+		return false;
+	}
+	meter_add(FETCH_CONNECTIONS, !p->is_proven);
+	ask(f, b);
+	for (size_t i = 0; i < b->count && peer_is_open(p); i++) {
+		const int answer = peer_answer(p, &e);
+
+		if (answer >= 0 && answer != ANSWER_REFUSED &&
+		    receive(f, p, &b->errands[i], answer == ANSWER_SAMPLE, &e) == 0)
+			continue;
+		if (answer != ANSWER_REFUSED)
+			peer_close(p);
+		/* A host that says nothing at all fails every output that it has. */
+		report(f, b, i, answer < 0 && i == 0 ? b->count : i + 1, &e);
+		all_came = false;
+	}
+	return all_came;
+}
+
+static void
+end_batch(struct fetch *f, struct batch *b, bool all_came)
+{
+	struct host *h = b->host;
+
+	for (size_t i = 0; i < b->count; i++) {
+		if (is_current(f, &b->errands[i]) &&
+		    f->outputs[b->errands[i].position].state == OUTPUT_COPYING)
+			fetch_set_state(f, b->errands[i].position, OUTPUT_WANTED);
+		free(b->errands[i].id);
+	}
+	if (f->connections >= CONNECTIONS_MOST && h->first == h->count)
+		peer_close(&h->peer);
+	f->connections += peer_is_open(&h->peer);
+	h->failures = all_came ? 0 : h->failures + 1;
+	h->idle_since = machine_time();
+	h->rests_until = all_came ? 0 : h->idle_since + back_off_seconds(h->failures);
+	h->busy = false;
+}
+
+void *
+copy_outputs(void *fetch)
+{
+	struct fetch *f = fetch;
+
+	pthread_mutex_lock(&f->lock);
+	for (struct host *h; (h = await_host(f)) != NULL;) {
+		struct batch b = take_batch(f, h);
+		bool all_came;
+
+		pthread_mutex_unlock(&f->lock);
+		all_came = b.count == 0 || copy_batch(f, &b);
+		pthread_mutex_lock(&f->lock);
+		end_batch(f, &b, all_came);
+	}
+	pthread_mutex_unlock(&f->lock);
+	return NULL;
+}

@@ -1,0 +1,21 @@
+/*
+ * fetch.h - gather one partition of every map's output, from wherever each is.
+ *
+ * Copying starts with the first line of the list, which may still be growing. mr-fetch(1) has its
+ * form. If the list is a socket, each failure is reported on it, and waited out.
+ */
+#pragma once
+
+#include "net/peer.h"
+#include "sort/runs.h"
+
+struct fetch;
+
+/* memory is for what is copied, and for merging that to disk. The pass must last. */
+struct fetch *fetch_new(struct runs *runs, size_t memory, struct pass *pass);
+/* List an output ahead of those in the list: HOST:PORT/ID, or a path. */
+void fetch_add(struct fetch *f, const char *place);
+/* Read the list, unless that is -1, copy everything, and add it to the runs in order. */
+int fetch_run(struct fetch *f, int list, struct error *e) MUST_CHECK;
+/* Only after the runs, which read from its files. Accepts NULL. */
+void fetch_free(struct fetch *f);

@@ -1,0 +1,89 @@
+/* state.h - what the threads of a fetch share, under its lock. For its own files only. */
+#pragma once
+
+#include <pthread.h>
+
+#include "shuffle/fetch.h"
+
+enum { COPIERS = 4 };
+
+enum output_state {
+	OUTPUT_AWAITED, /* its map has not finished, or is running again */
+	OUTPUT_WANTED,
+	OUTPUT_COPYING,
+	OUTPUT_SAMPLED, /* its keys are wanted once every map's sample is in */
+	OUTPUT_HERE
+};
+
+struct output_place {
+	char *id; /* a path, if it has no host */
+	struct host *host;
+	uint32_t version; /* rises when it moves, so that a copier's late news is ignored */
+	uint8_t state, failures, moves;
+	/* The copy. It has no size if there is none to read, or it was merged into one before. */
+	int fd;
+	uint64_t base, size;
+};
+
+struct host {
+	struct host *next;
+	char *address;
+	uint32_t *wanted; /* positions, which may have moved since */
+	size_t first, count;
+	struct peer peer; /* its copier's while it is busy */
+	bool busy;
+	double idle_since, rests_until;
+	unsigned failures; /* in a row */
+};
+
+/* A file that copies are appended to. */
+struct shelf {
+	int fd;
+	uint64_t size;
+	unsigned writers;
+};
+
+struct fetch {
+	struct runs *runs;
+	struct pass *pass;
+	struct sort_settings settings; /* of merges to disk */
+	uint64_t shelf_size;
+
+	pthread_mutex_t lock;
+	pthread_cond_t work;
+	int news;    /* wakes the main thread */
+	int reports; /* where failures are told; -1 if they are fatal */
+
+	struct output_place *outputs;
+	size_t count, here, sampled;
+	bool is_counted, held, over;
+	struct host *hosts;
+	size_t connections;
+	bool has_range;
+	struct buffer low, high;
+	struct key_range range;
+
+	/* One shelf in memory fills while the one before is merged to disk. */
+	struct shelf memory, full, *disks, merged;
+	size_t disk_turn;
+
+	int result;
+	struct error error;
+};
+
+/* fetch.c */
+void fetch_fail(struct fetch *f, const struct error *e);
+void fetch_set_state(struct fetch *f, size_t position, enum output_state state);
+
+/* copier.c: a thread's whole life. */
+void *copy_outputs(void *fetch);
+
+/* shelves.c. All are called with the lock. */
+
+/* Find room for a copy. Once it is written, or has failed, give its descriptor to shelf_done. */
+int shelf_reserve(struct fetch *f, struct segment *copy, struct error *e) MUST_CHECK;
+void shelf_done(struct fetch *f, int fd);
+/* Move the full shelf to disk, if there is one and no copy is still being written there. */
+int shelf_clear(struct fetch *f, struct error *e) MUST_CHECK;
+/* An output that is here, as a segment of the caller's. */
+struct segment output_segment(const struct output_place *o);
