@@ -20,19 +20,21 @@ strike() {
 
 # lose_in PHASE HOW: b is lost while it maps, while its output is to be copied, or while it reduces.
 lose_in() {
-	local map="$NOTE; cat" reduce="$NOTE; cat"
+	local first_held=9 reducer_waits=:
 	make_cluster
 	[[ $2 != cut ]] || needs nft
 	case $1 in
-	map) map="$NOTE; ((MR_PARTITION < 4)) || { $WAIT; }; cat" ;;
-	shuffle) map="$NOTE; ((MR_PARTITION < 8)) || { $WAIT; }; cat" ;;
-	reduce) reduce="$NOTE; $WAIT; cat" ;;
+	map) first_held=4 ;;
+	shuffle) first_held=8 ;;
+	reduce) reducer_waits=$WAIT ;;
 	esac
 	mr-master in -R 3 -o here
 	start_worker a
 	start_worker b
-	listen in -s 20K -R 3 -o there --worker-timeout 1 --slow-start 100 --no-speculation -r "$reduce" \
-		-m "$NOTE; until grep -q ' a$' $COMMON/starts && grep -q ' b$' $COMMON/starts; do sleep 0.02; done; ${map#"$NOTE; "}"
+	listen in -s 20K -R 3 -o there --worker-timeout 1 --slow-start 100 --no-speculation \
+		-r "$NOTE; $reducer_waits; cat" \
+		-m "$NOTE; until grep -q 'a$' $COMMON/starts && grep -q 'b$' $COMMON/starts; do sleep 0.02; done
+			((MR_PARTITION < $first_held)) || { $WAIT; }; cat"
 	case $1 in
 	map) await started '^map' 6 ;;
 	shuffle) await started '^map-00008' && await holds b ;;

@@ -24,8 +24,9 @@ world() {
 	nsenter --target "$WORLD" --net --mount --uts --pid --wdns="$PWD" "$@"
 }
 
+# nsenter would stop itself with a child that is stopped, so timeout stands between them.
 on() {
-	world on-host "$@"
+	world timeout --foreground 0 on-host "$@"
 }
 
 # make_world DIR [HOST...]

@@ -143,7 +143,7 @@ end_latecomers() {
 	printf '%s\r\n' '# host rack' 'a one' 'b.example.org one' 'c two' >racks
 	start_worker b
 	start_worker c
-	listen a:in.gz -s 40K --racks racks -m "$NOTE; $WAIT; cat" -v --no-speculation
+	listen a:in.gz -s 60K --racks racks -m "$NOTE; $WAIT; cat" -v --no-speculation
 	await said 'on b has joined'
 	await said 'on c has joined'
 	start_worker a

@@ -43,7 +43,7 @@ fails() {
 
 # await COMMAND...: wait until it succeeds.
 await() {
-	local deadline=$((SECONDS + 60))
+	local deadline=$((SECONDS + ${PATIENCE:-60}))
 	until "$@"; do
 		((SECONDS < deadline)) || {
 			echo "gave up waiting for: $*"

@@ -89,7 +89,10 @@ start_slurm() {
 	world slurmctld -D -c &>slurm.log 3>&- &
 	for host in a b c; do on "$host" slurmd -D -N "$host" &>>slurm.log 3>&- & done
 	disown -a
-	await nodes_are_idle
+	await nodes_are_idle || {
+		cat slurm.log
+		return 1
+	}
 }
 
 no_job_is_queued() {

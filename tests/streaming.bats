@@ -57,7 +57,7 @@ job() {
 		|-partitioner $LIB.TotalOrderPartitioner|--partitioner range
 		|-io words|typedbytes
 		|-mapper cat -mapper cat|twice
-		|-input hdfs://host/in|hdfs://host/in
+		|-input viewfs://host/in|viewfs://host/in
 		-D mapred.output.key.comparator.class=a.b.Backwards||a.b.Backwards
 		-D mapred.output.value.groupfn.class=a.b.Grouper||a.b.Grouper
 		-D mapred.output.compress=true -D mapred.output.compression.codec=a.b.LzoCodec||LzoCodec

@@ -173,7 +173,11 @@ rerun(const struct request *r, struct error *e)
 		o.debug_script = NULL;
 		o.wrap = r->options->wrap;
 		strings_free(&o.wrap_only);
-		result = run_again(r, &a, kept, h->runs[past->begun].directory, e);
+		result = is_clustered(&o) && a.assignment.id.phase == PHASE_REDUCE
+		             ? fail(e, FAULT_DATA,
+		                    "%s fetched its input from workers, which have removed it",
+		                    SHOW(r->name))
+		             : run_again(r, &a, kept, h->runs[past->begun].directory, e);
 	}
 	options_free(&o);
 	buffer_free(&scratch);

@@ -54,8 +54,9 @@ state_of(const struct history *h, const struct past_attempt *a, const struct out
 static void
 print_attempt(const struct request *r, const struct past_attempt *a, bool is_first)
 {
-	struct buffer scratch = {0};
+	struct buffer scratch = {0}, run = {0};
 	struct outcome o = past_outcome(a, &scratch);
+	const char *host = a->run != NULL ? past_assignment(a, &run).host : "";
 	const bool is_map = a->id.phase == PHASE_MAP;
 	const uint64_t in =
 	    counters_get(&o.counters, is_map ? MAP_INPUT_BYTES : REDUCE_INPUT_BYTES);
@@ -71,17 +72,19 @@ print_attempt(const struct request *r, const struct past_attempt *a, bool is_fir
 		printf(",\"seconds\":%.3f,\"cpu_seconds\":%.3f,\"peak_bytes\":%" PRIu64
 		       ",\"bytes_in\":%" PRIu64 ",\"bytes_out\":%" PRIu64,
 		       seconds, cpu, o.peak_bytes, in, out);
+		print_json_string(",\"host\":", host);
 		print_json_string(",\"status\":", o.status);
 		print_json_string(",\"cause\":", o.cause);
 		putchar('}');
 	} else {
-		printf("%-16s %-10s %8.2f %8.2f %8.1f %12" PRIu64 " %12" PRIu64 "  %s\n",
+		printf("%-16s %-10s %8.2f %8.2f %8.1f %12" PRIu64 " %12" PRIu64 "  %s%s%s\n",
 		       attempt_name(a->id).text, state_of(r->history, a, &o), seconds, cpu,
-		       (double)o.peak_bytes / MIB, in, out,
+		       (double)o.peak_bytes / MIB, in, out, SHOW(host), *host != '\0' ? "  " : "",
 		       *o.cause != '\0' ? o.cause : SHOW(o.status));
 	}
 	counters_free(&o.counters);
 	buffer_free(&scratch);
+	buffer_free(&run);
 }
 
 int

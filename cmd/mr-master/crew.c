@@ -14,7 +14,7 @@ enum { FALSE_STARTS_MOST = 8, HEARD_LATELY_TICKS = 15 };
 const char *
 member_name(const struct member *w)
 {
-	return w->host > 0 ? host_name(&w->master->hosts, w->host) : "a new connection";
+	return w->name != NULL ? w->name : "this machine";
 }
 
 struct errand *

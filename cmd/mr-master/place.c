@@ -16,7 +16,7 @@
 #include "base/tree.h"
 #include "input/store.h"
 #include "job/sweep.h"
-#include "upload.h"
+#include "job/upload.h"
 
 /* However the output is spelt, two runs for it must meet at one lock. */
 static int

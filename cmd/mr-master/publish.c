@@ -11,8 +11,8 @@
 #include "base/tree.h"
 #include "input/piece.h"
 #include "job/output.h"
+#include "job/upload.h"
 #include "splitter.h"
-#include "upload.h"
 
 struct abandoned {
 	struct attempt_id task;

@@ -27,16 +27,18 @@ static int
 finish(struct arguments *a, struct error *e)
 {
 	struct properties *p = &a->properties;
-	const char *given = property(p, PROGRAM, NULL), *path;
+	const char *given = property(p, PROGRAM, NULL);
+	char *path;
 
 	if (given == NULL)
 		return fail(e, FAULT_USAGE, "no program: give -program");
-	if ((path = local_path(given, e)) == NULL)
+	if ((path = locate(NULL, given, e)) == NULL)
 		return -1;
 	properties_append(p, "tmpfiles", path);
 	properties_set(p, PROGRAM,
 	               strchr(path, '#') != NULL ? strchr(path, '#') + 1 : basename(path),
 	               FROM_OPTION);
+	free(path);
 	return 0;
 }
 

@@ -16,6 +16,7 @@
 #include "hadoop/task.h"
 #include "job/counters.h"
 #include "job/pipeline.h"
+#include "job/upload.h"
 
 void
 log_line(const char *level, const char *format, ...)
@@ -85,12 +86,16 @@ static void
 report_success(const struct translation *t, struct properties *p, const char *counters_path)
 {
 	const bool reduces = strtoull(property(p, "mapreduce.job.reduces", "1"), NULL, 10) > 0;
+	const bool is_marked =
+	    property_flag(p, "mapreduce.fileoutputcommitter.marksuccessfuljobs", true);
 	char *mark = format_string("%s/_SUCCESS", t->output);
 	struct counters counters = {0};
 	struct error e;
 
-	if (!property_flag(p, "mapreduce.fileoutputcommitter.marksuccessfuljobs", true))
+	if (!is_marked && !t->in_store)
 		unlink(mark);
+	else if (!is_marked && upload_unmark(t->output, &e) < 0)
+		log_line("WARN", "%s", e.text);
 	log_line("INFO", " map 100%% reduce %d%%", reduces ? 100 : 0);
 	log_line("INFO", "Job %s completed successfully", t->job);
 	if (read_lines(counters_path, read_counters, &counters, &e) == 0)

@@ -10,28 +10,91 @@
 #include "base/memory.h"
 #include "base/tree.h"
 #include "hadoop/records.h"
-#include "input/piece.h"
+#include "input/listing.h"
+#include "input/range.h"
 
 #define BLOCK_SIZE (32 * MIB)
 
-const char *
-local_path(const char *uri, struct error *e)
+char *
+locate(struct properties *p, const char *uri, struct error *e)
 {
 	const size_t scheme = strspn(uri, "abcdefghijklmnopqrstuvwxyz0123456789+");
+	const char *system =
+	    p != NULL ? property(p, "fs.defaultFS", property(p, "fs.default.name", "local"))
+	              : "local";
+	const size_t prefix = store_prefix(system);
 
 	if (strncmp(uri, "file:", 5) == 0)
-		return uri + (strncmp(uri, "file://", 7) == 0 ? 7 + strcspn(uri + 7, "/") : 5);
-	if (scheme == 0 || strncmp(uri + scheme, ":/", 2) != 0)
-		return uri;
-	fail(e, FAULT_USAGE, "%s: only files on this machine can be used: copy or mount it",
-	     SHOW(uri));
+		return copy_string(
+		    uri + (strncmp(uri, "file://", 7) == 0 ? 7 + strcspn(uri + 7, "/") : 5));
+	if (store_holds(uri))
+		return copy_string(uri);
+	if (scheme > 0 && strncmp(uri + scheme, ":/", 2) == 0)
+		system = uri;
+	else if (strcmp(system, "local") == 0 || strncmp(system, "file:", 5) == 0)
+		return copy_string(uri);
+	else if (store_holds(system) && *uri == '/')
+		return format_string("%.*s%s", (int)(prefix + strcspn(system + prefix, "/")),
+		                     system, uri);
+	else if (store_holds(system))
+		return format_string("%.*s/user/%s/%s",
+		                     (int)(prefix + strcspn(system + prefix, "/")), system,
+		                     property(p, "user.name", ""), uri);
+	fail(e, FAULT_USAGE, "%s: not a file, nor in s3://, hdfs:// or one of rclone's remotes",
+	     SHOW(system));
 	return NULL;
 }
 
 struct finding {
-	struct strings *files;
+	struct inputs *found;
 	bool recursive, ignores_directories;
 };
+
+static struct piece *
+add_file(struct inputs *found, const char *path)
+{
+	struct piece file = {.path = copy_string(path), .ends_task = true, .line = UNKNOWN_LINE};
+
+	file.name = file.path;
+	APPEND(found->files, found->count, file);
+	return &found->files[found->count - 1];
+}
+
+void
+inputs_free(struct inputs *found)
+{
+	for (size_t i = 0; i < found->count; i++)
+		free((char *)found->files[i].path);
+	free(found->files);
+}
+
+static int
+add_object(const struct object *o, void *found, struct error *e)
+{
+	struct piece *file = add_file(found, o->name);
+
+	(void)e;
+	file->in_store = true;
+	file->identity = object_identity(o->size, o->modified);
+	return 0;
+}
+
+static int
+by_path(const void *a, const void *b)
+{
+	return strcmp(((const struct piece *)a)->path, ((const struct piece *)b)->path);
+}
+
+static int
+add_objects(struct inputs *found, const char *pattern, struct error *e)
+{
+	const size_t first = found->count;
+
+	if (list_objects(pattern, add_object, found, e) < 0)
+		return blame(e, FAULT_DATA);
+	qsort(found->files + first, found->count - first, sizeof *found->files, by_path);
+	return 0;
+}
 
 static bool
 is_hidden(const char *path)
@@ -55,7 +118,7 @@ add_path(const struct finding *f, const char *path, bool is_inside, struct error
 	if (stat(path, &st) < 0)
 		return fail_errno(e, "%s", SHOW(path));
 	if (S_ISREG(st.st_mode))
-		strings_add(f->files, path);
+		add_file(f->found, path);
 	if (S_ISREG(st.st_mode) || (is_inside && !f->recursive && f->ignores_directories))
 		return 0;
 	if (!S_ISDIR(st.st_mode) || (is_inside && !f->recursive))
@@ -99,15 +162,14 @@ add_match(const struct finding *f, char *match, bool *found, struct error *e)
 }
 
 static int
-add_pattern(const struct finding *f, const char *item, struct error *e)
+add_pattern(const struct finding *f, const char *item, const char *pattern, struct error *e)
 {
-	const char *pattern = local_path(item, e);
 	bool found = false;
 	glob_t matches;
 	int result = 0;
 
-	if (pattern == NULL)
-		return -1;
+	if (store_holds(pattern))
+		return add_objects(f->found, pattern, e);
 	if (glob(pattern, GLOB_BRACE, NULL, &matches) == 0) {
 		for (size_t i = 0; result == 0 && i < matches.gl_pathc; i++)
 			result = add_match(f, matches.gl_pathv[i], &found, e);
@@ -120,18 +182,22 @@ add_pattern(const struct finding *f, const char *item, struct error *e)
 }
 
 int
-find_inputs(struct properties *p, struct strings *files, struct error *e)
+find_inputs(struct properties *p, struct inputs *found, struct error *e)
 {
 	const struct finding f = {
-	    files, property_flag(p, "mapreduce.input.fileinputformat.input.dir.recursive", false),
+	    found, property_flag(p, "mapreduce.input.fileinputformat.input.dir.recursive", false),
 	    property_flag(
 	        p, "mapreduce.input.fileinputformat.input.dir.nonrecursive.ignore.subdirs", false)};
 	struct strings items = {0};
 	int result = 0;
 
 	split_list(property(p, "mapreduce.input.fileinputformat.inputdir", ""), &items);
-	for (size_t i = 0; result == 0 && i < items.count; i++)
-		result = add_pattern(&f, items.items[i], e);
+	for (size_t i = 0; result == 0 && i < items.count; i++) {
+		char *pattern = locate(p, items.items[i], e);
+
+		result = pattern != NULL ? add_pattern(&f, items.items[i], pattern, e) : -1;
+		free(pattern);
+	}
 	strings_free(&items);
 	return result;
 }
@@ -162,17 +228,17 @@ add_split(struct cutting *c, struct piece p, uint64_t start, uint64_t end, uint6
 /* Lines from an offset on. Blank to the records' format, which has no bearing on where they end. */
 struct line_walk {
 	struct setup setup;
-	struct fd_source file;
+	struct range *file;
 	struct records records;
 };
 
 static void
-start_walk(struct line_walk *w, int fd, const char *path, uint64_t offset)
+start_walk(struct line_walk *w, struct range *file, uint64_t offset)
 {
 	w->setup = (struct setup){.longest_line = UINT64_MAX};
-	w->file = fd_source(fd, path);
-	lseek(fd, (off_t)offset, SEEK_SET);
-	records_start(&w->records, &w->setup, &w->file.source, offset);
+	w->file = file;
+	range_seek(file, offset, file->piece->length);
+	records_start(&w->records, &w->setup, &file->source, offset);
 }
 
 static int
@@ -183,17 +249,17 @@ pass_lines(struct line_walk *w, uint64_t count, struct error *e)
 
 	for (; count > 0 && got > 0; count--)
 		got = w->records.pairs.next(&w->records.pairs, &ignored, e);
-	return got < 0 ? fail_at(e, "%s", SHOW(w->file.name)) : 0;
+	return got < 0 ? fail_at(e, "%s", SHOW(w->file->piece->name)) : 0;
 }
 
 static int
-cut_by_lines(struct cutting *c, int fd, const struct piece *whole, struct error *e)
+cut_by_lines(struct cutting *c, struct range *file, const struct piece *whole, struct error *e)
 {
 	struct line_walk w;
 	uint64_t start = 0;
 	int result;
 
-	start_walk(&w, fd, whole->path, 0);
+	start_walk(&w, file, 0);
 	while ((result = pass_lines(&w, MAX(c->setup->lines_per_map, 1), e)) == 0 &&
 	       MIN(w.records.offset, whole->length) > start) {
 		const uint64_t end = MIN(w.records.offset, whole->length);
@@ -207,7 +273,7 @@ cut_by_lines(struct cutting *c, int fd, const struct piece *whole, struct error 
 
 /* A split has the line that runs past its end, and the last split may be a tenth larger. */
 static int
-cut_by_size(struct cutting *c, int fd, const struct piece *whole, struct error *e)
+cut_by_size(struct cutting *c, struct range *file, const struct piece *whole, struct error *e)
 {
 	uint64_t start = 0, edge = 0;
 
@@ -215,7 +281,7 @@ cut_by_size(struct cutting *c, int fd, const struct piece *whole, struct error *
 		struct line_walk w;
 		int result;
 
-		start_walk(&w, fd, whole->path, edge + c->size);
+		start_walk(&w, file, edge + c->size);
 		result = pass_lines(&w, 1, e);
 		add_split(c, *whole, start, MIN(w.records.offset, whole->length), c->size);
 		start = MIN(w.records.offset, whole->length);
@@ -228,33 +294,42 @@ cut_by_size(struct cutting *c, int fd, const struct piece *whole, struct error *
 }
 
 static int
-cut_open_file(struct cutting *c, int fd, const char *path, struct error *e)
+identify_file(struct piece *file, struct error *e)
 {
-	const struct setup *s = c->setup;
-	const bool packed = codec_of_file(path) != HADOOP_PLAIN;
-	struct piece whole = {.path = path,
-	                      .kind = packed && s->reads_lines ? PIECE_PACKED : PIECE_TEXT,
-	                      .ends_task = true,
-	                      .name = path,
-	                      .line = UNKNOWN_LINE};
+	int fd = open_file(file->path, O_RDONLY, e), result = -1;
 	char head[IDENTITY_SAMPLE];
 	struct stat st;
 	ssize_t got;
 
-	if (fstat(fd, &st) < 0)
-		return fail_errno(e, "%s", SHOW(path));
-	whole.length = (uint64_t)st.st_size;
-	if ((got = read_fully(fd, path, head, sizeof head, 0, e)) < 0 ||
-	    identify(fd, path, &st, (struct bytes){head, (size_t)got}, &whole.identity, e) < 0)
+	if (fd >= 0 && fstat(fd, &st) < 0)
+		fail_errno(e, "%s", SHOW(file->path));
+	else if (fd >= 0 && (got = read_fully(fd, file->path, head, sizeof head, 0, e)) >= 0)
+		result = identify(fd, file->path, &st, (struct bytes){head, (size_t)got},
+		                  &file->identity, e);
+	close_fd(&fd);
+	return result;
+}
+
+static int
+cut_file(struct cutting *c, struct range *file, struct piece *whole, struct error *e)
+{
+	const struct setup *s = c->setup;
+	const bool packed = codec_of_file(whole->path) != HADOOP_PLAIN;
+
+	if (!whole->in_store && identify_file(whole, e) < 0)
+		return -1;
+	whole->kind = packed && s->reads_lines ? PIECE_PACKED : PIECE_TEXT;
+	whole->length = whole->identity.size;
+	if (range_open(file, whole, e) < 0)
 		return -1;
 	if (packed && s->input == INPUT_N_LINES)
 		return fail(e, FAULT_DATA, "%s: NLineInputFormat cannot cut a compressed file",
-		            SHOW(path));
+		            SHOW(whole->path));
 	if (s->input == INPUT_N_LINES)
-		return cut_by_lines(c, fd, &whole, e);
+		return cut_by_lines(c, file, whole, e);
 	if (!packed && s->input != INPUT_XML && s->delimiter.size == 0)
-		return cut_by_size(c, fd, &whole, e);
-	add_split(c, whole, 0, whole.length, whole.length);
+		return cut_by_size(c, file, whole, e);
+	add_split(c, *whole, 0, whole->length, whole->length);
 	return 0;
 }
 
@@ -269,7 +344,7 @@ largest_first(const void *first, const void *second)
 }
 
 int
-cut_inputs(const struct setup *s, struct properties *p, const struct strings *files,
+cut_inputs(const struct setup *s, struct properties *p, const struct inputs *found,
            struct buffer *pieces, uint64_t *count, struct error *e)
 {
 	struct cutting c = {.setup = s};
@@ -277,11 +352,11 @@ cut_inputs(const struct setup *s, struct properties *p, const struct strings *fi
 	    property_number(p, "mapreduce.input.fileinputformat.split.minsize", &c.size, e);
 
 	c.size = MAX(c.size, BLOCK_SIZE);
-	for (size_t i = 0; result == 0 && i < files->count; i++) {
-		int fd = open_file(files->items[i], O_RDONLY, e);
+	for (size_t i = 0; result == 0 && i < found->count; i++) {
+		struct range file = range_new(NULL);
 
-		result = fd < 0 ? -1 : cut_open_file(&c, fd, files->items[i], e);
-		close_fd(&fd);
+		result = cut_file(&c, &file, &found->files[i], e);
+		range_free(&file);
 	}
 	if (c.count > 0)
 		qsort(c.splits, c.count, sizeof *c.splits, largest_first);

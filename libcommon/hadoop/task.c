@@ -60,7 +60,7 @@ describe_attempt(struct task *t)
 	         format_string("file:%s", variable("MR_OUTPUT_DIR", ".")));
 	if (file != NULL) {
 		set_both(t, "mapreduce.map.input.file", "map.input.file",
-		         format_string("file:%s", file));
+		         format_string("%s%s", *file == '/' ? "file:" : "", file));
 		set_both(t, "mapreduce.map.input.start", "map.input.start",
 		         copy_string(variable("MR_INPUT_OFFSET", "0")));
 		set_both(t, "mapreduce.map.input.length", "map.input.length",

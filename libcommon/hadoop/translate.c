@@ -10,7 +10,9 @@
 #include "base/tree.h"
 #include "hadoop/shuffle.h"
 #include "hadoop/splits.h"
+#include "input/store.h"
 #include "job/pipeline.h"
+#include "job/upload.h"
 
 /* Linux starts no program with a longer argument or variable. */
 enum { ARGUMENT_MOST = 128 * 1024 - 256, PROFILED_MOST = 1000 };
@@ -71,18 +73,19 @@ add_shipped(struct strings *argv, const char *option, const char *list, struct e
 
 	split_list(list, &items);
 	for (size_t i = 0; result == 0 && i < items.count; i++) {
-		const char *item = local_path(items.items[i], e);
+		char *item = locate(NULL, items.items[i], e);
 		char *path =
 		    item != NULL ? format_string("%.*s", (int)strcspn(item, "#"), item) : NULL;
 
 		if (path == NULL)
 			result = -1;
-		else if (access(path, R_OK) < 0)
+		else if (!store_holds(path) && access(path, R_OK) < 0)
 			result = fail(e, FAULT_USAGE, "%s: cannot ship it: %s", SHOW(path),
 			              strerror(errno));
 		else if (option != NULL)
 			add_option(argv, option, item);
 		free(path);
+		free(item);
 	}
 	strings_free(&items);
 	return result;
@@ -273,19 +276,26 @@ static int
 locate_output(struct translation *t, struct properties *p, struct error *e)
 {
 	const char *const name = "mapreduce.output.fileoutputformat.outputdir";
-	const char *system = property(p, "fs.defaultFS", property(p, "fs.default.name", "local")),
-	           *given = local_path(property(p, name, ""), e);
-	char *path = given != NULL ? absolute_path(given, e) : NULL;
+	char *given = locate(p, property(p, name, ""), e), *path = NULL;
+	struct stat st;
+	int standing = -1;
 
-	if (path == NULL)
-		return -1;
-	t->output = settle(p, name, format_string("file:%s", path)) + strlen("file:");
+	if (given != NULL && (t->in_store = store_holds(given))) {
+		t->output = settle(p, name, copy_string(given));
+		standing = upload_survey(given, e);
+	} else if (given != NULL && (path = absolute_path(given, e)) != NULL) {
+		t->output = settle(p, name, format_string("file:%s", path)) + strlen("file:");
+		standing = lstat(path, &st) == 0 ? OUTPUT_FOREIGN : OUTPUT_ABSENT;
+	}
 	free(path);
-	return strcmp(system, "local") == 0 || local_path(system, e) != NULL ? 0 : -1;
+	free(given);
+	if (standing == OUTPUT_WHOLE || standing == OUTPUT_FOREIGN)
+		return fail(e, FAULT_DATA, "Output directory %s already exists", SHOW(t->output));
+	return MIN(standing, 0);
 }
 
 static int
-add_work(struct translation *t, struct properties *p, const struct strings *files, struct error *e)
+add_work(struct translation *t, struct properties *p, const struct inputs *files, struct error *e)
 {
 	struct setup setup;
 	int result;
@@ -293,7 +303,7 @@ add_work(struct translation *t, struct properties *p, const struct strings *file
 	/* mr-map reads the common codecs; for a file in one of Hadoop's own, tasks are fed bytes.
 	 */
 	for (size_t i = 0; i < files->count; i++)
-		if (!codec_is_common(codec_of_file(files->items[i])))
+		if (!codec_is_common(codec_of_file(files->files[i].path)))
 			properties_set(p, "mr.input.bytes", "true", FROM_OPTION);
 	for (size_t i = 0; i < p->count; i++)
 		p->all[i].asked = false;
@@ -327,9 +337,9 @@ int
 translate(struct translation *t, struct arguments *a, struct error *e)
 {
 	struct properties *p = &a->properties;
-	struct strings files = {0}, *argv = &t->argv;
+	struct strings *argv = &t->argv;
+	struct inputs files = {0};
 	struct setup setup;
-	struct stat st;
 	int result = setup_read(&setup, p, e);
 
 	*t = (struct translation){0};
@@ -339,11 +349,9 @@ translate(struct translation *t, struct arguments *a, struct error *e)
 	if (result < 0 || add_all_shipped(argv, p, e) < 0 || add_numbers(argv, p, e) < 0 ||
 	    add_profiling(argv, p, e) < 0 || locate_output(t, p, e) < 0)
 		return -1;
-	if (lstat(t->output, &st) == 0)
-		return fail(e, FAULT_DATA, "Output directory %s already exists", SHOW(t->output));
 	add_option(argv, "-o", t->output);
 	result = find_inputs(p, &files, e) < 0 ? -1 : add_work(t, p, &files, e);
-	strings_free(&files);
+	inputs_free(&files);
 	if (result < 0)
 		return -1;
 	add_flags(argv, p);

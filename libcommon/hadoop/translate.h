@@ -7,6 +7,7 @@ struct translation {
 	struct strings argv;
 	struct buffer pieces;     /* for its standard input */
 	const char *job, *output; /* in the properties */
+	bool in_store;            /* the output is */
 	uint64_t maps;
 };
 

@@ -52,7 +52,7 @@ copy_batch(struct stock *s, const struct line_reader *list, struct reach *reach,
            const struct piece *first)
 {
 	const char *temporary = getenv("TMPDIR");
-	struct buffer names = {0}, printed = {0};
+	struct buffer names = {0};
 	struct error ignored;
 	char *spelling;
 
@@ -65,13 +65,12 @@ copy_batch(struct stock *s, const struct line_reader *list, struct reach *reach,
 	buffer_printf(&names, "%s\n", first->path + strlen(s->root));
 	look_ahead(s, list, &names);
 	if (mkdtemp(s->directory) == NULL ||
-	    rclone_run((const char *[]){"copy", "--files-from-raw=-", "--no-traverse",
-	                                "--transfers=16", "--checkers=16", "--", spelling,
-	                                s->directory, NULL},
-	               buffer_bytes(&names), reach != NULL ? reach->settings : NULL, &printed,
-	               &ignored) < 0)
+	    rclone_run(
+	        (const char *[]){"copy", "--files-from-raw=-", "--no-traverse", "--transfers=16",
+	                         "--checkers=16", "--", spelling, s->directory, NULL},
+	        buffer_bytes(&names), reach != NULL ? reach->settings : NULL, NULL, &ignored) < 0)
 		tree_remove(s->directory);
-	buffer_free(&printed);
+
 	buffer_free(&names);
 	free(spelling);
 }

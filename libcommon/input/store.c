@@ -193,8 +193,10 @@ rclone_run(const char *const words[], struct bytes in, const struct strings *set
 	struct rclone r = {0};
 	ssize_t got = input < 0 ? -1 : rclone_start(&r, words, input, settings, e);
 
-	while (got >= 0 && (got = read_printed(&r.source, buffer_reserve(out, KIB), KIB, e)) > 0)
-		out->size += (size_t)got;
+	for (char chunk[KIB];
+	     got >= 0 && (got = read_printed(&r.source, chunk, sizeof chunk, e)) > 0;)
+		if (out != NULL)
+			buffer_add(out, (struct bytes){chunk, (size_t)got});
 	rclone_stop(&r);
 	close_fd(&input);
 	return (int)got;
@@ -271,7 +273,10 @@ store_list(const char *directory, unsigned depth, const struct strings *settings
 	rclone_stop(&r);
 	free(limit);
 	free(spelling);
+	/* S3 has no directories to miss, only buckets. */
 	if (got < 0 && e->number == ENOENT && lines.number == 0)
-		return 0;
+		return is_s3(directory)
+		           ? fail(e, FAULT_DATA, "%s: there is no such bucket", SHOW(directory))
+		           : 0;
 	return got < 0 ? fail_at(e, "%s", SHOW(directory)) : 0;
 }

@@ -27,9 +27,11 @@ struct rclone {
 int rclone_start(struct rclone *r, const char *const words[], int in,
                  const struct strings *settings, struct error *e) MUST_CHECK;
 void rclone_stop(struct rclone *r);
-/* Run it to its end on some input, and append what it prints. */
+/* Run it to its end on some input, and append what it prints unless out is NULL. */
 int rclone_run(const char *const words[], struct bytes in, const struct strings *settings,
                struct buffer *out, struct error *e) MUST_CHECK;
+
+#define RCLONE(e, ...) rclone_run((const char *[]){__VA_ARGS__, NULL}, bytes_of(""), NULL, NULL, e)
 
 struct object {
 	const char *name;

@@ -9,6 +9,8 @@
 #include "base/memory.h"
 #include "base/tree.h"
 #include "codec/extract.h"
+#include "input/store.h"
+#include "job/protocol.h"
 #include "job/scripts.h"
 
 /* PATH or PATH#NAME. Both are allocated. */
@@ -41,15 +43,42 @@ shipped_path(const char *job_directory)
 	return format_string("%s/shipped", job_directory);
 }
 
+/* The allocated path of the file itself, or of a copy beside the shipped files if it is in a store.
+ */
+static char *
+obtain(const char *path, const char *shipped, struct error *e)
+{
+	char *real, *spelling;
+
+	if (!store_holds(path)) {
+		if ((real = realpath(path, NULL)) == NULL)
+			fail_errno(e, "%s: cannot ship it", SHOW(path));
+		return real;
+	}
+	real = format_string("%s" TEMPORARY_ENDING, shipped);
+	spelling = store_spelling(path);
+	tree_remove(real);
+	if (RCLONE(e, "copyto", "--error-on-no-transfer", "--", spelling, real) < 0) {
+		fail_at(e, "%s: cannot ship it", SHOW(path));
+		free(real);
+		real = NULL;
+	}
+	/* A store keeps no modes, and Hadoop lets any shipped file be run. */
+	if (real != NULL)
+		chmod(real, 0700);
+	free(spelling);
+	return real;
+}
+
 static int
 ship_one(struct shipment s, bool is_archive, const char *shipped, size_t memory, struct error *e)
 {
-	char *real = realpath(s.path, NULL), *place = format_string("%s/%s", shipped, s.name);
+	char *real = obtain(s.path, shipped, e), *place = format_string("%s/%s", shipped, s.name);
 	struct stat st;
 	int result;
 
 	if (real == NULL)
-		result = fail_errno(e, "%s: cannot ship it", SHOW(s.path));
+		result = -1;
 	else if (strchr(s.name, '/') != NULL || bytes_start_with(bytes_of(".."), bytes_of(s.name)))
 		result = fail(e, FAULT_DATA,
 		              "%s: it cannot be shipped as \"%s\": add #NAME, with no slash",
@@ -63,7 +92,8 @@ ship_one(struct shipment s, bool is_archive, const char *shipped, size_t memory,
 		              "%s: it holds the scratch directory, so it cannot be shipped",
 		              SHOW(s.path));
 	else if (is_archive)
-		result = extract_archive(s.path, place, (struct unpack_limits){memory, shipped}, e);
+		result = extract_archive(access(s.path, F_OK) == 0 ? s.path : real, place,
+		                         (struct unpack_limits){memory, shipped}, e);
 	else
 		result = graft(real, place, GRAFT_COPY | GRAFT_UNSYNCED, e);
 	free(place);
@@ -170,6 +200,14 @@ add_stamp(const char *path, const struct stat *st, void *sum, struct error *e)
 	return 0;
 }
 
+static int
+add_object_stamp(const struct object *o, void *sum, struct error *e)
+{
+	(void)e;
+	*(uint64_t *)sum += hash_bytes(bytes_of(o->name), hash_number(o->size, o->modified));
+	return 0;
+}
+
 uint64_t
 shipped_fingerprint(const struct options *o, uint64_t seed)
 {
@@ -179,7 +217,10 @@ shipped_fingerprint(const struct options *o, uint64_t seed)
 		struct error ignored;
 		uint64_t sum = 0;
 
-		if (real != NULL && tree_walk(real, add_stamp, &sum, &ignored) == 0)
+		if (real != NULL
+		        ? tree_walk(real, add_stamp, &sum, &ignored) == 0
+		        : store_holds(s.path) &&
+		              store_list(s.path, 0, NULL, add_object_stamp, &sum, &ignored) == 0)
 			seed = hash_number(sum, seed);
 		free(real);
 		free(s.path);

@@ -92,8 +92,43 @@ audit_event(struct world *w, const struct sched_event *event)
 		    counts && (event->kind == EVENT_SUCCEEDED || event->kind == EVENT_ADOPTED);
 		task_of(w, event->attempt)->failures +=
 		    counts && event->kind == EVENT_FAILED && event->fault != FAULT_MEMORY;
+		if (counts && event->kind == EVENT_FAILED)
+			task_of(w, event->attempt)->failed_on =
+			    event->fault == FAULT_COMMAND ? a->order.worker + 1 : 0;
 		a->open = false;
 	}
+}
+
+static bool
+is_staffed(const struct world *w, uint32_t host)
+{
+	for (uint32_t i = 0; i < w->worker_count; i++)
+		if (w->workers[i].believed && (host == 0 || w->workers[i].host == host))
+			return true;
+	return false;
+}
+
+static void
+audit_place(struct world *w, const struct sched_order *order)
+{
+	const struct attempt_id id = order->attempt;
+	const struct worker *chosen = &w->workers[order->worker];
+	const struct task *task = task_of(w, id);
+	uint32_t of_phase = 0, usable = 0;
+
+	for (const struct attempt *a = w->attempts; a != NULL; a = a->next)
+		of_phase += a->open && a->order.worker == order->worker &&
+		            a->order.attempt.phase == id.phase;
+	for (uint32_t i = 0; i < w->worker_count; i++)
+		usable += w->workers[i].believed && !w->workers[i].barred;
+	require(w, of_phase < chosen->most[id.phase], id, "its worker has enough of its phase");
+	require(w, !chosen->barred || usable == 0, id, "its worker is barred");
+	require(w, task->failed_on != order->worker + 1 || usable <= 4, id,
+	        "it has just failed on that worker");
+	require(w, task->host <= 1 || is_staffed(w, task->host), id, "nobody can serve its input");
+	require(w, (order->locality == LOCALITY_HOST) == (task->host == chosen->host), id,
+	        "its locality is miscounted");
+	tallies[LOCAL_MAPS] += order->locality == LOCALITY_HOST;
 }
 
 static void
@@ -101,11 +136,15 @@ audit_start(struct world *w, const struct sched_order *order)
 {
 	const struct attempt_id id = order->attempt;
 	const uint32_t others = count_hopeful(w, id);
+	const bool is_early = id.phase == PHASE_REDUCE && !is_settled(w, PHASE_MAP);
 	struct task *task = task_of(w, id);
 
 	require(w, id.number == task->started++, id, "its number is not the next");
 	require(w, task->committed == NULL && !task->abandoned, id, "its task is over");
-	require(w, id.phase == PHASE_MAP || is_settled(w, PHASE_MAP), id, "a map is unfinished");
+	require(w, !is_early || (w->policy.shuffles && w->policy.slow_start < 100), id,
+	        "a map is unfinished");
+	audit_place(w, order);
+	tallies[EARLY_REDUCERS] += is_early;
 	require(w, w->workers[order->worker].believed, id, "its worker is not there");
 	require(w,
 	        order->slots > 0 &&
@@ -131,6 +170,8 @@ audit_verdict(struct world *w, const struct sched_order *order)
 	if (order->kind == ORDER_KILL) {
 		require(w, a->open && !a->killed, id, "it is killed, but is not running");
 		a->killed = true;
+		tallies[COPIERS_KILLED] +=
+		    id.phase == PHASE_REDUCE && !a->has_copied && task->committed == NULL;
 	} else if (order->kind == ORDER_REVOKE) {
 		require(w, task->committed == a, id, "it is revoked, but is not the commit");
 		task->committed = NULL;
@@ -162,6 +203,9 @@ audit_order(struct world *w, const struct sched_order *order)
 	require(w, !w->over, order->attempt, "an order after the last");
 	if (order->kind == ORDER_START) {
 		audit_start(w, order);
+	} else if (order->kind == ORDER_BAR) {
+		w->workers[order->worker].barred = true;
+		tallies[BARRED]++;
 	} else if (order->kind == ORDER_FINISH) {
 		require(w, is_settled(w, PHASE_MAP) && is_settled(w, PHASE_REDUCE) && !must_fail,
 		        order->attempt, "the job ends with work undone");
@@ -195,7 +239,7 @@ void
 audit_rest(struct world *w)
 {
 	const struct attempt_id job = {0};
-	bool has_worker = false, is_working = false;
+	bool can_work = is_staffed(w, 0), is_working = false;
 
 	for (uint32_t i = 0; i < w->counts[PHASE_REDUCE]; i++)
 		audit_versions(w, w->tasks[PHASE_REDUCE][i].committed);
@@ -209,8 +253,8 @@ audit_rest(struct world *w)
 		require(w, !a->open || a->killed || (task->committed == NULL && !task->abandoned),
 		        a->order.attempt, "it runs on, though its task is over");
 	}
-	for (uint32_t i = 0; i < w->worker_count; i++)
-		has_worker |= w->workers[i].believed;
-	require(w, is_working || !has_worker || !w->input_ended, job, "the job is stuck");
+	for (uint32_t i = 0; i < w->counts[PHASE_MAP]; i++)
+		can_work &= is_staffed(w, w->tasks[PHASE_MAP][i].host);
+	require(w, is_working || !can_work || !w->input_ended, job, "the job is stuck");
 	require(w, w->now < SECONDS_MOST, job, "the job does not end");
 }

@@ -43,15 +43,25 @@ post_badly(struct world *w, struct sched_event event)
 	while (chance(w, 0.15));
 }
 
+static uint32_t
+rack_of(uint32_t host)
+{
+	return (host + 1) / 2;
+}
+
 static void
-add_worker(struct world *w, double delay)
+add_worker(struct world *w, uint32_t host, double delay)
 {
 	const uint32_t number = w->worker_count++;
+	struct worker *added = &w->workers[number];
 
-	w->workers[number] = (struct worker){1 + below(w, 4), true};
+	*added = (struct worker){1 + below(w, 4), .host = host, .alive = true};
+	for (enum phase phase = 0; phase < PHASE_COUNT; phase++)
+		added->most[phase] = chance(w, 0.2) ? 1 + below(w, added->slots) : added->slots;
 	post(w,
-	     (struct sched_event){EVENT_WORKER_JOINED, .worker = number,
-	                          .count = w->workers[number].slots},
+	     (struct sched_event){EVENT_WORKER_JOINED, .worker = number, .count = added->slots,
+	                          .most = {added->most[PHASE_MAP], added->most[PHASE_REDUCE]},
+	                          .host = host, .rack = rack_of(host)},
 	     delay);
 }
 
@@ -59,6 +69,10 @@ static void
 invent_job(struct world *w)
 {
 	const bool has_hopeless = chance(w, 0.25);
+	const uint32_t machines = 1 + below(w, MACHINES_MOST);
+
+	w->policy.shuffles = chance(w, 0.7);
+	w->policy.slow_start = below(w, 120);
 
 	w->reruns_differ = chance(w, 0.5);
 	w->disasters_left = below(w, 12);
@@ -79,11 +93,14 @@ invent_job(struct world *w)
 			                   ? HAS_BAD_RECORD
 			               : chance(w, 0.03) ? NEEDS_ALL_MEMORY
 			                                 : SOUND;
+			task->host = phase == PHASE_MAP && w->policy.shuffles && chance(w, 0.5)
+			                 ? 1 + below(w, machines)
+			                 : 0;
 			task->seconds = 0.2 + up_to(w, chance(w, 0.1) ? 10 : 2);
 		}
 	}
-	for (uint32_t machines = 1 + below(w, MACHINES_MOST); machines > 0; machines--)
-		add_worker(w, up_to(w, 2));
+	for (uint32_t host = 1; host <= machines; host++)
+		add_worker(w, host, up_to(w, 2));
 }
 
 /* Chance deals a task fewer failures than it is allowed, so the job's fate is known beforehand. */
@@ -109,6 +126,9 @@ choose_fate(struct world *w, struct attempt *a)
 		ending->kind = chance(w, 0.05) ? EVENT_ADOPTED : EVENT_SUCCEEDED;
 		a->version = w->reruns_differ ? below(w, 3) : 0;
 		ending->digest = w->lies ? 0 : a->version;
+		if (w->policy.shuffles && a->order.attempt.phase == PHASE_MAP &&
+		    w->counts[PHASE_REDUCE] > 0)
+			ending->holder = a->order.worker + 1;
 	}
 	if (task->nature == HOPELESS && ending->fault == FAULT_COMMAND)
 		a->stalled = chance(w, 0.1);
@@ -127,7 +147,8 @@ start(struct world *w, const struct sched_order *order)
 	*a = (struct attempt){w->attempts, *order, w->now, .open = true,
 	                      .running = w->workers[order->worker].alive};
 	w->attempts = a;
-	for (uint32_t i = 0; order->attempt.phase == PHASE_REDUCE && i < TASKS_MOST; i++)
+	for (uint32_t i = 0;
+	     order->attempt.phase == PHASE_REDUCE && !w->policy.shuffles && i < TASKS_MOST; i++)
 		a->input[i] = w->tasks[PHASE_MAP][i].committed;
 	choose_fate(w, a);
 }
@@ -185,6 +206,14 @@ deliver(struct world *w, struct sched_event event)
 }
 
 static void
+add_map(struct world *w, const struct task *map)
+{
+	deliver(w, (struct sched_event){EVENT_MAP_ADDED, .size = (uint64_t)(map->seconds * 1e6),
+	                                .host = map->host, .rack = rack_of(map->host),
+	                                .needs_host = map->host > 1});
+}
+
+static void
 feed_input(struct world *w)
 {
 	while (!w->input_ended && !w->over && chance(w, 0.7)) {
@@ -193,27 +222,51 @@ feed_input(struct world *w)
 			deliver(w, (struct sched_event){EVENT_INPUT_ENDED,
 			                                .count = w->counts[PHASE_REDUCE]});
 		else
-			deliver(
-			    w, (struct sched_event){
-			           EVENT_MAP_ADDED,
-			           .size = (uint64_t)(w->tasks[PHASE_MAP][w->maps_added++].seconds *
-			                              1e6)});
+			add_map(w, &w->tasks[PHASE_MAP][w->maps_added++]);
+	}
+}
+
+/* Copy what can be had, complain of what cannot, and put the rest of the work off until all is
+ * here. */
+static void
+copy(struct world *w, struct attempt *reducer)
+{
+	reducer->has_copied = true;
+	for (uint32_t i = 0; i < w->counts[PHASE_MAP]; i++) {
+		struct attempt *map = w->tasks[PHASE_MAP][i].committed;
+
+		if (reducer->input[i] == NULL && map != NULL && !map->lost && chance(w, 0.7))
+			reducer->input[i] = map;
+		else if (reducer->input[i] == NULL && map != NULL && map->lost && chance(w, 0.2))
+			post_badly(w, (struct sched_event){EVENT_OUTPUT_LOST, map->order.attempt});
+		reducer->has_copied &=
+		    reducer->input[i] != NULL || w->tasks[PHASE_MAP][i].abandoned;
+	}
+	if (reducer->ending.kind != EVENT_KILLED && !reducer->killed) {
+		reducer->started += STEP;
+		reducer->ends += STEP;
 	}
 }
 
 static void
 work(struct world *w, struct attempt *a)
 {
-	for (uint32_t i = 0; w->now < a->reads_at && i < TASKS_MOST; i++)
+	const bool fetches = w->policy.shuffles && a->order.attempt.phase == PHASE_REDUCE;
+	const double least = fetches ? 1.0 / 3 : 0;
+
+	if (fetches && !a->has_copied)
+		copy(w, a);
+	for (uint32_t i = 0; !fetches && w->now < a->reads_at && i < TASKS_MOST; i++)
 		if (a->input[i] != NULL && a->input[i]->lost)
 			end_early(a, EVENT_INPUT_LOST, w->now);
 	if (w->now >= a->ends) {
 		a->running = false;
 		post_badly(w, a->ending);
-	} else if (!a->stalled && chance(w, 0.3)) {
+	} else if (!a->stalled && a->has_copied == fetches && chance(w, 0.3)) {
 		post_badly(w, (struct sched_event){EVENT_PROGRESS, a->order.attempt,
-		                                   .fraction = (w->now - a->started) /
-		                                               (a->ends - a->started)});
+		                                   .fraction = least + (1 - least) *
+		                                                           (w->now - a->started) /
+		                                                           (a->ends - a->started)});
 	}
 }
 
@@ -227,7 +280,7 @@ lose_worker(struct world *w, uint32_t number, bool crashed)
 		a->lost |= a->order.worker == number;
 	}
 	post_badly(w, (struct sched_event){EVENT_WORKER_LOST, .worker = number});
-	add_worker(w, up_to(w, 5));
+	add_worker(w, w->workers[number].host, up_to(w, 5));
 	tallies[WORKERS_LOST]++;
 }
 

@@ -11,8 +11,12 @@ int
 main(int argc, char *argv[])
 {
 	static const char *const names[TALLY_COUNT] = {
-	    "jobs finished",  "jobs failed",  "backups",          "workers lost",
-	    "stale messages", "maps revoked", "reducers revoked", "tasks abandoned"};
+	    "jobs finished",    "jobs failed",
+	    "backups",          "workers lost",
+	    "stale messages",   "maps revoked",
+	    "reducers revoked", "tasks abandoned",
+	    "early reducers",   "reducers killed while copying",
+	    "workers barred",   "host-local maps"};
 	static struct world world;
 	bool verbose = false, lies = false, understood = true;
 	uint64_t first, last;

@@ -4,7 +4,7 @@
 #include "base/memory.h"
 #include "sched/sched.h"
 
-enum { TASKS_MOST = 24, MACHINES_MOST = 4, WORKERS_MOST = 64 };
+enum { TASKS_MOST = 24, MACHINES_MOST = 6, WORKERS_MOST = 64 };
 
 /* What becomes of a task however often it is tried. */
 enum nature { SOUND, HAS_BAD_RECORD, NEEDS_ALL_MEMORY, HOPELESS };
@@ -12,7 +12,9 @@ enum nature { SOUND, HAS_BAD_RECORD, NEEDS_ALL_MEMORY, HOPELESS };
 struct task {
 	enum nature nature;
 	double seconds;
-	uint32_t mishaps; /* failures that chance has dealt it */
+	uint32_t host;      /* of its input, or 0 */
+	uint32_t failed_on; /* one more than the worker of its last failure */
+	uint32_t mishaps;   /* failures that chance has dealt it */
 	uint32_t started, failures;
 	bool abandoned;
 	struct attempt *committed;
@@ -24,6 +26,7 @@ struct attempt {
 	double started, ends, reads_at;
 	struct sched_event ending;
 	bool stalled;
+	bool has_copied;                   /* a reducer has all its input, in truth */
 	bool running;                      /* in truth */
 	bool open, killed, heard_good;     /* as far as the scheduler has been told */
 	bool settled;                      /* committed or discarded */
@@ -33,7 +36,8 @@ struct attempt {
 };
 
 struct worker {
-	uint32_t slots;
+	uint32_t slots, most[PHASE_COUNT], host;
+	bool barred;
 	bool alive;    /* in truth */
 	bool believed; /* joined, and not given up */
 };
@@ -75,6 +79,10 @@ enum tally {
 	MAPS_REVOKED,
 	REDUCERS_REVOKED,
 	ABANDONED,
+	EARLY_REDUCERS,
+	COPIERS_KILLED,
+	BARRED,
+	LOCAL_MAPS,
 	TALLY_COUNT
 };
 extern uint64_t tallies[TALLY_COUNT];

@@ -1,4 +1,4 @@
-#include "upload.h"
+#include "job/upload.h"
 
 #include <stdlib.h>
 
@@ -42,17 +42,6 @@ upload_survey(const char *output, struct error *e)
 	                      : OUTPUT_ABSENT;
 }
 
-static int
-run(const char *const words[], struct error *e)
-{
-	struct buffer printed = {0};
-	int result = rclone_run(words, bytes_of(""), NULL, &printed, e);
-
-	buffer_free(&printed);
-	return result;
-}
-
-#define RCLONE(e, ...) run((const char *[]){__VA_ARGS__, NULL}, e)
 #define COPYING                                                                                    \
 	"--transfers=8", "--s3-chunk-size=16M", "--retries=3", "--copy-links", "--exclude=/_SUCCESS"
 
@@ -70,8 +59,9 @@ add_parts(const char *directory, const struct names *n, struct error *e)
 	if (RCLONE(e, "sync", COPYING, "--exclude=/" UNFINISHED, "--ignore-times", "--", directory,
 	           n->output) == 0)
 		return 0;
-	if (RCLONE(&ignored, "delete", "--exclude=/" UNFINISHED, "--", n->output) == 0)
-		RCLONE(&ignored, "deletefile", "--", n->unfinished);
+	if (RCLONE(&ignored, "delete", "--exclude=/" UNFINISHED, "--", n->output) < 0 ||
+	    RCLONE(&ignored, "deletefile", "--", n->unfinished) < 0)
+		return fail_at(e, "some parts may be left, with no _SUCCESS");
 	return -1;
 }
 
@@ -81,16 +71,17 @@ replace_parts(const char *directory, const struct names *n, struct error *e)
 	struct error ignored;
 
 	if (RCLONE(e, "sync", COPYING, "--ignore-times", "--", directory, n->incoming) < 0) {
-		RCLONE(&ignored, "purge", "--", n->incoming);
+		if (RCLONE(&ignored, "purge", "--", n->incoming) < 0)
+			return fail_at(e, "some new parts may be left in " INCOMING);
 		return -1;
 	}
 	if (RCLONE(e, "copyto", "--", n->mark, n->unfinished) < 0 ||
 	    RCLONE(e, "deletefile", "--", n->success) < 0 ||
-	    RCLONE(e, "delete", "--exclude=/" UNFINISHED, "--exclude=/" INCOMING "/**", "--",
-	           n->output) < 0)
+	    RCLONE(e, "delete", "--exclude=/" UNFINISHED, "--exclude=/" INCOMING "/**", "--rmdirs",
+	           "--", n->output) < 0 ||
+	    RCLONE(e, "copy", COPYING, "--", n->incoming, n->output) < 0)
 		return -1;
-	return RCLONE(e, "move", COPYING, "--exclude=/" INCOMING "/**", "--delete-empty-src-dirs",
-	              "--", n->incoming, n->output);
+	return RCLONE(e, "purge", "--", n->incoming);
 }
 
 int
@@ -110,4 +101,15 @@ upload(const char *directory, const char *output, bool replaces, struct error *e
 	free(n.incoming);
 	free(n.mark);
 	return result < 0 ? fail_at(e, "%s: cannot put the output there", SHOW(output)) : 0;
+}
+
+int
+upload_unmark(const char *output, struct error *e)
+{
+	char *spelling = store_spelling(output), *mark = store_join(spelling, "_SUCCESS");
+	int result = RCLONE(e, "deletefile", "--", mark);
+
+	free(mark);
+	free(spelling);
+	return result;
 }

@@ -15,3 +15,5 @@ int upload_survey(const char *output, struct error *e) MUST_CHECK;
 /* Make the output hold just what a directory does. If it replaces one, that stays until all is
  * there. */
 int upload(const char *directory, const char *output, bool replaces, struct error *e) MUST_CHECK;
+/* Remove its _SUCCESS. */
+int upload_unmark(const char *output, struct error *e) MUST_CHECK;

@@ -1,0 +1,133 @@
+#!/usr/bin/env bats
+# Object stores through rclone, against SeaweedFS's S3 server in a world with no way out.
+# shellcheck disable=SC2016,SC2034,SC2154 # commands are expanded by the job; helpers set variables
+
+load common
+load cluster
+
+setup_file() {
+	needs rclone weed
+	cd "$BATS_FILE_TMPDIR" || return
+	make_world "$BATS_FILE_TMPDIR" a
+	export RCLONE_CONFIG=/dev/null AWS_EC2_METADATA_DISABLED=true AWS_ENDPOINT_URL=http://10.77.0.1:8333 \
+		AWS_ACCESS_KEY_ID=test AWS_SECRET_ACCESS_KEY=testtest
+	export RCLONE_CONFIG_S_TYPE=s3 RCLONE_CONFIG_S_PROVIDER=SeaweedFS RCLONE_CONFIG_S_ENDPOINT=$AWS_ENDPOINT_URL \
+		RCLONE_CONFIG_S_ACCESS_KEY_ID=test RCLONE_CONFIG_S_SECRET_ACCESS_KEY=testtest
+	unset AWS_CA_BUNDLE "${!http_@}" "${!HTTP_@}"
+	echo '{"identities": [{"name": "t", "actions": ["Admin", "Read", "Write", "List"],
+		"credentials": [{"accessKey": "test", "secretKey": "testtest"}]}]}' >s3.json
+	mkdir data
+	world "$SERVERS/seaweedfs/bin/weed" server -dir=data -ip=10.77.0.1 -ip.bind=10.77.0.1 -master.telemetry=false \
+		-master.volumeSizeLimitMB=64 -volume.max=30 -volume.preStopSeconds=0 -s3 -s3.config=s3.json \
+		-s3.port.iceberg=0 &>weed.log 3>&- &
+	disown
+	await world rclone -q --retries 1 --low-level-retries 1 mkdir s:bucket 2>/dev/null
+	seq 20000 | awk '{ print $1 % 97 "\t" $1 }' >in
+	mkdir -p tree/{logs/{_temporary,deep},in}
+	cp in tree/big
+	cp in tree/in/in
+	split -l 1000 in tree/logs/
+	gzip tree/logs/ab
+	mv tree/logs/at 'tree/logs/deep/é t'
+	echo hidden | tee tree/logs/{_SUCCESS,.crc} >tree/logs/_temporary/x
+	: >tree/logs/empty
+	await world rclone copy tree s:bucket
+	export TREE=$PWD/tree
+}
+
+teardown_file() {
+	end_world
+}
+
+objects() {
+	world rclone lsf -R --files-only "s:bucket/$1" | sort | xargs
+}
+
+@test "objects, prefixes and patterns give what the same files do" {
+	mr-master "$TREE/logs" "$TREE/big" "$TREE/in" "$TREE/logs/a[ab]*" >expected
+	world mr-master s3://bucket/logs s:bucket/big s3://bucket/in/ 's3://bucket/logs/a[ab]*' | cmp - expected
+	world mr-master s3://bucket/big -s 70K -R 0 --per-file -m 'echo "$MR_INPUT_FILE $MR_INPUT_OFFSET"; wc -l' >pieces
+	mr-master "$TREE/big" -s 70K -R 0 --per-file -m 'echo "s3://bucket/big $MR_INPUT_OFFSET"; wc -l' | cmp - pieces
+	world mr-split s3://bucket/logs/aa | world mr-map | cmp - "$TREE/logs/aa"
+}
+
+@test "what is missing, or cannot be reached, is an error by name" {
+	fails 1 world mr-master s3://bucket/nothing
+	contains "$stderr" 's3://bucket/nothing: no object matches'
+	AWS_SECRET_ACCESS_KEY=wrong fails 1 world mr-master s3://bucket/logs
+	contains "$stderr" 's3://bucket/logs: rclone exited' SignatureDoesNotMatch
+	fails 1 world mr-master "$TREE/big" -o s3://mistyped/out
+	contains "$stderr" 'there is no such bucket'
+	fails 1 world env PATH=/nowhere "$BUILD/bin/mr-master" s3://bucket/big
+	contains "$stderr" 'rclone is needed, and is not on PATH'
+}
+
+@test "an object that is replaced or cut short during the job fails it" {
+	for change in 'head -c 100000' 'cat - in'; do
+		cp "$TREE/big" in
+		world rclone copyto in s:bucket/changing
+		rm -f changed
+		fails 1 world mr-master s3://bucket/changing -s 90K -j 1 \
+			-m "cat; [ -e changed ] || $change <in | rclone -q rcat s:bucket/changing; touch changed"
+		contains "$stderr" s3://bucket/changing 'was changed or removed after the job began'
+	done
+}
+
+@test "a transfer that breaks is taken up where it stopped" {
+	mkdir bin
+	printf '%s\n' '#!/bin/bash' "[[ \$* == *' cat '* ]] || exec $(command -v rclone) \"\$@\"" \
+		"echo >>$PWD/transfers; $(command -v rclone) \"\$@\" | head -c 60000" >bin/rclone
+	chmod +x bin/rclone
+	world mr-split s3://bucket/big -s 100K >pieces
+	PATH=$PWD/bin:$PATH world mr-map <pieces | cmp - "$TREE/big"
+	equal "$(wc -l <transfers)" 4
+}
+
+@test "an output gets _SUCCESS last, and nothing from an attempt or a job that failed" {
+	mkdir bin
+	printf '%s\n' '#!/bin/bash' "echo \"\$*\" >>$PWD/calls; exec $(command -v rclone) \"\$@\"" >bin/rclone
+	chmod +x bin/rclone
+	fails 1 world mr-master "$TREE/big" -o s3://bucket/out -R 2 -r 'cat; ((MR_PARTITION == 0))'
+	equal "$(objects out)" ''
+	PATH=$PWD/bin:$PATH world mr-master "$TREE/big" -o s3://bucket/out -R 3 -r 'cat; ((MR_ATTEMPT > 0))'
+	equal "$(objects out)" '_SUCCESS part-00000 part-00001 part-00002'
+	[[ $(tail -1 calls) == *moveto*/out/_SUCCESS ]]
+	world mr-master s3://bucket/out -R 0 | cmp - <(mr-master "$TREE/big" -R 3)
+	fails 1 world mr-master "$TREE/big" -o s3://bucket/out
+	contains "$stderr" 'the output exists; choose another, or add --overwrite'
+	fails 1 world mr-master s3://bucket/out/part-00000 -o s3://bucket/out --overwrite
+	contains "$stderr" 'which --overwrite would replace'
+	fails 1 world mr-master "$TREE/big" -o s3://bucket/in --overwrite
+	contains "$stderr" 'this has no _SUCCESS'
+	seq 3 | world mr-master -o s:bucket/out/ --overwrite
+	equal "$(objects out) $(world rclone cat s:bucket/out/part-00000 | xargs)" '_SUCCESS part-00000 1 2 3'
+	nothing_left
+}
+
+@test "an upload that fails leaves no part, and one that was killed is cleared by the next" {
+	mkdir bin
+	printf '%s\n' '#!/bin/bash' "$(command -v rclone) \"\$@\" || exit" '[[ $* != *" sync "* ]] || $ON_SYNC' >bin/rclone
+	chmod +x bin/rclone
+	ON_SYNC=false PATH=$PWD/bin:$PATH fails 1 world mr-master "$TREE/big" -o s3://bucket/torn -R 2
+	equal "$(objects torn)" ''
+	ON_SYNC='pkill -KILL -x mr-master' PATH=$PWD/bin:$PATH run world mr-master "$TREE/big" -o s3://bucket/torn -R 2
+	equal "$(objects torn)" '_UNFINISHED part-00000 part-00001'
+	world mr-master "$TREE/big" -o s3://bucket/torn
+	equal "$(objects torn)" '_SUCCESS part-00000'
+	nothing_left
+}
+
+@test "workers read from the store, and mr-streaming reads, writes and ships there" {
+	(umask 077 && head -c 32 /dev/urandom >"$COMMON/key")
+	on a mr-worker --key "$COMMON/key" "$MASTER" 3>&- &
+	world mr-master --listen "$MASTER" --key "$COMMON/key" -j 0 s3://bucket/logs | cmp - <(mr-master "$TREE/logs")
+	printf '#!/bin/sh\necho "$map_input_file" >&2; exec cut -f1\n' | world rclone -q rcat s:bucket/map.sh
+	job=(-mapper ./map.sh -reducer 'uniq -c' -numReduceTasks 2)
+	world mr-streaming -fs s3a://bucket -files s3://bucket/map.sh -input /big -output /counts "${job[@]}" 2>stderr
+	contains "$(cat stderr)" s3a://bucket/big
+	mr-streaming -input "$TREE/big" -output here -mapper 'cut -f1' "${job[@]:2}" 2>/dev/null
+	world rclone copy s:bucket/counts there
+	diff -r here there
+	fails 5 world mr-streaming -input s3://bucket/big -output s3://bucket/counts
+	contains "$stderr" 'already exists'
+}
