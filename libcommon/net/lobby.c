@@ -76,14 +76,12 @@ on_ready(evutil_socket_t fd, short what, void *seat)
 		turn_away(s);
 }
 
-static void
-on_knock(evutil_socket_t fd, short what, void *lobby)
+static bool
+let_in(struct lobby *l)
 {
-	struct lobby *l = lobby;
-	const struct connection guest = {accept4(fd, NULL, NULL, SOCK_CLOEXEC | SOCK_NONBLOCK)};
+	const struct connection guest = {accept4(l->fd, NULL, NULL, SOCK_CLOEXEC | SOCK_NONBLOCK)};
 	struct seat *seat = l->seats;
 
-	(void)what;
 	/* With no descriptor to spare, the same knock would come again at once. */
 	if (guest.fd < 0 && (errno == EMFILE || errno == ENFILE)) {
 		event_del(l->knocked);
@@ -92,13 +90,23 @@ on_knock(evutil_socket_t fd, short what, void *lobby)
 	if (guest.fd >= 0 && !l->is_tcp)
 		l->admit(guest, l->context);
 	if (guest.fd < 0 || !l->is_tcp)
-		return;
+		return guest.fd >= 0;
 	for (size_t i = 1; i < SEATS; i++)
 		seat = l->seats[i].turn < seat->turn ? &l->seats[i] : seat;
 	turn_away(seat);
 	*seat = (struct seat){l, guest, .turn = ++l->turns};
 	socket_tune(guest.fd, 0);
 	await_guest(seat);
+	return true;
+}
+
+/* Many at once, for a busy loop; but few enough that each is heard before it has to make room. */
+static void
+on_knock(evutil_socket_t fd, short what, void *lobby)
+{
+	(void)fd, (void)what;
+	for (int count = 0; count < SEATS / 8 && let_in(lobby); count++)
+		continue;
 }
 
 static void

@@ -6,12 +6,15 @@
 #include "base/meter.h"
 
 enum { INDEX_MOST = 128 * 1024, FLUSH_SIZE = 256 * 1024 };
+/* Matches only: coding the bytes between them takes longer than a network needs to carry them. */
+enum { LEVEL = -1, REST_MOST = 32 };
 
 struct writer {
 	struct segment_target target;
 	ZSTD_CCtx *zstd;
 	struct buffer out; /* whole blocks that wait to be written, then the open one */
 	struct buffer packed;
+	unsigned rest, resting; /* blocks to leave as they are, after some that barely shrank */
 	uint64_t flushed;
 	size_t block_at; /* where in out the open block starts */
 	bool block_open;
@@ -42,18 +45,27 @@ open_payload(const struct writer *w)
 	return bytes_after(buffer_bytes(&w->out), w->block_at + BLOCK_HEAD_SIZE);
 }
 
-/* A payload that does not shrink is left as it is. */
+/* A payload that does not shrink by an eighth is left as it is. */
 static void
 compress_payload(struct writer *w)
 {
 	struct bytes plain = open_payload(w);
-	size_t size = ZSTD_compressCCtx(w->zstd, buffer_reserve(&w->packed, plain.size),
-	                                plain.size - 1, plain.data, plain.size, 1);
+	size_t size;
 
-	if (!ZSTD_isError(size)) {
-		w->out.size -= plain.size;
-		buffer_add(&w->out, (struct bytes){w->packed.data, size});
+	if (w->resting > 0) {
+		w->resting--;
+		return;
 	}
+	size = ZSTD_compressCCtx(w->zstd, buffer_reserve(&w->packed, plain.size),
+	                         plain.size - plain.size / 8 - 1, plain.data, plain.size, LEVEL);
+	if (ZSTD_isError(size)) {
+		w->resting = w->rest;
+		w->rest = plain.size >= BLOCK_TARGET ? MIN(2 * w->rest + 1, REST_MOST) : w->rest;
+		return;
+	}
+	w->rest = 0;
+	w->out.size -= plain.size;
+	buffer_add(&w->out, (struct bytes){w->packed.data, size});
 }
 
 static int

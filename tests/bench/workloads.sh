@@ -6,7 +6,8 @@
 
 # shellcheck disable=SC2034 # run reads it
 WORKLOADS=(sort sort-128m wordcount aggregate sessions gzip zstd csv small-files tiny
-	stall crash reuse streaming-sort streaming-words streaming-sessions)
+	stall crash reuse streaming-sort streaming-words streaming-sessions
+	cluster-sort lost-worker dispatch schedule)
 
 # Exported, so that commands can name them without another layer of quotes.
 export TAB=$'\t'
@@ -236,4 +237,45 @@ workload_streaming-sessions() {
 		-partitioner "$lib.KeyFieldBasedPartitioner" -mapper cat -reducer "awk -F '$TAB' '$VISITS'"
 	ourselves native -i log.tsv -k1,1 -k2,2n -R 4 -m cat -r 'awk -F "$TAB" "$VISITS"'
 	compare_after sort
+}
+
+# on_workers NAME COUNT OPTION...: our job on that many one-slot workers. NAME may follow settings.
+on_workers() {
+	contender "${1##* }" mr- "${1% *} $(printf '%q ' on-workers "$2" -o "$OUT" "${@:3}")"
+}
+
+workload_cluster-sort() {
+	title 'sort 100-byte lines on two one-slot workers with TLS'
+	need records.tsv
+	on_workers 'env workers' 2 -i records.tsv
+	ourselves local -i records.tsv
+	goal slower 2
+}
+
+# All that the lost worker has done is done again, so at best the job is as quick as on seven.
+workload_lost-worker() {
+	local job=(-i tasks.tsv --split-records 1000 -m slow-mapper)
+	title '128 tasks on eight workers, of which one is killed half way'
+	need tasks.tsv
+	on_workers 'LOSE_AFTER=2.5 eight' 8 "${job[@]}"
+	on_workers 'env seven' 7 "${job[@]}"
+	goal slower 1.15
+}
+
+# The local job shows how many tasks the machine can start.
+workload_dispatch() {
+	local job=(-i tasks.tsv --split-records 10)
+	title '12,800 trivial tasks on 200 workers'
+	need tasks.tsv
+	on_workers 'WORKER_MEMORY=96M workers' 200 "${job[@]}"
+	ourselves local "${job[@]}" -j 8
+	goal milliseconds 6400
+}
+
+# It prints how many events there were, which is over 600,000.
+workload_schedule() {
+	title 'schedule 100,000 maps and 1,000 reducers on 1,000 workers'
+	peer schedule schedule
+	goal milliseconds 12000
+	goal mebibytes 256
 }
