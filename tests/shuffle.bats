@@ -1,6 +1,6 @@
 #!/usr/bin/env bats
 # mr-shuffle-serve and mr-fetch by hand, and what keeps strangers out. All on loopback.
-# shellcheck disable=SC2016,SC2034,SC2154 # commands are expanded by the job; helpers set variables
+# shellcheck disable=SC2016,SC2030,SC2031,SC2034,SC2154 # commands are expanded by the job; helpers set variables
 
 load common
 load faults
