@@ -12,7 +12,7 @@ MR_CPPFLAGS = -D_GNU_SOURCE -DMR_VERSION='"$(VERSION)"' -Ilibcommon
 MR_CFLAGS = -std=c17 -pthread -fPIC -fvisibility=hidden -ffunction-sections $(WARNINGS) $(WERROR)
 # Start-up is paid for by every task, so a program gets only the libraries that it calls.
 MR_LDFLAGS = -pthread -Wl,--as-needed,--gc-sections
-MR_LDLIBS = -lzstd -levent_core -lexpat -lcrypto -lm
+MR_LDLIBS = -lzstd -levent_extra -levent_core -lexpat -lcrypto -lm
 PLUGIN_LDLIBS = -lisal -lzstd -llzma -lbz2 -llz4 -larchive -lz -lsnappy -lssl -lcrypto
 SANITIZE = -O1 -g -fsanitize=address,undefined -fno-sanitize-recover=all -fno-omit-frame-pointer
 
@@ -35,6 +35,8 @@ all: $(BINARIES) $(PLUGINS)
 $(BUILD)/obj/%.o: %.c Makefile
 	@mkdir -p $(@D)
 	$(CC) $(MR_CPPFLAGS) $(CPPFLAGS) $(MR_CFLAGS) $(CFLAGS) -MMD -MP -c -o $@ $<
+
+$(BUILD)/obj/libcommon/job/page.o: $(wildcard page/page.*)
 
 $(LIBRARY): $(call objects,libcommon/*)
 	rm -f $@
@@ -93,6 +95,7 @@ lint: | $(filter deps,$(MAKECMDGOALS))
 	clang-format --dry-run --Werror $(C_FILES)
 	shellcheck -x $$(grep -rlE --exclude-dir=cases '^#!.*(sh|bats)$$|^# shellcheck shell' .ci scripts tests examples)
 	mandoc -T lint -W warning man/*
+	tsc --allowJs --checkJs --noEmit --strict --target es2020 page/page.js
 	scripts/check-layers
 	printf '%s\n' $(filter %.c,$(C_FILES)) | xargs -P $(JOBS) -I{} \
 		clang-tidy --quiet {} -- $(MR_CPPFLAGS) -std=c17 $(WARNINGS) -fno-caret-diagnostics
@@ -104,6 +107,10 @@ bench: | $(filter deps,$(MAKECMDGOALS))
 install: all
 	install -D -m 755 -t '$(DESTDIR)$(PREFIX)/bin' $(BINARIES)
 	install -D -m 644 -t '$(DESTDIR)$(PREFIX)/lib/mr' $(PLUGINS)
+	install -d '$(DESTDIR)$(PREFIX)/lib/systemd/system'
+	for unit in systemd/*; do \
+		sed 's|@BIN@|$(PREFIX)/bin|' $$unit >'$(DESTDIR)$(PREFIX)/lib/systemd/system/'$${unit#*/} || exit; \
+	done
 	for section in 1 5 7; do \
 		install -D -m 644 -t '$(DESTDIR)$(PREFIX)/share/man/man'$$section man/*.$$section || exit; \
 	done

@@ -181,7 +181,7 @@ end_latecomers() {
 	make_cluster
 	head -c 300000 /dev/urandom >one
 	head -c 300000 /dev/urandom >two
-	cached=$DISKS/a/scratch/mr-cache-0/$(sha256sum <one | cut -c-64)
+	cached=$DISKS/a/scratch/mr-cache-0/$(sha256sum <one | cut -c-64).shipped
 	ship() {
 		start_worker a --cache-size 400K
 		listen in -s 50K -R 0 --file "$1#data" -m 'cksum <data'

@@ -8,6 +8,7 @@ load faults
 connect() {
 	mkfifo orders
 	socat UNIX-LISTEN:socket - <orders >news 3>&- &
+	listener=$!
 	exec 5>orders
 	await test -S socket
 	# The socket is there a moment before it takes calls.
@@ -80,7 +81,7 @@ assign() {
 		ends_with 1
 		contains "$(cat stderr)" "${case#*:}"
 		exec 5>&-
-		wait
+		wait "$listener" || :
 		rm -f orders news socket
 	done
 }

@@ -18,3 +18,8 @@ load common
 	equal "$stderr" "$found"
 	contains "$output" '< start map-00000.0' '< revoke map-'
 }
+
+@test "every policy converges, preempts in time, idles no slot and starves no queue" {
+	"$BUILD/tests/unit/policies" 300 >tallies
+	equal "$(awk '$1 >= 50' tallies | wc -l)" 3
+}

@@ -1,35 +1,102 @@
-/* mr-job - look into a kept job, and run its attempts again. */
+/* mr-job - submit, watch and control a standing master's jobs, and look into kept ones. */
+#include <unistd.h>
+
 #include "job/program.h"
 #include "verbs.h"
+
+static const struct verb_spec {
+	const char *name, *operands;
+	size_t least, most;
+	verb *in_directory, *at_master;
+} verbs[] = {
+    {"wait", "JOB", 1, 1, NULL, ask_to_wait},
+    {"list", "nothing", 0, 0, NULL, list_jobs},
+    {"workers", "nothing", 0, 0, NULL, list_workers},
+    {"kill", "JOB [ATTEMPT]", 1, 2, NULL, ask_to_kill},
+    {"priority", "JOB " PRIORITIES, 2, 2, NULL, ask_for_priority},
+    {"status", "JOB [ATTEMPT]", 1, 2, show_status, ask_to_show},
+    {"counters", "JOB [ATTEMPT]", 1, 2, show_counters, ask_to_show},
+    {"logs", "JOB [ATTEMPT]", 1, 2, show_logs, ask_to_show},
+    {"report", "JOB [FILE]", 1, 2, show_report, ask_to_show},
+    {"rerun", "DIR ATTEMPT", 1, 2, rerun, NULL},
+    {"page", "[DIR] --http PORT", 0, 1, serve_page, serve_page},
+    /* What the page's server and mr-master ask for. */
+    {"view", "JOB", 1, 1, show_view, ask_to_show},
+    {"metrics", "JOB", 1, 1, show_metrics, ask_to_show},
+    {"totals", "JOB", 1, 1, show_totals, ask_to_show},
+};
+
+static const struct verb_spec *
+find_verb(const char *name)
+{
+	for (size_t i = 0; name != NULL && i < LENGTH(verbs); i++)
+		if (strcmp(name, verbs[i].name) == 0)
+			return &verbs[i];
+	return NULL;
+}
+
+static int
+perform_in_directory(verb *action, struct request r, struct error *e)
+{
+	struct history history;
+	int result = history_load(&history, r.job, r.options->standing, e);
+	bool found = r.name == NULL;
+
+	for (size_t i = 0; !found && i < history.count; i++)
+		found = attempt_matches(&history.attempts[i], r.name);
+	r.history = &history;
+	if (result == 0)
+		result = found ? action(&r, e)
+		               : fail(e, FAULT_DATA,
+		                      "the job has no task or attempt %s; mr-job status lists them",
+		                      SHOW(r.name));
+	history_free(&history);
+	return result;
+}
+
+int
+perform(struct request r, struct error *e)
+{
+	const struct verb_spec *v = find_verb(r.verb);
+	struct client client;
+	int result;
+
+	if (r.job != NULL && v->in_directory != NULL &&
+	    (v->at_master == NULL || v->at_master == v->in_directory ||
+	     r.options->standing != NULL || master_addresses(r.options) == NULL ||
+	     strchr(r.job, '/') != NULL || (r.client == NULL && access(r.job, X_OK) == 0)))
+		return perform_in_directory(v->in_directory, r, e);
+	if (r.client != NULL)
+		return v->at_master(&r, e);
+	r.client = &client;
+	result = client_open(&client, r.options, e) < 0 ? -1 : v->at_master(&r, e);
+	client_close(&client);
+	return result;
+}
 
 static int
 run(struct options *o, struct error *e)
 {
-	static const char *const names[] = {"status", "counters", "logs", "rerun"};
-	static verb *const verbs[] = {show_status, show_counters, show_logs, rerun};
-	const struct strings *words = &o->operands;
-	const size_t chosen =
-	    words->count > 0 ? find_choice(words->items[0], names, LENGTH(names)) : LENGTH(names);
-	struct history history;
-	struct request request;
-	bool found = false;
-	int result;
+	char *const *words = o->operands.items;
+	const size_t count = o->operands.count;
+	const struct verb_spec *v = count > 0 ? find_verb(words[0]) : NULL;
+	struct request r = {o, .to = stdout};
 
-	if (chosen == LENGTH(names) || words->count < 2 || words->count > 3)
+	if (v == NULL)
 		return fail(e, FAULT_USAGE,
-		            "expected status, counters, logs or rerun, and then a job's directory");
-	request = (struct request){o, words->items[1], words->items[2], &history};
-	result = history_load(&history, request.directory, e);
-	for (size_t i = 0; i < history.count; i++)
-		found |= attempt_matches(&history.attempts[i], request.name);
-	if (result == 0 && request.name != NULL && !found)
-		result = fail(e, FAULT_DATA,
-		              "the job has no task or attempt %s; mr-job status lists them",
-		              SHOW(request.name));
-	if (result == 0)
-		result = verbs[chosen](&request, e);
-	history_free(&history);
-	return result;
+		            "expected submit, wait, list, workers, kill, priority, status, "
+		            "counters, logs, report, rerun or page");
+	if (count <= v->least || count > v->most + 1)
+		return fail(e, FAULT_USAGE, "%s takes %s", v->name, v->operands);
+	r.verb = v->name;
+	r.job = words[1];
+	r.name = count > 2 ? words[2] : NULL;
+	if (v->in_directory == show_report && r.name != NULL) {
+		if (freopen(r.name, "we", stdout) == NULL)
+			return fail_errno(e, "%s", SHOW(r.name));
+		r.name = NULL;
+	}
+	return perform(r, e);
 }
 
 int
@@ -37,11 +104,23 @@ main(int argc, char *argv[])
 {
 	static const struct program program = {
 	    JOB,
-	    "status|counters|logs|rerun DIR [ATTEMPT] [OPTION...]",
-	    "Look into a job that mr-master --keep has kept, or run one of its attempts again.",
-	    "mr-job rerun /tmp/mr-job-6f1c0e55a7d2b943 map-00003.0",
+	    "VERB [JOB [ATTEMPT]] [OPTION...]",
+	    "A JOB is an id at a standing master, or a directory that mr-master --keep has kept.\n"
+	    "At a master: submit [mr-master's options], wait, list, workers, kill, priority, "
+	    "page.\n"
+	    "For either: status, counters, logs, report. For a directory: rerun.",
+	    "mr-job wait \"$(mr-job submit -i logs/ -o out -r 'uniq -c')\"",
 	    true,
 	    run};
+	static char submit_option[] = "--submit";
+	int first = 1;
 
+	/* --master and --key may come before the verb. */
+	while (first < argc && strncmp(argv[first], "--", 2) == 0)
+		first += strchr(argv[first], '=') != NULL ? 1 : 2;
+	if (first < argc && strcmp(argv[first], "submit") == 0) {
+		argv[first] = submit_option;
+		become_sibling("mr-master", argv);
+	}
 	return program_main(&program, argc, argv);
 }

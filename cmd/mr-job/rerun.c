@@ -165,8 +165,8 @@ rerun(const struct request *r, struct error *e)
 	if (past == NULL)
 		return fail(e, FAULT_DATA, "%s did not run in this job: its output was reused",
 		            SHOW(r->name));
-	if ((kept = realpath(r->directory, NULL)) == NULL)
-		return fail_errno(e, "%s", SHOW(r->directory));
+	if ((kept = realpath(r->job, NULL)) == NULL)
+		return fail_errno(e, "%s", SHOW(r->job));
 	if ((result = past_options(h, past, &o, e)) == 0) {
 		struct attempt a = {&o, h->job, past_assignment(past, &scratch)};
 

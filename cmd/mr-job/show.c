@@ -4,52 +4,11 @@
 #include <stdlib.h>
 #include <unistd.h>
 
+#include "base/json.h"
 #include "base/memory.h"
+#include "job/page.h"
+#include "job/view.h"
 #include "verbs.h"
-
-/* The size of the UTF-8 character that text starts with, or 0 if it is not one. */
-static size_t
-character_size(const uint8_t *text)
-{
-	const size_t size = text[0] < 0x80   ? 1
-	                    : text[0] < 0xc2 ? 0
-	                    : text[0] < 0xe0 ? 2
-	                    : text[0] < 0xf0 ? 3
-	                    : text[0] < 0xf5 ? 4
-	                                     : 0;
-
-	for (size_t i = 1; i < size; i++)
-		if ((text[i] & 0xc0) != 0x80)
-			return 0;
-	if ((text[0] == 0xe0 && text[1] < 0xa0) || (text[0] == 0xed && text[1] > 0x9f) ||
-	    (text[0] == 0xf0 && text[1] < 0x90) || (text[0] == 0xf4 && text[1] > 0x8f))
-		return 0;
-	return size;
-}
-
-static void
-print_json_string(const char *before, const char *text)
-{
-	printf("%s\"", before);
-	for (size_t size; *text != '\0'; text += MAX(size, 1)) {
-		size = character_size((const uint8_t *)text);
-		if (size == 0 || (uint8_t)*text < ' ' || *text == '"' || *text == '\\')
-			printf("\\u%04x", size == 0 ? 0xfffd : (uint8_t)*text);
-		else
-			fwrite(text, 1, size, stdout);
-	}
-	putchar('"');
-}
-
-static const char *
-state_of(const struct history *h, const struct past_attempt *a, const struct outcome *o)
-{
-	if (summary_counts(&h->summary, a->id))
-		return a->run != NULL ? "committed" : "reused";
-	return a->ended == NULL        ? "unfinished"
-	       : o->kind == ENDED_DONE ? "discarded"
-	                               : ending_name(o->kind);
-}
 
 static void
 print_attempt(const struct request *r, const struct past_attempt *a, bool is_first)
@@ -66,19 +25,19 @@ print_attempt(const struct request *r, const struct past_attempt *a, bool is_fir
 	             cpu = (double)o.cpu_milliseconds / 1000;
 
 	if (r->options->json) {
-		print_json_string(is_first ? "\n{\"attempt\":" : ",\n{\"attempt\":",
-		                  attempt_name(a->id).text);
-		print_json_string(",\"state\":", state_of(r->history, a, &o));
+		json_string(stdout, is_first ? "\n{\"attempt\":" : ",\n{\"attempt\":",
+		            attempt_name(a->id).text);
+		json_string(stdout, ",\"state\":", past_state(r->history, a, &o));
 		printf(",\"seconds\":%.3f,\"cpu_seconds\":%.3f,\"peak_bytes\":%" PRIu64
 		       ",\"bytes_in\":%" PRIu64 ",\"bytes_out\":%" PRIu64,
 		       seconds, cpu, o.peak_bytes, in, out);
-		print_json_string(",\"host\":", host);
-		print_json_string(",\"status\":", o.status);
-		print_json_string(",\"cause\":", o.cause);
+		json_string(stdout, ",\"host\":", host);
+		json_string(stdout, ",\"status\":", o.status);
+		json_string(stdout, ",\"cause\":", o.cause);
 		putchar('}');
 	} else {
 		printf("%-16s %-10s %8.2f %8.2f %8.1f %12" PRIu64 " %12" PRIu64 "  %s%s%s\n",
-		       attempt_name(a->id).text, state_of(r->history, a, &o), seconds, cpu,
+		       attempt_name(a->id).text, past_state(r->history, a, &o), seconds, cpu,
 		       (double)o.peak_bytes / MIB, in, out, SHOW(host), *host != '\0' ? "  " : "",
 		       *o.cause != '\0' ? o.cause : SHOW(o.status));
 	}
@@ -95,13 +54,15 @@ show_status(const struct request *r, struct error *e)
 
 	(void)e;
 	if (r->options->json) {
-		print_json_string("{\"job\":", h->job);
-		print_json_string(",\"state\":", h->state);
-		print_json_string(",\"cause\":", h->cause);
+		history_open_json(h, stdout);
 		printf(",\"attempts\":[");
 	} else {
-		printf("job %s %s%s%s\n%-16s %-10s %8s %8s %8s %12s %12s\n", h->job, h->state,
-		       *h->cause != '\0' ? ": " : "", h->cause, "attempt", "state", "seconds",
+		printf("job %s %s%s%s", h->job, h->state, *h->cause != '\0' ? ": " : "", h->cause);
+		for (enum phase phase = 0; strcmp(h->state, "running") == 0 && phase < PHASE_COUNT;
+		     phase++)
+			printf(", %s %d%%", phase_name(phase),
+			       (int)(100 * h->progress.phases[phase].fraction));
+		printf("\n%-16s %-10s %8s %8s %8s %12s %12s\n", "attempt", "state", "seconds",
 		       "cpu", "peak MiB", "bytes in", "bytes out");
 	}
 	for (size_t i = 0; i < h->count; i++)
@@ -110,22 +71,6 @@ show_status(const struct request *r, struct error *e)
 	if (r->options->json)
 		printf("]}\n");
 	return 0;
-}
-
-static void
-print_json_counters(const struct counters *c)
-{
-	putchar('{');
-	for (size_t i = 0; i < c->count; i++) {
-		const bool opens_group =
-		    i == 0 || strcmp(c->counts[i].group, c->counts[i - 1].group) != 0;
-
-		if (opens_group)
-			print_json_string(i > 0 ? "},\n" : "", c->counts[i].group);
-		print_json_string(opens_group ? ":{" : ",", c->counts[i].name);
-		printf(":%" PRId64, c->counts[i].value);
-	}
-	printf("%s}\n", c->count > 0 ? "}" : "");
 }
 
 int
@@ -139,21 +84,25 @@ show_counters(const struct request *r, struct error *e)
 	for (size_t i = h->count; r->name != NULL && scratch.data == NULL && i-- > 0;)
 		if (attempt_matches(&h->attempts[i], r->name))
 			last = past_outcome(&h->attempts[i], &scratch);
-	if (r->options->json)
-		print_json_counters(r->name != NULL ? &last.counters : &h->summary.counters);
-	else if (r->name != NULL)
+	if (r->options->json) {
+		counters_print_json(r->name != NULL ? &last.counters : &h->summary.counters,
+		                    stdout);
+		putchar('\n');
+	} else if (r->name != NULL) {
 		counters_print(&last.counters, stdout);
-	else
+	} else {
 		summary_print(&h->summary, stdout);
+	}
 	counters_free(&last.counters);
 	buffer_free(&scratch);
 	return 0;
 }
 
 static int
-print_log(const struct request *r, const struct assignment *a, const char *ending, struct error *e)
+print_log(const struct request *r, const struct past_attempt *a, const char *ending,
+          struct error *e)
 {
-	char *path = format_string("%s%s", a->work, ending);
+	char *path = past_file(r->history, a, ending);
 	int result = 0;
 
 	if (access(path, F_OK) == 0) {
@@ -170,19 +119,48 @@ print_log(const struct request *r, const struct assignment *a, const char *endin
 int
 show_logs(const struct request *r, struct error *e)
 {
-	struct buffer scratch = {0};
-	int result = 0;
+	for (size_t i = 0; i < r->history->count; i++) {
+		const struct past_attempt *a = &r->history->attempts[i];
 
-	for (size_t i = 0; result == 0 && i < r->history->count; i++) {
-		const struct past_attempt *past = &r->history->attempts[i];
-		struct assignment a;
-
-		if (past->run == NULL || !attempt_matches(past, r->name))
-			continue;
-		a = past_assignment(past, &scratch);
-		result =
-		    print_log(r, &a, LOG_ENDING, e) < 0 ? -1 : print_log(r, &a, DEBUG_ENDING, e);
+		if (a->run != NULL && attempt_matches(a, r->name) &&
+		    (print_log(r, a, LOG_ENDING, e) < 0 || print_log(r, a, DEBUG_ENDING, e) < 0))
+			return -1;
 	}
-	buffer_free(&scratch);
+	return 0;
+}
+
+int
+show_report(const struct request *r, struct error *e)
+{
+	(void)e;
+	page_print(r->history, r->to);
+	return 0;
+}
+
+int
+show_view(const struct request *r, struct error *e)
+{
+	(void)e;
+	view_print_json(r->history, r->to);
+	return 0;
+}
+
+int
+show_metrics(const struct request *r, struct error *e)
+{
+	(void)e;
+	view_print_metrics(r->history, r->to);
+	return 0;
+}
+
+int
+show_totals(const struct request *r, struct error *e)
+{
+	struct buffer lines = {0};
+	int result;
+
+	counters_list(&r->history->summary.counters, &lines);
+	result = write_fully(STDOUT_FILENO, "standard output", buffer_bytes(&lines), e);
+	buffer_free(&lines);
 	return result;
 }

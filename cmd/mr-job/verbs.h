@@ -1,14 +1,28 @@
-/* verbs.h - what mr-job can do with a kept job. */
+/* verbs.h - what mr-job can do with a job's directory, and what it asks of a standing master. */
 #pragma once
 
-#include "history.h"
+#include "job/history.h"
+#include "pool/client.h"
 
 struct request {
 	const struct options *options;
-	const char *directory;
+	const char *verb;
+	const char *job;  /* a directory, or an id */
 	const char *name; /* of a task or an attempt; NULL for all */
-	const struct history *history;
+	FILE *to;
+	const struct history *history; /* of a directory */
+	struct client *client;         /* for an id */
 };
 
 typedef int verb(const struct request *r, struct error *e);
-verb show_status, show_counters, show_logs, rerun;
+/* show.c and rerun.c: these need the history. */
+verb show_status, show_counters, show_logs, show_report, show_view, show_totals, show_metrics,
+    rerun;
+/* remote.c and overview.c: these need the client. */
+verb ask_to_show, ask_to_wait, ask_to_kill, ask_for_priority, list_jobs, list_workers, show_pool,
+    show_pool_metrics;
+/* server.c */
+verb serve_page;
+
+/* main.c: load the history or ask the master, whichever the job calls for, and do the verb. */
+int perform(struct request r, struct error *e) MUST_CHECK;

@@ -1,15 +1,14 @@
 #include <stdlib.h>
-#include <sys/resource.h>
 
 #include "base/machine.h"
 #include "base/memory.h"
 #include "job/manifest.h"
+#include "pool/submission.h"
 #include "state.h"
 
 #define PROBE_NAME "/probe"
-/* How long a resumed job waits for more workers: when it has launched them, and when not. */
-#define GATHER_SECONDS 10.0
-#define GATHER_SECONDS_UNKNOWN 1.0
+/* How long a resumed job waits for the workers that hold its maps' output. */
+#define GATHER_SECONDS 5.0
 
 static bool
 launches(const struct options *o)
@@ -42,19 +41,17 @@ open_door(struct master *m, struct error *e)
 	const struct options *o = m->options;
 	const char *address = o->listen != NULL ? o->listen : ":0";
 	struct address host = address_host(address);
-	struct rlimit files;
+
 	uint16_t port;
 	int fd;
 
 	if ((o->key != NULL && keyring_load(&c->keys, o->key, e) < 0) ||
-	    (launches(o) && (secret_invent(&c->launcher.key, e) < 0 ||
-	                     keyring_add(&c->keys, bytes_of(c->launcher.key.text), e) < 0)) ||
+	    ((launches(o) || o->tenant != NULL) &&
+	     (secret_invent(&c->launcher.key, e) < 0 ||
+	      keyring_add(&c->keys, bytes_of(c->launcher.key.text), e) < 0)) ||
 	    (fd = address_listen(address, e)) < 0)
 		return -1;
-	if (getrlimit(RLIMIT_NOFILE, &files) == 0)
-		setrlimit(RLIMIT_NOFILE,
-		          &(struct rlimit){MAX(files.rlim_cur, MIN(files.rlim_max, 65536)),
-		                           files.rlim_max});
+	raise_descriptor_limit();
 	c->lobby = lobby_new(m->base, fd, &c->keys, crew_admit, m);
 	address_of_socket(fd, false, &port);
 	if (strcmp(host.text, "0.0.0.0") == 0 || strcmp(host.text, "::") == 0)
@@ -75,19 +72,44 @@ on_launcher(void *master)
 	master_advance(master);
 }
 
+/* A submitted job's files are in its snapshot already. */
+static int
+open_server(struct master *m, struct error *e)
+{
+	struct cluster *c = &m->cluster;
+	const struct options *o = m->options;
+	const struct place *place = m->ledger->place;
+	struct strings directories = {0};
+	int result = 0;
+
+	strings_add_all(&directories, &place->work.directories);
+	if (o->tenant == NULL)
+		result = manifest_make(o, directories.items[0], false, &c->manifest, e);
+	else
+		strings_adopt(&directories, format_string("%s" GIVEN_NAME, o->tenant));
+	if (o->snapshot != NULL)
+		snprintf(c->manifest.text, sizeof c->manifest.text, "%s", o->snapshot);
+	if (result == 0)
+		result = server_start(&c->server, o, address_host(c->listening.text).text,
+		                      place->job, c->secret.text, &directories, e);
+	strings_free(&directories);
+	return result;
+}
+
 int
 cluster_open(struct master *m, struct error *e)
 {
 	struct cluster *c = &m->cluster;
 	const struct place *place = m->ledger->place;
-	const struct strings *directories = &place->work.directories;
-
 	c->is_gathering = place->resumed;
 	if (open_door(m, e) < 0 || write_probe(m, e) < 0 || secret_invent(&c->secret, e) < 0 ||
-	    manifest_make(m->options, directories->items[0], &c->manifest, e) < 0 ||
-	    server_start(&c->server, m->options, address_host(c->listening.text).text, place->job,
-	                 c->secret.text, directories, e) < 0)
+	    open_server(m, e) < 0)
 		return -1;
+	if (m->lease.link != NULL) {
+		c->first_ready = machine_time();
+		link_say(m->lease.link, "sss", "listening", strrchr(c->listening.text, ':') + 1,
+		         c->launcher.key.text);
+	}
 	if (!launches(m->options))
 		return 0;
 	c->launcher = (struct launcher){m->options, c->launcher.key, c->listening, on_launcher, m};
@@ -103,7 +125,7 @@ cluster_brief(struct master *m, struct member *w)
 
 	w->site = launcher_welcome(&c->launcher, w->name);
 	link_say(w->link, "ssuuussss", "cluster", c->secret.text, (uint64_t)c->server.port,
-	         (uint64_t)(c->listening.text[0] == ':'), (uint64_t)place_stays(place, true),
+	         (uint64_t)(c->listening.text[0] == ':'), (uint64_t)place_may_resume(place),
 	         place->output != NULL ? place->output : "", c->manifest.text, probe,
 	         c->probe.text);
 	free(probe);
@@ -121,16 +143,18 @@ employ_the_ready(struct master *m)
 {
 	struct cluster *c = &m->cluster;
 	const size_t expected = c->launcher.count;
-	size_t ready = 0;
+	size_t ready = 0, preparing = 0;
 
-	for (size_t i = 0; i < m->crew.count; i++)
-		ready +=
-		    m->crew.members[i]->link != NULL && m->crew.members[i]->state == MEMBER_READY;
+	for (size_t i = 0; i < m->crew.count; i++) {
+		const struct member *w = m->crew.members[i];
+
+		ready += w->link != NULL && w->state == MEMBER_READY;
+		preparing += w->link != NULL && w->state == MEMBER_PREPARING;
+	}
 	if (ready > 0 && c->first_ready == 0)
 		c->first_ready = machine_time();
-	if (ready > 0 &&
-	    (expected > 0 ? ready >= expected || machine_time() > c->first_ready + GATHER_SECONDS
-	                  : machine_time() > c->first_ready + GATHER_SECONDS_UNKNOWN))
+	if ((m->ledger->unclaimed == 0 && preparing == 0) ||
+	    (ready > 0 && (ready == expected || machine_time() > c->first_ready + GATHER_SECONDS)))
 		c->is_gathering = false;
 	for (size_t i = 0; ready > 0 && !c->is_gathering && i < m->crew.count; i++)
 		if (m->crew.members[i]->link != NULL && m->crew.members[i]->state == MEMBER_READY)
@@ -174,6 +198,8 @@ cluster_watch(struct master *m, double tick_seconds, struct error *e)
 		const bool is_awaited = (m->splitter.host == host && c->asked == NULL) ||
 		                        sched_awaits_host(m->sched, host);
 
+		if (is_awaited && m->lease.link != NULL)
+			link_say(m->lease.link, "ss", "need", host_name(&m->hosts, host));
 		c->absent_ticks[host] = is_awaited ? c->absent_ticks[host] + 1 : 0;
 		if (patience > 0 && (double)c->absent_ticks[host] * tick_seconds > patience)
 			return fail(e, FAULT_SYSTEM,

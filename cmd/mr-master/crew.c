@@ -48,7 +48,7 @@ is_masters(pid_t pid, void *master)
 {
 	const struct master *m = master;
 
-	return pid == m->splitter.pid || cluster_owns(&m->cluster, pid);
+	return pid == m->splitter.pid || pid == m->page || cluster_owns(&m->cluster, pid);
 }
 
 /* If both it and a guard were killed, that attempt's processes are ours by now. */
@@ -98,8 +98,8 @@ close_errands(struct master *m, struct member *w, struct error *e)
 }
 
 /* Nothing more is heard from it, so nothing that it goes on to do can count. */
-static int
-lose(struct master *m, struct member *w, const char *how, struct error *e)
+int
+crew_lose(struct master *m, struct member *w, const char *how, struct error *e)
 {
 	const bool is_own = w == m->crew.own;
 
@@ -137,16 +137,16 @@ on_line(struct words *line, void *member)
 		return;
 	}
 	w->silent_ticks = 0;
-	result = line != NULL ? master_hear(m, w, line, &e) : lose(m, w, "has left", &e);
+	result = line != NULL ? master_hear(m, w, line, &e) : crew_lose(m, w, "has left", &e);
 	/* A stranger's nonsense costs only that worker. */
 	if (result == HEARD_NONSENSE && w != m->crew.own)
-		result = lose(m, w, show(bytes_of(e.text)).text, &e);
+		result = crew_lose(m, w, show(bytes_of(e.text)).text, &e);
 	master_check(m, result, &e);
 	master_advance(m);
 }
 
 static struct member *
-add_member(struct master *m, struct connection c)
+add_member(struct master *m, struct connection c, const struct options *o)
 {
 	struct member *w = allocate(1, sizeof *w);
 	struct buffer job = {0};
@@ -156,7 +156,7 @@ add_member(struct master *m, struct connection c)
 	m->crew.members = grow_array(m->crew.members, m->crew.count, sizeof(struct member *));
 	m->crew.members[m->crew.count++] = w;
 	words_add(&job, "sus", "job", (uint64_t)PROTOCOL_VERSION, m->ledger->place->job);
-	options_write(m->options, &m->ledger->place->work.directories, &job);
+	options_write(o, &m->ledger->place->work.directories, &job);
 	link_send(w->link, buffer_bytes(&job));
 	buffer_free(&job);
 	return w;
@@ -175,7 +175,7 @@ crew_start_own(struct master *m, struct error *e)
 	add_number(&argv, "-j", m->slots);
 	add_size(&argv, "-S", attempts_memory(m->options, true));
 	strings_add(&argv, "-");
-	w = m->crew.own = add_member(m, (struct connection){ends[0]});
+	w = m->crew.own = add_member(m, (struct connection){ends[0]}, m->own_options);
 	w->pid = child_start(argv.items, (struct streams){ends[1], STDERR_FILENO, -1}, NULL, e);
 	close(ends[1]);
 	strings_free(&argv);
@@ -185,19 +185,21 @@ crew_start_own(struct master *m, struct error *e)
 void
 crew_admit(struct connection c, void *master)
 {
+	struct master *m = master;
 	const struct address from = address_of_socket(c.fd, true, NULL);
 
-	add_member(master, c)->from = host_is_loopback(from.text) ? NULL : copy_string(from.text);
+	add_member(m, c, m->options)->from =
+	    host_is_loopback(from.text) ? NULL : copy_string(from.text);
 }
 
 void
 crew_employ(struct master *m, struct member *w)
 {
 	w->state = MEMBER_WORKING;
-	master_tell(
-	    m, (struct sched_event){EVENT_WORKER_JOINED, .worker = w->number, .count = w->slots,
-	                            .most = {w->most[PHASE_MAP], w->most[PHASE_REDUCE]},
-	                            .host = w->host, .rack = host_rack(&m->hosts, w->host)});
+	master_tell(m, (struct sched_event){
+	                   EVENT_WORKER_JOINED, .worker = w->number, .count = lease_slots(m, w),
+	                   .most = {w->most[PHASE_MAP], w->most[PHASE_REDUCE]}, .host = w->host,
+	                   .rack = host_rack(&m->hosts, w->host)});
 }
 
 /* Ticks are counted, not seconds, so that a master that was suspended gives up on nobody. */
@@ -213,7 +215,8 @@ crew_watch(struct master *m, double tick_seconds)
 		if (w->link != NULL &&
 		    (double)++w->silent_ticks * tick_seconds > MAX(patience, 1) && patience > 0)
 			master_check(
-			    m, lose(m, w, "has been silent too long (see --worker-timeout)", &e),
+			    m,
+			    crew_lose(m, w, "has been silent too long (see --worker-timeout)", &e),
 			    &e);
 	}
 }

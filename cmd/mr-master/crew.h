@@ -9,6 +9,7 @@ struct errand {
 	struct attempt_id id;
 	enum locality locality;
 	double started;
+	uint32_t millionths;
 	struct counters counters; /* the last that it reported */
 };
 
@@ -16,6 +17,7 @@ struct errand {
 struct member {
 	struct master *master;
 	uint32_t number, host;
+	uint32_t node;     /* a standing master's number for its machine */
 	struct link *link; /* NULL once it is lost */
 	pid_t pid;         /* of the one that the master has started for itself; 0 for any other */
 	struct site *site; /* NULL unless it was launched */
@@ -49,6 +51,8 @@ int crew_start_own(struct master *m, struct error *e) MUST_CHECK;
 void crew_admit(struct connection c, void *master);
 /* Let the scheduler use a worker that is ready. */
 void crew_employ(struct master *m, struct member *w);
+/* Give up on one, and say how it was lost. */
+int crew_lose(struct master *m, struct member *w, const char *how, struct error *e) MUST_CHECK;
 /* Count a tick of silence against each, and give up on those that have had too many. */
 void crew_watch(struct master *m, double tick_seconds);
 /* A worker that can be given orders, or NULL. */

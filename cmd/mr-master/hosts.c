@@ -1,24 +1,14 @@
 #include "hosts.h"
 
-#include <ctype.h>
 #include <stdlib.h>
 
 #include "base/machine.h"
 #include "base/memory.h"
 #include "base/stream.h"
 #include "base/words.h"
+#include "net/address.h"
 
 #define BLANKS " \t\r,\""
-
-static bool
-is_same_host(const char *a, const char *b)
-{
-	const size_t common = MIN(strlen(a), strlen(b));
-	const char *domain = a[common] != '\0' ? a + common : b + common;
-
-	return strncasecmp(a, b, common) == 0 &&
-	       (*domain == '\0' || (*domain == '.' && !isdigit((uint8_t)domain[1])));
-}
 
 uint32_t
 host_number(struct hosts *h, const char *name)
@@ -45,9 +35,8 @@ add_rack_line(struct words *line, void *rack_file, struct error *e)
 {
 	struct rack_file *f = rack_file;
 	struct hosts *h = f->hosts;
-	char *text = strsep(&line->rest, "#"), *rest;
-	const size_t mark = f->line++ == 0 && strncmp(text, "\xef\xbb\xbf", 3) == 0 ? 3 : 0;
-	const char *name = strtok_r(text + mark, BLANKS, &rest),
+	char *rest;
+	const char *name = strtok_r(line_content(line, ++f->line), BLANKS, &rest),
 	           *rack = strtok_r(NULL, BLANKS, &rest);
 	uint32_t host, number;
 

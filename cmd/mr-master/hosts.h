@@ -14,7 +14,7 @@ struct hosts {
 /* racks is NULL, or a file of lines with a host and its rack. Free them even on failure. */
 int hosts_open(struct hosts *h, const char *racks, struct error *e) MUST_CHECK;
 void hosts_free(struct hosts *h);
-/* A name is the same with or without its domain. One that is new gets the next number. */
+/* A name that is new gets the next number. */
 uint32_t host_number(struct hosts *h, const char *name);
 
 static inline const char *

@@ -1,9 +1,7 @@
 #include "launcher.h"
 
 #include <inttypes.h>
-#include <poll.h>
 #include <stdlib.h>
-#include <sys/syscall.h>
 #include <unistd.h>
 
 #include "base/machine.h"
@@ -109,7 +107,7 @@ launch(const struct launcher *l, const struct site *s, struct error *e)
 	struct strings argv = {0};
 	pid_t pid = -1;
 
-	(l->options->slurm ? add_srun : add_ssh)(l, s, &argv);
+	(s == NULL || l->options->slurm ? add_srun : add_ssh)(l, s, &argv);
 	if (key >= 0)
 		pid = child_start_tied(argv.items, (struct streams){key, STDERR_FILENO, -1},
 		                       &l->settings, SIGTERM, e);
@@ -288,22 +286,12 @@ launcher_owns(const struct launcher *l, pid_t pid)
 }
 
 static void
-await_end(pid_t pid, double deadline)
-{
-	int fd = pid > 0 ? (int)syscall(SYS_pidfd_open, pid, 0) : -1;
-
-	if (fd >= 0 && machine_time() < deadline)
-		await_ready(fd, POLLIN, MAX(deadline - machine_time(), 0.001));
-	close_fd(&fd);
-}
-
-static void
 part_with(pid_t *pid, double deadline)
 {
-	await_end(*pid, deadline);
+	child_await(*pid, deadline);
 	if (*pid > 0 && !child_has_ended(*pid)) {
 		kill(*pid, SIGTERM);
-		await_end(*pid, machine_time() + 1);
+		child_await(*pid, machine_time() + 1);
 	}
 	child_end(pid);
 }

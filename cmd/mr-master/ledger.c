@@ -56,12 +56,15 @@ choose_seeds(struct ledger *l)
 	char *here = getcwd(NULL, 0);
 	uint64_t seed = hash_bytes(bytes_of(here != NULL ? here : ""), 0);
 
-	for (size_t i = 0; i < o->mappers.count; i++)
+	/* A submitted job runs its snapshot, whatever has become of the originals. */
+	for (size_t i = 0; o->tenant == NULL && i < o->mappers.count; i++)
 		seed = scripts_fingerprint(o->mappers.items[i], seed);
-	seed = shipped_fingerprint(o, scripts_fingerprint(o->combiner, seed));
+	seed = o->tenant == NULL
+	           ? shipped_fingerprint(o, scripts_fingerprint(o->combiner, seed))
+	           : hash_bytes(bytes_of(o->snapshot != NULL ? o->snapshot : ""), seed);
 	l->seeds[PHASE_MAP] = options_fingerprint(o, PHASE_MAP, seed);
-	l->seeds[PHASE_REDUCE] =
-	    options_fingerprint(o, PHASE_REDUCE, scripts_fingerprint(o->reducer, seed));
+	l->seeds[PHASE_REDUCE] = options_fingerprint(
+	    o, PHASE_REDUCE, scripts_fingerprint(o->tenant == NULL ? o->reducer : NULL, seed));
 	free(here);
 }
 
@@ -75,7 +78,13 @@ ledger_open(struct ledger *l, struct place *place, struct error *e)
 		choose_seeds(l);
 	if (o->reuse != NULL && (l->reuse_lock = reuse_open(o->reuse, &l->reuse, e)) < 0)
 		return -1;
-	return place->resumed && journal_replay(place->journal, recall, l, e) < 0 ? -1 : 0;
+	if (place->resumed && journal_replay(place->journal, recall, l, e) < 0)
+		return -1;
+	for (struct attempt_id map = {PHASE_MAP};
+	     is_clustered(o) && map.task < l->allocated[PHASE_MAP]; map.task++)
+		l->unclaimed += ledger_entry(l, map)->offered && !ledger_keeps_output(l, map) &&
+		                !ledger_checks_out(l, map);
+	return 0;
 }
 
 void
@@ -424,8 +433,10 @@ ledger_find_held(struct ledger *l, struct attempt_id id, uint64_t digest, uint32
 	struct ledger_entry *entry = id.task < l->allocated[id.phase] ? ledger_entry(l, id) : NULL;
 
 	if (entry != NULL && entry->offered && !ledger_keeps_output(l, id) &&
-	    same_attempt(entry->commit.id, id) && entry->commit.digest == digest)
+	    same_attempt(entry->commit.id, id) && entry->commit.digest == digest) {
+		l->unclaimed -= l->unclaimed > 0 && entry->holder == 0;
 		entry->holder = holder;
+	}
 }
 
 void

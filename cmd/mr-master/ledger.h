@@ -28,6 +28,7 @@ struct ledger {
 	uint32_t partitions;
 	uint64_t seeds[PHASE_COUNT]; /* fingerprints of the options and scripts */
 	uint32_t list;               /* counts the changes to the maps' commits */
+	uint32_t unclaimed; /* an earlier run's maps whose output only some worker can have */
 	bool list_written;
 	uint64_t list_fingerprint; /* 0 until it is worked out */
 	char *reuse;               /* absolute, or NULL */

@@ -7,14 +7,18 @@
 #include "base/machine.h"
 #include "base/memory.h"
 #include "base/shell.h"
+#include "base/tree.h"
 #include "dry_run.h"
+#include "job/page.h"
 #include "job/program.h"
 #include "job/shipping.h"
 #include "job/summary.h"
 #include "master.h"
+#include "pool/client.h"
 #include "publish.h"
 #include "report.h"
 #include "shares.h"
+#include "tenancy.h"
 
 static int
 deliver(struct ledger *l, struct error *e)
@@ -54,11 +58,7 @@ write_counters(const struct place *place, struct error *e)
 	struct buffer lines = {0};
 	int result = summary_load(&summary, place->journal, e);
 
-	for (size_t i = 0; i < summary.counters.count; i++) {
-		const struct named_count *n = &summary.counters.counts[i];
-
-		words_add(&lines, "sssd", "counter", n->group, n->name, n->value);
-	}
+	counters_list(&summary.counters, &lines);
 	if (result == 0)
 		result = write_file(place->options->counters, buffer_bytes(&lines), e);
 	buffer_free(&lines);
@@ -78,6 +78,25 @@ record_end(struct place *place, const char *state, const char *cause)
 	    place->options->keep)
 		fprintf(stderr, "mr-master: warning: %s\n", e.text);
 	buffer_free(&line);
+}
+
+static void
+write_report(const struct place *place)
+{
+	char *directory = parent_directory(place->journal);
+	FILE *to = fopen(place->options->report, "we");
+	struct history history;
+	struct error e;
+
+	if (history_load(&history, directory, NULL, &e) < 0)
+		fprintf(stderr, "mr-master: warning: --report: %s\n", e.text);
+	else if (to != NULL)
+		page_print(&history, to);
+	if (to == NULL || fclose(to) == EOF)
+		fprintf(stderr, "mr-master: warning: %s: %s\n", SHOW(place->options->report),
+		        strerror(errno));
+	history_free(&history);
+	free(directory);
 }
 
 static void
@@ -110,17 +129,22 @@ run_in_place(struct place *place, int signals, struct ending_of_job *ending, str
 {
 	struct ledger ledger;
 	const struct options *o = place->options;
+	struct options localised = options_new();
 	int result = ledger_open(&ledger, place, e);
 
-	if (result == 0 && ships_files(o))
+	if (result == 0 && o->tenant != NULL)
+		result = tenancy_localise(place, &localised, e);
+	else if (result == 0 && ships_files(o))
 		result = ship(o, place->work.directories.items[0], attempts_memory(o, false), e);
 	if (result == 0)
-		result = master_run(&ledger, signals, ending, e);
+		result =
+		    master_run(&ledger, o->tenant != NULL ? &localised : o, signals, ending, e);
 	if (result == 0 && o->counters != NULL)
 		result = write_counters(place, e);
 	if (result == 0)
 		result = deliver(&ledger, e);
 	ledger_close(&ledger, result == 0);
+	options_free(&localised);
 	return result;
 }
 
@@ -130,12 +154,15 @@ run_job(const struct options *o, int signals, struct error *e)
 	const double started = machine_time();
 	struct ending_of_job ending = {0};
 	struct place place;
-	int result = place_open(&place, o, e) < 0 ? -1 : run_in_place(&place, signals, &ending, e);
+	int result = place_open(&place, o, e) < 0 ? -1
+	             : place.is_published         ? 0
+	                                          : run_in_place(&place, signals, &ending, e);
 	const char *state = result == 0          ? "succeeded"
+	                    : ending.was_killed  ? "killed"
 	                    : ending.caught != 0 ? "interrupted"
 	                                         : "failed";
-	const bool is_silent =
-	    result == 0 || ending.caught != 0 || e->number == EPIPE || e->fault == FAULT_USAGE;
+	const bool is_silent = result == 0 || ending.caught != 0 || ending.was_killed ||
+	                       e->number == EPIPE || e->fault == FAULT_USAGE;
 
 	if (!is_silent)
 		fprintf(stderr, "mr-master: %s\n",
@@ -143,6 +170,10 @@ run_job(const struct options *o, int signals, struct error *e)
 	record_end(&place, state, result == 0 ? "" : e->text);
 	if (o->verbose && result == 0)
 		print_summary(&place, machine_time() - started);
+	if (o->report != NULL && place.journal_fd >= 0)
+		write_report(&place);
+	if (o->tenant != NULL)
+		tenancy_archive(&place);
 	place_close(&place,
 	            result < 0 && place_stays(&place, ending.caught != 0 || ending.cut_short));
 	if (o->notify != NULL && (result == 0 || e->fault != FAULT_BUSY))
@@ -150,8 +181,44 @@ run_job(const struct options *o, int signals, struct error *e)
 	buffer_free(&ending.report);
 	if (result < 0 && ending.caught != 0)
 		die_of(ending.caught);
-	if (!is_silent)
+	if (!is_silent || ending.was_killed)
 		e->text[0] = '\0';
+	return result;
+}
+
+static int
+submit(const struct options *o, struct error *e)
+{
+	struct client client;
+	struct job_id id;
+	struct error unsaved;
+	int result =
+	    client_open(&client, o, e) < 0 ? -1 : client_submit(&client, o, !o->submit, &id, e);
+
+	if (result == 0 && o->submit) {
+		puts(id.text);
+	} else if (result == 0) {
+		if (o->verbose)
+			fprintf(stderr, "mr-master: submitted as job %s\n", id.text);
+		if ((result = client_wait(&client, o, id.text, e)) == 0 && o->counters != NULL)
+			result = client_save(&client, "totals", id.text, o->counters, e);
+		if (o->report != NULL &&
+		    client_save(&client, "report", id.text, o->report, &unsaved) < 0)
+			fprintf(stderr, "mr-master: warning: --report: %s\n", unsaved.text);
+	}
+	client_close(&client);
+	return result;
+}
+
+static int
+run_as_tenant(const struct options *ours, struct error *e)
+{
+	struct options job;
+	int result = tenancy_enter(ours, &job, e) < 0 ? -1 : catch_signals(e);
+
+	if (result >= 0)
+		result = run_job(&job, result, e);
+	options_free(&job);
 	return result;
 }
 
@@ -165,6 +232,10 @@ run(struct options *o, struct error *e)
 		print_dry_run(o);
 		return 0;
 	}
+	if (o->tenant != NULL)
+		return run_as_tenant(o, e);
+	if (o->master != NULL || o->submit)
+		return submit(o, e);
 	for (size_t i = 0; i < o->input_count; i++)
 		reads_stdin |= stdin_was_closed() && strcmp(o->inputs[i].path, "-") == 0;
 	if ((reads_stdin && refuse_terminal_input("files", e) < 0) ||
@@ -185,5 +256,8 @@ main(int argc, char *argv[])
 	    true,
 	    run};
 
+	for (int i = 1; i < argc && strcmp(argv[i], "--") != 0; i++)
+		if (strcmp(argv[i], "--serve") == 0)
+			become_sibling("mr-pool", argv);
 	return program_main(&program, argc, argv);
 }

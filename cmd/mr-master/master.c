@@ -1,10 +1,11 @@
 #include "master.h"
 
 #include "base/memory.h"
+#include "job/page.h"
 #include "shares.h"
 #include "state.h"
 
-enum { TICK_MILLISECONDS = 100, AUTO_REDUCERS_MOST = 1000 };
+enum { TICK_MILLISECONDS = 100, TICKS_PER_LIVE = 3, AUTO_REDUCERS_MOST = 1000 };
 #define AUTO_PARTITION_SIZE (128 * MIB)
 
 static void
@@ -50,8 +51,15 @@ on_tick(evutil_socket_t fd, short what, void *master)
 	crew_watch(m, seconds);
 	if (is_clustered(m->options))
 		master_check(m, cluster_tend(m, &e) < 0 ? -1 : cluster_watch(m, seconds, &e), &e);
-	if (!m->finished)
-		progress_draw(&m->progress, m->sched, m->splitter.total_size, m->input_ended);
+	if (!m->finished && m->progress.wanted) {
+		const struct job_progress progress = master_progress(m);
+
+		progress_draw(&m->progress, &progress);
+	}
+	if (m->ticks++ % TICKS_PER_LIVE == 0 &&
+	    (m->options->tenant != NULL || m->options->http != NULL))
+		live_write(m);
+	lease_report(m);
 	master_advance(m);
 }
 
@@ -86,9 +94,14 @@ on_emitted(evutil_socket_t fd, short what, void *master)
 static int
 begin(struct master *m, struct error *e)
 {
+	if (m->options->tenant != NULL)
+		lease_open(m);
 	if (hosts_open(&m->hosts, m->options->racks, e) < 0 ||
 	    (is_clustered(m->options) && cluster_open(m, e) < 0) ||
 	    splitter_start(&m->splitter, e) < 0)
+		return -1;
+	if (m->options->http != NULL &&
+	    (m->page = page_start(m->options->http, false, place_window(m->ledger->place), e)) < 0)
 		return -1;
 	return has_own_worker(m->options) ? crew_start_own(m, e) : 0;
 }
@@ -99,11 +112,16 @@ end(struct master *m)
 	const bool cut_short = m->ending->caught != 0 || m->ending->cut_short;
 
 	progress_erase(&m->progress);
+	lease_report(m);
+	if (m->ticks > 0)
+		live_remove(m);
 	splitter_stop(&m->splitter);
 	cluster_shut_door(&m->cluster);
 	crew_dismiss(m, m->result < 0 && place_stays(m->ledger->place, cut_short));
 	crew_free(&m->crew);
 	cluster_close(&m->cluster);
+	lease_close(&m->lease);
+	child_end(&m->page);
 	if (m->adopts)
 		end_children(NULL, NULL);
 	hosts_free(&m->hosts);
@@ -135,7 +153,8 @@ loop(struct master *m, int signals)
 }
 
 int
-master_run(struct ledger *ledger, int signals, struct ending_of_job *ending, struct error *e)
+master_run(struct ledger *ledger, const struct options *own_options, int signals,
+           struct ending_of_job *ending, struct error *e)
 {
 	/* Static, since after a signal its thread may be blocked until the process ends. */
 	static struct emitter emitter;
@@ -147,11 +166,14 @@ master_run(struct ledger *ledger, int signals, struct ending_of_job *ending, str
 	    {o->skip_bad > 0 && o->skip_bad_in != PHASE_REDUCE,
 	     o->skip_bad > 0 && o->skip_bad_in != PHASE_MAP},
 	    is_clustered(o),
-	    /* Whether an earlier run has made a part is known only once every map is in. */
-	    ledger->place->resumed ? 100 : o->slow_start};
+	    /* Whether an earlier run has made a part is known only once every map is in.
+	     * In a pool, a slot that only waits is another job's loss. */
+	    ledger->place->resumed || o->tenant != NULL ? 100 : o->slow_start,
+	    o->tenant != NULL};
 	struct master m = {o,
 	                   ledger,
 	                   .splitter = {ledger, &m.hosts, job_slots(o), on_pieces, &m},
+	                   .own_options = own_options,
 	                   .progress = progress_for(o),
 	                   .slots = job_slots(o),
 	                   .emitter = o->output == NULL ? &emitter : NULL,

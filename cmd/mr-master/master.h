@@ -6,12 +6,13 @@
 struct ending_of_job {
 	int caught;           /* the signal that stopped it, or 0 */
 	bool cut_short;       /* its machines were taken away */
+	bool was_killed;      /* through the standing master */
 	struct buffer report; /* if a task's failure ended it: more than fits in an error */
 };
 
 /*
  * Run every task, and copy the parts to standard output if that is where they go. No process is
- * left afterwards. signals is from catch_signals.
+ * left afterwards. signals is from catch_signals, and own_options are for the master's own worker.
  */
-int master_run(struct ledger *ledger, int signals, struct ending_of_job *ending, struct error *e)
-    MUST_CHECK;
+int master_run(struct ledger *ledger, const struct options *own_options, int signals,
+               struct ending_of_job *ending, struct error *e) MUST_CHECK;

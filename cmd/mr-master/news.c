@@ -155,6 +155,7 @@ hear_progress(struct master *m, struct member *w, struct words *line, struct err
 		buffer_set(&m->progress.status, status);
 	if (errand == NULL)
 		return 0;
+	errand->millionths = (uint32_t)(event.fraction * PROGRESS_WHOLE);
 	if (line->rest != NULL) {
 		counters_free(&errand->counters);
 		counters_read(&errand->counters, line);
@@ -178,6 +179,8 @@ hear_hello(struct master *m, struct member *w, struct words *line, struct error 
 
 		w->most[phase] = (uint32_t)(its_own > 0 ? its_own : m->options->phase_slots[phase]);
 	}
+	if (w != m->crew.own && line->rest != NULL)
+		w->node = (uint32_t)words_take_number(line, UINT32_MAX);
 	if (line->bad)
 		return 0;
 	w->host = w != m->crew.own ? host_number(&m->hosts, w->name) : OWN_HOST;

@@ -93,11 +93,14 @@ assign(struct master *m, struct member *w, struct assignment *a, struct error *e
 {
 	struct buffer line = {0};
 	int result = is_clustered(m->options) ? prepare_errand(m, w, a, e) : 0;
+	size_t size;
 
 	assignment_write(a, &line);
+	size = line.size;
+	words_add(&line, "ssu", "started", attempt_name(a->id).text, calendar_milliseconds());
 	/* Journalled first, so that no later run can give the same name to another attempt. */
 	if (result == 0 && (result = place_record(m->ledger->place, buffer_bytes(&line), e)) == 0)
-		link_send(w->link, buffer_bytes(&line));
+		link_send(w->link, bytes_head(buffer_bytes(&line), size));
 	buffer_free(&line);
 	return result;
 }
@@ -109,13 +112,17 @@ start_attempt(struct master *m, const struct sched_order *order, struct error *e
 	struct member *w = m->crew.members[order->worker];
 	const uint64_t memory =
 	    w == m->crew.own ? attempts_memory(m->options, !m->input_ended) : w->memory;
-	const struct ledger_entry *entry;
+	struct ledger_entry *entry = ledger_entry(m->ledger, errand.id);
 	struct paths p;
-	int result = ledger_prepare(m->ledger, errand.id, e) < 0
-	                 ? -1
-	                 : ledger_adopt(m->ledger, errand.id, e);
+	int result;
 
-	entry = ledger_entry(m->ledger, errand.id);
+	/* An output is of no use while its holder does not serve it. */
+	if (entry->offered && entry->holder > 0 &&
+	    m->crew.members[entry->holder - 1]->state < MEMBER_READY)
+		entry->holder = 0;
+	result = ledger_prepare(m->ledger, errand.id, e) < 0
+	             ? -1
+	             : ledger_adopt(m->ledger, errand.id, e);
 	if (result != 0) {
 		master_tell(m, (struct sched_event){EVENT_ADOPTED, errand.id,
 		                                    .digest = entry->commit.digest,
@@ -124,12 +131,12 @@ start_attempt(struct master *m, const struct sched_order *order, struct error *e
 	}
 	p = ledger_paths(m->ledger, errand.id);
 	APPEND(w->errands, w->errand_count, errand);
-	result =
-	    assign(m, w,
-	           &(struct assignment){errand.id, memory / w->slots * order->slots, order->slots,
-	                                m->ledger->partitions, entry->size, entry->packed,
-	                                order->skipping, p.input, p.output, p.results, p.work},
-	           e);
+	result = assign(
+	    m, w,
+	    &(struct assignment){errand.id, order->wide ? memory : memory / w->slots * order->slots,
+	                         order->slots, m->ledger->partitions, entry->size, entry->packed,
+	                         order->skipping, p.input, p.output, p.results, p.work},
+	    e);
 	paths_free(&p);
 	return result;
 }
@@ -163,7 +170,7 @@ commit(struct master *m, struct attempt_id id, struct error *e)
 	side_files = format_string("%s" SIDE_FILES, p.results);
 	if (!adopted)
 		pass_on_log(m, &p);
-	if (m->emitter != NULL && access(side_files, F_OK) == 0)
+	if ((m->emitter != NULL || m->options->prints) && access(side_files, F_OK) == 0)
 		result = fail(e, FAULT_DATA,
 		              "%s wrote files in MR_OUTPUT_DIR, which standard output has no place "
 		              "for: give -o",
@@ -230,6 +237,7 @@ carry_out(struct master *m, const struct sched_order *order, struct error *e)
 		master_warn(m, "%s", buffer_string(&m->latest.text));
 		return 0;
 	case ORDER_BAR:
+		lease_shun(m, m->crew.members[order->worker]);
 		master_warn(m,
 		            "the worker on %s fails far more than the others, and is blacklisted "
 		            "until it restarts",
@@ -263,4 +271,6 @@ master_advance(struct master *m)
 	}
 	if (m->over)
 		event_base_loopbreak(m->base);
+	else
+		lease_settle(m);
 }

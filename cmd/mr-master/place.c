@@ -5,7 +5,6 @@
 #include <inttypes.h>
 #include <limits.h>
 #include <stdlib.h>
-#include <sys/random.h>
 #include <time.h>
 #include <unistd.h>
 
@@ -17,6 +16,7 @@
 #include "input/store.h"
 #include "job/sweep.h"
 #include "job/upload.h"
+#include "tenancy.h"
 
 /* However the output is spelt, two runs for it must meet at one lock. */
 static int
@@ -130,19 +130,24 @@ open_staging(struct place *p, struct error *e)
 		                  SHOW(p->options->output))
 		           : -1;
 	p->journal = format_string("%s" JOURNAL_NAME, p->staging);
-	if (place_check_output(p, e) < 0) {
+	p->is_published = p->options->tenant != NULL && tenancy_has_published(p);
+	if (!p->is_published && place_check_output(p, e) < 0) {
 		/* A forgotten --overwrite must not cost an earlier run its work. */
 		if (access(p->journal, F_OK) == 0)
 			close_fd(&p->staging_lock);
 		return -1;
 	}
 	/* A journal that cannot be read, as one from a later release, is not ours to clear. */
-	if (p->options->resume && access(p->journal, F_OK) == 0 &&
+	p->resumed =
+	    p->options->resume || (p->options->tenant != NULL && journal_job(p->journal, p->job) &&
+	                           strcmp(p->job, basename(p->options->tenant)) == 0);
+	if (p->resumed && access(p->journal, F_OK) == 0 &&
 	    (sound = journal_replay(p->journal, ignore_line, NULL, e)) < 0) {
+		p->resumed = false;
 		close_fd(&p->staging_lock);
 		return -1;
 	}
-	p->resumed = p->options->resume && journal_job(p->journal, p->job);
+	p->resumed = p->resumed && journal_job(p->journal, p->job);
 	if (!p->resumed) {
 		claim_clear(p->staging, NULL, NULL);
 		return 0;
@@ -177,8 +182,10 @@ add_directory(struct place *p, const char *scratch, struct error *e)
 {
 	const char *kept_for = p->output != NULL ? p->output : "-";
 	const struct strings *directories = &p->work.directories;
-	int added = workplace_add(&p->work, scratch, p->job, p->resumed ? CLAIM_RESUMED : CLAIM_NEW,
-	                          p->options->keep || place_stays(p, true) ? kept_for : NULL, e);
+	int added =
+	    workplace_add(&p->work, scratch, p->job,
+	                  p->resumed || p->options->tenant != NULL ? CLAIM_RESUMED : CLAIM_NEW,
+	                  p->options->keep || place_may_resume(p) ? kept_for : NULL, e);
 
 	if (added <= 0 || p->staging == NULL)
 		return MIN(added, 0);
@@ -197,9 +204,7 @@ prepare_to_keep(const struct place *p, struct error *e)
 	result =
 	    write_in(p->work.directories.items[0], ENVIRONMENT_NAME, buffer_bytes(&environment), e);
 	buffer_free(&environment);
-	return result == 0 && p->staging != NULL
-	           ? link_in(p->work.directories.items[0], JOURNAL_NAME, p->journal, e)
-	           : result;
+	return result;
 }
 
 static int
@@ -225,17 +230,16 @@ begin_journal(struct place *p, struct error *e)
 int
 place_open(struct place *p, const struct options *o, struct error *e)
 {
-	uint64_t random;
 	int result;
 
 	*p = (struct place){o, .staging_lock = -1, .journal_fd = -1};
 	result = o->output != NULL ? open_staging(p, e) : 0;
 	if (result < 0 && p->staging_lock < 0)
 		return -1;
-	if (result == 0 && !p->resumed && getrandom(&random, sizeof random, 0) != sizeof random)
-		result = fail_errno(e, "cannot name the job");
-	if (result == 0 && !p->resumed)
-		snprintf(p->job, sizeof p->job, "%016" PRIx64, random);
+	if (result == 0 && !p->resumed && o->tenant != NULL)
+		snprintf(p->job, sizeof p->job, "%s", basename(o->tenant));
+	else if (result == 0 && !p->resumed)
+		result = invent_job_id(p->job, e);
 	for (size_t i = 0; result == 0 && i < o->scratch.count; i++)
 		if (p->resumed || workplace_wants(&o->scratch, i))
 			result = add_directory(p, o->scratch.items[i], e);
@@ -244,7 +248,12 @@ place_open(struct place *p, const struct options *o, struct error *e)
 		sweep(o->scratch.items[i], result == 0 ? p->output : NULL, p->job);
 	if (result < 0 || begin_journal(p, e) < 0)
 		return -1;
-	return o->keep ? prepare_to_keep(p, e) : 0;
+	if (o->keep && prepare_to_keep(p, e) < 0)
+		return -1;
+	return p->staging != NULL && !p->is_published &&
+	               (o->keep || o->http != NULL || o->tenant != NULL)
+	           ? link_in(place_window(p), JOURNAL_NAME, p->journal, e)
+	           : 0;
 }
 
 int

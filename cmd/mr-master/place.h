@@ -16,8 +16,9 @@ struct place {
 	int staging_lock;
 	char *journal;
 	int journal_fd;
-	bool resumed;  /* the journal holds an earlier run */
-	bool replaces; /* there is an output to swap out */
+	bool resumed;      /* the journal holds an earlier run */
+	bool is_published; /* an earlier run of this very job has put the output in place */
+	bool replaces;     /* there is an output to swap out */
 };
 
 /* Lock, clear what dead runs have left, and begin the journal. Close the place even on failure. */
@@ -28,6 +29,20 @@ static inline bool
 place_stays(const struct place *p, bool cut_short)
 {
 	return p->options->resume || (cut_short && p->options->slurm && p->options->output != NULL);
+}
+
+/* Is its work to be kept if the master is killed? */
+static inline bool
+place_may_resume(const struct place *p)
+{
+	return place_stays(p, true) || p->options->tenant != NULL;
+}
+
+/* The directory in which mr-job finds the job while it runs. */
+static inline const char *
+place_window(const struct place *p)
+{
+	return p->options->tenant != NULL ? p->options->tenant : p->work.directories.items[0];
 }
 
 /* Remove all that is not to be kept or resumed. */

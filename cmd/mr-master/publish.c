@@ -13,6 +13,7 @@
 #include "job/output.h"
 #include "job/upload.h"
 #include "splitter.h"
+#include "tenancy.h"
 
 struct abandoned {
 	struct attempt_id task;
@@ -147,6 +148,8 @@ reveal(struct place *p, const char *directory, struct error *e)
 	int result;
 
 	if (place_check_output(p, e) < 0)
+		return -1;
+	if (p->options->tenant != NULL && tenancy_note_output(p, directory, e) < 0)
 		return -1;
 	if (p->in_store)
 		return upload(directory, p->output, p->replaces, e);

@@ -8,7 +8,7 @@
 #include "base/memory.h"
 #include "splitter.h"
 
-enum { PIECES_NAMED = 3, LOG_LINES = 10, DEBUG_LINES = 100, TAIL_MOST = 16 * 1024 };
+enum { PIECES_NAMED = 3, LOG_LINES = 10, DEBUG_LINES = 100 };
 
 struct naming {
 	struct buffer *to;
@@ -30,18 +30,13 @@ name_piece(const struct piece *p, void *naming)
 static void
 add_tail(struct buffer *to, const char *title, const char *work, const char *ending, size_t lines)
 {
-	char *path = format_string("%s%s", work, ending), text[TAIL_MOST];
-	struct error ignored;
-	int fd = open_file(path, O_RDONLY, &ignored);
-	off_t size = fd >= 0 ? lseek(fd, 0, SEEK_END) : 0;
-	ssize_t got = size > 0 ? read_fully(fd, path, text, sizeof text,
-	                                    (uint64_t)MAX(size - TAIL_MOST, 0), &ignored)
-	                       : 0;
-	const char *end = text + MAX(got, 0), *start;
+	char *path = format_string("%s%s", work, ending);
+	struct buffer tail = {0};
+	const char *start, *end;
 
-	end -= end > text && end[-1] == '\n';
-	for (start = end; start > text && (start[-1] != '\n' || --lines > 0);)
-		start--;
+	read_tail(path, lines, &tail);
+	start = buffer_string(&tail);
+	end = start + tail.size;
 	if (start < end)
 		buffer_printf(to, "\n  %s", title);
 	while (start < end) {
@@ -52,7 +47,7 @@ add_tail(struct buffer *to, const char *title, const char *work, const char *end
 		buffer_printf(to, "\n    %s",
 		              show(bytes_after(line, line.size - MIN(line.size, 400))).text);
 	}
-	close_fd(&fd);
+	buffer_free(&tail);
 	free(path);
 }
 

@@ -22,7 +22,7 @@ hidden_task_size(const struct options *o, uint64_t slots)
 
 	if (o->mappers.count > 0 || o->combiner != NULL || o->reducers == 0 || o->split_size > 0 ||
 	    o->split_records > 0 || o->max_failed[PHASE_MAP] > 0 || o->resume || o->reuse != NULL ||
-	    is_clustered(o))
+	    is_clustered(o) || o->tenant != NULL)
 		return 0;
 	/* Totals gain from seeing much at once. Lines are best sorted without a spill. */
 	if (o->order.aggregate_count > 0)

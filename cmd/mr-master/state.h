@@ -3,8 +3,9 @@
 
 #include "cluster.h"
 #include "emitter.h"
+#include "job/progress.h"
+#include "lease.h"
 #include "master.h"
-#include "progress.h"
 #include "report.h"
 #include "splitter.h"
 
@@ -17,6 +18,10 @@ struct master {
 	struct hosts hosts;
 	struct crew crew;
 	struct cluster cluster;
+	struct lease lease;
+	const struct options *own_options; /* what its own worker is given */
+	uint64_t ticks;
+	pid_t page; /* the status page's server */
 	struct progress progress;
 	uint64_t slots;
 	uint32_t maps_added;
@@ -49,6 +54,13 @@ void master_tell(struct master *m, struct sched_event event);
 void master_advance(struct master *m);
 /* Start to copy to standard output the parts that are safe to, and end the job after the last. */
 int master_emit(struct master *m, struct error *e) MUST_CHECK;
+
+/* live.c */
+
+struct job_progress master_progress(const struct master *m);
+/* Write down, for mr-job, what the journal does not have: how the running attempts stand. */
+void live_write(const struct master *m);
+void live_remove(const struct master *m);
 
 /* news.c */
 

@@ -1,19 +1,24 @@
 /* mr-worker - run the attempts that a master hands out, and report on them. */
-#include <errno.h>
 #include <sys/socket.h>
 #include <unistd.h>
 
+#include "base/account.h"
 #include "job/program.h"
 #include "net/dial.h"
 #include "sort/budget.h"
 #include "state.h"
 
-/* Returns 1 if the master was lost before it was done. */
+/* How a connection has ended, if not in a failure. */
+enum parting { PARTING_FINAL, PARTING_WITH_JOB, PARTING_WITH_POOL };
+
 static int
-serve(const struct options *o, struct connection c, const char *dialled, int signals,
+serve(const struct options *o, struct connection c, const char *address, int signals,
       struct error *e)
 {
-	struct worker w = {o, dialled, event_base_new(), .signals = signals, .error = e};
+	const struct address host =
+	    address_is_tcp(address) ? address_host(address) : (struct address){""};
+	struct worker w = {o, address_is_tcp(address) ? host.text : NULL, event_base_new(),
+	                   .signals = signals, .error = e};
 
 	if (w.base == NULL)
 		return fail(e, FAULT_SYSTEM, "cannot start an event loop");
@@ -21,67 +26,73 @@ serve(const struct options *o, struct connection c, const char *dialled, int sig
 	event_base_free(w.base);
 	if (w.caught != 0)
 		die_of(w.caught);
-	return w.result < 0 ? -1 : dialled != NULL && !w.dismissed;
+	if (w.result < 0 || w.is_agency)
+		return w.result < 0 ? -1 : PARTING_WITH_POOL;
+	return w.dialled != NULL && !w.dismissed ? PARTING_WITH_JOB : PARTING_FINAL;
 }
 
 static int
-serve_nearby(const struct options *o, const char *address, int signals, struct error *e)
+serve_parent(const struct options *o, int signals, struct error *e)
 {
-	struct connection c = {STDIN_FILENO};
 	socklen_t size = sizeof(int);
 	int result;
 
-	if (strcmp(address, "-") == 0 && getsockopt(c.fd, SOL_SOCKET, SO_TYPE, &result, &size) < 0)
+	if (getsockopt(STDIN_FILENO, SOL_SOCKET, SO_TYPE, &result, &size) < 0)
 		return fail_errno(e, "standard input");
-	if (strcmp(address, "-") != 0 && connection_dial(&c, address, NULL, 0, e) < 0)
-		return -1;
 	/* A worker that is stopped must wake to see that its master has gone. */
 	end_with_parent(SIGCONT);
-	result = serve(o, c, NULL, signals, e);
+	result = serve(o, (struct connection){STDIN_FILENO}, "-", signals, e);
 	end_with_parent(0);
-	return result;
+	return MIN(result, 0);
 }
 
-/* A master that has taken us for lost takes us back as new. One that refuses the call has gone. */
+/*
+ * A master that has taken us for lost takes us back as new. One job's master that refuses the call
+ * has gone for good, but a standing one is waited for.
+ */
 static int
-serve_afar(struct options *o, const char *addresses, int signals, struct error *e)
+serve_callee(const struct options *o, struct dialling *d, struct error *e)
 {
-	struct keyring keys = {0};
-	struct dialling d = {addresses, &keys, o->wait, signals, .awaits_start = true};
 	struct connection c;
-	int result;
+	int parting = PARTING_FINAL;
+	bool is_pool = false;
 
-	if (o->key == NULL)
-		return fail(e, FAULT_USAGE, "TCP needs the master's key: give --key FILE");
-	o->memory = MAX(o->memory, CLUSTER_LEAST_MEMORY);
-	for (result = keyring_load(&keys, o->key, e) < 0 ? -1 : 1; result > 0;
-	     d.awaits_start = false) {
-		if (dial(&d, &c, e) < 0)
-			result = d.awaits_start ? -1 : fail_at(e, "the master is lost");
-		else if ((result = serve(o, c, address_host(d.answered.text).text, signals, e)) >
-		             0 &&
-		         o->once)
-			result = fail(e, FAULT_SYSTEM, "the master is lost");
-	}
-	keyring_free(&keys);
-	return result;
+	do {
+		if (dial(d, &c, e) < 0)
+			return parting == PARTING_FINAL ? -1 : fail_at(e, "the master is lost");
+		parting = serve(o, c, d->answered.text, d->signals, e);
+		d->awaits_start = is_pool |= parting == PARTING_WITH_POOL;
+		d->seconds = o->wait;
+	} while (parting > PARTING_FINAL && !o->once);
+	return parting > PARTING_FINAL ? fail(e, FAULT_SYSTEM, "the master is lost") : parting;
 }
 
 static int
 run(struct options *o, struct error *e)
 {
-	int signals;
+	struct keyring keys = {0};
+	struct dialling d = {o->operands.count == 1 ? o->operands.items[0] : NULL, &keys,
+	                     .awaits_start = true};
+	int result;
 
-	if (o->operands.count != 1)
+	if (d.addresses == NULL)
 		return fail(e, FAULT_USAGE,
 		            "give the master's address: HOST:PORT, the path of a socket, or - if "
 		            "that is standard input");
-	if ((signals = catch_signals(e)) < 0)
+	if ((d.signals = catch_signals(e)) < 0)
 		return -1;
 	adopt_orphans();
-	return address_is_tcp(o->operands.items[0])
-	           ? serve_afar(o, o->operands.items[0], signals, e)
-	           : serve_nearby(o, o->operands.items[0], signals, e);
+	if (strcmp(d.addresses, "-") == 0)
+		return serve_parent(o, d.signals, e);
+	if (o->key != NULL)
+		o->memory = MAX(o->memory, CLUSTER_LEAST_MEMORY);
+	d.seconds = o->key != NULL || option_was_given(o, "wait") ? o->wait : 0;
+	if ((result = o->key != NULL ? keyring_load(&keys, o->key, e) : 0) == 0) {
+		announce_ready("calling the master");
+		result = serve_callee(o, &d, e);
+	}
+	keyring_free(&keys);
+	return result;
 }
 
 int

@@ -126,15 +126,19 @@ take_option(struct worker *w, struct words *line, struct error *e)
 static int
 obey(struct worker *w, const char *verb, struct words *line, struct error *e)
 {
-	static const char *const verbs[] = {"run", "job", "option", "cluster", "split", "offer"};
+	static const char *const verbs[] = {"run",   "job",  "option", "cluster", "split",
+	                                    "offer", "pool", "open",   "close"};
 	static int (*const actions[])(struct worker *, struct words *, struct error *) = {
-	    start_attempt, take_job, take_option, outpost_open, holdings_split, holdings_offer};
+	    start_attempt,  take_job,    take_option, outpost_open, holdings_split,
+	    holdings_offer, agency_join, agency_open, agency_close};
 	const size_t chosen = find_choice(verb, verbs, LENGTH(verbs));
 
 	if (chosen < LENGTH(verbs))
 		return actions[chosen](w, line, e);
 	if (strcmp(verb, "output") == 0 || strcmp(verb, "count") == 0 || strcmp(verb, "await") == 0)
 		return outputs_hear(w, verb, line, e);
+	if (strcmp(verb, "error") == 0)
+		return fail(e, FAULT_DATA, "%s", SHOW((words_take(line), words_take(line))));
 	if (strcmp(verb, "piece") == 0 && line->rest != NULL) {
 		buffer_printf(&w->pieces, "%s\n", line->rest);
 	} else if (strcmp(verb, "kill") == 0) {
@@ -217,6 +221,8 @@ reap(struct worker *w)
 	}
 	send_news(w);
 	outpost_reap(w);
+	if (w->is_agency)
+		agency_reap(w);
 }
 
 static void
@@ -245,6 +251,7 @@ on_tick(evutil_socket_t fd, short what, void *worker)
 		words_add(&w->news, "s", "alive");
 	send_news(w);
 	outputs_feed(w);
+	agency_watch(w);
 	if (w->outpost.pieces != NULL)
 		link_pause(w->outpost.pieces, link_is_congested(w->master));
 }
@@ -258,8 +265,8 @@ say_hello(struct worker *w)
 
 	words_add(&w->news, "suuu+", "hello", (uint64_t)PROTOCOL_VERSION,
 	          slots_within(o->slots, memory, is_far), memory);
-	words_add(&w->news, is_far ? "ssuu" : "", o->name != NULL ? o->name : machine_name().text,
-	          w->dialled, o->phase_slots[PHASE_MAP], o->phase_slots[PHASE_REDUCE]);
+	words_add(&w->news, is_far ? "ssuuu" : "", o->name != NULL ? o->name : machine_name().text,
+	          w->dialled, o->phase_slots[PHASE_MAP], o->phase_slots[PHASE_REDUCE], o->node);
 	send_news(w);
 }
 
@@ -277,6 +284,7 @@ worker_serve(struct worker *w, struct connection c)
 	say_hello(w);
 	event_base_dispatch(w->base);
 
+	agency_dismiss(w);
 	end_children(NULL, NULL);
 	for (struct slot *s; (s = w->slots) != NULL;) {
 		w->slots = s->next;

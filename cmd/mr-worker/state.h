@@ -50,6 +50,9 @@ struct worker {
 	struct outpost outpost;
 	struct outputs outputs;
 
+	bool is_agency; /* the master is a standing one */
+	struct agent *agents;
+
 	bool dismissed; /* the master has said that it is done */
 	int result, caught;
 	struct error *error;
@@ -92,3 +95,13 @@ void outputs_follow(struct worker *w, struct slot *s, int socket);
 /* Give each reducer what it has not had, as far as it takes it. */
 void outputs_feed(struct worker *w);
 void outputs_close(struct outputs *o);
+
+/* agency.c: these three act on "pool", "open" and "close". */
+
+int agency_join(struct worker *w, struct words *line, struct error *e) MUST_CHECK;
+int agency_open(struct worker *w, struct words *line, struct error *e) MUST_CHECK;
+int agency_close(struct worker *w, struct words *line, struct error *e) MUST_CHECK;
+void agency_reap(struct worker *w);
+/* At each tick: end the workers that outstay their jobs. */
+void agency_watch(struct worker *w);
+void agency_dismiss(struct worker *w);

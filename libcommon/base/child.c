@@ -4,15 +4,18 @@
 #include <errno.h>
 #include <glob.h>
 #include <limits.h>
+#include <poll.h>
 #include <spawn.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <sys/prctl.h>
 #include <sys/signalfd.h>
+#include <sys/syscall.h>
 #include <sys/wait.h>
 #include <unistd.h>
 
 #include "base/io.h"
+#include "base/machine.h"
 #include "base/memory.h"
 #include "base/tree.h"
 
@@ -127,6 +130,17 @@ child_has_ended(pid_t pid)
 
 	return pid > 0 && waitid(P_PID, (id_t)pid, &info, WEXITED | WNOHANG | WNOWAIT) == 0 &&
 	       info.si_pid == pid;
+}
+
+void
+child_await(pid_t pid, double deadline)
+{
+	int fd = pid > 0 ? (int)syscall(SYS_pidfd_open, pid, 0) : -1;
+
+	if (fd >= 0)
+		poll(&(struct pollfd){fd, POLLIN}, 1,
+		     (int)MAX((deadline - machine_time()) * 1000, 0));
+	close_fd(&fd);
 }
 
 void

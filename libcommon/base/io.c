@@ -174,3 +174,23 @@ sync_path(const char *path, struct error *e)
 	close(fd);
 	return result;
 }
+
+void
+read_tail(const char *path, size_t lines, struct buffer *to)
+{
+	char text[16 * KIB];
+	struct error ignored;
+	int fd = open_file(path, O_RDONLY, &ignored);
+	const off_t size = fd >= 0 ? lseek(fd, 0, SEEK_END) : 0;
+	const ssize_t got = size > 0
+	                        ? read_fully(fd, path, text, sizeof text,
+	                                     (uint64_t)MAX(size - (off_t)sizeof text, 0), &ignored)
+	                        : 0;
+	const char *end = text + MAX(got, 0), *start;
+
+	end -= end > text && end[-1] == '\n';
+	for (start = end; start > text && (start[-1] != '\n' || --lines > 0);)
+		start--;
+	buffer_add(to, bytes_between(start, end));
+	close_fd(&fd);
+}

@@ -144,6 +144,17 @@ machine_descriptors(void)
 	return resource_limit(RLIMIT_NOFILE);
 }
 
+void
+raise_descriptor_limit(void)
+{
+	struct rlimit files;
+
+	if (getrlimit(RLIMIT_NOFILE, &files) == 0)
+		setrlimit(RLIMIT_NOFILE,
+		          &(struct rlimit){MAX(files.rlim_cur, MIN(files.rlim_max, 65536)),
+		                           files.rlim_max});
+}
+
 double
 machine_time(void)
 {
@@ -151,6 +162,15 @@ machine_time(void)
 
 	clock_gettime(CLOCK_MONOTONIC, &now);
 	return (double)now.tv_sec + (double)now.tv_nsec / 1e9;
+}
+
+uint64_t
+calendar_milliseconds(void)
+{
+	struct timespec now;
+
+	clock_gettime(CLOCK_REALTIME, &now);
+	return (uint64_t)now.tv_sec * 1000 + (uint64_t)now.tv_nsec / 1000000;
 }
 
 void

@@ -15,7 +15,11 @@ uint32_t machine_cpus(void);
 uint64_t machine_memory(void);
 /* How many descriptors a process may have open. */
 uint64_t machine_descriptors(void);
+/* For a process that holds a connection to every worker. */
+void raise_descriptor_limit(void);
 /* Seconds on a clock that never goes back. */
 double machine_time(void);
+/* Since 1970. */
+uint64_t calendar_milliseconds(void);
 /* Wait on a condition, but not past that time. */
 void wait_until(pthread_cond_t *condition, pthread_mutex_t *lock, double time);

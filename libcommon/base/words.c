@@ -180,3 +180,11 @@ parse_number(const char *text, uint64_t least, uint64_t most, uint64_t *n)
 {
 	return take_number(&text, n) && *text == '\0' && *n >= least && *n <= most;
 }
+
+char *
+line_content(struct words *line, uint64_t number)
+{
+	char *text = strsep(&line->rest, "#");
+
+	return text + (number == 1 && strncmp(text, "\xef\xbb\xbf", 3) == 0 ? 3 : 0);
+}

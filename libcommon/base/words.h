@@ -41,3 +41,5 @@ size_t find_choice(const char *text, const char *const names[], size_t count);
 bool take_number(const char **text, uint64_t *n);
 /* The whole of text as a number from least to most. */
 bool parse_number(const char *text, uint64_t least, uint64_t most, uint64_t *n);
+/* Of a line that a person has written, counted from 1: without a byte order mark or a comment. */
+char *line_content(struct words *line, uint64_t number);

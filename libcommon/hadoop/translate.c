@@ -1,5 +1,6 @@
 #include "hadoop/translate.h"
 
+#include <ctype.h>
 #include <errno.h>
 #include <inttypes.h>
 #include <stdlib.h>
@@ -142,6 +143,44 @@ add_flags(struct strings *argv, struct properties *p)
 	for (size_t i = 0; i < LENGTH(flags); i++)
 		if (property_flag(p, flags[i][0], false))
 			strings_add(argv, flags[i][1]);
+}
+
+static void
+add_users(struct strings *argv, const char *option, const char *list)
+{
+	char *users = format_string("%.*s", (int)strcspn(list, " "), list);
+
+	if (*users != '\0')
+		add_option(argv, option, users);
+	free(users);
+}
+
+/* An access list is users, and after a space groups, which we do not take. */
+static void
+add_scheduling(struct strings *argv, struct properties *p)
+{
+	static const char *const names[][2] = {{"mapreduce.job.name", "--name"},
+	                                       {"mapred.fairscheduler.pool", "--pool"},
+	                                       {"mapreduce.job.queuename", "--pool"},
+	                                       {"mapreduce.job.queuename", "--queue"}};
+	const char *master = getenv("MR_MASTER");
+	char *priority = copy_string(property(p, "mapreduce.job.priority", "default"));
+	struct words word;
+
+	if (master != NULL && *master != '\0')
+		add_option(argv, "--master", master);
+	for (size_t i = LENGTH(names); i-- > 0;)
+		if (*property(p, names[i][0], "") != '\0')
+			add_option(argv, names[i][1], property(p, names[i][0], ""));
+	for (char *at = priority; *at != '\0'; at++)
+		*at = (char)(*at == '_' ? '-' : tolower((uint8_t)*at));
+	word = words_of(priority);
+	/* Numbers and DEFAULT, which Hadoop also takes, leave it as it is. */
+	if (take_priority(&word) != PRIORITY_NORMAL && !word.bad)
+		add_option(argv, "--priority", priority);
+	add_users(argv, "--allow-view", property(p, "mapreduce.job.acl-view-job", ""));
+	add_users(argv, "--allow-control", property(p, "mapreduce.job.acl-modify-job", ""));
+	free(priority);
 }
 
 /* Hadoop gives a script the task's standard output, standard error, system log and configuration.
@@ -355,6 +394,7 @@ translate(struct translation *t, struct arguments *a, struct error *e)
 	if (result < 0)
 		return -1;
 	add_flags(argv, p);
+	add_scheduling(argv, p);
 	add_debug_scripts(argv, p);
 	add_notification(argv, p, t->job);
 	split_command(property(p, "mr.options", ""), argv);

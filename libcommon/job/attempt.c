@@ -262,6 +262,9 @@ prepare(struct guard *g, struct error *e)
 	adopt_orphans();
 	attempt_settings(a, &g->settings);
 	meter_share(a->meter_fd, &g->settings);
+	for (size_t i = 0; i < a->options->rules.settings.count; i++)
+		strings_adopt(&g->settings, format_string(SETTING_VARIABLE "%zu=%s", i,
+		                                          a->options->rules.settings.items[i]));
 	a->meter->total = a->assignment.size;
 	if (a->options->debug_script != NULL && getrlimit(RLIMIT_CORE, &cores) == 0)
 		setrlimit(RLIMIT_CORE, &(struct rlimit){cores.rlim_max, cores.rlim_max});
@@ -317,8 +320,9 @@ attempt_run(const struct attempt *a)
 	struct pipeline p;
 	size_t stage_count;
 
-	if (ships_files(a->options) || a->is_apart)
+	if (ships_files(a->options) || a->is_apart || a->options->tenant != NULL)
 		assignment.directory = g.directory = work_path(a, ".directory");
+	assignment.hides_settings = true;
 	p = pipeline_for(a->options, &assignment, a->fed_only);
 	stage_count = p.count;
 

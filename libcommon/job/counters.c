@@ -3,6 +3,7 @@
 #include <inttypes.h>
 #include <stdlib.h>
 
+#include "base/json.h"
 #include "base/memory.h"
 
 /* The place where a counter is, or belongs. */
@@ -123,6 +124,30 @@ counters_read(struct counters *c, struct words *line)
 		else
 			counters_add(c, first.data, name, words_take_signed(line));
 	}
+}
+
+void
+counters_list(const struct counters *c, struct buffer *to)
+{
+	for (size_t i = 0; i < c->count; i++)
+		words_add(to, "sssd", "counter", c->counts[i].group, c->counts[i].name,
+		          c->counts[i].value);
+}
+
+void
+counters_print_json(const struct counters *c, FILE *to)
+{
+	putc('{', to);
+	for (size_t i = 0; i < c->count; i++) {
+		const bool opens_group =
+		    i == 0 || strcmp(c->counts[i].group, c->counts[i - 1].group) != 0;
+
+		if (opens_group)
+			json_string(to, i > 0 ? "},\n" : "", c->counts[i].group);
+		json_string(to, opens_group ? ":{" : ",", c->counts[i].name);
+		fprintf(to, ":%" PRId64, c->counts[i].value);
+	}
+	fprintf(to, "%s}", c->count > 0 ? "}" : "");
 }
 
 void

@@ -32,5 +32,9 @@ void counters_free(struct counters *c);
 /* Add words to an open line; take the rest of a line. */
 void counters_write(const struct counters *c, struct buffer *to);
 void counters_read(struct counters *c, struct words *line);
+/* Append a line of words for each, as --counters has them. */
+void counters_list(const struct counters *c, struct buffer *to);
+/* Print an object of groups, each an object of counters. */
+void counters_print_json(const struct counters *c, FILE *to);
 /* A line for each, ours first in the order of the stages, and then the largest keys. */
 void counters_print(const struct counters *c, FILE *to);

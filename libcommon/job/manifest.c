@@ -9,6 +9,7 @@
 #include "base/graft.h"
 #include "base/memory.h"
 #include "base/tree.h"
+#include "job/cache.h"
 #include "job/protocol.h"
 #include "job/scripts.h"
 #include "job/shipping.h"
@@ -18,6 +19,8 @@
 
 struct manifest {
 	const char *directory, *command;
+	const struct options *options;
+	bool is_snapshot;
 	size_t root_size;
 	struct buffer lines;
 	struct strings seen;
@@ -48,17 +51,40 @@ leads_outside(const char *word)
 static int
 offer(const struct manifest *m, const char *path, struct hex *digest, struct error *e)
 {
-	char *link;
+	char *offered;
 	int result = 0;
 
 	if (digest_file(path, digest, e) < 0)
 		return -1;
-	link = format_string("%s/%s" SHIPPED_ENDING, m->directory, digest->text);
-	unlink(link);
-	if (symlink(path, link) < 0)
-		result = fail_errno(e, "%s", SHOW(link));
-	free(link);
+	offered = format_string("%s/%s" SHIPPED_ENDING, m->directory, digest->text);
+	unlink(offered);
+	if (link(path, offered) < 0)
+		result = graft(path, offered, GRAFT_COPY | GRAFT_UNSYNCED, e);
+	free(offered);
 	return result;
+}
+
+/* Can every user of this machine reach it, and read it? */
+static bool
+is_public(const char *path)
+{
+	char *real = path != NULL ? realpath(path, NULL) : NULL;
+	struct stat st;
+	bool is =
+	    real != NULL && stat(real, &st) == 0 && S_ISREG(st.st_mode) && (st.st_mode & S_IROTH);
+
+	for (char *slash; is && (slash = strrchr(real, '/')) > real;) {
+		*slash = '\0';
+		is = stat(real, &st) == 0 && (st.st_mode & S_IXOTH);
+	}
+	free(real);
+	return is;
+}
+
+static uint64_t
+mode_of(const struct stat *st, const char *original)
+{
+	return (st->st_mode & ACCESSPERMS) | (is_public(original) ? MODE_PUBLIC : 0);
 }
 
 static int
@@ -74,10 +100,13 @@ add_shipped(const char *path, const struct stat *st, void *manifest, struct erro
 	if (S_ISDIR(st->st_mode)) {
 		words_add(&m->lines, "ss", "directory", name);
 	} else if (S_ISREG(st->st_mode)) {
+		char *original;
+
 		if (offer(m, path, &digest, e) < 0)
 			return -1;
-		words_add(&m->lines, "ssus", "file", name, (uint64_t)(st->st_mode & 0777),
-		          digest.text);
+		original = shipped_original(m->options, name);
+		words_add(&m->lines, "ssus", "file", name, mode_of(st, original), digest.text);
+		free(original);
 	} else if (strchr(name, '/') != NULL && readlink(path, target, sizeof target - 1) > 0) {
 		/* A link at the top is to something that a command names, and comes later. */
 		words_add(&m->lines, "sss", "link", name, target);
@@ -158,9 +187,14 @@ add_named(const char *word, void *manifest)
 		         (!leads_outside(word) || strstr(m->command, word) != NULL))
 			m->result = (path = absolute_path(word, m->error)) != NULL ? 0 : -1;
 	}
-	if (path != NULL)
-		words_add(&m->lines, "sssxus", "named", word, path, file_stamp(&st, 0),
-		          (uint64_t)(st.st_mode & 0777), offer_copy(m, word, &st).text);
+	if (path != NULL) {
+		const struct hex digest = offer_copy(m, word, &st);
+		const bool has_stamp =
+		    S_ISREG(st.st_mode) && (!m->is_snapshot || *digest.text == '\0');
+
+		words_add(&m->lines, "sssxus", "named", word, path,
+		          has_stamp ? file_stamp(&st, 0) : 0, mode_of(&st, path), digest.text);
+	}
 	free(path);
 	free(ours);
 }
@@ -173,13 +207,14 @@ add_command(const char *command, void *manifest)
 }
 
 int
-manifest_make(const struct options *o, const char *job_directory, struct hex *digest,
-              struct error *e)
+manifest_make(const struct options *o, const char *job_directory, bool is_snapshot,
+              struct hex *digest, struct error *e)
 {
 	char *shipped = shipped_path(job_directory),
 	     *named = format_string("%s/named", job_directory),
 	     *list = format_string("%s/manifest", named);
-	struct manifest m = {job_directory, .root_size = strlen(shipped), .error = e};
+	struct manifest m = {job_directory, .options = o, .is_snapshot = is_snapshot,
+	                     .root_size = strlen(shipped), .error = e};
 
 	tree_remove(named);
 	if (mkdir(named, 0700) < 0)

@@ -31,9 +31,24 @@ options_new(void)
 	                        .cache_size = 4 * GIB,
 	                        .slow_start = 5,
 	                        .wait = 600,
+	                        .priority = PRIORITY_NORMAL,
 	                        .token = "-",
 	                        .timeout = 600,
 	                        .worker_timeout = 30};
+}
+
+static const char *const priority_names[] = {"very-high", "high", "normal", "low", "very-low"};
+
+const char *
+priority_name(enum priority priority)
+{
+	return priority_names[priority];
+}
+
+enum priority
+take_priority(struct words *line)
+{
+	return (enum priority)words_take_choice(line, priority_names, LENGTH(priority_names));
 }
 
 void
@@ -155,14 +170,15 @@ code_named(const char *name)
 	return FIRST_LONG + (int)(spec_named(name) - option_table);
 }
 
-/* --key is the long form of -k, but beside --listen it names the key file. */
+/* --key is the long form of -k, but beside an address it names the key file. */
 static void
 settle_key(struct option *longs, const char *letters, int argc, char *argv[])
 {
 	bool listens = false;
 
 	for (int code; (code = getopt_long(argc, argv, letters, longs, NULL)) != -1;)
-		listens |= code == code_named("listen");
+		listens |= code == code_named("listen") || code == code_named("master") ||
+		           code == code_named("submit");
 	for (optind = 0; listens && longs->name != NULL; longs++)
 		longs->val = longs->val == code_named("key") ? code_named("key-file") : longs->val;
 }
@@ -272,11 +288,22 @@ finish_format(struct options *o, enum taker program, struct error *e)
 	return f->encoding != NULL ? check_encoding(f->encoding, e) : 0;
 }
 
+#define TCP_NEEDS_KEY                                                                              \
+	"--listen on TCP needs --key FILE; make one with (umask 077; head -c 32 /dev/urandom "     \
+	">FILE)"
+
 static const char *
 cluster_conflict(const struct options *o)
 {
 	const bool launches = o->slurm || o->ssh.count > 0;
 
+	if (o->tenant != NULL)
+		return NULL;
+	if ((o->master != NULL || o->submit) && is_clustered(o))
+		return "a submitted job runs on its master's workers: drop --slurm, --ssh and "
+		       "--listen";
+	if (o->master != NULL || o->submit)
+		return o->http != NULL ? "mr-job page shows a submitted job: drop --http" : NULL;
 	if (o->slurm && o->ssh.count > 0)
 		return "give --slurm or --ssh, not both";
 	if (!o->slurm && o->nodes + o->slurm_options.count > 0)
@@ -284,8 +311,7 @@ cluster_conflict(const struct options *o)
 	if (o->ssh.count == 0 && o->ssh_options.count > 0)
 		return "--ssh-option needs --ssh";
 	if (o->listen != NULL && address_is_tcp(o->listen) && o->key == NULL && !launches)
-		return "--listen on TCP needs --key FILE, such as (umask 077; head -c 32 "
-		       "/dev/urandom >FILE) makes";
+		return TCP_NEEDS_KEY;
 	if (o->listen != NULL && !address_is_tcp(o->listen))
 		return "--listen takes HOST:PORT, or :PORT for every address";
 	if (o->key != NULL && (!is_clustered(o) || strcmp(o->key, "-") == 0))
@@ -326,7 +352,8 @@ conflict(const struct options *o, enum taker program)
 	if (o->split_size > 0 && o->split_records > 0)
 		return "give -s or --split-records, not both";
 	if (o->slots == 0 && option_was_given(o, "slots") &&
-	    !(program == MASTER && is_clustered(o)))
+	    !(program == MASTER && (is_clustered(o) || o->master != NULL || o->submit)) &&
+	    program != POOL)
 		return "-j takes a number from 1; only a master with --listen can do without slots";
 	if (o->memory > 0 && program == MASTER && is_clustered(o) &&
 	    o->memory < CLUSTER_LEAST_MEMORY)
@@ -339,6 +366,12 @@ conflict(const struct options *o, enum taker program)
 		return "--memory must be at least 32M";
 	if (o->memory > 0 && o->memory < STAGE_LEAST_MEMORY)
 		return "--memory must be at least 4M";
+	if (program == POOL && (o->state == NULL || o->listen == NULL))
+		return "a standing master needs --state DIR and --listen ADDRESS";
+	for (size_t i = 0; program == POOL && i < o->given_count; i++)
+		if (o->given[i].spec == spec_named("listen") && address_is_tcp(o->given[i].value) &&
+		    o->key == NULL)
+			return TCP_NEEDS_KEY;
 	return program == MASTER ? job_conflict(o) : NULL;
 }
 
@@ -381,7 +414,8 @@ is_handed_on(const struct options *o, const struct option_spec *spec, unsigned s
 	/* mr-map needs keys only to name files by them. */
 	if (spec->letter == 'k' || strcmp(spec->name, "partition-keys") == 0)
 		return (stage & SPILL) || (o->by_key && (stage & MAP));
-	return (spec->handed_to & stage) != 0;
+	return (spec->handed_to & stage) != 0 &&
+	       !((stage & UNSEEN) && strcmp(spec->name, "env") == 0);
 }
 
 void

@@ -19,12 +19,36 @@ enum taker {
 	JOB = 1 << 8,
 	FETCH = 1 << 9,
 	SERVE = 1 << 10,
+	POOL = 1 << 11,
 	/* Parts that stages play in a job, for options that are handed on to them. */
-	READER = 1 << 11, /* reads the pieces */
-	WRITER = 1 << 12, /* writes a part of the output */
+	READER = 1 << 12, /* reads the pieces */
+	WRITER = 1 << 13, /* writes a part of the output */
+	UNSEEN = 1 << 14, /* gets --env through variables, which other users cannot read */
 };
 
 enum phase { PHASE_MAP, PHASE_REDUCE, PHASE_COUNT };
+
+static inline const char *
+phase_name(enum phase phase)
+{
+	return phase == PHASE_MAP ? "map" : "reduce";
+}
+
+enum priority {
+	PRIORITY_VERY_HIGH,
+	PRIORITY_HIGH,
+	PRIORITY_NORMAL,
+	PRIORITY_LOW,
+	PRIORITY_VERY_LOW
+};
+#define PRIORITIES "very-high|high|normal|low|very-low"
+
+struct words;
+const char *priority_name(enum priority priority);
+enum priority take_priority(struct words *line);
+
+/* With a number after it, a variable that stands for a --env. */
+#define SETTING_VARIABLE "MR_SETTING_"
 
 #define SPLIT_NEVER UINT64_MAX
 #define REDUCERS_AUTO UINT64_MAX
@@ -82,6 +106,14 @@ struct options {
 	uint64_t nodes, shuffle_port, cache_size, phase_slots[PHASE_COUNT];
 	double slow_start, wait;
 
+	const char *state, *config, *master, *pool, *queue, *viewers, *controllers, *http, *report;
+	enum priority priority;
+	bool serve, submit;
+	/* What a standing master tells the processes that it starts. */
+	const char *tenant, *snapshot, *standing;
+	uint64_t node;
+	bool prints; /* the job has no -o of its own, and its client gets the parts */
+
 	uint64_t attempts[PHASE_COUNT], skip_bad, skip_bad_files;
 	enum phase skip_bad_in; /* PHASE_COUNT for both */
 	double timeout, worker_timeout, max_failed[PHASE_COUNT];
@@ -96,6 +128,13 @@ static inline bool
 is_clustered(const struct options *o)
 {
 	return o->listen != NULL || o->slurm || o->ssh.count > 0;
+}
+
+/* Will anyone be shown the largest keys? */
+static inline bool
+is_watched(const struct options *o)
+{
+	return o->counters != NULL || o->report != NULL || o->http != NULL || o->tenant != NULL;
 }
 
 /* The defaults. */

@@ -99,7 +99,7 @@ add_stage(struct pipeline *p, const struct options *o, const struct assignment *
 	const bool skips = a->skipping && (stage & (READER | REDUCE));
 
 	add_program(argv, stage & MAP ? "mr-map" : stage & SPILL ? "mr-spill" : "mr-reduce");
-	options_hand_on(o, stage, argv);
+	options_hand_on(o, stage | (a->hides_settings ? UNSEEN : 0), argv);
 	if (stage & READER) {
 		add_option(argv, "--pieces", a->input);
 		add_size(argv, "--decode-memory", share_out(o, a).decode);
@@ -156,7 +156,7 @@ add_reduce_stage(struct pipeline *p, const struct options *o, const struct assig
 		if (o->per_key)
 			strings_add(argv, "--per-key");
 	}
-	if (o->counters != NULL)
+	if (is_watched(o))
 		strings_add(argv, "-v");
 	add_number(argv, "-j", MAX(a->slots, 1));
 	add_number(argv, "-p", a->id.task);

@@ -1,5 +1,6 @@
 #include "job/program.h"
 
+#include <err.h>
 #include <errno.h>
 #include <fcntl.h>
 #include <malloc.h>
@@ -75,6 +76,31 @@ print_own_counters(void)
 	counters_free(&counters);
 }
 
+static int
+take_settings(struct options *o, enum taker program, struct error *e)
+{
+	for (size_t i = 0;; i++) {
+		char name[sizeof SETTING_VARIABLE + 20];
+		const char *setting;
+
+		snprintf(name, sizeof name, SETTING_VARIABLE "%zu", i);
+		if ((setting = getenv(name)) == NULL)
+			return 0;
+		if ((program & (MAP | SPILL | REDUCE)) && options_apply(o, "env", setting, e) < 0)
+			return -1;
+		unsetenv(name);
+	}
+}
+
+void
+become_sibling(const char *program, char *argv[])
+{
+	char *path = sibling_path(program);
+
+	execv(path, argv);
+	err(EXIT_FAILURE, "cannot run %s", path);
+}
+
 int
 program_main(const struct program *p, int argc, char *argv[])
 {
@@ -90,7 +116,9 @@ program_main(const struct program *p, int argc, char *argv[])
 	unsetenv("MR_INPUT_OFFSET");
 	unsetenv("MR_INPUT_LENGTH");
 	unsetenv("MR_KEY");
-	result = options_parse(&o, p->id, argc, argv, &e) < 0 ? -1 : run(p, &o, &e);
+	result = take_settings(&o, p->id, &e) < 0 || options_parse(&o, p->id, argc, argv, &e) < 0
+	             ? -1
+	             : run(p, &o, &e);
 	if (result == 0 && o.verbose && !meter_is_shared() && p->id != MASTER)
 		print_own_counters();
 	options_free(&o);

@@ -14,6 +14,8 @@ struct program {
 
 /* Parse the options, run, report any error, and return the exit status. */
 int program_main(const struct program *p, int argc, char *argv[]);
+/* Instead of that: leave the command line to another of our programs, under this one's name. */
+_Noreturn void become_sibling(const char *program, char *argv[]);
 /* The first step of that, for a program with a command line of another kind. */
 void prepare_process(void);
 /* Was standard input closed when the program started? It is /dev/null now. */

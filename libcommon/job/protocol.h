@@ -51,7 +51,8 @@ struct assignment {
 	/* Not sent. */
 	const char *directory;   /* where its commands run, if its guard has made one */
 	const char *key, *token; /* NULL, or what lets it ask other machines for its input */
-	bool unsynced;           /* its results are to be copied, and synced where they arrive */
+	bool hides_settings; /* its stages get --env through variables, and not where ps shows it */
+	bool unsynced;       /* its results are to be copied, and synced where they arrive */
 };
 
 #define SIDE_FILES "/files"

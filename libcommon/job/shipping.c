@@ -38,6 +38,22 @@ nth_shipped(const struct options *o, size_t n)
 }
 
 char *
+shipped_original(const struct options *o, const char *name)
+{
+	for (size_t i = 0; i < o->files.count + o->archives.count; i++) {
+		const struct shipment s = shipment(nth_shipped(o, i));
+		const bool gives_it =
+		    bytes_equal(bytes_of(s.name), (struct bytes){name, strcspn(name, "/")});
+
+		free(s.name);
+		if (gives_it)
+			return s.path;
+		free(s.path);
+	}
+	return NULL;
+}
+
+char *
 shipped_path(const char *job_directory)
 {
 	return format_string("%s/shipped", job_directory);

@@ -24,3 +24,6 @@ uint64_t shipped_fingerprint(const struct options *o, uint64_t seed);
 /* Visit each command that the job's attempts run. */
 void visit_commands(const struct options *o, void (*visit)(const char *command, void *context),
                     void *context);
+/* The allocated path of what was shipped to give a name, or a name below it. NULL if nothing was.
+ */
+char *shipped_original(const struct options *o, const char *name);

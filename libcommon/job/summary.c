@@ -64,8 +64,8 @@ summary_print(const struct summary *s, FILE *to)
 		for (enum ending_kind kind = 0; kind < LENGTH(s->endings[phase]); kind++)
 			if (s->endings[phase][kind] > 0)
 				fprintf(to, "%15" PRIu64 "  %s attempts %s\n",
-				        s->endings[phase][kind],
-				        phase == PHASE_MAP ? "map" : "reduce", ending_name(kind));
+				        s->endings[phase][kind], phase_name(phase),
+				        ending_name(kind));
 	counters_print(&s->counters, to);
 	for (size_t i = 0; i < LARGEST_KEYS && s->largest_partitions[i].records > 0; i++)
 		fprintf(to, "%s%15" PRIu64 "  %s\n",

@@ -56,10 +56,10 @@ add_parts(const char *directory, const struct names *n, struct error *e)
 
 	if (RCLONE(e, "copyto", "--", n->mark, n->unfinished) < 0)
 		return -1;
-	if (RCLONE(e, "sync", COPYING, "--exclude=/" UNFINISHED, "--ignore-times", "--", directory,
-	           n->output) == 0)
+	if (RCLONE(e, "sync", COPYING, ("--exclude=/" UNFINISHED), "--ignore-times", "--",
+	           directory, n->output) == 0)
 		return 0;
-	if (RCLONE(&ignored, "delete", "--exclude=/" UNFINISHED, "--", n->output) < 0 ||
+	if (RCLONE(&ignored, "delete", ("--exclude=/" UNFINISHED), "--", n->output) < 0 ||
 	    RCLONE(&ignored, "deletefile", "--", n->unfinished) < 0)
 		return fail_at(e, "some parts may be left, with no _SUCCESS");
 	return -1;
@@ -77,8 +77,8 @@ replace_parts(const char *directory, const struct names *n, struct error *e)
 	}
 	if (RCLONE(e, "copyto", "--", n->mark, n->unfinished) < 0 ||
 	    RCLONE(e, "deletefile", "--", n->success) < 0 ||
-	    RCLONE(e, "delete", "--exclude=/" UNFINISHED, "--exclude=/" INCOMING "/**", "--rmdirs",
-	           "--", n->output) < 0 ||
+	    RCLONE(e, "delete", ("--exclude=/" UNFINISHED), "--exclude=/" INCOMING "/**",
+	           "--rmdirs", "--", n->output) < 0 ||
 	    RCLONE(e, "copy", COPYING, "--", n->incoming, n->output) < 0)
 		return -1;
 	return RCLONE(e, "purge", "--", n->incoming);

@@ -1,12 +1,26 @@
 #include "job/workplace.h"
 
+#include <inttypes.h>
 #include <sched.h>
+#include <stdio.h>
 #include <stdlib.h>
+#include <sys/random.h>
 
 #include "base/claim.h"
 #include "base/io.h"
 #include "base/memory.h"
 #include "base/tree.h"
+
+int
+invent_job_id(char id[JOB_ID_SIZE + 1], struct error *e)
+{
+	uint64_t random;
+
+	if (getrandom(&random, sizeof random, 0) != sizeof random)
+		return fail_errno(e, "cannot name the job");
+	snprintf(id, JOB_ID_SIZE + 1, "%016" PRIx64, random);
+	return 0;
+}
 
 bool
 workplace_wants(const struct strings *scratch, size_t which)

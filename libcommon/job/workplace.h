@@ -16,6 +16,8 @@ is_job_id(const char *text)
 	return strlen(text) == JOB_ID_SIZE && strspn(text, "0123456789abcdef") == JOB_ID_SIZE;
 }
 
+int invent_job_id(char id[JOB_ID_SIZE + 1], struct error *e) MUST_CHECK;
+
 /* Empty when zeroed. */
 struct workplace {
 	struct strings directories;

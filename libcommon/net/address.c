@@ -1,5 +1,6 @@
 #include "net/address.h"
 
+#include <ctype.h>
 #include <errno.h>
 #include <limits.h>
 #include <netdb.h>
@@ -67,6 +68,16 @@ address_of_socket(int fd, bool far_end, uint16_t *port)
 	if (port != NULL)
 		*port = (uint16_t)strtoul(service, NULL, 10);
 	return a;
+}
+
+bool
+is_same_host(const char *a, const char *b)
+{
+	const size_t common = MIN(strlen(a), strlen(b));
+	const char *domain = a[common] != '\0' ? a + common : b + common;
+
+	return strncasecmp(a, b, common) == 0 &&
+	       (*domain == '\0' || (*domain == '.' && !isdigit((uint8_t)domain[1])));
 }
 
 bool

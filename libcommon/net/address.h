@@ -13,6 +13,8 @@ struct address address_join(const char *host, uint64_t port);
 struct address address_host(const char *address);
 /* One end of a TCP socket, in numbers. The port may be NULL. */
 struct address address_of_socket(int fd, bool far_end, uint16_t *port);
+/* A name is the same with or without its domain. */
+bool is_same_host(const char *a, const char *b);
 bool host_is_loopback(const char *numeric);
 
 /* Both give a socket that does not block. An empty host listens on every address. */

@@ -31,7 +31,7 @@ connection_dial(struct connection *c, const char *address, const struct keyring 
                 double seconds, struct error *e)
 {
 	*c = (struct connection){-1};
-	if (address_is_tcp(address) && keys->count == 0)
+	if (address_is_tcp(address) && (keys == NULL || keys->count == 0))
 		return fail(e, FAULT_USAGE, "%s: TCP needs a key: give --key FILE", SHOW(address));
 	if ((c->fd = address_connect(address, seconds, e)) < 0 || !address_is_tcp(address))
 		return c->fd < 0 ? -1 : 0;
@@ -61,6 +61,14 @@ connection_write(struct connection *c, struct bytes data)
 	c->wants = POLLOUT;
 	return c->tls != NULL ? loaded_tls()->write(c->tls, data, &c->wants)
 	                      : write(c->fd, data.data, data.size);
+}
+
+void
+connection_renumber(struct connection *c, int fd)
+{
+	c->fd = fd;
+	if (c->tls != NULL)
+		loaded_tls()->renumber(c->tls, fd);
 }
 
 void

@@ -24,4 +24,6 @@ int connection_shake(struct connection *c, const struct keyring *keys, bool is_s
 /* As the system calls. A read of 16 KiB or more leaves nothing behind that poll cannot see. */
 ssize_t connection_read(struct connection *c, void *to, size_t size);
 ssize_t connection_write(struct connection *c, struct bytes data);
+/* Its descriptor has been moved to another number. */
+void connection_renumber(struct connection *c, int fd);
 void connection_close(struct connection *c);

@@ -35,7 +35,7 @@ try_each(struct dialling *d, struct connection *c, struct error *e)
 			return 0;
 		if (!mismatched)
 			*e = failure;
-		mismatched |= failure.fault != FAULT_SYSTEM;
+		mismatched |= failure.fault != FAULT_SYSTEM || failure.number == EACCES;
 		hopeful |= failure.number != ECONNREFUSED;
 		pause_for(d, 0);
 	}

@@ -2,6 +2,7 @@
 
 #include <errno.h>
 #include <stdlib.h>
+#include <sys/ioctl.h>
 
 #include "base/memory.h"
 
@@ -131,6 +132,35 @@ link_pause(struct link *l, bool paused)
 		event_del(l->readable);
 	else
 		event_add(l->readable, NULL);
+}
+
+bool
+link_is_sending(const struct link *l)
+{
+	return l->out.size > 0;
+}
+
+void
+link_hand_over(struct link *l, line_handler *handle, void *context)
+{
+	l->handle = handle;
+	l->context = context;
+}
+
+void
+link_drain(struct link *l)
+{
+	int waiting;
+
+	while (ioctl(l->connection.fd, FIONREAD, &waiting) == 0 && waiting > 0 &&
+	       event_pending(l->readable, EV_READ, NULL))
+		on_readable(-1, EV_READ, l);
+}
+
+struct connection
+link_connection(const struct link *l)
+{
+	return l->connection;
 }
 
 int

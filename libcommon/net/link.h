@@ -23,6 +23,13 @@ void link_say(struct link *l, const char *shape, ...);
 bool link_is_congested(const struct link *l);
 /* Stop reading, or go on. */
 void link_pause(struct link *l, bool paused);
+bool link_is_sending(const struct link *l);
+/* Give later lines to another handler. */
+void link_hand_over(struct link *l, line_handler *handle, void *context);
+/* Handle all that has come from a peer that has gone. The handler must not free the link. */
+void link_drain(struct link *l);
 int link_fd(const struct link *l);
+/* For a fork to go on with. */
+struct connection link_connection(const struct link *l);
 /* Accepts NULL. */
 void link_free(struct link *l);

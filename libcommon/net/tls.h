@@ -16,6 +16,7 @@ struct tls_plugin {
 	/* As the system calls. */
 	ssize_t (*read)(struct tls *t, void *to, size_t size, short *wants);
 	ssize_t (*write)(struct tls *t, struct bytes data, short *wants);
+	void (*renumber)(struct tls *t, int fd);
 	void (*end)(struct tls *t);
 };
 

@@ -33,8 +33,8 @@ slots_for(const struct sched *s, struct attempt_id id, const struct worker *w)
 {
 	const uint64_t reducers = s->phases[PHASE_REDUCE].count;
 
-	if (task_of(s, id)->wide)
-		return w->slots;
+	if (s->policy.is_leased || task_of(s, id)->wide)
+		return s->policy.is_leased ? 1 : w->slots;
 	if (id.phase == PHASE_MAP || (!s->policy.shuffles && s->policy.speculation[PHASE_REDUCE]))
 		return 1;
 	if (!s->policy.shuffles)
@@ -79,6 +79,7 @@ start_on(struct sched *s, struct attempt_id id, struct worker *w, double now,
 	                      .advanced = now,
 	                      .size = task->size,
 	                      .skipping = s->policy.skip_bad[id.phase] && task->skipping,
+	                      .wide = task->wide,
 	                      .copying = id.phase == PHASE_REDUCE && s->policy.shuffles};
 	LIST_INSERT_HEAD(&s->running, r, all);
 	task->alive = r;
@@ -88,7 +89,8 @@ start_on(struct sched *s, struct attempt_id id, struct worker *w, double now,
 	worker_load(s, r, 1);
 	sched_set_state(s, id, TASK_RUNNING);
 	*order = (struct sched_order){ORDER_START, r->id,       r->worker,
-	                              r->slots,    r->skipping, locality_of(s, task->host, w)};
+	                              r->slots,    r->skipping, locality_of(s, task->host, w),
+	                              r->wide};
 }
 
 /* A task waits for a worker that it has not failed on, as long as there is one. */
@@ -270,7 +272,7 @@ make_room_for_maps(struct sched *s)
 bool
 assign_next(struct sched *s, double now, struct sched_order *order)
 {
-	const bool has_idle = s->idle_count > 0;
+	const bool has_idle = s->idle_count > 0 && s->taken < s->limit;
 
 	if (sched_is_finished(s, PHASE_MAP))
 		return has_idle && (start_in_phase(s, PHASE_REDUCE, now, order) ||
@@ -281,4 +283,22 @@ assign_next(struct sched *s, double now, struct sched_order *order)
 		return true;
 	make_room_for_maps(s);
 	return false;
+}
+
+uint32_t
+sched_demand(const struct sched *s)
+{
+	return s->over ? 0
+	               : s->taken +
+	                     s->phases[sched_is_finished(s, PHASE_MAP) ? PHASE_REDUCE : PHASE_MAP]
+	                         .waiting;
+}
+
+bool
+sched_wants_backup(const struct sched *s, double now)
+{
+	const enum phase phase = sched_is_finished(s, PHASE_MAP) ? PHASE_REDUCE : PHASE_MAP;
+
+	return s->input_ended && s->policy.speculation[phase] && !s->has_orphans &&
+	       find_straggler(s, phase, now) != NULL;
 }

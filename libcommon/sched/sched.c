@@ -14,6 +14,7 @@ sched_new(const struct sched_policy *policy)
 	struct sched *s = allocate(1, sizeof *s);
 
 	s->policy = *policy;
+	s->limit = UINT32_MAX;
 	host_at(s, 0, 0);
 	return s;
 }
@@ -238,7 +239,7 @@ count_failure(struct sched *s, const struct running *r, enum fault fault)
 	/* So the longest record depends on the memory alone, and not on the slots. */
 	if (fault == FAULT_MEMORY) {
 		task->wide = true;
-		return r->slots < s->workers[r->worker].slots;
+		return s->policy.is_leased ? !r->wide : r->slots < s->workers[r->worker].slots;
 	}
 	task->failures++;
 	task->skipping |= fault == FAULT_DATA || task->failures >= before_skipping;
@@ -395,6 +396,19 @@ tell_of_attempt(struct sched *s, const struct sched_event *event, double now)
 		stop_copying(s, r);
 }
 
+static void
+evict(struct sched *s, uint32_t count)
+{
+	struct running *r;
+
+	LIST_FOREACH (r, &s->running, all)
+		if (!r->doomed && count > 0 &&
+		    s->phases[PHASE_MAP].running + s->phases[PHASE_REDUCE].running > s->limit) {
+			sched_preempt(s, r);
+			count--;
+		}
+}
+
 void
 sched_tell(struct sched *s, const struct sched_event *event, double now)
 {
@@ -413,6 +427,15 @@ sched_tell(struct sched *s, const struct sched_event *event, double now)
 		break;
 	case EVENT_WORKER_LOST:
 		lose_worker(s, event->worker, now);
+		break;
+	case EVENT_WORKER_RESIZED:
+		worker_resize(s, event->worker, event->count);
+		break;
+	case EVENT_LIMITED:
+		s->limit = event->count;
+		break;
+	case EVENT_EVICTED:
+		evict(s, event->count);
 		break;
 	case EVENT_OUTPUT_LOST:
 		lose_output(s, event->attempt);
@@ -438,11 +461,11 @@ sched_next(struct sched *s, double now, struct sched_order *order)
 	return true;
 }
 
-struct sched_progress
+struct phase_progress
 sched_progress(const struct sched *s, enum phase phase)
 {
 	const struct phase_state *p = &s->phases[phase];
-	struct sched_progress progress = {(uint32_t)p->count, p->done + p->abandoned};
+	struct phase_progress progress = {(uint32_t)p->count, p->done + p->abandoned};
 	double size = (double)p->finished_size;
 	const struct running *r;
 

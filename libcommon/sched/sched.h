@@ -6,6 +6,7 @@
  */
 #pragma once
 
+#include "job/progress.h"
 #include "job/protocol.h"
 
 struct sched_policy {
@@ -15,21 +16,27 @@ struct sched_policy {
 	bool skip_bad[PHASE_COUNT];
 	bool shuffles;     /* reducers copy their input first, and can begin that while maps run */
 	double slow_start; /* the percentage of maps that must be done by then */
+	bool is_leased;    /* slots come and go, and an attempt takes just one */
 };
 
 enum event_kind {
-	EVENT_MAP_ADDED,     /* size; host, rack and needs_host if its input has a home */
-	EVENT_INPUT_ENDED,   /* count: of reducers */
-	EVENT_WORKER_JOINED, /* worker, a number not used before; count: of slots; most, host, rack
-	                      */
-	EVENT_WORKER_LOST,   /* worker */
-	EVENT_PROGRESS,      /* attempt, fraction, and size if it is known */
-	EVENT_SUCCEEDED,     /* attempt, digest, holder */
-	EVENT_ADOPTED,       /* the same, for work that an earlier run did */
-	EVENT_FAILED,        /* attempt, fault */
-	EVENT_KILLED,        /* attempt: it was ended from outside */
-	EVENT_OUTPUT_LOST,   /* attempt: a committed map's */
-	EVENT_INPUT_LOST,    /* attempt: a reducer that failed only because of that */
+	EVENT_MAP_ADDED,      /* size; host, rack and needs_host if its input has a home */
+	EVENT_INPUT_ENDED,    /* count: of reducers */
+	EVENT_WORKER_JOINED,  /* worker, a number not used before; count: of slots; most, host, rack
+	                       */
+	EVENT_WORKER_LOST,    /* worker */
+	EVENT_WORKER_RESIZED, /* worker; count: of slots, which may be 0, but not below those in use
+	                       */
+	EVENT_LIMITED,        /* count: no attempt is to start while so many slots are in use */
+	EVENT_EVICTED,   /* count: kill so many of the newest attempts, as far as they are over the
+	                    limit */
+	EVENT_PROGRESS,  /* attempt, fraction, and size if it is known */
+	EVENT_SUCCEEDED, /* attempt, digest, holder */
+	EVENT_ADOPTED,   /* the same, for work that an earlier run did */
+	EVENT_FAILED,    /* attempt, fault */
+	EVENT_KILLED,    /* attempt: it was ended from outside */
+	EVENT_OUTPUT_LOST, /* attempt: a committed map's */
+	EVENT_INPUT_LOST,  /* attempt: a reducer that failed only because of that */
 };
 
 struct sched_event {
@@ -66,6 +73,7 @@ struct sched_order {
 	uint32_t worker, slots;
 	bool skipping; /* the attempt is to leave out bad records */
 	enum locality locality;
+	bool wide; /* it is to have all of its worker's memory */
 };
 
 struct sched;
@@ -76,13 +84,11 @@ void sched_tell(struct sched *s, const struct sched_event *event, double now);
 /* The next order, or false if there is none. Ask after each event, and from time to time. */
 bool sched_next(struct sched *s, double now, struct sched_order *order);
 
-struct sched_progress {
-	uint32_t tasks, finished, running;
-	double fraction;
-};
-
-struct sched_progress sched_progress(const struct sched *s, enum phase phase);
+struct phase_progress sched_progress(const struct sched *s, enum phase phase);
 /* Is every task of the phase committed or abandoned, with no more to come? */
 bool sched_is_finished(const struct sched *s, enum phase phase);
 /* Do maps wait for a worker on this host? */
 bool sched_awaits_host(const struct sched *s, uint32_t host);
+/* How many slots the job could use now, backups aside; and whether it would start one of those. */
+uint32_t sched_demand(const struct sched *s);
+bool sched_wants_backup(const struct sched *s, double now);

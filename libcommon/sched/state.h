@@ -68,19 +68,19 @@ struct running {
 	double started, advanced; /* when it last reported progress */
 	double fraction;
 	uint64_t size;
-	bool skipping;
+	bool skipping, wide;
 	bool copying; /* a reducer that still needs the maps' outputs */
 	bool doomed;  /* it has been ordered killed */
 	bool preempted;
 };
 
 struct worker {
-	uint32_t slots, taken; /* no slots until it joins, or once it is lost */
+	uint32_t slots, taken;
 	uint32_t most[PHASE_COUNT], attempts[PHASE_COUNT];
 	uint32_t host;
 	uint32_t idle_place; /* one more than its place among the idle, or 0 */
 	uint32_t successes, failures;
-	bool barred, lost;
+	bool present, barred, lost;
 };
 
 struct host {
@@ -101,7 +101,8 @@ struct sched {
 	size_t worker_count;
 	uint32_t *idle; /* the workers that have a free slot */
 	size_t idle_count;
-	uint32_t present, usable; /* workers; the usable are not barred */
+	uint32_t present, usable; /* workers; the usable have slots, and are not barred */
+	uint32_t taken, limit;    /* slots */
 	uint64_t slots, successes, failures;
 
 	struct host *hosts;
@@ -129,13 +130,14 @@ is_readable(const struct host *h)
 void sched_issue(struct sched *s, enum order_kind kind, struct attempt_id id, uint32_t worker);
 /* Every change of state is made here, which keeps the counts and the queues true. */
 void sched_set_state(struct sched *s, struct attempt_id id, enum task_state state);
-/* Kill a reducer to make room. That is neither a failure nor a setback. */
+/* Kill an attempt to make room. That is neither a failure nor a setback. */
 void sched_preempt(struct sched *s, struct running *r);
 
 /* workers.c */
 struct worker *worker_at(struct sched *s, uint32_t number);
 struct host *host_at(struct sched *s, uint32_t number, uint32_t rack);
 void worker_join(struct sched *s, const struct sched_event *event);
+void worker_resize(struct sched *s, uint32_t number, uint32_t slots);
 void worker_leave(struct sched *s, uint32_t number);
 /* An attempt has started on it, or with change at -1 has ended. */
 void worker_load(struct sched *s, const struct running *r, int change);

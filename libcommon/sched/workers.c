@@ -49,21 +49,32 @@ note_room(struct sched *s, uint32_t number)
 }
 
 void
+worker_resize(struct sched *s, uint32_t number, uint32_t slots)
+{
+	struct worker *w = worker_at(s, number);
+
+	if (!w->present)
+		return;
+	s->usable += w->barred ? 0 : (uint32_t)((slots > 0) - (w->slots > 0));
+	s->slots = s->slots + slots - w->slots;
+	w->slots = slots;
+	note_room(s, number);
+}
+
+void
 worker_join(struct sched *s, const struct sched_event *event)
 {
 	struct worker *w = worker_at(s, event->worker);
 
-	if (w->slots > 0 || w->lost || event->count == 0)
+	if (w->present || w->lost)
 		return;
-	w->slots = event->count;
+	w->present = true;
 	w->host = event->host;
 	for (enum phase phase = 0; phase < PHASE_COUNT; phase++)
-		w->most[phase] = event->most[phase] > 0 ? event->most[phase] : w->slots;
+		w->most[phase] = event->most[phase] > 0 ? event->most[phase] : UINT32_MAX;
 	host_at(s, w->host, event->rack)->workers++;
 	s->idle = reallocate(s->idle, ++s->present, sizeof *s->idle);
-	s->usable++;
-	s->slots += w->slots;
-	note_room(s, event->worker);
+	worker_resize(s, event->worker, event->count);
 }
 
 void
@@ -72,14 +83,12 @@ worker_leave(struct sched *s, uint32_t number)
 	struct worker *w = worker_at(s, number);
 
 	w->lost = true;
-	if (w->slots == 0)
+	if (!w->present)
 		return;
+	worker_resize(s, number, 0);
+	w->present = false;
 	s->hosts[w->host].workers--;
 	s->present--;
-	s->usable -= !w->barred;
-	s->slots -= w->slots;
-	w->slots = 0;
-	note_room(s, number);
 }
 
 void
@@ -88,6 +97,7 @@ worker_load(struct sched *s, const struct running *r, int change)
 	struct worker *w = &s->workers[r->worker];
 
 	w->taken += (uint32_t)change * r->slots;
+	s->taken += (uint32_t)change * r->slots;
 	w->attempts[r->id.phase] += (uint32_t)change;
 	note_room(s, r->worker);
 }

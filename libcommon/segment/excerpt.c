@@ -131,7 +131,7 @@ excerpt_open(struct excerpt *x, const char *path, uint32_t partition, const stru
 	if (x->is_sample)
 		s->end = s->start;
 	/* The index serves to cut a merge among threads, which few blocks are not worth. */
-	result = keys != NULL || s->end - s->start > 2 * BLOCK_TARGET
+	result = keys != NULL || s->end - s->start > (uint64_t)2 * BLOCK_TARGET
 	             ? segment_load_index(s, &index, e)
 	             : 0;
 	if (result == 0 && keys != NULL)

@@ -178,4 +178,10 @@ write_record(struct tls *t, struct bytes data, short *wants)
 	return put == 0 ? -1 : put;
 }
 
-const struct tls_plugin mr_tls = {digest, start, shake, read_record, write_record, end};
+static void
+renumber(struct tls *t, int fd)
+{
+	SSL_set_fd(t->ssl, fd);
+}
+
+const struct tls_plugin mr_tls = {digest, start, shake, read_record, write_record, renumber, end};

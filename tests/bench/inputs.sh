@@ -49,6 +49,12 @@ make_input() {
 		;;
 	tiny.txt) generate text 10000 >"$2" ;;
 	tasks.tsv) log_lines 128000 >"$2" ;;
+	attempts)
+		mkdir "$2"
+		seq "$(scaled 100000)" | mr-master -T "$2" --keep --split-records 1 -R 0 >/dev/null 2>&1
+		mv "$2"/mr-job-*/journal "$2"
+		rm -r "$2"/mr-job-*
+		;;
 	days)
 		mkdir "$2"
 		log_lines 31000 | split --numeric-suffixes=1 -l 1000 - "$2/"

@@ -7,7 +7,7 @@
 # shellcheck disable=SC2034 # run reads it
 WORKLOADS=(sort sort-128m wordcount aggregate sessions gzip zstd csv small-files tiny
 	stall crash reuse streaming-sort streaming-words streaming-sessions
-	cluster-sort lost-worker dispatch schedule)
+	cluster-sort lost-worker dispatch schedule submit list restart page)
 
 # Exported, so that commands can name them without another layer of quotes.
 export TAB=$'\t'
@@ -278,4 +278,60 @@ workload_schedule() {
 	peer schedule schedule
 	goal milliseconds 12000
 	goal mebibytes 256
+}
+
+# start_pool OPTION...: a standing master, which ends with the workload.
+start_pool() {
+	pool=$work/pool-$workload
+	mkdir "$pool"
+	export MR_MASTER=$pool/socket
+	trap 'kill "$(<"$pool/pid")"' EXIT
+	SERVE="$(printf '%q ' mr-master --serve --state "$pool/state" --listen "$MR_MASTER" -T "$pool" "$@") &>/dev/null &
+		echo \$! >$(printf %q "$pool/pid")"
+	bash -c "$SERVE"
+}
+
+workload_submit() {
+	local job=(-i tiny.txt -m "$WORDS" -r 'uniq -c')
+	title 'submit the word count of 10 KB, and wait for it'
+	need tiny.txt
+	start_pool
+	repeat 33
+	contender submitted mr- "mr-job wait \"\$($(printf '%q ' mr-job submit -o "$OUT" "${job[@]}"))\""
+	ourselves local "${job[@]}"
+	goal milliseconds 50
+}
+
+workload_list() {
+	title 'list 1,000 queued jobs'
+	need tiny.txt
+	start_pool -j 0
+	for _ in {1..1000}; do mr-job submit -i tiny.txt >/dev/null; done
+	repeat 33
+	contender list mr- 'mr-job list >"$OUT"'
+	goal milliseconds 100
+}
+
+# The history is full after a tenth of the jobs.
+workload_restart() {
+	local done
+	title 'kill a master that has run 10,000 jobs, start another, and list them'
+	need tiny.txt
+	start_pool
+	for done in {2000..10000..2000}; do
+		seq "$(scaled 2000)" | xargs -P 2 -I{} mr-master --master "$MR_MASTER" -i tiny.txt >/dev/null
+		echo "  after $(scaled "$done") jobs the master has$(ps -o rss= -p "$(<"$pool/pid")" | tr -s ' ') KiB"
+	done
+	contender restart mr- "kill -KILL $(printf '"$(<%q)"' "$pool/pid"); $SERVE; mr-job list >\"\$OUT\""
+	goal milliseconds 1000
+}
+
+workload_page() {
+	title 'make the report of a job of 100,000 attempts, and draw it in a browser'
+	requires chromium || return 0
+	need attempts
+	local draw='render "file://$TMPDIR/page.html" | grep -c "<canvas width" >"$OUT"'
+	contender large mr- "mr-job report attempts \"\$TMPDIR/page.html\" && $draw"
+	contender one-task mr- "mr-master --report \"\$TMPDIR/page.html\" <<<line >/dev/null && $draw"
+	goal slower 3
 }

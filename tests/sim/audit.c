@@ -72,8 +72,9 @@ void
 audit_event(struct world *w, const struct sched_event *event)
 {
 	static const char *const names[] = {
-	    "map added", "input ended", "worker joined", "worker lost", "progress",  "succeeded",
-	    "adopted",   "failed",      "killed",        "output lost", "input lost"};
+	    "map added", "input ended", "worker joined", "worker lost", "worker resized",
+	    "limited",   "evicted",     "progress",      "succeeded",   "adopted",
+	    "failed",    "killed",      "output lost",   "input lost"};
 	struct attempt *a = event->kind >= EVENT_PROGRESS ? find_attempt(w, event->attempt) : NULL;
 
 	if (w->verbose)

@@ -1,4 +1,4 @@
-#include "localise.h"
+#include "job/localise.h"
 
 #include <errno.h>
 #include <stdlib.h>
@@ -101,7 +101,7 @@ add_named(struct localising *l, const char *word, struct words *line, struct err
 
 	n.is_shared =
 	    stat(n.original, &st) == 0 && (S_ISDIR(st.st_mode) || file_stamp(&st, 0) == stamp);
-	n.mode = (mode_t)words_take_number(line, 0777);
+	n.mode = (mode_t)words_take_number(line, MODE_PUBLIC | ACCESSPERMS);
 	n.digest = words_take(line);
 	if (line->bad || strlen(n.original) < strlen(word))
 		return fail(e, FAULT_DATA, "the list of shipped files is malformed");
@@ -120,7 +120,8 @@ add_entry(struct words *line, void *localising, struct error *e)
 	char *path = kind == OURS      ? sibling_path(basename(name))
 	             : kind == PROGRAM ? format_string("%s" PROGRAMS "/%s", l->directory, name)
 	                               : format_string("%s/%s", l->shipped, name);
-	const mode_t mode = kind == REGULAR ? (mode_t)words_take_number(line, 0777) : 0700;
+	const mode_t mode =
+	    kind == REGULAR ? (mode_t)words_take_number(line, MODE_PUBLIC | ACCESSPERMS) : 0700;
 	int result = 0;
 
 	if (kind == NAMED)

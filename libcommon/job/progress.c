@@ -1,4 +1,4 @@
-#include "progress.h"
+#include "job/progress.h"
 
 #include <inttypes.h>
 #include <stdlib.h>
@@ -6,10 +6,58 @@
 #include <unistd.h>
 
 #include "base/machine.h"
+#include "base/metrics.h"
+#include "job/protocol.h"
 
 enum { BAR_WIDTH = 20 };
 /* A job that is over by then shows nothing. */
 #define FIRST_DRAW_SECONDS 0.25
+
+void
+progress_write(const struct job_progress *p, struct buffer *to)
+{
+	for (const struct phase_progress *at = p->phases; at < p->phases + PHASE_COUNT; at++)
+		words_add(to, "uuuu+", (uint64_t)at->tasks, (uint64_t)at->finished,
+		          (uint64_t)at->running, (uint64_t)(MIN(at->fraction, 1) * PROGRESS_WHOLE));
+	words_add(to, "uu", p->size, (uint64_t)p->input_ended);
+}
+
+struct job_progress
+progress_read(struct words *line)
+{
+	struct job_progress p;
+
+	for (struct phase_progress *at = p.phases; at < p.phases + PHASE_COUNT; at++) {
+		at->tasks = (uint32_t)words_take_number(line, MAX_TASKS);
+		at->finished = (uint32_t)words_take_number(line, MAX_TASKS);
+		at->running = (uint32_t)words_take_number(line, UINT32_MAX);
+		at->fraction = (double)words_take_number(line, PROGRESS_WHOLE) / PROGRESS_WHOLE;
+	}
+	p.size = words_take_number(line, UINT64_MAX);
+	p.input_ended = words_take_number(line, 1);
+	return p;
+}
+
+void
+progress_print_json(const struct job_progress *p, FILE *to)
+{
+	for (const struct phase_progress *at = p->phases; at < p->phases + PHASE_COUNT; at++)
+		fprintf(to,
+		        ",\"%s\":{\"tasks\":%" PRIu32 ",\"finished\":%" PRIu32
+		        ",\"running\":%" PRIu32 ",\"fraction\":%.4f}",
+		        phase_name((enum phase)(at - p->phases)), at->tasks, at->finished,
+		        at->running, at->fraction);
+}
+
+void
+progress_print_metrics(const struct job_progress *p, const char *job, bool is_first, FILE *to)
+{
+	if (is_first)
+		metric_describe(to, "mr_job_progress", "How far a job's phase is, from 0 to 1.");
+	for (enum phase phase = 0; phase < PHASE_COUNT; phase++)
+		metric_print(to, "mr_job_progress", p->phases[phase].fraction, "id", job, "phase",
+		             phase_name(phase), NULL);
+}
 
 struct progress
 progress_for(const struct options *o)
@@ -47,12 +95,13 @@ show_line(struct buffer *line)
 }
 
 void
-progress_draw(struct progress *p, const struct sched *s, uint64_t size, bool input_ended)
+progress_draw(struct progress *p, const struct job_progress *job)
 {
+	const bool input_ended = job->input_ended;
 	const double now = machine_time();
-	struct sched_progress done = sched_progress(s, PHASE_MAP);
+	struct phase_progress done = job->phases[PHASE_MAP];
 	const bool reducing =
-	    input_ended && done.finished == done.tasks && sched_progress(s, PHASE_REDUCE).tasks > 0;
+	    input_ended && done.finished == done.tasks && job->phases[PHASE_REDUCE].tasks > 0;
 	const pid_t foreground = p->wanted ? tcgetpgrp(STDERR_FILENO) : 0;
 	struct buffer line = {0};
 	double spent;
@@ -64,7 +113,7 @@ progress_draw(struct progress *p, const struct sched *s, uint64_t size, bool inp
 	if (!p->wanted || now - p->started < FIRST_DRAW_SECONDS ||
 	    (foreground > 0 && foreground != getpgrp()))
 		return;
-	done = sched_progress(s, p->phase);
+	done = job->phases[p->phase];
 	spent = now - p->phase_started;
 	buffer_printf(&line, "%-6s [", reducing ? "reduce" : "map");
 	for (int i = 0; i < BAR_WIDTH; i++)
@@ -74,7 +123,7 @@ progress_draw(struct progress *p, const struct sched *s, uint64_t size, bool inp
 	if (done.fraction > 0 && spent > 0) {
 		uint64_t left = (uint64_t)(spent * (1 - done.fraction) / done.fraction + 0.5);
 
-		add_rate(&line, done.fraction * (double)size / spent);
+		add_rate(&line, done.fraction * (double)job->size / spent);
 		if (input_ended)
 			buffer_printf(&line, "  %" PRIu64 ":%02" PRIu64 " left", left / 60,
 			              left % 60);

@@ -1,7 +1,7 @@
 /* localise.h - make a job's files ready on a machine that is not its master's. */
 #pragma once
 
-#include "cache.h"
+#include "job/cache.h"
 #include "job/options.h"
 
 /* Make all that the manifest with that digest lists, in the job's directory. It may take long. */

@@ -1,9 +1,13 @@
-#include "history.h"
+#include "job/history.h"
 
 #include <errno.h>
+#include <inttypes.h>
 #include <stdlib.h>
+#include <unistd.h>
 
+#include "base/json.h"
 #include "base/memory.h"
+#include "base/stream.h"
 
 static void
 replace(char **text, const char *new_text)
@@ -30,9 +34,12 @@ add_line(const char *kind, struct words *line, void *history)
 	if (strcmp(kind, "journal") == 0) {
 		replace(&h->job, words_take(line));
 	} else if (strcmp(kind, "begin") == 0) {
-		struct past_run run = {(words_take(line), copy_string(words_take(line)))};
+		const uint64_t time = words_take_number(line, UINT64_MAX);
+		struct past_run run = {copy_string(words_take(line))};
 
 		APPEND(h->runs, h->run_count, run);
+		h->started = h->started > 0 ? h->started : time;
+		h->ended = 0;
 		replace(&h->state, "unfinished");
 		replace(&h->cause, "");
 	} else if (h->run_count == 0) {
@@ -42,8 +49,12 @@ add_line(const char *kind, struct words *line, void *history)
 		strings_add(&h->runs[h->run_count - 1].options, words_take(line));
 	} else if (strcmp(kind, "run") == 0 || strcmp(kind, "ended") == 0) {
 		add_attempt_line(h, strcmp(kind, "run") == 0, line);
-	} else if (strcmp(kind, "end") == 0) {
+	} else if (strcmp(kind, "started") == 0 && h->count > 0) {
+		/* It follows its attempt's "run" line. */
 		words_take(line);
+		h->attempts[h->count - 1].started = words_take_number(line, UINT64_MAX);
+	} else if (strcmp(kind, "end") == 0) {
+		h->ended = words_take_number(line, UINT64_MAX);
 		replace(&h->state, words_take(line));
 		replace(&h->cause, words_take(line));
 	}
@@ -84,26 +95,81 @@ pair_up(struct history *h)
 	h->count = kept;
 }
 
-int
-history_load(struct history *h, const char *directory, struct error *e)
+static void
+derive_progress(struct history *h)
 {
-	char *journal = format_string("%s" JOURNAL_NAME, directory);
+	for (size_t i = 0; i < h->count; i++) {
+		const struct attempt_id id = h->attempts[i].id;
+		struct phase_progress *phase = &h->progress.phases[id.phase];
+
+		phase->tasks = id.task + 1;
+		phase->finished += summary_counts(&h->summary, id);
+		phase->running += past_is_running(h, &h->attempts[i]);
+		phase->fraction = (double)phase->finished / phase->tasks;
+	}
+}
+
+/* The file may be older than the journal, which counts an attempt once it has ended. */
+static int
+add_live_line(struct words *line, void *history, struct error *e)
+{
+	struct history *h = history;
+	struct past_attempt sought = {.run = h->job};
+	const struct past_attempt *a;
+
+	(void)e;
+	if (strcmp(words_take(line), "progress") == 0) {
+		h->progress = progress_read(line);
+		return 0;
+	}
+	sought.id = take_attempt(line);
+	words_take(line);
+	if (h->count > 0 &&
+	    (a = bsearch(&sought, h->attempts, h->count, sizeof *a, by_id)) != NULL &&
+	    past_is_running(h, a) && !summary_counts(&h->summary, a->id))
+		counters_read(&h->summary.counters, line);
+	return 0;
+}
+
+int
+history_load(struct history *h, const char *directory, const char *standing, struct error *e)
+{
+	char *journal = format_string("%s" JOURNAL_NAME, directory),
+	     *live = format_string("%s" LIVE_NAME, directory);
+	struct error ignored;
 	int result;
 
-	*h = (struct history){0};
+	*h = (struct history){directory, copy_string(basename(directory)), copy_string(""),
+	                      copy_string("")};
 	result = journal_replay(journal, add_line, h, e) < 0
 	             ? -1
 	             : summary_load(&h->summary, journal, e);
-	if ((result < 0 && (e->number == ENOENT || e->number == ENOTDIR)) ||
-	    (result == 0 && h->run_count == 0))
-		result =
-		    fail(e, FAULT_DATA, "%s: not a job's directory; mr-master --keep prints one",
-		         SHOW(directory));
+	if (result < 0 ? e->number == ENOENT || e->number == ENOTDIR : h->run_count == 0)
+		result = standing != NULL ? 0
+		                          : fail(e, FAULT_DATA,
+		                                 "%s: not a job's directory, which mr-master "
+		                                 "--keep prints; for an id, give --master",
+		                                 SHOW(directory));
+	if (standing != NULL)
+		replace(&h->state, standing);
 	pair_up(h);
+	derive_progress(h);
+	if (strcmp(h->state, "running") == 0 && read_lines(live, add_live_line, h, &ignored) < 0)
+		h->progress.input_ended = false;
+	free(live);
 	free(journal);
 	return result;
 }
 
+void
+history_open_json(const struct history *h, FILE *to)
+{
+	json_string(to, "{\"job\":", h->job);
+	json_string(to, ",\"state\":", h->state);
+	json_string(to, ",\"cause\":", h->cause);
+	fprintf(to, ",\"started\":%" PRIu64 ",\"ended\":%" PRIu64, h->started, h->ended);
+	progress_print_json(&h->progress, to);
+}
 void
 history_free(struct history *h)
 {
@@ -168,4 +234,35 @@ past_options(const struct history *h, const struct past_attempt *a, struct optio
 		if (options_apply(o, given->items[i], given->items[i + 1], e) < 0)
 			return -1;
 	return options_finish(o, MASTER, e);
+}
+
+bool
+past_is_running(const struct history *h, const struct past_attempt *a)
+{
+	return a->ended == NULL && a->begun + 1 == h->run_count && strcmp(h->state, "running") == 0;
+}
+
+const char *
+past_state(const struct history *h, const struct past_attempt *a, const struct outcome *o)
+{
+	if (summary_counts(&h->summary, a->id))
+		return a->run != NULL ? "committed" : "reused";
+	if (a->ended == NULL)
+		return past_is_running(h, a) ? "running" : "unfinished";
+	return o->kind == ENDED_DONE ? "discarded" : ending_name(o->kind);
+}
+
+/* A standing master moves a job's logs to its directory when the job ends. */
+char *
+past_file(const struct history *h, const struct past_attempt *a, const char *ending)
+{
+	char *path = format_string("%s/%s%s", h->directory, attempt_name(a->id).text, ending);
+	struct buffer scratch = {0};
+
+	if (access(path, F_OK) < 0) {
+		free(path);
+		path = format_string("%s%s", past_assignment(a, &scratch).work, ending);
+	}
+	buffer_free(&scratch);
+	return path;
 }

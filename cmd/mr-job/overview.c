@@ -1,0 +1,229 @@
+/* overview.c - a standing master's jobs, queues and workers, as text, JSON and metrics. */
+#include <inttypes.h>
+#include <stdlib.h>
+
+#include "base/json.h"
+#include "base/memory.h"
+#include "base/metrics.h"
+#include "verbs.h"
+
+enum { TEXTS_MOST = 6, NUMBERS_MOST = 4 };
+enum kind { JOBS, QUEUES, WORKERS, KIND_COUNT };
+enum { ID, USER, NAME, STATE, PRIORITY, QUEUE };
+enum { JOB_SLOTS, SUBMITTED, STARTED, ENDED };
+enum { SLOTS, TAKEN, MEMORY };
+
+/* The words of each kind of line, by their names in JSON. */
+static const struct layout {
+	const char *word, *texts[TEXTS_MOST + 1], *numbers[NUMBERS_MOST + 1];
+} layouts[] = {
+    [JOBS] = {"job",
+              {"job", "user", "name", "state", "priority", "queue"},
+              {"slots", "submitted", "started", "ended"}},
+    [QUEUES] = {"group", {"queue"}, {"jobs", "slots", "share"}},
+    [WORKERS] = {"worker", {"worker", "user"}, {"slots", "taken", "memory"}},
+};
+
+struct row {
+	struct strings texts;
+	uint64_t numbers[NUMBERS_MOST];
+	struct job_progress progress;
+};
+
+struct overview {
+	struct name policy;
+	struct row *rows[KIND_COUNT];
+	size_t counts[KIND_COUNT];
+};
+
+static void
+overview_free(struct overview *v)
+{
+	for (enum kind kind = 0; kind < KIND_COUNT; kind++) {
+		for (size_t i = 0; i < v->counts[kind]; i++)
+			strings_free(&v->rows[kind][i].texts);
+		free(v->rows[kind]);
+	}
+	*v = (struct overview){0};
+}
+
+static void
+add_row(struct overview *v, enum kind kind, struct words *line)
+{
+	struct row row = {0};
+
+	for (size_t i = 0; layouts[kind].texts[i] != NULL; i++)
+		strings_add(&row.texts, words_take(line));
+	for (size_t i = 0; layouts[kind].numbers[i] != NULL; i++)
+		row.numbers[i] = words_take_number(line, UINT64_MAX);
+	if (kind == JOBS)
+		row.progress = progress_read(line);
+	APPEND(v->rows[kind], v->counts[kind], row);
+}
+
+static void
+take_line(const char *word, struct words *line, void *overview)
+{
+	struct overview *v = overview;
+
+	if (strcmp(word, "again") == 0)
+		overview_free(v);
+	if (strcmp(word, "policy") == 0)
+		snprintf(v->policy.text, sizeof v->policy.text, "%s", words_take(line));
+	for (enum kind kind = 0; kind < KIND_COUNT; kind++)
+		if (strcmp(word, layouts[kind].word) == 0)
+			add_row(v, kind, line);
+}
+
+static int
+with_overview(const struct request *r,
+              void (*print)(const struct request *, const struct overview *), struct error *e)
+{
+	struct overview v = {0};
+	int result =
+	    client_ask(r->client, (struct answer_taker){r->to, take_line, &v}, e, "s", "overview");
+
+	if (result == 0)
+		print(r, &v);
+	overview_free(&v);
+	return result;
+}
+
+static void
+print_json(const struct overview *v, enum kind kind, const char *after, FILE *to)
+{
+	const struct layout *l = &layouts[kind];
+
+	putc('[', to);
+	for (size_t i = 0; i < v->counts[kind]; i++) {
+		const struct row *row = &v->rows[kind][i];
+
+		for (size_t k = 0; k < row->texts.count; k++) {
+			json_string(to, k > 0 ? "," : i > 0 ? ",\n{" : "\n{", l->texts[k]);
+			json_string(to, ":", row->texts.items[k]);
+		}
+		for (size_t k = 0; l->numbers[k] != NULL; k++)
+			fprintf(to, ",\"%s\":%" PRIu64, l->numbers[k], row->numbers[k]);
+		if (kind == JOBS)
+			progress_print_json(&row->progress, to);
+		putc('}', to);
+	}
+	fprintf(to, "]%s", after);
+}
+
+static void
+print_jobs(const struct request *r, const struct overview *v)
+{
+	if (r->options->json) {
+		print_json(v, JOBS, "\n", r->to);
+		return;
+	}
+	fprintf(r->to, "%-16s %-9s %-10s %-10s %-9s %5s %4s %6s  %s\n", "job", "state", "user",
+	        "queue", "priority", "slots", "map", "reduce", "name");
+	for (size_t i = 0; i < v->counts[JOBS]; i++) {
+		const struct row *job = &v->rows[JOBS][i];
+		char *const *texts = job->texts.items;
+
+		fprintf(
+		    r->to, "%-16s %-9s %-10s %-10s %-9s %5" PRIu64 " %3d%% %5d%%  %s\n", texts[ID],
+		    texts[STATE], SHOW(texts[USER]), SHOW(texts[QUEUE]), texts[PRIORITY],
+		    job->numbers[JOB_SLOTS], (int)(100 * job->progress.phases[PHASE_MAP].fraction),
+		    (int)(100 * job->progress.phases[PHASE_REDUCE].fraction), SHOW(texts[NAME]));
+	}
+}
+
+static void
+print_workers(const struct request *r, const struct overview *v)
+{
+	if (r->options->json) {
+		print_json(v, WORKERS, "\n", r->to);
+		return;
+	}
+	fprintf(r->to, "%-24s %-10s %5s %5s %10s\n", "worker", "user", "slots", "taken",
+	        "memory MiB");
+	for (size_t i = 0; i < v->counts[WORKERS]; i++) {
+		const struct row *w = &v->rows[WORKERS][i];
+
+		fprintf(r->to, "%-24s %-10s %5" PRIu64 " %5" PRIu64 " %10" PRIu64 "\n",
+		        SHOW(w->texts.items[ID]), SHOW(w->texts.items[USER]), w->numbers[SLOTS],
+		        w->numbers[TAKEN], (uint64_t)(w->numbers[MEMORY] / MIB));
+	}
+}
+
+static void
+print_pool(const struct request *r, const struct overview *v)
+{
+	json_string(r->to, "{\"policy\":", v->policy.text);
+	fputs(",\n\"queues\":", r->to);
+	print_json(v, QUEUES, ",\n\"workers\":", r->to);
+	print_json(v, WORKERS, ",\n\"jobs\":", r->to);
+	print_json(v, JOBS, "}\n", r->to);
+}
+
+/* Two workers may have one name, so each has its place in the list as a label too. */
+static void
+print_gauges(const struct overview *v, enum kind kind, FILE *to)
+{
+	const struct layout *l = &layouts[kind];
+
+	for (size_t k = 0; l->numbers[k] != NULL; k++) {
+		char *name = format_string("mr_%s_%s", l->texts[0], l->numbers[k]);
+
+		metric_describe(to, name, "As in pool.json.");
+		for (size_t i = 0; i < v->counts[kind]; i++) {
+			struct name place;
+
+			snprintf(place.text, sizeof place.text, "%zu", i);
+			metric_print(to, name, (double)v->rows[kind][i].numbers[k], l->texts[0],
+			             v->rows[kind][i].texts.items[0],
+			             kind == WORKERS ? "number" : NULL, place.text, NULL);
+		}
+		free(name);
+	}
+}
+
+static void
+print_metrics(const struct request *r, const struct overview *v)
+{
+	static const char *const states[] = {"queued", "running", "succeeded", "failed", "killed"};
+	uint64_t counts[LENGTH(states) + 1] = {0};
+	size_t running = 0;
+
+	for (size_t i = 0; i < v->counts[JOBS]; i++) {
+		const struct row *job = &v->rows[JOBS][i];
+
+		counts[find_choice(job->texts.items[STATE], states, LENGTH(states))]++;
+		if (strcmp(job->texts.items[STATE], "running") == 0)
+			progress_print_metrics(&job->progress, job->texts.items[ID], running++ == 0,
+			                       r->to);
+	}
+	metric_describe(r->to, "mr_jobs", "Jobs in the queue and the history.");
+	for (size_t i = 0; i < LENGTH(states); i++)
+		metric_print(r->to, "mr_jobs", (double)counts[i], "state", states[i], NULL);
+	print_gauges(v, QUEUES, r->to);
+	print_gauges(v, WORKERS, r->to);
+}
+
+int
+list_jobs(const struct request *r, struct error *e)
+{
+	return with_overview(r, print_jobs, e);
+}
+
+int
+list_workers(const struct request *r, struct error *e)
+{
+	return with_overview(r, print_workers, e);
+}
+
+int
+show_pool(const struct request *r, struct error *e)
+{
+	return with_overview(r, print_pool, e);
+}
+
+int
+show_pool_metrics(const struct request *r, struct error *e)
+{
+	return with_overview(r, print_metrics, e);
+}

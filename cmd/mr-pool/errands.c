@@ -1,0 +1,238 @@
+/* errands.c - whatever touches a job's files is done by a child that is the job's user. */
+#include <fcntl.h>
+#include <glob.h>
+#include <stdlib.h>
+#include <sys/socket.h>
+#include <unistd.h>
+
+#include "base/memory.h"
+#include "base/tree.h"
+#include "job/pipeline.h"
+#include "pool/submission.h"
+#include "shuffle/parcel.h"
+#include "state.h"
+
+#define UPLOAD_PATIENCE 60.0
+enum { CLIENT_FD = 3, POOL_FD = 4 };
+
+/* In the child, sets up the channel. The parent is left without the caller. */
+static pid_t
+start_errand(struct caller *c, const struct job *j, int to_pool, struct channel *client,
+             struct error *e)
+{
+	struct connection connection = link_connection(c->link);
+	const pid_t pid =
+	    fork_as(j->user, (int[]){-1, -1, -1, connection.fd, to_pool}, POOL_FD + 1, SIGKILL, e);
+
+	if (pid > 0)
+		caller_free(c);
+	if (pid == 0) {
+		connection_renumber(&connection, CLIENT_FD);
+		*client = channel_new(connection, 0);
+	}
+	return pid;
+}
+
+static _Noreturn void
+end_errand(struct channel *client, int result, struct error *e)
+{
+	if (result < 0)
+		channel_say(client, "sss", "error", fault_name(e->fault), e->text);
+	else
+		channel_say(client, "s", "done");
+	_exit(channel_flush(client, e) < 0 || result < 0);
+}
+
+static int
+receive_job(struct channel *client, const char *directory, struct error *e)
+{
+	char *given = format_string("%s" GIVEN_NAME, directory), agreed;
+	struct options o = options_new();
+	int result = -1;
+
+	if (parcel_receive(client, given, true, e) == 0 && submission_load(&o, directory, e) == 0 &&
+	    options_finish(&o, MASTER, e) == 0 && submission_check(&o, e) == 0 &&
+	    sync_path(directory, e) == 0)
+		result = 0;
+	options_free(&o);
+	free(given);
+	/* With no answer, the client asks the next master. */
+	if (result == 0 && (write(POOL_FD, "\n", 1) != 1 || read(POOL_FD, &agreed, 1) != 1))
+		_exit(EXIT_FAILURE);
+	return result;
+}
+
+static void
+on_arrival(struct words *line, void *job)
+{
+	struct job *j = job;
+	char *jobs = format_string("%s/jobs", j->pool->directory);
+	struct error e;
+
+	if (line != NULL && sync_path(jobs, &e) == 0) {
+		job_enqueue(j);
+		if (job_record(j, true, &e) == 0)
+			link_say(j->link, "");
+		pool_review(j->pool);
+	}
+	link_free(j->link);
+	j->link = NULL;
+	if (j->state == JOB_ARRIVING)
+		job_forget(j);
+	free(jobs);
+}
+
+static int
+make_directory(const char *directory, const char *user, struct error *e)
+{
+	uid_t uid;
+
+	if (user_id(user, &uid, e) < 0)
+		return -1;
+	return mkdir(directory, 0700) < 0 || chown(directory, uid, (gid_t)-1) < 0
+	           ? fail_errno(e, "%s", SHOW(directory))
+	           : 0;
+}
+
+/* A job that is here already is one whose client did not hear so: its copy is read and dropped. */
+int
+errand_take_in(struct caller *c, struct job *j, struct error *e)
+{
+	const bool is_new = j->state == JOB_ARRIVING;
+	char *directory = job_directory(j), *again = format_string("%s/again", directory);
+	int ends[2] = {-1, -1};
+	struct channel client;
+	pid_t pid = -1;
+
+	if (socketpair(AF_UNIX, SOCK_STREAM | SOCK_CLOEXEC, 0, ends) < 0)
+		fail_errno(e, "cannot make a socket");
+	else if (!is_new || make_directory(directory, j->user, e) == 0)
+		pid = start_errand(c, j, ends[1], &client, e);
+	if (pid == 0) {
+		int result;
+
+		client.seconds = UPLOAD_PATIENCE;
+		channel_say(&client, "s", "done");
+		result = is_new ? receive_job(&client, directory, e)
+		                : parcel_receive(&client, again, false, e);
+		tree_remove(again);
+		end_errand(&client, result, e);
+	}
+	if (pid > 0 && is_new)
+		j->link = link_new(j->pool->base, (struct connection){ends[0]}, 1, on_arrival, j);
+	else
+		close_fd(&ends[0]);
+	close_fd(&ends[1]);
+	free(again);
+	free(directory);
+	return pid < 0 ? -1 : 0;
+}
+
+static int
+send_stream(struct channel *client, const char *kind, int fd, const char *name, struct error *e)
+{
+	char chunk[64 * KIB];
+	ssize_t got;
+
+	while ((got = read_some(fd, name, chunk, sizeof chunk, NO_OFFSET, e)) > 0) {
+		channel_say(client, "su", kind, (uint64_t)got);
+		if (channel_write(client, (struct bytes){chunk, (size_t)got}, e) < 0)
+			return -1;
+	}
+	return (int)got;
+}
+
+static int
+relay_program(struct channel *client, const struct strings *argv, struct error *e)
+{
+	struct meter *m;
+	int output;
+	const pid_t pid = stage_start(argv, &m, &output, e);
+
+	if (pid < 0 || send_stream(client, "text", output, "mr-job", e) < 0)
+		return -1;
+	return stage_await(pid, m, "mr-job", e);
+}
+
+int
+errand_show(struct caller *c, const struct job *j, struct words *line, struct error *e)
+{
+	static const char *const verbs[] = {"status", "counters", "logs",  "report",
+	                                    "view",   "metrics",  "totals"};
+	const char *verb = verbs[words_take_choice(line, verbs, LENGTH(verbs))],
+	           *name = words_take(line);
+	const bool is_json = *words_take(line) != '\0';
+	char *directory = job_directory(j);
+	struct strings argv = {0};
+	struct channel client;
+	pid_t pid;
+
+	add_program(&argv, "mr-job");
+	add_option(&argv, "--standing", job_state_name(j->state));
+	if (is_json)
+		strings_add(&argv, "--json");
+	add_option(&argv, "--", verb);
+	strings_add(&argv, directory);
+	if (*name != '\0')
+		strings_add(&argv, name);
+	if ((pid = line->bad ? fail(e, FAULT_USAGE, "the request is malformed")
+	                     : start_errand(c, j, -1, &client, e)) == 0)
+		end_errand(&client, relay_program(&client, &argv, e), e);
+	strings_free(&argv);
+	free(directory);
+	return pid < 0 ? -1 : 0;
+}
+
+/* Shorter names first, since a part's number may outgrow its zeros. */
+static int
+by_number(const void *first, const void *second)
+{
+	const char *a = *(char *const *)first, *b = *(char *const *)second;
+
+	return strlen(a) != strlen(b) ? (strlen(a) < strlen(b) ? -1 : 1) : strcmp(a, b);
+}
+
+static int
+send_files(struct channel *client, const char *kind, const char *pattern, struct error *e)
+{
+	glob_t found;
+	int result = 0;
+
+	if (glob(pattern, GLOB_NOSORT, NULL, &found) != 0)
+		return 0;
+	qsort(found.gl_pathv, found.gl_pathc, sizeof *found.gl_pathv, by_number);
+	for (size_t i = 0; result == 0 && i < found.gl_pathc; i++) {
+		int fd = open_file(found.gl_pathv[i], O_RDONLY, e);
+
+		result = fd < 0 ? -1 : send_stream(client, kind, fd, found.gl_pathv[i], e);
+		close_fd(&fd);
+	}
+	globfree(&found);
+	return result;
+}
+
+static int
+send_result(struct channel *client, const struct job *j, const char *directory, struct error *e)
+{
+	if (chdir(directory) < 0)
+		return fail_errno(e, "%s", SHOW(directory));
+	if (send_files(client, "message", "." MESSAGES_NAME, e) < 0)
+		return -1;
+	if (j->state == JOB_SUCCEEDED)
+		return send_files(client, "text", "." PRINTED_NAME "/part-*", e);
+	return fail(e, j->fault, "job %s %s", j->id,
+	            j->state == JOB_KILLED ? "was killed" : "failed");
+}
+
+int
+errand_pass_on_result(struct caller *c, const struct job *j, struct error *e)
+{
+	char *directory = job_directory(j);
+	struct channel client;
+	const pid_t pid = start_errand(c, j, -1, &client, e);
+
+	if (pid == 0)
+		end_errand(&client, send_result(&client, j, directory, e), e);
+	free(directory);
+	return pid < 0 ? -1 : 0;
+}

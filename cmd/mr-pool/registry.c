@@ -1,0 +1,301 @@
+/* registry.c - the jobs that a standing master knows of. Each change journals the whole job. */
+#include <errno.h>
+#include <fcntl.h>
+#include <stdlib.h>
+#include <time.h>
+#include <unistd.h>
+
+#include "base/claim.h"
+#include "base/memory.h"
+#include "base/tree.h"
+#include "job/journal.h"
+#include "state.h"
+
+enum { WORD_MOST = 1000, SPARE_LINES = 1000 };
+
+static const char *const state_names[] = {
+    [JOB_ARRIVING] = "arriving",   [JOB_QUEUED] = "queued", [JOB_RUNNING] = "running",
+    [JOB_SUCCEEDED] = "succeeded", [JOB_FAILED] = "failed", [JOB_KILLED] = "killed"};
+
+const char *
+job_state_name(enum job_state state)
+{
+	return state_names[state];
+}
+
+char *
+job_directory(const struct job *j)
+{
+	return format_string("%s/jobs/%s", j->pool->directory, j->id);
+}
+
+static char *
+take_text(struct words *line, const char *otherwise)
+{
+	const char *word = words_take(line);
+
+	line->bad |= strlen(word) > WORD_MOST;
+	return copy_string(*word != '\0' ? word : otherwise);
+}
+
+static void
+job_free(struct job *j)
+{
+	char *const texts[] = {j->user,    j->name,        j->pool_name, j->queue,
+	                       j->viewers, j->controllers, j->key};
+
+	for (size_t i = 0; i < LENGTH(texts); i++)
+		free(texts[i]);
+	link_free(j->link);
+	free(j->stakes);
+	free(j);
+}
+
+struct job *
+job_new(struct pool *p, const char *user, struct words *line)
+{
+	struct job *j = allocate(1, sizeof *j);
+	const char *id = words_take(line);
+
+	*j = (struct job){.pool = p, .user = copy_string(user), .submitted = (uint64_t)time(NULL)};
+	snprintf(j->id, sizeof j->id, "%s", id);
+	j->name = take_text(line, "");
+	j->tenant.priority = take_priority(line);
+	j->tenant.pool = j->pool_name = take_text(line, user);
+	j->tenant.queue = j->queue = take_text(line, "default");
+	j->viewers = take_text(line, "");
+	j->controllers = take_text(line, "");
+	if (line->bad || !is_job_id(id)) {
+		job_free(j);
+		return NULL;
+	}
+	TAILQ_INSERT_TAIL(&p->jobs, j, in_list);
+	p->job_count++;
+	return j;
+}
+
+struct job *
+job_find(const struct pool *p, const char *id, struct error *e)
+{
+	const struct job_list *const lists[] = {&p->jobs, &p->history};
+	const size_t size = strlen(id);
+	struct job *found = NULL;
+
+	for (size_t i = 0; i < LENGTH(lists) && size > 0; i++)
+		for (struct job *j = TAILQ_LAST(lists[i], job_list); j != NULL;
+		     j = TAILQ_PREV(j, job_list, in_list)) {
+			if (strncmp(j->id, id, size) != 0)
+				continue;
+			if (size == JOB_ID_SIZE)
+				return j;
+			if (found != NULL) {
+				fail(e, FAULT_DATA, "several jobs' ids start with %s", SHOW(id));
+				return NULL;
+			}
+			found = j;
+		}
+	if (found == NULL)
+		fail(e, FAULT_DATA, "there is no job %s; mr-job list shows those there are",
+		     SHOW(id));
+	return found;
+}
+
+static void
+write_job(const struct job *j, struct buffer *to)
+{
+	words_add(to, "ssssssssssuuuu+", "job", j->user, j->id, j->name,
+	          priority_name(j->tenant.priority), j->pool_name, j->queue, j->viewers,
+	          j->controllers, state_names[j->state], (uint64_t)j->is_doomed, j->submitted,
+	          j->started, j->ended);
+	words_add(to, "s+", fault_name(j->fault));
+	progress_write(&j->progress, to);
+}
+
+/* A new journal of one line a job takes the old one's place. */
+static int
+compact(struct pool *p, struct error *e)
+{
+	const struct job_list *const lists[] = {&p->history, &p->jobs};
+	char *path = format_string("%s" TEMPORARY_ENDING, p->journal);
+	int fd = open(path, O_WRONLY | O_CREAT | O_TRUNC | O_APPEND | O_CLOEXEC, 0600), result = -1;
+	struct buffer lines = {0};
+	const struct job *j;
+
+	words_add(&lines, "sus", "journal", (uint64_t)JOURNAL_VERSION, "pool");
+	for (size_t i = 0; i < LENGTH(lists); i++)
+		TAILQ_FOREACH (j, lists[i], in_list)
+			if (j->state != JOB_ARRIVING)
+				write_job(j, &lines);
+	if (fd >= 0 && journal_append(fd, path, buffer_bytes(&lines), e) < 0)
+		result = -1;
+	else if (fd < 0 || fsync(fd) < 0 || rename(path, p->journal) < 0)
+		fail_errno(e, "%s", SHOW(path));
+	else
+		result = sync_path(p->directory, e);
+	close_fd(&p->journal_fd);
+	p->journal_fd = fd;
+	p->journal_lines = 0;
+	buffer_free(&lines);
+	free(path);
+	return result;
+}
+
+int
+job_record(struct job *j, bool lasts, struct error *e)
+{
+	struct pool *p = j->pool;
+	struct buffer line = {0};
+	int result;
+
+	write_job(j, &line);
+	if (++p->journal_lines > p->job_count + p->history_count + SPARE_LINES)
+		result = compact(p, e);
+	else if ((result = journal_append(p->journal_fd, p->journal, buffer_bytes(&line), e)) ==
+	             0 &&
+	         lasts && fdatasync(p->journal_fd) < 0)
+		result = fail_errno(e, "%s: cannot sync", SHOW(p->journal));
+	buffer_free(&line);
+	if (result < 0)
+		pool_fail(p, e);
+	return result;
+}
+
+void
+job_enqueue(struct job *j)
+{
+	j->state = JOB_QUEUED;
+	j->tenant.order = ++j->pool->submissions;
+	sharing_join(&j->pool->sharing, &j->tenant);
+}
+
+static void
+unlist(struct job *j)
+{
+	struct pool *p = j->pool;
+
+	if (j->tenant.group != NULL)
+		sharing_leave(&p->sharing, &j->tenant);
+	TAILQ_REMOVE(is_over(j) ? &p->history : &p->jobs, j, in_list);
+	--*(is_over(j) ? &p->history_count : &p->job_count);
+}
+
+void
+job_forget(struct job *j)
+{
+	char *directory = job_directory(j);
+
+	tree_remove(directory);
+	free(directory);
+	unlist(j);
+	job_free(j);
+}
+
+void
+trim_history(struct pool *p)
+{
+	for (struct job *j = TAILQ_FIRST(&p->history), *next; p->history_count > p->config.history;
+	     j = next) {
+		next = TAILQ_NEXT(j, in_list);
+		job_forget(j);
+	}
+}
+
+static void
+move_to_history(struct job *j, enum job_state state)
+{
+	unlist(j);
+	j->state = state;
+	TAILQ_INSERT_TAIL(&j->pool->history, j, in_list);
+	j->pool->history_count++;
+}
+
+/* Whoever hears that a job has failed must not find it run again after a power cut. */
+void
+job_end(struct job *j, enum job_state state)
+{
+	struct pool *p = j->pool;
+	struct error e;
+
+	move_to_history(j, state);
+	j->ended = (uint64_t)time(NULL);
+	if (job_record(j, true, &e) == 0)
+		callers_tell(j);
+	trim_history(p);
+	pool_review(p);
+}
+
+/* A later line stands instead of an earlier one, but the job keeps its place in the queue. */
+static void
+recall(const char *kind, struct words *line, void *pool)
+{
+	struct pool *p = pool;
+	struct job *j = strcmp(kind, "job") == 0 ? job_new(p, words_take(line), line) : NULL,
+	           *earlier;
+	enum job_state state;
+
+	if (j == NULL)
+		return;
+	for (earlier = TAILQ_PREV(j, job_list, in_list);
+	     earlier != NULL && strcmp(earlier->id, j->id) != 0;)
+		earlier = TAILQ_PREV(earlier, job_list, in_list);
+	if (earlier != NULL) {
+		earlier->tenant.priority = j->tenant.priority;
+		unlist(j);
+		job_free(j);
+		j = earlier;
+	}
+	state = (enum job_state)words_take_choice(line, state_names, LENGTH(state_names));
+	j->is_doomed = words_take_number(line, 1);
+	j->submitted = words_take_number(line, INT64_MAX);
+	j->started = words_take_number(line, INT64_MAX);
+	j->ended = words_take_number(line, INT64_MAX);
+	j->fault = fault_named(words_take(line));
+	j->progress = progress_read(line);
+	j->is_recovered = j->started > 0;
+	if (state >= JOB_SUCCEEDED)
+		move_to_history(j, state);
+}
+
+static bool
+is_known(const char *name, void *pool)
+{
+	struct error ignored;
+
+	return is_job_id(name) && job_find(pool, name, &ignored) != NULL;
+}
+
+int
+registry_open(struct pool *p, struct error *e)
+{
+	char *jobs = format_string("%s/jobs", p->directory);
+	struct job *j;
+	int result = 0;
+
+	p->journal = format_string("%s" JOURNAL_NAME, p->directory);
+	if (mkdir(jobs, 0700) < 0 ? errno != EEXIST : chmod(jobs, 0711) < 0)
+		result = fail_errno(e, "%s", SHOW(jobs));
+	else if (access(p->journal, F_OK) == 0 && journal_replay(p->journal, recall, p, e) < 0)
+		result = -1;
+	if (result == 0) {
+		TAILQ_FOREACH (j, &p->jobs, in_list)
+			job_enqueue(j);
+		trim_history(p);
+		claim_clear(jobs, is_known, p);
+		result = compact(p, e);
+	}
+	free(jobs);
+	return result;
+}
+
+void
+registry_close(struct pool *p)
+{
+	for (struct job *j;
+	     (j = TAILQ_FIRST(TAILQ_EMPTY(&p->jobs) ? &p->history : &p->jobs)) != NULL;) {
+		child_end(&j->pid);
+		unlist(j);
+		job_free(j);
+	}
+	close_fd(&p->journal_fd);
+	free(p->journal);
+}

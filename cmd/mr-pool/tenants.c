@@ -1,0 +1,352 @@
+/* tenants.c - start each job's own master as its user, and lend it slots. */
+#include <fcntl.h>
+#include <stdlib.h>
+#include <sys/socket.h>
+#include <sys/wait.h>
+#include <sysexits.h>
+#include <time.h>
+#include <unistd.h>
+
+#include "base/machine.h"
+#include "base/memory.h"
+#include "job/pipeline.h"
+#include "state.h"
+
+enum { FALSE_STARTS_MOST = 3 };
+/* After a takeover: for workers to come back, and for the old master's jobs to let go. */
+#define RECOVERY_SECONDS 10.0
+
+static struct stake *
+find_stake(const struct job *j, uint32_t node)
+{
+	for (size_t i = 0; i < j->stake_count; i++)
+		if (j->stakes[i].node->number == node)
+			return &j->stakes[i];
+	return NULL;
+}
+
+static bool
+can_serve(const struct node *n, const struct job *j)
+{
+	return n->link == NULL || (j->key != NULL && n->slots > 0 &&
+	                           (strcmp(n->user, "root") == 0 || strcmp(n->user, j->user) == 0));
+}
+
+/* Have the job's worker started on a node, unless that has been asked for. */
+static struct stake *
+open_stake(struct job *j, struct node *n)
+{
+	const struct stake new = {n};
+	struct stake *s = find_stake(j, n->number);
+
+	if (s == NULL) {
+		APPEND(j->stakes, j->stake_count, new);
+		s = &j->stakes[j->stake_count - 1];
+	}
+	if (!s->is_open && n->link != NULL && s->false_starts < FALSE_STARTS_MOST)
+		link_say(n->link, "ssssuu", "open", j->id, j->user, j->key, j->port,
+		         (uint64_t)n->number);
+	s->is_open = true;
+	return s;
+}
+
+static void
+take_back(struct job *j, struct stake *s, uint32_t slots)
+{
+	s->slots -= slots;
+	s->node->taken -= slots;
+	sharing_release(&j->tenant, slots);
+	pool_review(j->pool);
+}
+
+static void
+lend(struct job *j, struct node *n, uint32_t most)
+{
+	const uint32_t slots = MIN(n->slots - n->taken, most);
+
+	open_stake(j, n)->slots += slots;
+	n->taken += slots;
+	j->tenant.held += slots;
+	j->tenant.to_give -= slots;
+	link_say(j->link, "suu", "give", (uint64_t)n->number, (uint64_t)slots);
+}
+
+/* Where it has a worker already, else the master's own slots, else where most are free. */
+static struct node *
+choose_node(const struct job *j)
+{
+	struct node *n, *best = NULL;
+	uint64_t best_merit = 0;
+
+	LIST_FOREACH (n, &j->pool->nodes, in_list) {
+		const struct stake *s = n->taken < n->slots ? find_stake(j, n->number) : NULL;
+		const uint64_t merit =
+		    s != NULL && s->is_shunned
+		        ? j->tenant.held == 0
+		        : 1 + n->slots - n->taken +
+		              ((uint64_t)(2 * (s != NULL) + (n->link == NULL)) << 32);
+
+		if (n->taken < n->slots && can_serve(n, j) && merit > best_merit &&
+		    (s == NULL || s->false_starts < FALSE_STARTS_MOST)) {
+			best = n;
+			best_merit = merit;
+		}
+	}
+	return best;
+}
+
+/* A job is not to be promised slots that it could never use. */
+static uint32_t
+slots_open_to(const struct job *j)
+{
+	const struct node *n;
+	uint32_t slots = 0;
+
+	LIST_FOREACH (n, &j->pool->nodes, in_list) {
+		const struct stake *s = find_stake(j, n->number);
+
+		slots += can_serve(n, j) && (s == NULL || s->false_starts < FALSE_STARTS_MOST)
+		             ? n->slots
+		             : 0;
+	}
+	return slots;
+}
+
+static void
+open_on_host(struct job *j, const char *host)
+{
+	struct node *n;
+
+	LIST_FOREACH (n, &j->pool->nodes, in_list)
+		if (n->link != NULL && can_serve(n, j) &&
+		    (host == NULL || is_same_host(n->name, host)))
+			open_stake(j, n);
+}
+
+static void
+hear_of_stake(struct job *j, bool is_return, struct words *line)
+{
+	struct stake *s = find_stake(j, (uint32_t)words_take_number(line, UINT32_MAX));
+
+	if (s != NULL && is_return)
+		take_back(j, s, (uint32_t)words_take_number(line, s->slots));
+	else if (s != NULL)
+		s->is_shunned = true;
+}
+
+/* It is the user's process, so nothing that it says can do more than waste its own slots. */
+static void
+on_tenant(struct words *line, void *job)
+{
+	struct job *j = job;
+	const char *verb = line != NULL ? words_take(line) : "";
+
+	if (strcmp(verb, "demand") == 0) {
+		j->demand = (uint32_t)words_take_number(line, UINT32_MAX);
+		j->has_spoken = true;
+		pool_review(j->pool);
+	} else if (strcmp(verb, "return") == 0 || strcmp(verb, "shun") == 0) {
+		hear_of_stake(j, *verb == 'r', line);
+	} else if (strcmp(verb, "progress") == 0) {
+		j->progress = progress_read(line);
+		callers_tell(j);
+	} else if (strcmp(verb, "listening") == 0 && j->key == NULL) {
+		j->port = words_take_number(line, UINT16_MAX);
+		j->key = format_string("%.100s", words_take(line));
+		pool_review(j->pool);
+	} else if (strcmp(verb, "killed") == 0) {
+		callers_hear_kill(j, line);
+	} else if (strcmp(verb, "need") == 0) {
+		open_on_host(j, words_take(line));
+	} else if (line == NULL) {
+		j->has_spoken = true;
+		j->demand = 0;
+	}
+}
+
+static void
+add_arguments(const struct job *j, struct strings *argv)
+{
+	const struct pool *p = j->pool;
+	const struct options *o = p->options;
+	char *directory = job_directory(j);
+	const struct node *n;
+	bool has_workers = false;
+	uint64_t own_slots = 0;
+
+	LIST_FOREACH (n, &p->nodes, in_list) {
+		has_workers |= n->link != NULL;
+		own_slots += n->link == NULL ? n->slots : 0;
+	}
+	add_program(argv, "mr-master");
+	add_option(argv, "--tenant", directory);
+	add_number(argv, "-j", own_slots);
+	add_size(argv, "-S", o->memory);
+	for (size_t i = 0; i < o->scratch.count; i++)
+		add_option(argv, "-T", o->scratch.items[i]);
+	if (o->racks != NULL)
+		add_option(argv, "--racks", o->racks);
+	/* With nobody else to work for it, a job needs no TLS and no server. */
+	if (p->tcp != NULL || has_workers || own_slots == 0 || j->was_clustered)
+		add_option(
+		    argv, "--listen",
+		    address_join(p->tcp != NULL ? address_host(p->tcp).text : "127.0.0.1", 0).text);
+	free(directory);
+}
+
+static void
+start(struct job *j)
+{
+	struct strings argv = {0};
+	struct error e;
+	int ends[2] = {-1, -1};
+
+	add_arguments(j, &argv);
+	if (socketpair(AF_UNIX, SOCK_STREAM | SOCK_CLOEXEC, 0, ends) == 0 &&
+	    (j->pid = fork_as(j->user, (int[]){-1, -1, -1, ends[1]}, 4, SIGKILL, &e)) == 0)
+		become_program(argv.items);
+	close_fd(&ends[1]);
+	strings_free(&argv);
+	if (j->pid <= 0) {
+		close_fd(&ends[0]);
+		j->pid = 0;
+		j->due = machine_time() + 1;
+		return;
+	}
+	j->link = link_new(j->pool->base, (struct connection){ends[0]}, 64 * KIB, on_tenant, j);
+	j->state = JOB_RUNNING;
+	j->started = j->started > 0 ? j->started : (uint64_t)time(NULL);
+	j->launched = machine_time();
+	if (job_record(j, false, &e) == 0 && j->is_doomed)
+		link_say(j->link, "s", "kill");
+}
+
+static void
+give(struct job *j, uint32_t withheld)
+{
+	for (struct node *n; j->state == JOB_RUNNING && j->has_spoken &&
+	                     j->tenant.to_give > withheld && (n = choose_node(j)) != NULL;)
+		lend(j, n, j->tenant.to_give - withheld);
+}
+
+static void
+tell_limits(struct job *j)
+{
+	struct tenant *t = &j->tenant;
+
+	if (t->target != j->limit)
+		link_say(j->link, "su", "limit", (uint64_t)(j->limit = t->target));
+	if (t->to_evict > 0)
+		link_say(j->link, "su", "evict", (uint64_t)t->to_evict);
+}
+
+/* One that has not said what it needs is taken to need all, so that jobs start in their turn. */
+void
+tenants_review(struct pool *p)
+{
+	const double now = machine_time();
+	struct job *j;
+
+	TAILQ_FOREACH (j, &p->jobs, in_list)
+		j->tenant.demand = j->has_spoken  ? MIN(j->demand, slots_open_to(j))
+		                   : j->due > now ? 0
+		                                  : p->slots;
+	sharing_divide(&p->sharing, p->slots, now);
+	TAILQ_FOREACH (j, &p->jobs, in_list) {
+		if (j->state == JOB_QUEUED && j->due <= now &&
+		    (j->tenant.target > 0 || j->is_doomed))
+			start(j);
+		if (j->state == JOB_RUNNING && j->is_recovered &&
+		    now < j->launched + RECOVERY_SECONDS)
+			open_on_host(j, NULL);
+		if (j->state == JOB_RUNNING && j->has_spoken)
+			tell_limits(j);
+		give(j, j->tenant.can_wait);
+	}
+	TAILQ_FOREACH (j, &p->jobs, in_list)
+		give(j, 0);
+}
+
+static void
+drop_stakes(struct job *j)
+{
+	for (struct stake *s = j->stakes; s < j->stakes + j->stake_count; s++) {
+		take_back(j, s, s->slots);
+		if (s->node->link != NULL)
+			link_say(s->node->link, "ss", "close", j->id);
+	}
+	j->stake_count = 0;
+}
+
+/* A master that was killed, or that met its predecessor's lock, goes on in a new process. */
+void
+tenant_reaped(struct job *j, int status)
+{
+	const bool was_busy = WIFEXITED(status) && WEXITSTATUS(status) == EX_TEMPFAIL;
+	const double now = machine_time();
+
+	link_drain(j->link);
+	link_free(j->link);
+	j->was_clustered = j->key != NULL;
+	free(j->key);
+	drop_stakes(j);
+	j->link = NULL;
+	j->key = NULL;
+	j->pid = 0;
+	j->limit = 0;
+	j->has_spoken = false;
+	if (WIFSIGNALED(status)
+	        ? ++j->restarts <= FALSE_STARTS_MOST
+	        : was_busy && j->is_recovered && now < j->pool->began + RECOVERY_SECONDS) {
+		j->state = JOB_QUEUED;
+		j->is_recovered = true;
+		j->due = now + 0.05;
+		return;
+	}
+	j->fault = was_busy ? FAULT_BUSY : FAULT_COMMAND;
+	job_end(j, status == 0 ? JOB_SUCCEEDED : j->is_doomed ? JOB_KILLED : JOB_FAILED);
+}
+
+/* One that has begun has files to clear, which only its own master knows of. */
+void
+tenant_kill(struct job *j)
+{
+	struct error e;
+
+	j->is_doomed = true;
+	if (j->started == 0)
+		job_end(j, JOB_KILLED);
+	else if (job_record(j, true, &e) == 0 && j->link != NULL)
+		link_say(j->link, "s", "kill");
+	pool_review(j->pool);
+}
+
+void
+tenant_lost_worker(struct job *j, struct node *n, const char *cause)
+{
+	struct stake *s = find_stake(j, n->number);
+
+	if (s == NULL)
+		return;
+	s->is_open = false;
+	if (++s->false_starts < FALSE_STARTS_MOST) {
+		open_stake(j, n);
+		return;
+	}
+	take_back(j, s, s->slots);
+	link_say(j->link, "sus", "gone", (uint64_t)n->number, cause);
+	if (slots_open_to(j) == 0)
+		link_say(j->link, "s", "stranded");
+}
+
+void
+tenant_lost_node(struct job *j, const struct node *n)
+{
+	struct stake *s = find_stake(j, n->number);
+
+	if (s == NULL)
+		return;
+	take_back(j, s, s->slots);
+	link_say(j->link, "sus", "gone", (uint64_t)n->number, "");
+	*s = j->stakes[--j->stake_count];
+}

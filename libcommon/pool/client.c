@@ -1,0 +1,214 @@
+#include "pool/client.h"
+
+#include <stdlib.h>
+#include <unistd.h>
+
+#include "base/memory.h"
+#include "base/tree.h"
+#include "net/dial.h"
+#include "pool/submission.h"
+#include "shuffle/parcel.h"
+
+#define PATIENCE_SECONDS 10.0
+/* What a step returns when the master has gone, and nothing has been done that cannot be again. */
+enum { INTERRUPTED = -2, TRIES_MOST = 20 };
+
+static const char *
+from_environment(const char *given, const char *variable)
+{
+	const char *value = given != NULL ? given : getenv(variable);
+
+	return value != NULL && *value != '\0' ? value : NULL;
+}
+
+const char *
+master_addresses(const struct options *o)
+{
+	return from_environment(o->master, "MR_MASTER");
+}
+
+int
+client_open(struct client *c, const struct options *o, struct error *e)
+{
+	const char *key = from_environment(o->key, "MR_KEY_FILE");
+
+	*c = (struct client){master_addresses(o),
+	                     .channel = channel_new((struct connection){-1}, 0)};
+	if (c->addresses == NULL)
+		return fail(e, FAULT_USAGE, "no master: give --master ADDRESS, or set MR_MASTER");
+	return key != NULL ? keyring_load(&c->keys, key, e) : 0;
+}
+
+void
+client_close(struct client *c)
+{
+	channel_close(&c->channel);
+	keyring_free(&c->keys);
+}
+
+static int
+send_request(struct client *c, struct bytes request, struct error *e)
+{
+	struct dialling d = {c->addresses, &c->keys, PATIENCE_SECONDS, -1, .awaits_start = true};
+
+	channel_close(&c->channel);
+	if (dial(&d, &c->channel.connection, e) < 0)
+		return -1;
+	return channel_write(&c->channel, request, e) < 0 ? INTERRUPTED : 0;
+}
+
+static int
+copy_text(struct client *c, struct words *line, FILE *to, struct error *e)
+{
+	char chunk[16 * KIB];
+	ssize_t got;
+
+	c->channel.announced = words_take_number(line, INT64_MAX);
+	while ((got = c->channel.source.read(&c->channel.source, chunk, sizeof chunk, e)) > 0)
+		if (fwrite(chunk, 1, (size_t)got, to) < (size_t)got)
+			return fail_errno(e, "cannot write");
+	return (int)got;
+}
+
+/* Up to "done". */
+static int
+take_answer(struct client *c, struct answer_taker taker, struct error *e)
+{
+	bool has_text = false;
+	struct words line;
+
+	while (channel_read_line(&c->channel, &line, e) > 0) {
+		const char *kind = words_take(&line);
+
+		if (strcmp(kind, "done") == 0)
+			return 0;
+		if (strcmp(kind, "error") == 0) {
+			const enum fault fault = fault_named(words_take(&line));
+
+			return fail(e, fault, "%s", words_take(&line));
+		}
+		if (strcmp(kind, "text") == 0 || strcmp(kind, "message") == 0) {
+			has_text |= *kind == 't';
+			if (copy_text(c, &line, *kind == 't' ? taker.text : stderr, e) < 0)
+				return -1;
+		} else if (taker.visit != NULL) {
+			taker.visit(kind, &line, taker.context);
+		}
+	}
+	fail(e, FAULT_SYSTEM, "the master has hung up");
+	return has_text ? -1 : INTERRUPTED;
+}
+
+/* parcel is NULL, or a directory to send once the master has agreed. */
+static int
+exchange(struct client *c, struct bytes request, const char *parcel, struct answer_taker taker,
+         struct error *e)
+{
+	int result = INTERRUPTED;
+
+	for (int tries = 0; result == INTERRUPTED && tries < TRIES_MOST; tries++) {
+		if (tries > 0 && taker.visit != NULL)
+			taker.visit("again", &(struct words){0}, taker.context);
+		if ((result = send_request(c, request, e)) == 0)
+			result = take_answer(c, taker, e);
+		if (result == 0 && parcel != NULL) {
+			struct error unsent;
+			const bool is_whole = parcel_send(&c->channel, parcel, &unsent) == 0;
+
+			/* The master may have said why it stopped us. */
+			c->channel.seconds = is_whole ? 0 : 1;
+			result = take_answer(c, taker, e);
+			c->channel.seconds = 0;
+		}
+	}
+	channel_close(&c->channel);
+	return result < 0 ? -1 : 0;
+}
+
+int
+client_ask(struct client *c, struct answer_taker taker, struct error *e, const char *shape, ...)
+{
+	struct buffer request = {0};
+	va_list words;
+	int result;
+
+	va_start(words, shape);
+	words_add_list(&request, shape, words);
+	va_end(words);
+	result = exchange(c, buffer_bytes(&request), NULL, taker, e);
+	buffer_free(&request);
+	return result;
+}
+
+static const char *
+or_empty(const char *text)
+{
+	return text != NULL ? text : "";
+}
+
+/* The client names the job, so that to submit it again after a hang-up makes no second one. */
+int
+client_submit(struct client *c, const struct options *o, bool waits, struct job_id *id,
+              struct error *e)
+{
+	struct workplace place = {0};
+	struct buffer request = {0};
+	char *directory = NULL;
+	int result = -1;
+
+	if (invent_job_id(id->text, e) == 0 &&
+	    workplace_add(&place, o->scratch.items[0], id->text, CLAIM_ANY, NULL, e) > 0) {
+		directory = format_string("%s" GIVEN_NAME, place.directories.items[0]);
+		result = mkdir(directory, 0700) < 0 ? fail_errno(e, "%s", SHOW(directory))
+		                                    : submission_make(o, waits, directory, e);
+	}
+	words_add(&request, "ssssssss", "submit", id->text,
+	          o->name != NULL     ? o->name
+	          : o->output != NULL ? basename(o->output)
+	                              : "",
+	          priority_name(o->priority), or_empty(o->pool), or_empty(o->queue),
+	          or_empty(o->viewers), or_empty(o->controllers));
+	if (result == 0)
+		result = exchange(c, buffer_bytes(&request), directory,
+		                  (struct answer_taker){stdout}, e);
+	workplace_close(&place, false);
+	buffer_free(&request);
+	free(directory);
+	return result;
+}
+
+static void
+show_progress(const char *kind, struct words *line, void *bar)
+{
+	struct job_progress progress;
+
+	if (strcmp(kind, "progress") == 0 && (progress = progress_read(line), !line->bad))
+		progress_draw(bar, &progress);
+	else
+		progress_erase(bar);
+}
+
+int
+client_wait(struct client *c, const struct options *o, const char *id, struct error *e)
+{
+	struct progress bar = progress_for(o);
+	int result =
+	    client_ask(c, (struct answer_taker){stdout, show_progress, &bar}, e, "ss", "wait", id);
+
+	progress_erase(&bar);
+	buffer_free(&bar.status);
+	return result;
+}
+
+int
+client_save(struct client *c, const char *verb, const char *id, const char *path, struct error *e)
+{
+	FILE *to = fopen(path, "we");
+	int result;
+
+	if (to == NULL)
+		return fail_errno(e, "%s", SHOW(path));
+	result = client_ask(c, (struct answer_taker){to}, e, "sssss", "show", id, verb, "", "");
+	return fclose(to) == EOF && result == 0 ? fail_errno(e, "%s: cannot write", SHOW(path))
+	                                        : result;
+}

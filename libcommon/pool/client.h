@@ -1,0 +1,50 @@
+/* client.h - ask a standing master for things. mr-protocol(5) lists the requests. */
+#pragma once
+
+#include <stdio.h>
+
+#include "job/progress.h"
+#include "job/workplace.h"
+#include "net/channel.h"
+
+struct client {
+	const char *addresses;
+	struct keyring keys;
+	struct channel channel;
+};
+
+/* Of --master or MR_MASTER; NULL if there is none. */
+const char *master_addresses(const struct options *o);
+/* Nothing is dialled yet. Close it even on failure. */
+int client_open(struct client *c, const struct options *o, struct error *e) MUST_CHECK;
+void client_close(struct client *c);
+
+/* Given each line of an answer that is not text, without its first word. */
+typedef void answer_visitor(const char *kind, struct words *line, void *context);
+
+struct answer_taker {
+	FILE *text;            /* where the answer's text goes */
+	answer_visitor *visit; /* may be NULL */
+	void *context;
+};
+
+/*
+ * Send a line, given as to words_add, and take the answer. If the master goes away before any text
+ * has come, the request is made again, and the visitor is first told "again".
+ */
+int client_ask(struct client *c, struct answer_taker taker, struct error *e, const char *shape, ...)
+    MUST_CHECK;
+
+struct job_id {
+	char text[JOB_ID_SIZE + 1];
+};
+
+/* Returns once the master cannot lose the job. */
+int client_submit(struct client *c, const struct options *o, bool waits, struct job_id *id,
+                  struct error *e) MUST_CHECK;
+/* Show its progress, pass on what it prints, and fail as it does. */
+int client_wait(struct client *c, const struct options *o, const char *id, struct error *e)
+    MUST_CHECK;
+/* Write what one of mr-job's verbs prints of a job to a file. */
+int client_save(struct client *c, const char *verb, const char *id, const char *path,
+                struct error *e) MUST_CHECK;

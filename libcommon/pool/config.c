@@ -1,0 +1,191 @@
+#include "pool/config.h"
+
+#include <inttypes.h>
+#include <stdlib.h>
+#include <unistd.h>
+
+#include "base/account.h"
+#include "base/memory.h"
+#include "base/tree.h"
+#include "base/words.h"
+
+#define BLANKS " \t\r"
+
+static const char *const policy_names[] = {
+    [POLICY_FIFO] = "fifo", [POLICY_FAIR] = "fair", [POLICY_CAPACITY] = "capacity"};
+
+const char *
+policy_name(enum policy policy)
+{
+	return policy_names[policy];
+}
+
+struct reading {
+	struct config *config;
+	const char *path;
+	uint64_t line;
+	char *rest; /* of the line */
+	double shares;
+};
+
+static const char *
+next_word(struct reading *r)
+{
+	const char *word = strtok_r(NULL, BLANKS, &r->rest);
+
+	return word != NULL ? word : "";
+}
+
+static int
+read_number(struct reading *r, const char *name, double least, double most, double *n,
+            struct error *e)
+{
+	const char *word = next_word(r);
+	char *end;
+
+	*n = strtod(word, &end);
+	if (end == word || end[most == 100 && *end == '%'] != '\0' || !(*n >= least && *n <= most))
+		return fail(e, FAULT_DATA, "%s takes a number from %g to %g", name, least, most);
+	return 0;
+}
+
+static int
+read_settings(struct reading *r, struct group_rule *rule, bool is_queue, struct error *e)
+{
+	int result = 0;
+
+	for (const char *word; result == 0 && *(word = next_word(r)) != '\0';)
+		if (strcmp(word, is_queue ? "share" : "weight") == 0)
+			result = read_number(r, word, GROUP_WEIGHT_LEAST, is_queue ? 100 : 1e6,
+			                     &rule->weight, e);
+		else if (strcmp(word, is_queue ? "limit" : "min") == 0)
+			result = read_number(r, word, 0, is_queue ? 100 : 1e6,
+			                     is_queue ? &rule->limit : &rule->least, e);
+		else
+			result = fail(e, FAULT_DATA, "expected %s, not \"%s\"",
+			              is_queue ? "share or limit" : "weight or min", SHOW(word));
+	return result;
+}
+
+static int
+read_group(struct reading *r, bool is_queue, struct error *e)
+{
+	struct sharing_rules *rules = &r->config->rules;
+	const char *name = next_word(r);
+	struct group_rule rule = {.weight = is_queue ? 0 : 1, .limit = 100};
+
+	if (rules->policy != (is_queue ? POLICY_CAPACITY : POLICY_FAIR))
+		return fail(e, FAULT_DATA, "\"policy %s\" must come before this",
+		            is_queue ? "capacity" : "fair");
+	if (*name == '\0' || find_rule(rules, name) != NULL)
+		return fail(e, FAULT_DATA, "expected a name that is not taken");
+	if (read_settings(r, &rule, is_queue, e) < 0)
+		return -1;
+	if (is_queue && (rule.weight == 0 || rule.limit < rule.weight))
+		return fail(e, FAULT_DATA, "a queue needs a share, and no limit below that");
+	if (is_queue && (r->shares += rule.weight) > 100.001)
+		return fail(e, FAULT_DATA, "the shares add up to more than 100");
+	rule.name = copy_string(name);
+	APPEND(rules->groups, rules->count, rule);
+	return 0;
+}
+
+static int
+add_key(struct config *c, const char *user, const char *path, struct error *e)
+{
+	const struct keyring *k = &c->keys;
+
+	if (keyring_load(&c->keys, path, e) < 0)
+		return -1;
+	strings_add(&c->users, user);
+	for (size_t i = 0; i + 1 < k->count; i++)
+		if (memcmp(&k->keys[i], &k->keys[k->count - 1], sizeof *k->keys) == 0)
+			return fail(e, FAULT_DATA, "%s: each user needs a key of their own",
+			            SHOW(path));
+	return 0;
+}
+
+/* A relative path starts from the configuration's directory. */
+static int
+read_user(struct reading *r, struct error *e)
+{
+	const char *user = next_word(r), *file = next_word(r);
+	char *directory, *path;
+	uid_t uid;
+	int result;
+
+	if (*file == '\0')
+		return fail(e, FAULT_DATA, "expected a user and a key file");
+	if (user_id(user, &uid, e) < 0)
+		return -1;
+	if (geteuid() != 0 && uid != geteuid())
+		return fail(e, FAULT_DATA, "only a master that runs as root can take other users");
+	directory = parent_directory(r->path);
+	path = *file == '/' ? copy_string(file) : format_string("%s/%s", directory, file);
+	result = add_key(r->config, user, path, e);
+	free(path);
+	free(directory);
+	return result;
+}
+
+static int
+read_setting(struct reading *r, const char *verb, struct error *e)
+{
+	struct config *c = r->config;
+
+	if (strcmp(verb, "policy") == 0) {
+		c->rules.policy =
+		    (enum policy)find_choice(next_word(r), policy_names, LENGTH(policy_names));
+		return c->rules.policy < LENGTH(policy_names) && c->rules.count == 0
+		           ? 0
+		           : fail(e, FAULT_DATA,
+		                  "the policy is fifo, fair or capacity, and comes first");
+	}
+	if (strcmp(verb, "pool") == 0 || strcmp(verb, "queue") == 0)
+		return read_group(r, *verb == 'q', e);
+	if (strcmp(verb, "preempt") == 0)
+		return read_number(r, verb, 0, 1e6, &c->rules.preempt_seconds, e);
+	if (strcmp(verb, "user") == 0)
+		return read_user(r, e);
+	if (strcmp(verb, "history") == 0)
+		return parse_number(next_word(r), 1, 100000, &c->history)
+		           ? 0
+		           : fail(e, FAULT_DATA, "history takes a number of jobs from 1 to 100000");
+	return fail(e, FAULT_DATA, "\"%s\" is not policy, pool, queue, preempt, user or history",
+	            SHOW(verb));
+}
+
+static int
+read_line(struct words *line, void *reading, struct error *e)
+{
+	struct reading *r = reading;
+	const char *verb = strtok_r(line_content(line, ++r->line), BLANKS, &r->rest), *extra;
+	int result = verb != NULL ? read_setting(r, verb, e) : 0;
+
+	if (result == 0 && verb != NULL && *(extra = next_word(r)) != '\0')
+		result = fail(e, FAULT_DATA, "\"%s\" is one word too many", SHOW(extra));
+	return result < 0 ? fail_at(e, "%s, line %" PRIu64, SHOW(r->path), r->line) : 0;
+}
+
+int
+config_load(struct config *c, const char *path, const char *cluster_key, struct error *e)
+{
+	*c = (struct config){.rules.preempt_seconds = -1, .history = 1000};
+	if ((cluster_key != NULL && add_key(c, user_name(geteuid()).text, cluster_key, e) < 0) ||
+	    (path != NULL && read_lines(path, read_line, &(struct reading){c, path}, e) < 0))
+		return -1;
+	if (c->rules.policy == POLICY_CAPACITY && c->rules.count == 0)
+		return fail(e, FAULT_DATA, "%s: the capacity policy needs a queue",
+		            SHOW(path != NULL ? path : ""));
+	return 0;
+}
+
+void
+config_free(struct config *c)
+{
+	for (size_t i = 0; i < c->rules.count; i++)
+		free(c->rules.groups[i].name);
+	free(c->rules.groups);
+	keyring_free(&c->keys);
+	strings_free(&c->users);
+}

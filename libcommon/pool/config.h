@@ -1,0 +1,18 @@
+/* config.h - a standing master's configuration file. See mr-pool(1). */
+#pragma once
+
+#include "net/secret.h"
+#include "sched/sharing.h"
+
+struct config {
+	struct sharing_rules rules;
+	uint64_t history;
+	struct keyring keys;
+	struct strings users; /* whose each key is */
+};
+
+/* Both may be NULL. The cluster's key comes first, as our own user's. Free it even on failure. */
+int config_load(struct config *c, const char *path, const char *cluster_key, struct error *e)
+    MUST_CHECK;
+void config_free(struct config *c);
+const char *policy_name(enum policy policy);

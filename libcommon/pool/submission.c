@@ -1,0 +1,222 @@
+#include "pool/submission.h"
+
+#include <fcntl.h>
+#include <stdlib.h>
+#include <unistd.h>
+
+#include "base/memory.h"
+#include "base/tree.h"
+#include "input/listing.h"
+#include "job/journal.h"
+#include "job/manifest.h"
+#include "job/option_table.h"
+#include "job/program.h"
+#include "job/shipping.h"
+
+#define OPTIONS_NAME "/options"
+
+static bool
+reads_standard_input(const struct options *o)
+{
+	bool reads = o->pieces != NULL ? strcmp(o->pieces, "-") == 0 : o->input_count == 0;
+
+	for (size_t i = 0; i < o->input_count; i++)
+		reads |= strcmp(o->inputs[i].path, "-") == 0;
+	return reads;
+}
+
+static int
+copy_input(const struct options *o, const char *directory, struct error *e)
+{
+	struct fd_source in = fd_source(STDIN_FILENO, "standard input");
+	char *path = format_string("%s" INPUT_NAME, directory);
+	int fd = -1, result = 0;
+	struct stat st;
+
+	for (size_t i = 0; i < o->input_count; i++) {
+		const char *input = o->inputs[i].path;
+
+		if (strcmp(input, "-") != 0 && stat(input, &st) == 0 &&
+		    (S_ISFIFO(st.st_mode) || strncmp(input, "/dev/fd/", 8) == 0 ||
+		     strcmp(input, "/dev/stdin") == 0))
+			result =
+			    fail(e, FAULT_USAGE,
+			         "%s: the only pipe that can be submitted is standard input, as -",
+			         SHOW(input));
+	}
+	if (result == 0 && reads_standard_input(o))
+		result = refuse_terminal_input("files", e) < 0 ||
+		                 (fd = open_file(path, O_WRONLY | O_CREAT, e)) < 0
+		             ? -1
+		             : source_copy(&in.source, fd, path, e);
+	close_fd(&fd);
+	free(path);
+	return result;
+}
+
+/* Only the files under their digests are left. */
+static int
+take_snapshot(const struct options *o, const char *directory, struct hex *manifest, struct error *e)
+{
+	static const char *const parts[] = {"shipped", "shipped" TEMPORARY_ENDING, "named"};
+	int result = ships_files(o) && ship(o, directory, o->memory, e) < 0
+	                 ? -1
+	                 : manifest_make(o, directory, true, manifest, e);
+
+	for (size_t i = 0; i < LENGTH(parts); i++) {
+		char *path = format_string("%s/%s", directory, parts[i]);
+
+		tree_remove(path);
+		free(path);
+	}
+	return result;
+}
+
+/* The machines are the pool's to share out. */
+static bool
+travels(const char *name, bool waits)
+{
+	static const char *const stay[] = {
+	    "master",    "key-file",     "slots",        "memory",     "scratch",
+	    "map-slots", "reduce-slots", "shuffle-port", "cache-size", "racks",
+	    "keep",      "http",         "json",         "counters",   "report"};
+
+	return find_choice(name, stay, LENGTH(stay) - (waits ? 0 : 2)) ==
+	       LENGTH(stay) - (waits ? 0 : 2);
+}
+
+int
+submission_make(const struct options *o, bool waits, const char *directory, struct error *e)
+{
+	const mode_t mask = umask(0);
+	char *here = (umask(mask), getcwd(NULL, 0)),
+	     *path = format_string("%s" OPTIONS_NAME, directory);
+	struct buffer lines = {0};
+	struct hex manifest;
+	int fd = -1, result = -1;
+
+	if (copy_input(o, directory, e) == 0 && take_snapshot(o, directory, &manifest, e) == 0 &&
+	    (fd = open_file(path, O_WRONLY | O_CREAT, e)) >= 0) {
+		words_add(&lines, "sus", "journal", (uint64_t)JOURNAL_VERSION, "submission");
+		for (size_t i = 0; i < o->given_count; i++)
+			if (travels(o->given[i].spec->name, waits))
+				words_add(&lines, "sss", "option", o->given[i].spec->name,
+				          o->given[i].value);
+		if (*manifest.text != '\0')
+			words_add(&lines, "sss", "option", "snapshot", manifest.text);
+		words_add(&lines, "ssu", "from", here != NULL ? here : "", (uint64_t)mask);
+		result = journal_append(fd, path, buffer_bytes(&lines), e);
+	}
+	close_fd(&fd);
+	buffer_free(&lines);
+	free(path);
+	free(here);
+	return result;
+}
+
+struct loading {
+	struct options *options;
+	struct error *error;
+	int result; /* 1 until the last line */
+};
+
+static bool
+is_relative(const char *path)
+{
+	return path != NULL && *path != '/' && strcmp(path, "-") != 0 && store_prefix(path) == 0;
+}
+
+/* A client on another machine may be in a directory that this one lacks, and not need it. */
+static int
+enter(const struct options *o, const char *directory, struct error *e)
+{
+	bool is_needed = is_relative(o->output) || is_relative(o->reuse) ||
+	                 is_relative(o->pieces) || is_relative(o->counters) ||
+	                 is_relative(o->report);
+
+	for (size_t i = 0; i < o->input_count; i++)
+		is_needed |= is_relative(o->inputs[i].path) || o->inputs[i].is_list;
+	if (chdir(directory) == 0 || (!is_needed && chdir("/") == 0))
+		return 0;
+	return fail_errno(e, "%s: the master cannot enter the job's directory", SHOW(directory));
+}
+
+static void
+load_line(const char *kind, struct words *line, void *loading)
+{
+	struct loading *l = loading;
+	const char *first = words_take(line);
+
+	if (strcmp(kind, "option") == 0 &&
+	    options_apply(l->options, first, words_take(line), l->error) < 0) {
+		l->result = -1;
+	} else if (strcmp(kind, "from") == 0) {
+		umask((mode_t)words_take_number(line, 0777));
+		l->result = enter(l->options, first, l->error);
+	}
+	line->bad |= l->result < 0;
+}
+
+int
+submission_load(struct options *o, const char *job_directory, struct error *e)
+{
+	char *path = format_string("%s" GIVEN_NAME OPTIONS_NAME, job_directory),
+	     *printed = format_string("%s" PRINTED_NAME, job_directory);
+	struct loading l = {o, e, 1};
+
+	if (journal_replay(path, load_line, &l, e) < 0)
+		l.result = -1;
+	else if (l.result > 0)
+		l.result = fail(e, FAULT_DATA, "%s: it is damaged", SHOW(path));
+	if (l.result == 0 && (o->prints = o->output == NULL))
+		l.result = options_apply(o, "output", printed, e);
+	free(printed);
+	free(path);
+	return l.result;
+}
+
+static int
+check_file(const char *path, uint64_t size, void *is_checked, struct error *e)
+{
+	(void)size;
+	/* One is enough to show that an input is there. The job will look at the rest. */
+	if (!(*(bool *)is_checked = access(path, R_OK) == 0))
+		fail_errno(e, "%s", SHOW(path));
+	return -1;
+}
+
+static int
+check_output(const struct options *o, struct error *e)
+{
+	char *nearest = copy_string(o->output);
+	int result = 0;
+
+	if (access(o->output, F_OK) == 0 && !o->overwrite)
+		result =
+		    fail(e, FAULT_DATA, "%s: the output exists; choose another, or add --overwrite",
+		         SHOW(o->output));
+	do {
+		char *parent = parent_directory(nearest);
+
+		free(nearest);
+		nearest = parent;
+	} while (access(nearest, F_OK) < 0 && strlen(nearest) > 1);
+	if (result == 0 && access(nearest, W_OK | X_OK) < 0)
+		result = fail_errno(e, "%s: cannot make the output there", SHOW(nearest));
+	free(nearest);
+	return result;
+}
+
+int
+submission_check(const struct options *o, struct error *e)
+{
+	for (size_t i = 0; i < o->input_count; i++) {
+		const char *path = o->inputs[i].path;
+		bool is_checked = false;
+
+		if (strcmp(path, "-") != 0 && store_prefix(path) == 0 && o->skip_bad_files == 0 &&
+		    list_files(path, check_file, &is_checked, e) < 0 && !is_checked)
+			return -1;
+	}
+	return o->prints || store_prefix(o->output) > 0 ? 0 : check_output(o, e);
+}

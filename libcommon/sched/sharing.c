@@ -1,0 +1,273 @@
+#include "sched/sharing.h"
+
+#include <stdlib.h>
+
+#include "base/memory.h"
+
+/* Slot-seconds. A spare slot stays put until another group is owed this much more. */
+#define INERTIA 1.0
+#define OWED_MOST 600.0
+#define SLACK 1e-6
+
+const struct group_rule *
+find_rule(const struct sharing_rules *rules, const char *name)
+{
+	for (size_t i = 0; i < rules->count; i++)
+		if (strcmp(rules->groups[i].name, name) == 0)
+			return &rules->groups[i];
+	return NULL;
+}
+
+static struct share_group *
+group_for(struct sharing *s, const struct tenant *t)
+{
+	const enum policy policy = s->rules->policy;
+	const char *name = policy == POLICY_FIFO   ? "all"
+	                   : policy == POLICY_FAIR ? t->pool
+	                                           : t->queue;
+	const struct group_rule *rule = find_rule(s->rules, name);
+	struct share_group **place = &s->groups, *g;
+
+	for (; *place != NULL; place = &(*place)->next)
+		if (strcmp((*place)->rule.name, name) == 0)
+			return *place;
+	g = *place = allocate(1, sizeof *g);
+	g->rule = rule != NULL ? *rule : (struct group_rule){.weight = 1, .limit = 100};
+	g->rule.name = copy_string(name);
+	g->short_since = -1;
+	TAILQ_INIT(&g->tenants);
+	return g;
+}
+
+void
+sharing_join(struct sharing *s, struct tenant *t)
+{
+	struct share_group *g = t->group = group_for(s, t);
+	struct tenant *before = TAILQ_LAST(&g->tenants, tenants);
+
+	while (before != NULL && (before->priority > t->priority ||
+	                          (before->priority == t->priority && before->order > t->order)))
+		before = TAILQ_PREV(before, tenants, in_group);
+	if (before != NULL)
+		TAILQ_INSERT_AFTER(&g->tenants, before, t, in_group);
+	else
+		TAILQ_INSERT_HEAD(&g->tenants, t, in_group);
+}
+
+void
+sharing_leave(struct sharing *s, struct tenant *t)
+{
+	struct share_group **place = &s->groups, *g = t->group;
+
+	TAILQ_REMOVE(&g->tenants, t, in_group);
+	t->group = NULL;
+	if (!TAILQ_EMPTY(&g->tenants))
+		return;
+	while (*place != g)
+		place = &(*place)->next;
+	*place = g->next;
+	free(g->rule.name);
+	free(g);
+}
+
+void
+sharing_release(struct tenant *t, uint32_t slots)
+{
+	t->held -= slots;
+	t->evicting -= MIN(t->evicting, slots);
+}
+
+static uint64_t
+whole(double share)
+{
+	return (uint64_t)(share + SLACK);
+}
+
+/* What it can use, within its limit; which never rounds down to nothing. */
+static double
+ceiling(const struct share_group *g, uint32_t slots)
+{
+	return (double)MIN(g->demand, MAX(whole(g->rule.limit * slots / 100), 1));
+}
+
+/* Set each share as if every unit of weight were worth so many slots, and return their sum. */
+static double
+fill_to(struct sharing *s, uint32_t slots, double level, double of_least)
+{
+	double sum = 0;
+
+	for (struct share_group *g = s->groups; g != NULL; g = g->next)
+		sum += g->share =
+		    MIN(MAX(level * g->rule.weight, of_least * g->rule.least), ceiling(g, slots));
+	return sum;
+}
+
+/* Minimum shares come first, and shrink alike if they do not fit. The rest goes by weight. */
+static void
+find_shares(struct sharing *s, uint32_t slots)
+{
+	const bool minimums_fit = fill_to(s, slots, 0, 1) <= slots;
+	double low = 0, high = minimums_fit ? slots / GROUP_WEIGHT_LEAST : 1;
+
+	for (int round = 0; round < 64; round++) {
+		const double middle = (low + high) / 2;
+
+		if (fill_to(s, slots, minimums_fit ? middle : 0, minimums_fit ? 1 : middle) <=
+		    slots)
+			low = middle;
+		else
+			high = middle;
+	}
+	fill_to(s, slots, minimums_fit ? low : 0, minimums_fit ? 1 : low);
+}
+
+static double
+claim_to_spare(const struct share_group *g)
+{
+	return g->owed + (g->held > whole(g->share) ? INERTIA : 0);
+}
+
+static bool
+has_fraction(const struct share_group *g)
+{
+	return (double)whole(g->share) + SLACK < g->share;
+}
+
+/* Debts count only among those who take turns, and a newcomer starts level with them. */
+static void
+level_debts(struct sharing *s)
+{
+	double sum = 0, count = 0;
+
+	for (const struct share_group *g = s->groups; g != NULL; g = g->next)
+		if (has_fraction(g)) {
+			sum += g->owed;
+			count++;
+		}
+	for (struct share_group *g = s->groups; g != NULL; g = g->next)
+		g->owed = has_fraction(g) ? g->owed - sum / count : 0;
+}
+
+/* Each gets the whole part of its share, and those that are owed most get one more. */
+static void
+round_shares(struct sharing *s, uint32_t slots)
+{
+	uint64_t left = slots;
+
+	for (struct share_group *g = s->groups; g != NULL; g = g->next)
+		left -= g->target = MIN(whole(g->share), left);
+	for (; left > 0; left--) {
+		struct share_group *best = NULL;
+
+		for (struct share_group *g = s->groups; g != NULL; g = g->next)
+			if ((double)g->target + SLACK < g->share &&
+			    (best == NULL || claim_to_spare(g) > claim_to_spare(best)))
+				best = g;
+		if (best == NULL)
+			return;
+		best->target++;
+	}
+}
+
+/* In a pool jobs share alike, as far as the slots go round. In a queue the first takes all. */
+static void
+divide_group(struct share_group *g, bool evenly)
+{
+	uint64_t left = g->target, wanting;
+	struct tenant *t;
+
+	do {
+		uint64_t portion;
+
+		wanting = 0;
+		TAILQ_FOREACH (t, &g->tenants, in_group)
+			wanting += t->target < t->demand;
+		portion = evenly ? MAX(left / MAX(wanting, 1), 1) : left;
+		TAILQ_FOREACH (t, &g->tenants, in_group) {
+			const uint32_t more =
+			    (uint32_t)MIN(MIN(portion, left), t->demand - t->target);
+
+			t->target += more;
+			left -= more;
+		}
+	} while (left > 0 && wanting > 0);
+}
+
+static void
+ration(struct share_group *g)
+{
+	uint64_t left = g->target - MIN(g->target, g->held),
+	         urgent = whole(g->share) - MIN(whole(g->share), g->held);
+	struct tenant *t;
+
+	TAILQ_FOREACH (t, &g->tenants, in_group) {
+		left -= t->to_give = (uint32_t)MIN(left, t->target - MIN(t->target, t->held));
+		t->can_wait = t->to_give - (uint32_t)MIN(t->to_give, urgent);
+		urgent -= t->to_give - t->can_wait;
+	}
+}
+
+/* Returns how many slots it has waited for too long. */
+static uint64_t
+note_shortage(struct share_group *g, double patience, double now)
+{
+	const bool is_short = g->held < whole(g->share);
+
+	g->short_since = !is_short ? -1 : g->short_since < 0 ? now : g->short_since;
+
+	return is_short && patience >= 0 && now - g->short_since >= patience
+	           ? whole(g->share) - g->held
+	           : 0;
+}
+
+/* Only what a group holds past its own target is taken, and from its latest jobs first. */
+static void
+evict(struct sharing *s, uint64_t overdue)
+{
+	for (struct share_group *g = s->groups; g != NULL && overdue > 0; g = g->next) {
+		uint64_t excess = g->held - MIN(g->held, g->target);
+		struct tenant *t;
+
+		TAILQ_FOREACH (t, &g->tenants, in_group)
+			excess -= MIN(excess, t->evicting);
+		for (t = TAILQ_LAST(&g->tenants, tenants); t != NULL;
+		     t = TAILQ_PREV(t, tenants, in_group)) {
+			t->to_evict = (uint32_t)MIN(
+			    MIN(overdue, excess), t->held - MIN(t->held, t->target + t->evicting));
+			t->evicting += t->to_evict;
+			overdue -= t->to_evict;
+			excess -= t->to_evict;
+		}
+	}
+}
+
+void
+sharing_divide(struct sharing *s, uint32_t slots, double now)
+{
+	uint64_t overdue = 0, coming = slots;
+	struct tenant *t;
+
+	for (struct share_group *g = s->groups; g != NULL; g = g->next) {
+		g->owed += (g->share - (double)g->held) * (now - s->last_divided);
+		g->owed = MIN(MAX(g->owed, -OWED_MOST), OWED_MOST);
+		g->demand = g->held = 0;
+		TAILQ_FOREACH (t, &g->tenants, in_group) {
+			g->demand += t->demand;
+			g->held += t->held;
+			t->target = t->to_evict = 0;
+		}
+		coming -= MIN(coming, g->held);
+	}
+	s->last_divided = now;
+	find_shares(s, slots);
+	level_debts(s);
+	round_shares(s, slots);
+	for (struct share_group *g = s->groups; g != NULL; g = g->next) {
+		divide_group(g, s->rules->policy == POLICY_FAIR);
+		ration(g);
+		overdue += note_shortage(g, s->rules->preempt_seconds, now);
+		TAILQ_FOREACH (t, &g->tenants, in_group)
+			coming += t->evicting = MIN(t->evicting, t->held - MIN(t->held, t->target));
+	}
+	evict(s, overdue - MIN(overdue, coming));
+}

@@ -1,0 +1,75 @@
+/*
+ * sharing.h - how many of a pool's slots each job is to have.
+ *
+ * Like a job's scheduler it does no I/O and reads no clock. The caller hands out free slots as
+ * to_give says, and a job that holds more than its target gives them back as its attempts end.
+ */
+#pragma once
+
+#include <sys/queue.h>
+
+#include "job/options.h"
+
+#define GROUP_WEIGHT_LEAST 0.01
+
+enum policy { POLICY_FIFO, POLICY_FAIR, POLICY_CAPACITY };
+
+/* Of a pool under the fair policy, or a queue under the capacity one. */
+struct group_rule {
+	char *name;
+	double weight; /* a queue's is its share, in percent */
+	double least;  /* slots */
+	double limit;  /* percent of all slots */
+};
+
+struct sharing_rules {
+	enum policy policy;
+	double preempt_seconds; /* below 0 for never */
+	struct group_rule *groups;
+	size_t count;
+};
+
+struct tenant {
+	/* The caller's. The strings must last. */
+	const char *pool, *queue;
+	enum priority priority;
+	uint64_t order;
+	uint32_t demand, held;
+
+	/* Set by sharing_divide. */
+	uint32_t target;
+	uint32_t to_give;  /* what it may get now, with neither it nor its group past the target */
+	uint32_t to_evict; /* more of its newest attempts that are to be killed now */
+	uint32_t can_wait; /* of to_give: past its group's whole share, so all others come first */
+
+	uint32_t evicting;
+	struct share_group *group;
+	TAILQ_ENTRY(tenant) in_group; /* by priority, and then by order */
+};
+
+struct share_group {
+	struct share_group *next;
+	struct group_rule rule;
+	TAILQ_HEAD(tenants, tenant) tenants;
+	uint64_t demand, held, target;
+	double share;       /* exact, where the target is whole */
+	double owed;        /* slot-seconds, which decide who gets a slot that cannot be divided */
+	double short_since; /* below 0 while it has the whole part of its share */
+};
+
+/* Empty when zeroed, but for the rules. */
+struct sharing {
+	const struct sharing_rules *rules;
+	struct share_group *groups;
+	double last_divided;
+};
+
+/* NULL if the rules do not name it. */
+const struct group_rule *find_rule(const struct sharing_rules *rules, const char *name);
+/* A tenant that changes its priority leaves and joins again; so do all if the rules change. */
+void sharing_join(struct sharing *s, struct tenant *t);
+void sharing_leave(struct sharing *s, struct tenant *t);
+/* Whenever a demand or a holding has changed, and from time to time. */
+void sharing_divide(struct sharing *s, uint32_t slots, double now);
+/* The tenant has given slots back. */
+void sharing_release(struct tenant *t, uint32_t slots);
