@@ -8,7 +8,7 @@ export TAGGED='echo "$TAG $MR_TASK.$MR_ATTEMPT" >>starts' HELD='until [ -e go ] 
 teardown() {
 	local pid
 	for pid in $(jobs -p); do
-		if [[ $(ps -o comm= -p "$pid") == mr-* ]]; then kill "$pid" && wait "$pid" || :; fi
+		if [[ $(ps -o comm= -p "$pid") == mr-* ]]; then { kill "$pid" && wait "$pid"; } || :; fi
 	done 2>/dev/null
 	end_job_processes
 }

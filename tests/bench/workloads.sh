@@ -314,13 +314,13 @@ workload_list() {
 
 # The history is full after a tenth of the jobs.
 workload_restart() {
-	local done
+	local total
 	title 'kill a master that has run 10,000 jobs, start another, and list them'
 	need tiny.txt
 	start_pool
-	for done in {2000..10000..2000}; do
+	for total in {2000..10000..2000}; do
 		seq "$(scaled 2000)" | xargs -P 2 -I{} mr-master --master "$MR_MASTER" -i tiny.txt >/dev/null
-		echo "  after $(scaled "$done") jobs the master has$(ps -o rss= -p "$(<"$pool/pid")" | tr -s ' ') KiB"
+		echo "  after $(scaled "$total") jobs the master has$(ps -o rss= -p "$(<"$pool/pid")" | tr -s ' ') KiB"
 	done
 	contender restart mr- "kill -KILL $(printf '"$(<%q)"' "$pool/pid"); $SERVE; mr-job list >\"\$OUT\""
 	goal milliseconds 1000
