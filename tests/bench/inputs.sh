@@ -1,4 +1,5 @@
 # shellcheck shell=bash
+# shellcheck disable=SC2154 # run sets $here
 # The benchmark's inputs. Each is made on first use, and kept in the current directory.
 
 # need NAME...: make the inputs that are missing. One that is cut short never takes its name.
@@ -23,16 +24,16 @@ log_lines() {
 	generate log $(($1 * 100)) | sed -n "1,$1p"
 }
 
-# compress_log DIRECTORY PROGRAM SUFFIX: the log, as eight compressed files.
+# compress_log DIRECTORY PROGRAM SUFFIX [LOG]: a log, as eight compressed files.
 compress_log() {
-	need log.tsv
+	need "${4:-log.tsv}"
 	mkdir "$1"
-	split -d -n l/8 --additional-suffix=".tsv.$3" --filter="$2 >\"\$FILE\"" log.tsv "$1/log-"
+	split -d -n l/8 --additional-suffix=".tsv.$3" --filter="$2 >\"\$FILE\"" "${4:-log.tsv}" "$1/log-"
 }
 
 # make_input NAME PATH. Jobs that mostly wait or start up have the same input at every scale.
 make_input() {
-	local megabyte=1000000 files
+	local megabyte=1000000 files size
 	case $1 in
 	records.tsv) generate records "$(scaled $((1000 * megabyte)))" >"$2" ;;
 	text.txt) generate text "$(scaled $((300 * megabyte)))" >"$2" ;;
@@ -40,6 +41,12 @@ make_input() {
 	log.csv) generate csv "$(scaled $((500 * megabyte)))" >"$2" ;;
 	log-gzip) compress_log "$2" gzip gz ;;
 	log-zstd) compress_log "$2" zstd zst ;;
+	small.tsv) generate log "$(scaled $((50 * megabyte)))" >"$2" ;;
+	small-bzip2 | small-xz | small-lz4) compress_log "$2" "${1#*-} -1" "${1#*-}" small.tsv ;;
+	*.shape)
+		case $1 in short-*) size=20 ;; few-*) size=50 ;; many-*) size=130 ;; *) size=100 ;; esac
+		mawk -v shape="${1%.*}" -v size="$(scaled $((size * megabyte)))" -f "$here/shapes.awk" >"$2"
+		;;
 	small-files)
 		files=$(scaled 10000)
 		mkdir "$2"

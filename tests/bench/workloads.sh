@@ -71,7 +71,7 @@ workload_sort() {
 	peer_to_file duckdb "$(duck "$(sorted_records)" "$OUT")"
 	peer sort "$SORT records.tsv"
 	peer parallel+sort "$(parallel_sort records.tsv '' '')"
-	goal faster 2
+	goal faster 3
 }
 
 workload_sort-128m() {
@@ -80,7 +80,7 @@ workload_sort-128m() {
 	ours -i records.tsv -S 128M
 	peer_to_file duckdb "$(duck "$(sorted_records)" "$OUT" "$TSV" 256MB)"
 	peer sort 'sort -S 128M records.tsv'
-	goal faster 2
+	goal faster 4
 	goal mebibytes 128
 }
 
@@ -91,7 +91,7 @@ workload_wordcount() {
 	peer duckdb "$WORDS <text.txt | $(duck_sort) | uniq -c"
 	peer sort "$WORDS <text.txt | $SORT | uniq -c"
 	peer parallel+sort "$(parallel_sort text.txt "$WORDS" '') | uniq -c"
-	goal faster 2
+	goal faster 3
 }
 
 # duck_totals TABLE [DIALECT]
@@ -111,7 +111,7 @@ workload_aggregate() {
 	peer_to_file duckdb "$(duck_totals "$(table log.tsv "$LOG_COLUMNS")")"
 	peer mawk "$AWK_TOTALS log.tsv | $SORT"
 	peer parallel+mawk "parallel --pipepart --block -1 -a log.tsv '$AWK_TOTALS' | $AWK_MERGE"
-	goal faster 2
+	goal faster 3
 }
 
 workload_sessions() {
@@ -123,22 +123,25 @@ workload_sessions() {
 	peer duckdb "$(duck "$query" /dev/stdout) | $reducer"
 	peer sort "$SORT $keys log.tsv | $reducer"
 	peer parallel+sort "$(parallel_sort log.tsv '' "$keys") | $reducer"
+	goal faster 2.5
 }
 
-# compressed_aggregate PROGRAM
+# compressed_aggregate PROGRAM [small]: DuckDB reads none of the formats that the small log comes in.
 compressed_aggregate() {
+	local files=${2:-log}-$1
 	title "count and sum by user in eight $1 files"
 	requires "$1" || return 0
-	need "log-$1"
-	ours -i "log-$1" -a count,sum:4
-	peer_to_file duckdb "$(duck_totals "$(table "log-$1/*" "$LOG_COLUMNS")")"
-	peer mawk "$1 -dc log-$1/* | $AWK_TOTALS | $SORT"
-	peer parallel+mawk "parallel -X '$1 -dc {} | $AWK_TOTALS' ::: log-$1/* | $AWK_MERGE"
+	need "$files"
+	ours -i "$files" -a count,sum:4
+	[[ -n ${2-} ]] || peer_to_file duckdb "$(duck_totals "$(table "$files/*" "$LOG_COLUMNS")")"
+	peer mawk "$1 -dc $files/* | $AWK_TOTALS | $SORT"
+	peer parallel+mawk "parallel -X '$1 -dc {} | $AWK_TOTALS' ::: $files/* | $AWK_MERGE"
 	goal faster 2
 }
 
 workload_gzip() {
 	compressed_aggregate gzip
+	goal faster 3
 }
 
 workload_zstd() {
@@ -172,6 +175,7 @@ workload_tiny() {
 	ours -i tiny.txt -m "$WORDS" -r 'uniq -c'
 	peer sort "$WORDS <tiny.txt | sort | uniq -c"
 	goal milliseconds 15
+	goal slower 2.5
 }
 
 # faulty_job FAULT [OPTION...]

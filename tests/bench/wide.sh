@@ -1,0 +1,153 @@
+# shellcheck shell=bash disable=SC2016
+# Workloads that look for slow corners: shapes of data, features, and ways in. Most have 100 MB.
+
+# shellcheck disable=SC2034 # run reads it
+WIDE=(urls long-keys equal-keys hot-key sorted reversed short-lines long-lines
+	key-n key-g key-h key-V key-f key-r keys field-20 few-groups many-groups few-distinct many-distinct
+	combiner join per-key map-only partitions bzip2 xz lz4 fastq python filter by-hand submit-sort)
+
+# text_columns N
+text_columns() {
+	echo "{$(seq -f "c%g: 'text'" -s, "$1")}"
+}
+
+# shaped_sort SHAPE COLUMNS ORDER_BY KEYS FILTER...: only the order of the keys is compared, so no
+# peer pays for a stable sort. DuckDB is left out if there is no ORDER_BY.
+shaped_sort() {
+	local keys
+	read -ra keys <<<"$4"
+	title "sort $1 by $4"
+	need "$1.shape"
+	ours -i "$1.shape" "${keys[@]}"
+	[[ -z $3 ]] || peer_to_file duckdb "$(duck "FROM $(table "$1.shape" "$(text_columns "$2")") ORDER BY $3" "$OUT")"
+	peer sort "$SORT -s -t \"\$TAB\" $4 $1.shape"
+	compare_after "${@:5}"
+	goal faster 2
+}
+
+for shape in urls long-keys equal-keys hot-key sorted reversed long-lines; do
+	eval "workload_$shape() { shaped_sort $shape 2 c1 -k1,1 cut -f1; }"
+done
+workload_short-lines() { shaped_sort short-lines 1 c1 -k1,1 cat; }
+workload_key-n() { shaped_sort typed 6 c1::bigint -k1,1n cut -f1; }
+workload_key-g() { shaped_sort typed 6 c2::double -k2,2g cut -f2; }
+workload_key-h() { shaped_sort typed 6 '' -k3,3h cat; }
+workload_key-V() { shaped_sort typed 6 '' -k4,4V cat; }
+workload_key-f() { shaped_sort typed 6 'upper(c5)' -k5,5f mawk '{ print toupper($5) }'; }
+workload_key-r() { shaped_sort typed 6 'c5 DESC' -k5,5r cut -f5; }
+workload_keys() { shaped_sort typed 6 'c3, c1::bigint DESC' '-k3,3 -k1,1nr' cut -f1,3; }
+workload_field-20() { shaped_sort wide 20 c20 -k20,20 cut -f20; }
+
+# grouped SHAPE AGGREGATES COLUMNS
+grouped() {
+	title "$2 over $1"
+	need "$1.shape"
+	ours -i "$1.shape" -a "$2"
+	peer_to_file duckdb "$(duck "SELECT k, $3 FROM $(table "$1.shape" "{k: 'text', v: 'bigint'}") GROUP BY k ORDER BY k" "$OUT")"
+	goal faster 2
+}
+
+# The peer prints a mean otherwise, and does not promise which value is first or last.
+all_aggregates() {
+	grouped "$1" count,sum:2,min:2,max:2,mean:2,first:2,last:2 'count(*), sum(v)::bigint, min(v), max(v), avg(v), first(v), last(v)'
+	compare_after cut -f1-5
+}
+
+workload_few-groups() { all_aggregates few-groups; }
+workload_many-groups() { all_aggregates many-groups; }
+workload_few-distinct() { grouped few-groups distinct:2 'count(DISTINCT v)'; }
+workload_many-distinct() { grouped many-groups distinct:2 'count(DISTINCT v)'; }
+
+workload_combiner() {
+	local add='mawk -F "$TAB" "$ADD_TOTALS"' count="mawk '{ print \$1 \"\\t1\\t\" \$2 }'"
+	title 'totals with an awk mapper and an awk combiner'
+	need few-groups.shape
+	ours -i few-groups.shape -m "$count" -c "$add"
+	peer parallel+sort "parallel --pipepart --block -1 -a few-groups.shape $(printf %q "$count | $SORT --parallel 1 | $add") | $SORT | $add"
+	goal faster 2
+}
+
+export PAIR='$2 == "a" { key = $1; left = $3; next } $1 == key { print $1 "\t" left "\t" $3 }'
+
+workload_join() {
+	local left="sed 's/\\t/\\ta\\t/'" right="sed 's/\\t/\\tb\\t/'" pair='mawk -F "$TAB" "$PAIR"'
+	title 'join two files through tagging mappers and an awk reducer'
+	need sorted.shape
+	ours -i sorted.shape -m "$left" -i ./sorted.shape -m "$right" -k1,1 -k2,2 -R 2 --partitioner range -r "$pair"
+	peer sort "{ $left sorted.shape; $right sorted.shape; } | $SORT | $pair"
+	goal faster 2
+}
+
+workload_per-key() {
+	title 'a reducer process for each of 1,000 keys'
+	need few-groups.shape
+	ours -i few-groups.shape -k2,2 -R 2 --partitioner range --per-key -r 'wc -l'
+	peer sort+mawk "$SORT -k2,2 few-groups.shape | mawk '\$2 != key { close(\"wc -l\"); key = \$2 } { print | \"wc -l\" }'"
+	goal faster 2
+}
+
+workload_map-only() {
+	title 'filter with grep, and no sort'
+	need log.tsv
+	ours -i log.tsv -R 0 -m 'grep images'
+	peer parallel "parallel --pipepart --block -1 -k -a log.tsv grep images"
+	peer grep 'grep images log.tsv'
+	goal faster 2
+}
+
+workload_partitions() {
+	title 'sort into 1,000 parts'
+	need urls.shape
+	ours -i urls.shape -R 1000 --partitioner range
+	contender sort+split '' "$SORT urls.shape >\"\$TMPDIR/all\" && mkdir \"\$OUT\" &&
+		split -d -a 5 -n l/1000 \"\$TMPDIR/all\" \"\$OUT/part-\" && sync -f \"\$OUT\""
+	compare_after cut -f1
+	goal faster 2
+}
+
+workload_bzip2() { compressed_aggregate bzip2 small; }
+workload_xz() { compressed_aggregate xz small; }
+workload_lz4() { compressed_aggregate lz4 small; }
+
+workload_fastq() {
+	local starts="mawk 'NR % 4 == 2 { print substr(\$0, 1, 21) }'"
+	title 'count the starts of FASTQ reads'
+	need reads.shape
+	ours -i reads.shape --format fastq -m "$starts" -r 'uniq -c'
+	peer sort "$starts reads.shape | $SORT | uniq -c"
+	goal faster 2
+}
+
+export DIGEST='import hashlib, sys
+for line in sys.stdin.buffer:
+    sys.stdout.write(hashlib.pbkdf2_hmac("sha1", line, b"", 40).hex()[:3] + "\n")'
+
+# The other contender is the floor: the mapper on each CPU, and nothing else that takes time.
+workload_python() {
+	title 'a slow Python mapper'
+	need tasks.tsv
+	ours -i tasks.tsv -m 'python3 -c "$DIGEST"' -r 'uniq -c'
+	peer python3 "for i in \$(seq $(nproc)); do split -n l/\$i/$(nproc) tasks.tsv | python3 -c \"\$DIGEST\" >\"\$TMPDIR/\$i\" & done
+		wait; cat \"\$TMPDIR\"/* | sort | uniq -c"
+	goal slower 1.05
+}
+
+# piped_sort NAME COMMAND
+piped_sort() {
+	title "sort between two pipes: $1"
+	need urls.shape
+	contender "$1" mr- "cat urls.shape | $2 | cat >\"\$OUT\" && sync \"\$OUT\""
+	peer duckdb "cat urls.shape | $(duck "FROM $(table /dev/stdin "$(text_columns 2)") ORDER BY c1" /dev/stdout) | cat"
+	peer sort "cat urls.shape | $SORT | cat"
+	compare_after cut -f1
+	goal faster 2
+}
+
+workload_filter() { piped_sort mr-master mr-master; }
+workload_by-hand() { piped_sort stages 'mr-spill | mr-reduce'; }
+
+workload_submit-sort() {
+	start_pool
+	workload_urls
+	commands[0]+=' --master "$MR_MASTER"'
+}
