@@ -2,6 +2,7 @@
 
 VERSION = 0.2.0
 PREFIX ?= /usr/local
+UNITDIR ?= $(PREFIX)/lib/systemd/system
 BUILD ?= build
 CFLAGS ?= -O2 -g
 JOBS := $(shell nproc)
@@ -26,7 +27,7 @@ C_FILES = $(shell find cmd libcommon plugins tests examples -name cases -prune -
 objects = $(patsubst %.c,$(BUILD)/obj/%.o,$(wildcard $(1)/*.c))
 link = $(CC) $(CFLAGS) $(MR_LDFLAGS) $(LDFLAGS) -o $@ $^
 
-.PHONY: all deps demo check check-sanitized test-programs fuzz fuzzers soak lint bench install clean
+.PHONY: all deps demo check check-sanitized test-programs fuzz fuzzers soak lint bench install dist deb arm64 check-install clean
 .SECONDEXPANSION:
 .SECONDARY:
 
@@ -80,6 +81,9 @@ check: | $(filter deps,$(MAKECMDGOALS))
 check-sanitized: | $(filter deps,$(MAKECMDGOALS))
 	@SANITIZED=1 $(MAKE) -s check BUILD=$(BUILD)/sanitized CFLAGS='$(SANITIZE)'
 
+check-install: | $(filter deps,$(MAKECMDGOALS))
+	@$(MAKE) -s check TESTS=tests/install/install.bats
+
 soak: | $(filter deps,$(MAKECMDGOALS))
 	@CHAOS_ROUNDS=1000 $(MAKE) -s check TESTS=tests/chaos.bats
 
@@ -93,7 +97,7 @@ fuzz: | $(filter deps,$(MAKECMDGOALS))
 
 lint: | $(filter deps,$(MAKECMDGOALS))
 	clang-format --dry-run --Werror $(C_FILES)
-	shellcheck -x $$(grep -rlE --exclude-dir=cases '^#!.*(sh|bats)$$|^# shellcheck shell' .ci scripts tests examples)
+	shellcheck -x $$(grep -rlE --exclude-dir=cases '^#!.*(sh|bats)$$|^# shellcheck shell' .ci scripts tests examples completion)
 	mandoc -T lint -W warning man/*
 	tsc --allowJs --checkJs --noEmit --strict --target es2020 page/page.js
 	scripts/check-layers
@@ -107,13 +111,34 @@ bench: | $(filter deps,$(MAKECMDGOALS))
 install: all
 	install -D -m 755 -t '$(DESTDIR)$(PREFIX)/bin' $(BINARIES)
 	install -D -m 644 -t '$(DESTDIR)$(PREFIX)/lib/mr' $(PLUGINS)
-	install -d '$(DESTDIR)$(PREFIX)/lib/systemd/system'
+	install -d '$(DESTDIR)$(UNITDIR)'
 	for unit in systemd/*; do \
-		sed 's|@BIN@|$(PREFIX)/bin|' $$unit >'$(DESTDIR)$(PREFIX)/lib/systemd/system/'$${unit#*/} || exit; \
+		sed 's|@BIN@|$(PREFIX)/bin|' $$unit >'$(DESTDIR)$(UNITDIR)/'$${unit#*/} || exit; \
 	done
 	for section in 1 5 7; do \
 		install -D -m 644 -t '$(DESTDIR)$(PREFIX)/share/man/man'$$section man/*.$$section || exit; \
 	done
+	install -D -m 644 completion/zsh '$(DESTDIR)$(PREFIX)/share/zsh/vendor-completions/_mr'
+	for program in $(notdir $(BINARIES)); do \
+		install -D -m 644 completion/bash '$(DESTDIR)$(PREFIX)/share/bash-completion/completions/'$$program || exit; \
+	done
+	install -d '$(DESTDIR)$(PREFIX)/share/doc/mr-toolkit'
+	cp -R examples '$(DESTDIR)$(PREFIX)/share/doc/mr-toolkit'
+
+ARCHIVE = $(BUILD)/mr-toolkit-$(VERSION).tar.gz
+dist:
+	@mkdir -p $(BUILD)
+	tar -czf $(ARCHIVE) --sort=name --owner=0 --group=0 --transform='s|^|mr-toolkit-$(VERSION)/|S' \
+		.ci .clang-* *.md Makefile cmd completion debian examples libcommon man page plugins scripts systemd tests
+
+deb: dist | $(filter deps,$(MAKECMDGOALS))
+	@scripts/build-deb $(ARCHIVE) $(VERSION)
+
+SYSROOT = $(abspath $(BUILD))/arm64/sysroot
+arm64: | $(filter deps,$(MAKECMDGOALS))
+	@scripts/fetch-sysroot arm64 $(SYSROOT) $$(grep -o '[a-z0-9]*-dev' debian/control) libc6-dev
+	@$(MAKE) -s -j$(JOBS) all BUILD=$(BUILD)/arm64 AR=aarch64-linux-gnu-ar CFLAGS=-O2 \
+		CC='aarch64-linux-gnu-gcc --sysroot=$(SYSROOT)'
 
 clean:
 	rm -rf $(BUILD)

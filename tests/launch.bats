@@ -153,3 +153,9 @@ no_job_is_queued() {
 	run ! started 'map-0000[0-8]'
 	cluster_is_clean
 }
+
+@test "the example batch script runs under sbatch" {
+	start_slurm
+	world sbatch --wait --quiet -o printed -e stderr "$ROOT/examples/slurm/run"
+	diff printed "$ROOT/examples/slurm/expected"
+}

@@ -105,9 +105,8 @@ main(int argc, char *argv[])
 	static const struct program program = {
 	    JOB,
 	    "VERB [JOB [ATTEMPT]] [OPTION...]",
-	    "A JOB is an id at a standing master, or a directory that mr-master --keep has kept.\n"
-	    "At a master: submit [mr-master's options], wait, list, workers, kill, priority, "
-	    "page.\n"
+	    "A JOB is an id at a standing master, or a directory of mr-master --keep.\n"
+	    "At a master: submit [OPTION...], wait, list, workers, kill, priority, page.\n"
 	    "For either: status, counters, logs, report. For a directory: rerun.",
 	    "mr-job wait \"$(mr-job submit -i logs/ -o out -r 'uniq -c')\"",
 	    true,

@@ -136,7 +136,7 @@ main(int argc, char *argv[])
 	static const struct program program = {
 	    MAP,
 	    "[-m CMD] [OPTION...] <PIECES",
-	    "Feed the pieces that mr-split lists to a mapper, once a task, and print its output.",
+	    "Feed the pieces that mr-split lists to a mapper, and print its output.",
 	    "mr-split logs/ | mr-map -m 'cut -f1'",
 	    false,
 	    run};

@@ -4,6 +4,7 @@
 #include <time.h>
 #include <unistd.h>
 
+#include "advice.h"
 #include "base/machine.h"
 #include "base/memory.h"
 #include "base/shell.h"
@@ -234,6 +235,7 @@ run(struct options *o, struct error *e)
 	}
 	if (o->tenant != NULL)
 		return run_as_tenant(o, e);
+	warn_of_mistakes(o);
 	if (o->master != NULL || o->submit)
 		return submit(o, e);
 	for (size_t i = 0; i < o->input_count; i++)
@@ -250,8 +252,7 @@ main(int argc, char *argv[])
 	static const struct program program = {
 	    MASTER,
 	    "[-i PATH]... [-o DIR] [-m CMD] [-r CMD] [OPTION...] [PATH...]",
-	    "Run a job: what cat PATH | MAP | sort | REDUCE gives, on every core and through "
-	    "faults.",
+	    "Run cat PATH | MAP | sort | REDUCE on every core, and through faults.",
 	    "mr-master -i logs/ -o out -m \"tr ' ' '\\n'\" -r 'uniq -c'",
 	    true,
 	    run};

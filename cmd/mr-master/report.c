@@ -5,6 +5,7 @@
 #include <stdlib.h>
 #include <unistd.h>
 
+#include "advice.h"
 #include "base/memory.h"
 #include "splitter.h"
 
@@ -92,6 +93,7 @@ describe_failure(struct failure *f, struct ledger *l, const struct outcome *outc
 		              naming.count - PIECES_NAMED);
 	add_tail(&f->text, "its standard error ends:", p.work, LOG_ENDING, LOG_LINES);
 	add_tail(&f->text, "the debug script says:", p.work, DEBUG_ENDING, DEBUG_LINES);
+	add_advice(&f->text, l->options, outcome);
 	paths_free(&p);
 }
 

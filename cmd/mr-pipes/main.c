@@ -52,14 +52,14 @@ static const struct hadoop_option options[] = {
     {"inputformat", "CLASS", set_property, "mapred.input.format.class",
      "mapreduce.pipes.isjavarecordreader", "reads for the program"},
     {"writer", "CLASS", set_property, "mapred.output.format.class",
-     "mapreduce.pipes.isjavarecordwriter", "writes for the program"},
+     "mapreduce.pipes.isjavarecordwriter"},
     {"map", "CLASS", set_property, "mapred.mapper.class", "mapreduce.pipes.isjavamapper",
      "maps instead of the program"},
     {"reduce", "CLASS", set_property, "mapred.reducer.class", "mapreduce.pipes.isjavareducer",
      "reduces instead of the program"},
     {"partitioner", "CLASS", set_property, "mapred.partitioner.class", NULL,
      "for keys that the program does not place"},
-    {"lazyOutput", "true|false", set_property, "mr.output.lazy", NULL, "make no empty part"},
+    {"lazyOutput", "true|false", set_property, "mr.output.lazy", NULL},
     {"jobconf", "A=B,C=D", set_jobconf, NULL, NULL, "set properties"},
     {"jar", "FILE", append_property, "tmpjars"},
     {NULL},
@@ -70,8 +70,9 @@ main(int argc, char *argv[])
 {
 	static const struct front front = {
 	    "pipes",
-	    "[GENERIC OPTION...] -input PATH -output DIR -program FILE [OPTION...]",
+	    "[GENERIC OPTION...] -input PATH -output DIR -program FILE ...",
 	    "Run a Hadoop Pipes job through mr-master.",
+	    "mr-pipes -conf job.xml -input books -output counts -program bin/wordcount",
 	    options,
 	    finish,
 	    converse};

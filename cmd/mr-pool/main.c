@@ -39,7 +39,7 @@ main(int argc, char *argv[])
 {
 	static const struct program program = {
 	    POOL,
-	    "--state DIR --listen ADDRESS [--listen ADDRESS] [-j N] [OPTION...]",
+	    "--state DIR --listen ADDRESS [-j N] [OPTION...]",
 	    "Run many users' jobs on one pool of workers. mr-master --serve does the same.",
 	    "mr-pool --state /var/lib/mr --listen /run/mr.socket --config /etc/mr.conf",
 	    false,

@@ -48,7 +48,7 @@ main(int argc, char *argv[])
 	static const struct program program = {
 	    REDUCE,
 	    "[-p N] [-r CMD] [OPTION...] [SEGMENT...]",
-	    "Merge one partition of segments, feed its lines to a reducer, and print the result.",
+	    "Merge one partition of segments, and print what a reducer makes of it.",
 	    "mr-spill <words | mr-reduce -r 'uniq -c'",
 	    true,
 	    run};

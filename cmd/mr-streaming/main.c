@@ -147,18 +147,15 @@ static const struct hadoop_option options[] = {
     {"file", "PATH...", add_file, "tmpfiles", NULL, "put a file in each task's directory"},
     {"cmdenv", "NAME=VALUE", add_variable_option, NULL, NULL, "set a variable for the commands"},
     {"inputformat", "CLASS", set_property, "mapred.input.format.class", NULL,
-     "TextInputFormat, KeyValueTextInputFormat, NLineInputFormat"},
-    {"inputreader", "CLASS,K=V", set_reader, NULL, NULL, "StreamXmlRecordReader,begin=B,end=E"},
-    {"outputformat", "CLASS", set_property, "mapred.output.format.class", NULL,
-     "TextOutputFormat, NullOutputFormat"},
+     "TextInputFormat, NLineInputFormat and more"},
+    {"inputreader", "CLASS,K=V", set_reader, NULL, NULL},
+    {"outputformat", "CLASS", set_property, "mapred.output.format.class", NULL},
     {"partitioner", "CLASS", set_property, "mapred.partitioner.class", NULL,
      "HashPartitioner, KeyFieldBasedPartitioner"},
-    {"io", "ID", set_io, NULL, NULL, "text, keyonlytext, rawbytes or typedbytes"},
-    {"lazyOutput", NULL, set_property, "mr.output.lazy", NULL, "make no empty part"},
-    {"mapdebug", "CMD", set_property, "mapreduce.map.debug.script", NULL,
-     "run after a failed map attempt"},
-    {"reducedebug", "CMD", set_property, "mapreduce.reduce.debug.script", NULL,
-     "run after a failed reduce attempt"},
+    {"io", "ID", set_io, NULL, NULL},
+    {"lazyOutput", NULL, set_property, "mr.output.lazy", NULL},
+    {"mapdebug", "CMD", set_property, "mapreduce.map.debug.script", NULL},
+    {"reducedebug", "CMD", set_property, "mapreduce.reduce.debug.script", NULL},
     {"cacheFile", "URI#NAME", add_cached, "mapreduce.job.cache.files"},
     {"cacheArchive", "URI#NAME", add_cached, "mapreduce.job.cache.archives"},
     {"jobconf", "NAME=VALUE", set_jobconf},
@@ -174,8 +171,10 @@ main(int argc, char *argv[])
 {
 	static const struct front front = {
 	    "streaming",
-	    "[GENERIC OPTION...] -input PATH -output DIR [-mapper CMD] [-reducer CMD] [OPTION...]",
-	    "Run a Hadoop Streaming job through mr-master, and make the same part files.", options,
+	    "[GENERIC OPTION...] -input PATH -output DIR [OPTION...]",
+	    "Run a Hadoop Streaming job through mr-master, and make the same part files.",
+	    "mr-streaming -input logs -output out -mapper 'cut -f2' -reducer 'uniq -c'",
+	    options,
 	    finish};
 
 	(void)argc;

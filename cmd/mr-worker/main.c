@@ -101,7 +101,7 @@ main(int argc, char *argv[])
 	static const struct program program = {
 	    WORKER,
 	    "--key FILE [-j N] [-S SIZE] [-T DIR] HOST:PORT",
-	    "Run the attempts that a master hands out. --slurm and --ssh start these themselves.",
+	    "Run the attempts that a master hands out. --slurm and --ssh start their own.",
 	    "mr-worker --key cluster.key -T /scratch head:7000",
 	    true,
 	    run};

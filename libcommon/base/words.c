@@ -1,5 +1,9 @@
 #include "base/words.h"
 
+#include <stdlib.h>
+
+#include "base/memory.h"
+
 #include <errno.h>
 #include <inttypes.h>
 #include <stdlib.h>
@@ -187,4 +191,23 @@ line_content(struct words *line, uint64_t number)
 	char *text = strsep(&line->rest, "#");
 
 	return text + (number == 1 && strncmp(text, "\xef\xbb\xbf", 3) == 0 ? 3 : 0);
+}
+
+size_t
+edit_distance(struct bytes typed, const char *name)
+{
+	size_t *row = allocate(typed.size + 1, sizeof *row), distance;
+
+	for (size_t i = 0; i <= typed.size; i++)
+		row[i] = i;
+	for (; *name != '\0'; name++)
+		for (size_t i = 1, diagonal = row[0]++; i <= typed.size; i++) {
+			const size_t changed = diagonal + (typed.data[i - 1] != *name);
+
+			diagonal = row[i];
+			row[i] = MIN(changed, 1 + MIN(row[i], row[i - 1]));
+		}
+	distance = row[typed.size];
+	free(row);
+	return distance;
 }

@@ -37,6 +37,9 @@ size_t words_take_choice(struct words *w, const char *const names[], size_t coun
 /* The place of text among names, or count. */
 size_t find_choice(const char *text, const char *const names[], size_t count);
 
+/* How many bytes must be added, dropped or changed to make one of the other. */
+size_t edit_distance(struct bytes typed, const char *name);
+
 /* Read leading digits and move *text past them. False if there are none, or too many. */
 bool take_number(const char **text, uint64_t *n);
 /* The whole of text as a number from least to most. */

@@ -40,12 +40,12 @@ print_options(const struct hadoop_option *option)
 static void
 print_help(const struct front *f)
 {
-	printf("usage: %s %s\n%s\n\nGeneric options, which come first:\n",
-	       program_invocation_short_name, f->usage, f->summary);
+	printf("usage: %s %s\n%s\n\n  %s\n\nGeneric options, which come first:\n",
+	       program_invocation_short_name, f->usage, f->summary, f->example);
 	print_options(generic_options);
-	printf("\nOptions:\n");
+	printf("Options:\n");
 	print_options(f->options);
-	printf("  --dry-run                 print the mr-master command, and run nothing\n\nMore: "
+	printf("  --dry-run                 print the mr-master command, and run nothing\nMore: "
 	       "man %s\n",
 	       program_invocation_short_name);
 }

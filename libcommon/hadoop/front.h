@@ -7,7 +7,7 @@
 struct front {
 	const char
 	    *verb; /* what follows "hadoop" or "mapred" on the command line that this stands for */
-	const char *usage, *summary;
+	const char *usage, *summary, *example;
 	const struct hadoop_option *options;
 	/* Completes the arguments once all are taken. */
 	int (*finish)(struct arguments *a, struct error *e);

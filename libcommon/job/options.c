@@ -170,6 +170,27 @@ code_named(const char *name)
 	return FIRST_LONG + (int)(spec_named(name) - option_table);
 }
 
+/* These would pass for a letter and its value. */
+static const char *const hadoops[] = {"-input", "-output", "-mapper", "-combiner", "-reducer"};
+
+static int
+fail_unknown(const char *word, const struct option *known, struct error *e)
+{
+	const struct bytes name = {word + 2, strcspn(word + 2, "=")};
+	const char *nearest = NULL;
+
+	for (size_t least = 1 + MIN(name.size / 3, 3), distance; known->name != NULL; known++)
+		if ((distance = edit_distance(name, known->name)) < least) {
+			least = distance;
+			nearest = known->name;
+		}
+	return nearest != NULL
+	           ? fail(e, FAULT_USAGE, "unknown or ambiguous option %s; did you mean --%s?",
+	                  SHOW(word), nearest)
+	           : fail(e, FAULT_USAGE, "unknown or ambiguous option %s; --help-all lists them",
+	                  SHOW(word));
+}
+
 /* --key is the long form of -k, but beside an address it names the key file. */
 static void
 settle_key(struct option *longs, const char *letters, int argc, char *argv[])
@@ -201,8 +222,11 @@ options_parse(struct options *o, enum taker program, int argc, char *argv[], str
 		else if (code == '?' && optopt > 0 && optopt < FIRST_LONG)
 			result = fail(e, FAULT_USAGE, "unknown option -%c", optopt);
 		else if (code == '?')
-			result = fail(e, FAULT_USAGE, "unknown or ambiguous option %s",
-			              SHOW(argv[optind - 1]));
+			result = fail_unknown(argv[optind - 1], longs, e);
+		else if (optarg != NULL && optarg == argv[optind - 1] + 2 &&
+		         find_choice(argv[optind - 1], hadoops, LENGTH(hadoops)) < LENGTH(hadoops))
+			result = fail(e, FAULT_USAGE, "%s is for mr-streaming; here it is -%c",
+			              argv[optind - 1], code);
 		else
 			result = take(o, spec_for(code),
 			              spec_for(code)->argument != NULL ? optarg : "", e);
@@ -459,19 +483,44 @@ options_fingerprint(const struct options *o, enum phase phase, uint64_t seed)
 	return seed;
 }
 
-void
-options_print_help(enum taker program)
+static void
+print_option(const struct option_spec *spec)
 {
 	const int column = 28;
+	int width = spec->letter != 0 ? printf("  -%c, ", spec->letter) : printf("      ");
 
-	for (const struct option_spec *spec = option_table; spec->name != NULL; spec++) {
-		int width;
+	width += printf("--%s %s", spec->name, spec->argument != NULL ? spec->argument : "");
+	printf("%*s%s\n", MAX(column - width, 1), "", spec->help);
+}
 
-		if (!(spec->takers & program) || spec->help == NULL)
-			continue;
-		width = spec->letter != 0 ? printf("  -%c, ", spec->letter) : printf("      ");
-		width +=
-		    printf("--%s %s", spec->name, spec->argument != NULL ? spec->argument : "");
-		printf("%*s%s\n", MAX(column - width, 1), "", spec->help);
-	}
+static bool
+is_shown(const struct option_spec *spec, enum taker program)
+{
+	return (spec->takers & program) && spec->help != NULL;
+}
+
+void
+options_print_help(enum taker program, size_t most)
+{
+	static const char *const commonest[] = {
+	    "input",     "output",     "map",     "reduce",   "aggregate", "reducers", "key",
+	    "separator", "format",     "header",  "slots",    "memory",    "scratch",  "overwrite",
+	    "verbose",   "state",      "listen",  "config",   "http",      "key-file", "partition",
+	    "combine",   "split-size", "per-key", "compress", "pieces"};
+	size_t count = 0;
+
+	for (const struct option_spec *spec = option_table; spec->name != NULL; spec++)
+		count += is_shown(spec, program);
+	for (const struct option_spec *spec = option_table; count <= most && spec->name != NULL;
+	     spec++)
+		if (is_shown(spec, program))
+			print_option(spec);
+	if (count <= most)
+		return;
+	for (size_t i = 0; i < LENGTH(commonest) && most > 1; i++)
+		if (is_shown(spec_named(commonest[i]), program)) {
+			print_option(spec_named(commonest[i]));
+			most--;
+		}
+	print_option(spec_named("help-all"));
 }

@@ -11,7 +11,7 @@
 #define EMBED(name, path)                                                                          \
 	__asm__(".pushsection .rodata." #name ",\"a\"\n" #name ": .incbin \"" path                 \
 	        "\"\n.byte 0\n.popsection");                                                       \
-	extern const char name[] __attribute__((visibility("hidden")))
+	extern const char(name)[] __attribute__((visibility("hidden")))
 
 EMBED(page_html, "page/page.html");
 EMBED(page_css, "page/page.css");

@@ -40,19 +40,21 @@ prepare_process(void)
 }
 
 static void
-print_help(const struct program *p)
+print_help(const struct program *p, bool in_full)
 {
+	/* What a screen of 24 lines leaves, with the prompt. */
+	const size_t room = 16;
 	printf("usage: %s %s\n%s\n\n  %s\n\n", program_invocation_short_name, p->usage, p->summary,
 	       p->example);
-	options_print_help(p->id);
+	options_print_help(p->id, in_full ? SIZE_MAX : room);
 	printf("\nMore: man %s, and man 7 mr\n", program_invocation_short_name);
 }
 
 static int
 run(const struct program *p, struct options *o, struct error *e)
 {
-	if (o->help)
-		print_help(p);
+	if (o->help || o->help_all)
+		print_help(p, o->help_all);
 	else if (o->version)
 		printf("%s %s\n", program_invocation_short_name, MR_VERSION);
 	else if (!p->takes_operands && o->operands.count > 0)

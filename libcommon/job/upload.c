@@ -77,7 +77,7 @@ replace_parts(const char *directory, const struct names *n, struct error *e)
 	}
 	if (RCLONE(e, "copyto", "--", n->mark, n->unfinished) < 0 ||
 	    RCLONE(e, "deletefile", "--", n->success) < 0 ||
-	    RCLONE(e, "delete", ("--exclude=/" UNFINISHED), "--exclude=/" INCOMING "/**",
+	    RCLONE(e, "delete", ("--exclude=/" UNFINISHED), ("--exclude=/" INCOMING "/**"),
 	           "--rmdirs", "--", n->output) < 0 ||
 	    RCLONE(e, "copy", COPYING, "--", n->incoming, n->output) < 0)
 		return -1;

@@ -28,14 +28,12 @@ release_if_empty(struct buffer *b)
 }
 
 static void
-on_readable(evutil_socket_t fd, short what, void *link)
+take_input(struct link *l)
 {
-	struct link *l = link;
 	char chunk[READ_SIZE], *next;
 	const ssize_t got = connection_read(&l->connection, chunk, sizeof chunk);
 	struct words line;
 
-	(void)fd, (void)what;
 	if (got < 0 && (errno == EAGAIN || errno == EINTR))
 		return;
 	buffer_add(&l->in, (struct bytes){chunk, (size_t)MAX(got, 0)});
@@ -50,6 +48,15 @@ on_readable(evutil_socket_t fd, short what, void *link)
 	}
 	l->handling = false;
 	release_if_empty(&l->in);
+}
+
+static void
+on_readable(evutil_socket_t fd, short what, void *link)
+{
+	struct link *l = link;
+
+	(void)fd, (void)what;
+	take_input(l);
 	if (l->freed)
 		link_free(l);
 }
@@ -152,9 +159,9 @@ link_drain(struct link *l)
 {
 	int waiting;
 
-	while (ioctl(l->connection.fd, FIONREAD, &waiting) == 0 && waiting > 0 &&
+	while (!l->freed && ioctl(l->connection.fd, FIONREAD, &waiting) == 0 && waiting > 0 &&
 	       event_pending(l->readable, EV_READ, NULL))
-		on_readable(-1, EV_READ, l);
+		take_input(l);
 }
 
 struct connection

@@ -58,7 +58,7 @@ copy_input(const struct options *o, const char *directory, struct error *e)
 static int
 take_snapshot(const struct options *o, const char *directory, struct hex *manifest, struct error *e)
 {
-	static const char *const parts[] = {"shipped", "shipped" TEMPORARY_ENDING, "named"};
+	static const char *const parts[] = {"shipped", ("shipped" TEMPORARY_ENDING), "named"};
 	int result = ships_files(o) && ship(o, directory, o->memory, e) < 0
 	                 ? -1
 	                 : manifest_make(o, directory, true, manifest, e);

@@ -1,0 +1,84 @@
+#include "advice.h"
+
+#include <err.h>
+#include <errno.h>
+#include <fcntl.h>
+#include <stdlib.h>
+#include <sys/stat.h>
+#include <unistd.h>
+
+#include "base/child.h"
+#include "base/io.h"
+#include "job/scripts.h"
+
+#define ADVICE "\n  what to do: "
+
+struct advising {
+	struct buffer *report;
+	bool is_first_word;
+};
+
+static void
+advise_on_word(const char *word, void *advising)
+{
+	struct advising *a = advising;
+	const bool is_first = a->is_first_word;
+	char start[256] = "", *found;
+	struct error ignored;
+	struct stat st;
+	int fd;
+
+	a->is_first_word = false;
+	if (stat(word, &st) < 0 || !S_ISREG(st.st_mode) ||
+	    (fd = open_file(word, O_RDONLY, &ignored)) < 0)
+		return;
+	found = strchr(word, '/') == NULL ? search_path(word) : NULL;
+	if (read_fully(fd, word, start, sizeof start - 1, 0, &ignored) > 0 && found == NULL &&
+	    (strncmp(start, "#!", 2) == 0 || is_first)) {
+		if (start[strcspn(start, "\r\n")] == '\r')
+			buffer_printf(a->report, ADVICE "%s has CRLF line ends; save it with LF",
+			              SHOW(word));
+		if (access(word, X_OK) < 0)
+			buffer_printf(a->report, ADVICE "make %s executable, with chmod +x",
+			              SHOW(word));
+		if (is_first && strchr(word, '/') == NULL)
+			buffer_printf(a->report,
+			              ADVICE "write ./%s, since this directory is not on PATH",
+			              SHOW(word));
+	}
+	free(found);
+	close(fd);
+}
+
+void
+add_advice(struct buffer *report, const struct options *o, const struct outcome *outcome)
+{
+	struct strings commands = {0};
+
+	strings_add_all(&commands, &o->mappers);
+	strings_add(&commands, o->combiner != NULL ? o->combiner : "");
+	strings_add(&commands, o->reducer != NULL ? o->reducer : "");
+	for (size_t i = 0; outcome->fault == FAULT_UNRUNNABLE && i < commands.count; i++)
+		visit_named_files(commands.items[i], advise_on_word,
+		                  &(struct advising){report, true});
+	if (strstr(outcome->cause, strerror(ENOSPC)) != NULL)
+		buffer_printf(report, ADVICE "make room there; -T moves scratch files, and "
+		                             "--compress-segments shrinks them");
+	strings_free(&commands);
+}
+
+void
+warn_of_mistakes(const struct options *o)
+{
+	if (o->mappers.count > 0 || option_was_given(o, "separator") ||
+	    option_was_given(o, "format") ||
+	    !(option_was_given(o, "key") || option_was_given(o, "aggregate")))
+		return;
+	for (size_t i = 0; i < o->input_count; i++)
+		if (strcasestr(basename(o->inputs[i].path), ".csv") != NULL) {
+			warnx("warning: the fields of %s are taken to end at tabs; if it is CSV, "
+			      "add --format csv",
+			      SHOW(o->inputs[i].path));
+			return;
+		}
+}

@@ -1,0 +1,9 @@
+/* advice.h - what to do about the usual mistakes. */
+#pragma once
+
+#include "job/protocol.h"
+
+/* Append a line to a failure's report for each likely cause. */
+void add_advice(struct buffer *report, const struct options *o, const struct outcome *outcome);
+/* Warn of a job that will run, but probably not as meant. */
+void warn_of_mistakes(const struct options *o);

@@ -1,0 +1,68 @@
+#!/usr/bin/env bats
+# The ways in which strangers get mr: a clone, the package, another compiler, another processor.
+# Each builds the whole tree, so make check-install runs these, and make check does not.
+# shellcheck disable=SC2016
+
+BATS_TEST_DIRNAME=$BATS_TEST_DIRNAME/..
+load common
+
+build() {
+	MAKEFLAGS='' make -s -j"$(nproc)" "$@"
+}
+
+# counts_words BIN: as an ordinary user if we are root, with nothing of ours on PATH.
+counts_words() {
+	local as=()
+	((EUID != 0)) || as=(setpriv --reuid 65534 --regid 65534 --clear-groups)
+	equal "$(echo b a b | gzip | env -i -C / PATH=/usr/bin:/bin "${as[@]}" "$1/mr-master" -m "tr ' ' '\n'" -a count | xargs)" 'a 1 b 2'
+}
+
+teardown() {
+	[[ -z ${public:-} ]] || rm -rf "$public"
+}
+
+@test "a clone built with clang installs a tree that works when moved, with the clone gone" {
+	public=$(mktemp -d -p /tmp)
+	chmod 755 "$public"
+	git clone -q "file://$ROOT" clone
+	build -C clone install PREFIX="$public/first" CC=clang CFLAGS=-O1 WERROR=-Werror
+	rm -rf clone
+	mv "$public/first" "$public/moved"
+	counts_words "$public/moved/bin"
+}
+
+@test "the package builds from the source archive, is hardened and clean, and installs" {
+	build -C "$ROOT" deb BUILD="$PWD"
+	lintian --fail-on error,warning --display-info ./mr-toolkit_*.deb | tee lintian.out
+	equal "$(grep hardening-no-[^f] lintian.out)" ''
+	contains "$(dpkg-deb -c ./mr-toolkit_*.deb)" man7/mr.7.gz examples/join/run system/mr-master.service completions/mr-job _mr
+	contains "$(dpkg-deb -f ./mr-toolkit_*.deb Depends)" libzstd1 libisal2 libssl3
+	((EUID == 0)) || skip 'needs root to install it'
+	export -f counts_words equal
+	# Into layers that go with the namespace, so that this machine stays as it is.
+	mkdir layers
+	unshare --mount bash -eo pipefail -c '
+		mount -t tmpfs tmpfs layers
+		for top in usr etc var; do
+			mkdir layers/$top layers/$top.work
+			mount -t overlay -o "lowerdir=/$top,upperdir=$PWD/layers/$top,workdir=$PWD/layers/$top.work" overlay /$top
+		done
+		dpkg -i ./mr-toolkit_*.deb
+		counts_words /usr/bin
+		equal "$(find /etc/systemd -name "mr-*")" ""'
+}
+
+@test "the arm64 build sorts, totals and reads CSV as this one does" {
+	build -C "$ROOT" arm64 WERROR=-Werror
+	local arm=$BUILD/arm64 options
+	"$BUILD/tests/bench/generate" log 3000000 >log
+	"$BUILD/tests/bench/generate" csv 3000000 | gzip >csv
+	for options in 'log -k3,3 -k2,2nr' 'log -a count,sum:4' 'csv --format csv --header drop -k user -a count,max:bytes'; do
+		read -ra options <<<"$options"
+		mr-split "${options[@]:0:1}" "${options[@]:1:$((${#options[@]} > 4 ? 4 : 0))}" >pieces
+		qemu-aarch64 -L "$arm/sysroot" "$arm/bin/mr-spill" --pieces pieces "${options[@]:1}" |
+			qemu-aarch64 -L "$arm/sysroot" "$arm/bin/mr-reduce" >theirs
+		mr-master "${options[@]}" | cmp - theirs
+		[[ -s theirs ]]
+	done
+}

@@ -1,0 +1,44 @@
+#!/usr/bin/env bats
+# The usual mistakes get a message that says what to do.
+# shellcheck disable=SC2154
+
+load common
+
+@test "a misspelt option is answered with the nearest" {
+	fails 2 mr-master --reduser=cat
+	contains "$stderr" 'did you mean --reduce?'
+	fails 2 mr-master --zzzzzz
+	contains "$stderr" '--help-all lists them'
+}
+
+@test "Hadoop's -output is not taken for -o utput" {
+	fails 2 mr-master -output out <<<line
+	contains "$stderr" mr-streaming
+	equal "$(ls)" ''
+}
+
+@test "a script that cannot be run" {
+	printf '#!/bin/sh\ncat\n' >plain.sh
+	printf '#!/usr/bin/env sh\r\ncat\r\n' >crlf.sh
+	chmod +x crlf.sh
+	fails 1 mr-master -r 'cat | ./plain.sh' <<<line
+	contains "$stderr" 'make ./plain.sh executable'
+	fails 1 mr-master -m ./crlf.sh <<<line
+	contains "$stderr" './crlf.sh has CRLF line ends'
+	fails 1 mr-master -m plain.sh <<<line
+	contains "$stderr" 'write ./plain.sh'
+}
+
+@test "a comma file without -t" {
+	echo a,1 >sales.csv
+	run -0 --separate-stderr mr-master -k2,2n sales.csv
+	contains "$stderr" 'add --format csv'
+	equal "$(mr-master -t, -k2,2n sales.csv 2>&1)" a,1
+}
+
+@test "a full scratch disk" {
+	unshare --mount true 2>/dev/null || skip 'needs the privilege to make namespaces'
+	seq 300000 >in
+	fails 1 unshare --mount sh -c "mount -t tmpfs -o size=256k tmpfs $TMPDIR && mr-master in"
+	contains "$stderr" 'No space left' '-T moves scratch files'
+}
