@@ -156,6 +156,6 @@ no_job_is_queued() {
 
 @test "the example batch script runs under sbatch" {
 	start_slurm
-	world sbatch --wait --quiet -o printed -e stderr "$ROOT/examples/slurm/run"
-	diff printed "$ROOT/examples/slurm/expected"
+	world sbatch --wait --quiet -o "$COMMON/printed" -e "$COMMON/said" "$ROOT/examples/slurm/run"
+	diff "$COMMON/printed" "$ROOT/examples/slurm/expected"
 }

@@ -170,8 +170,8 @@ load pool
 
 @test "after kill -9, no job is lost and no finished task runs again" {
 	serve -j 1
-	seq 4 >in
-	first=$(mr-job submit -i in -o out --split-records 1 -m "cd $PWD; $NOTE; [ \$MR_TASK != map-00002 ] || { $WAIT; }; cat")
+	seq 4 >four
+	first=$(mr-job submit -i four -o out --split-records 1 -m "cd $PWD; $NOTE; [ \$MR_TASK != map-00002 ] || { $WAIT; }; cat")
 	second=$(hold b 1)
 	await has_started map-00002.0
 	kill -KILL "$master"

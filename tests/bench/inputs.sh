@@ -39,6 +39,8 @@ make_input() {
 	text.txt) generate text "$(scaled $((300 * megabyte)))" >"$2" ;;
 	log.tsv) generate log "$(scaled $((500 * megabyte)))" >"$2" ;;
 	log.csv) generate csv "$(scaled $((500 * megabyte)))" >"$2" ;;
+	words.sorted) need text.txt && tr ' ' '\n' <text.txt | mr-master >"$2" ;;
+	log.sorted) need log.tsv && mr-master -i log.tsv -o "$2" -k1,1 -k2,2n -R 4 --partitioner range && rm "$2/_SUCCESS" ;;
 	log-gzip) compress_log "$2" gzip gz ;;
 	log-zstd) compress_log "$2" zstd zst ;;
 	small.tsv) generate log "$(scaled $((50 * megabyte)))" >"$2" ;;

@@ -56,7 +56,7 @@ END {
 		name = names[i]
 		printf "  %-14s %10s %10s %10s %8.0f MiB\n", name, duration(median(name)),
 		    duration(times[name, 1]), duration(times[name, runs[name]]), mebibytes[name]
-		if (i > 1 && (fastest == "" || median(name) < median(fastest)))
+		if (i > 1 && name != "floor" && (fastest == "" || median(name) < median(fastest)))
 			fastest = name
 	}
 	if (fastest == "")

@@ -4,7 +4,8 @@
 # shellcheck disable=SC2034 # run reads it
 WIDE=(urls long-keys equal-keys hot-key sorted reversed short-lines long-lines
 	key-n key-g key-h key-V key-f key-r keys field-20 few-groups many-groups few-distinct many-distinct
-	combiner join per-key map-only partitions bzip2 xz lz4 fastq python filter by-hand submit-sort)
+	combiner join per-key map-only partitions bzip2 xz lz4 fastq python filter by-hand submit-sort
+	cpus-sort cpus-words cpus-aggregate)
 
 # text_columns N
 text_columns() {
@@ -151,3 +152,16 @@ workload_submit-sort() {
 	workload_urls
 	commands[0]+=' --master "$MR_MASTER"'
 }
+
+# on_two_cpus INPUT OPTION...
+on_two_cpus() {
+	title "two CPUs beside one: $*"
+	need "$1"
+	contender two mr- "taskset -c 0,1 $(mr_command -i "$@")"
+	contender one mr- "taskset -c 0 $(mr_command -i "$@")"
+	goal faster 1.8
+}
+
+workload_cpus-sort() { on_two_cpus records.tsv; }
+workload_cpus-words() { on_two_cpus text.txt -m "$WORDS" -r 'uniq -c' -R 4; }
+workload_cpus-aggregate() { on_two_cpus log.tsv -a count,sum:4; }

@@ -71,6 +71,7 @@ workload_sort() {
 	peer_to_file duckdb "$(duck "$(sorted_records)" "$OUT")"
 	peer sort "$SORT records.tsv"
 	peer parallel+sort "$(parallel_sort records.tsv '' '')"
+	floor 'cp records.tsv "$OUT" && sync "$OUT"'
 	goal faster 3
 }
 
@@ -91,6 +92,8 @@ workload_wordcount() {
 	peer duckdb "$WORDS <text.txt | $(duck_sort) | uniq -c"
 	peer sort "$WORDS <text.txt | $SORT | uniq -c"
 	peer parallel+sort "$(parallel_sort text.txt "$WORDS" '') | uniq -c"
+	need words.sorted
+	floor 'uniq -c words.sorted >/dev/null'
 	goal faster 3
 }
 
@@ -111,6 +114,7 @@ workload_aggregate() {
 	peer_to_file duckdb "$(duck_totals "$(table log.tsv "$LOG_COLUMNS")")"
 	peer mawk "$AWK_TOTALS log.tsv | $SORT"
 	peer parallel+mawk "parallel --pipepart --block -1 -a log.tsv '$AWK_TOTALS' | $AWK_MERGE"
+	floor 'wc -l log.tsv >/dev/null'
 	goal faster 3
 }
 
@@ -123,6 +127,8 @@ workload_sessions() {
 	peer duckdb "$(duck "$query" /dev/stdout) | $reducer"
 	peer sort "$SORT $keys log.tsv | $reducer"
 	peer parallel+sort "$(parallel_sort log.tsv '' "$keys") | $reducer"
+	need log.sorted
+	floor "$(on_each_cpu "$reducer" 'log.sorted/*')"
 	goal faster 2.5
 }
 
@@ -136,6 +142,7 @@ compressed_aggregate() {
 	[[ -n ${2-} ]] || peer_to_file duckdb "$(duck_totals "$(table "$files/*" "$LOG_COLUMNS")")"
 	peer mawk "$1 -dc $files/* | $AWK_TOTALS | $SORT"
 	peer parallel+mawk "parallel -X '$1 -dc {} | $AWK_TOTALS' ::: $files/* | $AWK_MERGE"
+	floor "$(on_each_cpu "sh -c 'mr-split \"\$@\" | mr-map' -" "$files/*")"
 	goal faster 2
 }
 
@@ -156,6 +163,7 @@ workload_csv() {
 	ours -i log.csv --format csv --header drop -k user -a count,sum:bytes
 	peer_to_file duckdb \
 		"$(duck_totals "$(table log.csv "$LOG_COLUMNS" "$dialect")" 'header false')"
+	floor 'wc -l log.csv >/dev/null'
 	goal faster 2
 }
 
@@ -165,6 +173,7 @@ workload_small-files() {
 	ours -i small-files -m 'cut -f1' -r 'uniq -c'
 	peer duckdb "cat small-files/* | cut -f1 | $(duck_sort) | uniq -c"
 	peer sort "cat small-files/* | cut -f1 | $SORT | uniq -c"
+	floor "$(on_each_cpu 'cut -f1' 'small-files/*')"
 	goal faster 2
 }
 
