@@ -35,7 +35,7 @@ all: $(BINARIES) $(PLUGINS)
 
 $(BUILD)/obj/%.o: %.c Makefile
 	@mkdir -p $(@D)
-	$(CC) $(MR_CPPFLAGS) $(CPPFLAGS) $(MR_CFLAGS) $(CFLAGS) -MMD -MP -c -o $@ $<
+	$(CC) $(MR_CPPFLAGS) $(CPPFLAGS) $(MR_CFLAGS) $(CFLAGS) -MMD -MP -MT '$$(BUILD)/obj/$*.o' -c -o $@ $<
 
 $(BUILD)/obj/libcommon/job/page.o: $(wildcard page/page.*)
 

@@ -116,3 +116,14 @@ total() {
 	equal "$(mr-reduce -a count,sum:2,distinct:2 1.seg 1.seg)" $'a\t6\t14\t2\nb\t2\t4\t1'
 	equal "$(mr-merge -a last:2 1.seg | mr-cat)" $'a\t5\nb\t2'
 }
+
+@test "min and max are exact where doubles are not, and keep the first of equal numbers" {
+	printf 'k\t%s\n' 9007199254740993 9007199254740992 9007199254740994.5 9007199254740994.25 >in
+	printf 'l\t%s\n' 1.0 1 1e0 0.10000000000000001 0.1 1e-1 >>in
+	printf 'm\t%s\n' 5 1e400 -1e400 7 >>in
+	for options in '-s none' '--split-records 1'; do
+		# shellcheck disable=SC2086
+		equal "$(mr-master in $options -a min:2,max:2,last:2 | xargs)" \
+			'k 9007199254740992 9007199254740994.5 9007199254740994.25 l 0.1 1.0 1e-1 m -1e400 1e400 7'
+	done
+}

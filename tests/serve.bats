@@ -287,3 +287,43 @@ takeover() {
 	equal "$(mr-job wait "$waiting" | xargs)" 'x y shipped'
 	equal "$(mr-job list --json | json '[(j["name"], j["priority"]) for j in d]')" "[('finished', 'normal'), ('waiting', 'high')]"
 }
+
+@test "a job that only notifies holds no slot" {
+	serve -j 1
+	first=$(hold a 1 --notify "touch notifying; until [ -e notified ]; do sleep 0.02; done")
+	touch go-a
+	await test -e notifying
+	equal "$(mr-master --master socket -r 'wc -l' <in)" 100
+	fails 1 mr-job kill "$first"
+	contains "$stderr" 'is finishing'
+	touch notified
+	mr-job wait "$first"
+}
+
+@test "a job whose own master is told to stop goes on from where it was" {
+	serve -j 1
+	seq 3 >three
+	id=$(mr-job submit -i three -o out --split-records 1 -m "cd $PWD; $NOTE; [ \$MR_TASK != map-00001 ] || { $WAIT; }; cat")
+	await has_started map-00001.0
+	pkill -P "$master" -x mr-master
+	await has_started map-00001.1
+	touch go
+	mr-job wait "$id"
+	starts_are 1 map-00000
+}
+
+@test "a worker on the socket serves a master that listens on one address, and keeps its work through a restart" {
+	(umask 077 && head -c 32 /dev/urandom >key)
+	serve -j 0 --listen 127.0.0.2:0 --key key
+	mr-worker -j 1 -S 256M socket 2>worker.err 3>&- &
+	seq 3 >three
+	id=$(mr-job submit -i three -o out --split-records 1 -m "cd $PWD; $NOTE; [ \$MR_TASK != map-00001 ] || { $WAIT; }; cat")
+	await has_started map-00001.0
+	kill "$master"
+	wait "$master"
+	serve -j 1
+	await has_started map-00001.1
+	touch go
+	mr-job wait "$id"
+	starts_are 1 map-00000
+}

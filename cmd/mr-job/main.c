@@ -1,4 +1,5 @@
 /* mr-job - submit, watch and control a standing master's jobs, and look into kept ones. */
+#include <stdlib.h>
 #include <unistd.h>
 
 #include "job/program.h"
@@ -74,6 +75,26 @@ perform(struct request r, struct error *e)
 	return result;
 }
 
+/* The file is left as it is unless there is something to put in it. */
+static int
+save(struct request r, struct error *e)
+{
+	const char *path = r.name;
+	char *text = NULL;
+	size_t size = 0;
+	int result;
+
+	r.name = NULL;
+	if ((r.to = open_memstream(&text, &size)) == NULL)
+		return fail_errno(e, "%s", SHOW(path));
+	result = perform(r, e);
+	fclose(r.to);
+	if (result == 0)
+		result = write_file(path, (struct bytes){text, size}, e);
+	free(text);
+	return result;
+}
+
 static int
 run(struct options *o, struct error *e)
 {
@@ -91,12 +112,7 @@ run(struct options *o, struct error *e)
 	r.verb = v->name;
 	r.job = words[1];
 	r.name = count > 2 ? words[2] : NULL;
-	if (v->in_directory == show_report && r.name != NULL) {
-		if (freopen(r.name, "we", stdout) == NULL)
-			return fail_errno(e, "%s", SHOW(r.name));
-		r.name = NULL;
-	}
-	return perform(r, e);
+	return v->in_directory == show_report && r.name != NULL ? save(r, e) : perform(r, e);
 }
 
 int
@@ -111,13 +127,14 @@ main(int argc, char *argv[])
 	    "mr-job wait \"$(mr-job submit -i logs/ -o out -r 'uniq -c')\"",
 	    true,
 	    run};
-	static char submit_option[] = "--submit";
+	static char submit_option[] = "--submit", submit_name[] = "mr-job submit";
 	int first = 1;
 
 	/* --master and --key may come before the verb. */
 	while (first < argc && strncmp(argv[first], "--", 2) == 0)
 		first += strchr(argv[first], '=') != NULL ? 1 : 2;
 	if (first < argc && strcmp(argv[first], "submit") == 0) {
+		argv[0] = submit_name;
 		argv[first] = submit_option;
 		become_sibling("mr-master", argv);
 	}

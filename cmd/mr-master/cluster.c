@@ -125,7 +125,7 @@ cluster_brief(struct master *m, struct member *w)
 
 	w->site = launcher_welcome(&c->launcher, w->name);
 	link_say(w->link, "ssuuussss", "cluster", c->secret.text, (uint64_t)c->server.port,
-	         (uint64_t)(c->listening.text[0] == ':'), (uint64_t)place_may_resume(place),
+	         (uint64_t)(c->listening.text[0] == ':'), (uint64_t)place_stays(place, true),
 	         place->output != NULL ? place->output : "", c->manifest.text, probe,
 	         c->probe.text);
 	free(probe);

@@ -1,4 +1,6 @@
+#include <fcntl.h>
 #include <stdlib.h>
+#include <sys/socket.h>
 
 #include "base/machine.h"
 #include "base/memory.h"
@@ -111,7 +113,8 @@ on_pool(struct words *line, void *master)
 void
 lease_open(struct master *m)
 {
-	m->lease.link = link_new(m->base, (struct connection){POOL_FD}, MESSAGE_MOST, on_pool, m);
+	m->lease.link = link_new(m->base, (struct connection){fcntl(POOL_FD, F_DUPFD_CLOEXEC, 0)},
+	                         MESSAGE_MOST, on_pool, m);
 	master_tell(m, (struct sched_event){EVENT_LIMITED});
 }
 
@@ -189,8 +192,18 @@ lease_shun(struct master *m, const struct member *w)
 void
 lease_close(struct lease *l)
 {
+	const bool was_open = l->link != NULL;
+
 	link_free(l->link);
+	if (was_open)
+		lease_end();
 	free(l->holdings);
 	buffer_free(&l->progress);
 	*l = (struct lease){0};
+}
+
+void
+lease_end(void)
+{
+	shutdown(POOL_FD, SHUT_WR);
 }

@@ -29,3 +29,5 @@ void lease_settle(struct master *m);
 void lease_report(struct master *m);
 void lease_shun(struct master *m, const struct member *w);
 void lease_close(struct lease *l);
+/* Tell the pool that no more slots are needed, whether or not any were. */
+void lease_end(void);

@@ -185,7 +185,7 @@ add_directory(struct place *p, const char *scratch, struct error *e)
 	int added =
 	    workplace_add(&p->work, scratch, p->job,
 	                  p->resumed || p->options->tenant != NULL ? CLAIM_RESUMED : CLAIM_NEW,
-	                  p->options->keep || place_may_resume(p) ? kept_for : NULL, e);
+	                  p->options->keep || place_stays(p, true) ? kept_for : NULL, e);
 
 	if (added <= 0 || p->staging == NULL)
 		return MIN(added, 0);

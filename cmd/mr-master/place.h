@@ -24,18 +24,13 @@ struct place {
 /* Lock, clear what dead runs have left, and begin the journal. Close the place even on failure. */
 int place_open(struct place *p, const struct options *o, struct error *e) MUST_CHECK;
 int place_record(struct place *p, struct bytes lines, struct error *e) MUST_CHECK;
-/* A job that Slurm cuts short can be resumed, whether or not that was asked for. */
+/* Under Slurm or a standing master, a job that is cut short can be resumed unasked. */
 static inline bool
 place_stays(const struct place *p, bool cut_short)
 {
-	return p->options->resume || (cut_short && p->options->slurm && p->options->output != NULL);
-}
-
-/* Is its work to be kept if the master is killed? */
-static inline bool
-place_may_resume(const struct place *p)
-{
-	return place_stays(p, true) || p->options->tenant != NULL;
+	return p->options->resume ||
+	       (cut_short && (p->options->slurm || p->options->tenant != NULL) &&
+	        p->options->output != NULL);
 }
 
 /* The directory in which mr-job finds the job while it runs. */

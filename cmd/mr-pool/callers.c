@@ -29,7 +29,8 @@ lists(const char *users, const char *user)
 {
 	for (size_t size; *users != '\0'; users += size + (users[size] == ','))
 		if ((size = strcspn(users, ",")) > 0 &&
-		    (*users == '*' || bytes_equal((struct bytes){users, size}, bytes_of(user))))
+		    ((size == 1 && *users == '*') ||
+		     bytes_equal((struct bytes){users, size}, bytes_of(user))))
 			return true;
 	return false;
 }
@@ -88,6 +89,17 @@ submit(struct caller *c, struct words *line, struct error *e)
 }
 
 static void
+answer_kill(struct caller *c, bool was_running)
+{
+	c->awaited = NULL;
+	if (was_running)
+		link_say(c->link, "s", "done");
+	else
+		link_say(c->link, "sss", "error", fault_name(FAULT_DATA),
+		         "that attempt is not running; mr-job status lists them");
+}
+
+static void
 tell(struct caller *c, struct job *j)
 {
 	struct buffer line = {0};
@@ -111,8 +123,10 @@ callers_tell(struct job *j)
 {
 	for (struct caller *c = LIST_FIRST(&j->pool->callers), *next; c != NULL; c = next) {
 		next = LIST_NEXT(c, in_list);
-		if (c->awaited == j)
+		if (c->awaited == j && !c->is_killing)
 			tell(c, j);
+		else if (c->awaited == j && is_over(j))
+			answer_kill(c, false);
 	}
 }
 
@@ -147,6 +161,8 @@ kill_job(struct caller *c, struct words *line, struct error *e)
 		return j->state == JOB_KILLED ? 0
 		                              : fail(e, FAULT_DATA, "job %s has already %s", j->id,
 		                                     job_state_name(j->state));
+	if (j->is_finishing)
+		return fail(e, FAULT_DATA, "job %s has run its tasks, and is finishing", j->id);
 	if (*name == '\0') {
 		tenant_kill(j);
 		return 0;
@@ -170,14 +186,8 @@ callers_hear_kill(struct job *j, struct words *line)
 	struct caller *c;
 
 	LIST_FOREACH (c, &j->pool->callers, in_list)
-		if (c->awaited == j && c->is_killing && same_attempt(c->killed, id)) {
-			c->awaited = NULL;
-			if (was_running)
-				link_say(c->link, "s", "done");
-			else
-				link_say(c->link, "sss", "error", fault_name(FAULT_DATA),
-				         "that attempt is not running; mr-job status lists them");
-		}
+		if (c->awaited == j && c->is_killing && same_attempt(c->killed, id))
+			answer_kill(c, was_running);
 }
 
 static int

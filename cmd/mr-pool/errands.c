@@ -13,7 +13,7 @@
 #include "state.h"
 
 #define UPLOAD_PATIENCE 60.0
-enum { CLIENT_FD = 3, POOL_FD = 4 };
+enum { CLIENT_FD = 3, ARRIVAL_FD = 4 };
 
 /* In the child, sets up the channel. The parent is left without the caller. */
 static pid_t
@@ -21,8 +21,8 @@ start_errand(struct caller *c, const struct job *j, int to_pool, struct channel 
              struct error *e)
 {
 	struct connection connection = link_connection(c->link);
-	const pid_t pid =
-	    fork_as(j->user, (int[]){-1, -1, -1, connection.fd, to_pool}, POOL_FD + 1, SIGKILL, e);
+	const pid_t pid = fork_as(j->user, (int[]){-1, -1, -1, connection.fd, to_pool},
+	                          ARRIVAL_FD + 1, SIGKILL, e);
 
 	if (pid > 0)
 		caller_free(c);
@@ -57,7 +57,7 @@ receive_job(struct channel *client, const char *directory, struct error *e)
 	options_free(&o);
 	free(given);
 	/* With no answer, the client asks the next master. */
-	if (result == 0 && (write(POOL_FD, "\n", 1) != 1 || read(POOL_FD, &agreed, 1) != 1))
+	if (result == 0 && (write(ARRIVAL_FD, "\n", 1) != 1 || read(ARRIVAL_FD, &agreed, 1) != 1))
 		_exit(EXIT_FAILURE);
 	return result;
 }
@@ -183,7 +183,7 @@ errand_show(struct caller *c, const struct job *j, struct words *line, struct er
 	return pid < 0 ? -1 : 0;
 }
 
-/* Shorter names first, since a part's number may outgrow its zeros. */
+/* A part's number may outgrow its zeros. */
 static int
 by_number(const void *first, const void *second)
 {
@@ -218,8 +218,14 @@ send_result(struct channel *client, const struct job *j, const char *directory, 
 		return fail_errno(e, "%s", SHOW(directory));
 	if (send_files(client, "message", "." MESSAGES_NAME, e) < 0)
 		return -1;
+	if (j->state == JOB_SUCCEEDED &&
+	    send_files(client, "text", "." PRINTED_NAME "/part-*", e) < 0)
+		return -1;
 	if (j->state == JOB_SUCCEEDED)
-		return send_files(client, "text", "." PRINTED_NAME "/part-*", e);
+		return access(directory, F_OK) == 0
+		           ? 0
+		           : fail(e, FAULT_DATA,
+		                  "job %s left the history while its output was being sent", j->id);
 	return fail(e, j->fault, "job %s %s", j->id,
 	            j->state == JOB_KILLED ? "was killed" : "failed");
 }

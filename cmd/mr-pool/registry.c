@@ -105,8 +105,9 @@ write_job(const struct job *j, struct buffer *to)
 {
 	words_add(to, "ssssssssssuuuu+", "job", j->user, j->id, j->name,
 	          priority_name(j->tenant.priority), j->pool_name, j->queue, j->viewers,
-	          j->controllers, state_names[j->state], (uint64_t)j->is_doomed, j->submitted,
-	          j->started, j->ended);
+	          j->controllers, state_names[j->state],
+	          (uint64_t)j->is_doomed + 2 * (uint64_t)j->was_clustered, j->submitted, j->started,
+	          j->ended);
 	words_add(to, "s+", fault_name(j->fault));
 	progress_write(&j->progress, to);
 }
@@ -179,12 +180,14 @@ unlist(struct job *j)
 	--*(is_over(j) ? &p->history_count : &p->job_count);
 }
 
+/* The directory loses its name first, so that whoever reads it can tell that it was whole. */
 void
 job_forget(struct job *j)
 {
-	char *directory = job_directory(j);
+	char *directory = job_directory(j), *gone = format_string("%s" TEMPORARY_ENDING, directory);
 
-	tree_remove(directory);
+	tree_remove(rename(directory, gone) == 0 ? gone : directory);
+	free(gone);
 	free(directory);
 	unlist(j);
 	job_free(j);
@@ -218,6 +221,10 @@ job_end(struct job *j, enum job_state state)
 
 	move_to_history(j, state);
 	j->ended = (uint64_t)time(NULL);
+	for (struct phase_progress *at = j->progress.phases; at < j->progress.phases + PHASE_COUNT;
+	     at++)
+		*at = (struct phase_progress){at->tasks, at->finished, 0,
+		                              (double)at->finished / MAX(at->tasks, 1)};
 	if (job_record(j, true, &e) == 0)
 		callers_tell(j);
 	trim_history(p);
@@ -232,6 +239,7 @@ recall(const char *kind, struct words *line, void *pool)
 	struct job *j = strcmp(kind, "job") == 0 ? job_new(p, words_take(line), line) : NULL,
 	           *earlier;
 	enum job_state state;
+	uint64_t flags;
 
 	if (j == NULL)
 		return;
@@ -245,7 +253,9 @@ recall(const char *kind, struct words *line, void *pool)
 		j = earlier;
 	}
 	state = (enum job_state)words_take_choice(line, state_names, LENGTH(state_names));
-	j->is_doomed = words_take_number(line, 1);
+	flags = words_take_number(line, 3);
+	j->is_doomed = flags & 1;
+	j->was_clustered = flags & 2;
 	j->submitted = words_take_number(line, INT64_MAX);
 	j->started = words_take_number(line, INT64_MAX);
 	j->ended = words_take_number(line, INT64_MAX);

@@ -83,7 +83,8 @@ open_door(struct pool *p, const char *address, struct error *e)
 	uint16_t port;
 	int fd;
 
-	if (p->door_count == LENGTH(p->listeners) || (address_is_tcp(address) && p->tcp != NULL))
+	if (p->door_count == LENGTH(p->listeners) - 1 ||
+	    (address_is_tcp(address) && p->tcp != NULL))
 		return fail(e, FAULT_USAGE,
 		            "give --listen at most twice: for a socket's path, and for TCP");
 	while ((fd = (address_is_tcp(address) ? address_listen : listen_at_path)(address, e)) < 0 &&

@@ -16,7 +16,8 @@ struct stake {
 	struct node *node;
 	uint32_t slots;
 	unsigned false_starts; /* of its worker there */
-	bool is_open;          /* that worker has been asked for */
+	double opened;
+	bool is_open; /* that worker has been asked for */
 	bool is_shunned;
 };
 
@@ -38,6 +39,7 @@ struct job {
 	char *key; /* NULL until that listens for workers */
 	uint64_t port;
 	bool was_clustered, has_spoken;
+	bool is_finishing; /* its tasks are over, and it publishes or notifies */
 	uint32_t demand;
 	unsigned restarts;
 	double launched;
@@ -84,7 +86,7 @@ struct pool {
 	struct user_name user;
 	double began;
 
-	int listeners[3];
+	int listeners[3]; /* two of --listen, and the page's */
 	struct lobby *lobbies[3];
 	size_t door_count;
 	const char *tcp; /* the address, if it listens on one */

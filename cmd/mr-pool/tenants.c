@@ -13,6 +13,7 @@
 #include "state.h"
 
 enum { FALSE_STARTS_MOST = 3 };
+#define FALSE_START_SECONDS 30.0
 /* After a takeover: for workers to come back, and for the old master's jobs to let go. */
 #define RECOVERY_SECONDS 10.0
 
@@ -32,6 +33,13 @@ can_serve(const struct node *n, const struct job *j)
 	                           (strcmp(n->user, "root") == 0 || strcmp(n->user, j->user) == 0));
 }
 
+/* Where jobs listen; empty for every address. */
+static struct address
+job_host(const struct pool *p)
+{
+	return p->tcp != NULL ? address_host(p->tcp) : (struct address){"127.0.0.1"};
+}
+
 /* Have the job's worker started on a node, unless that has been asked for. */
 static struct stake *
 open_stake(struct job *j, struct node *n)
@@ -44,8 +52,9 @@ open_stake(struct job *j, struct node *n)
 		s = &j->stakes[j->stake_count - 1];
 	}
 	if (!s->is_open && n->link != NULL && s->false_starts < FALSE_STARTS_MOST)
-		link_say(n->link, "ssssuu", "open", j->id, j->user, j->key, j->port,
-		         (uint64_t)n->number);
+		link_say(n->link, "ssssuus", "open", j->id, j->user, j->key, j->port,
+		         (uint64_t)n->number, job_host(j->pool).text);
+	s->opened = s->is_open ? s->opened : machine_time();
 	s->is_open = true;
 	return s;
 }
@@ -57,6 +66,17 @@ take_back(struct job *j, struct stake *s, uint32_t slots)
 	s->node->taken -= slots;
 	sharing_release(&j->tenant, slots);
 	pool_review(j->pool);
+}
+
+static void
+drop_stakes(struct job *j)
+{
+	for (struct stake *s = j->stakes; s < j->stakes + j->stake_count; s++) {
+		take_back(j, s, s->slots);
+		if (s->node->link != NULL)
+			link_say(s->node->link, "ss", "close", j->id);
+	}
+	j->stake_count = 0;
 }
 
 static void
@@ -159,13 +179,16 @@ on_tenant(struct words *line, void *job)
 	} else if (strcmp(verb, "need") == 0) {
 		open_on_host(j, words_take(line));
 	} else if (line == NULL) {
-		j->has_spoken = true;
+		j->has_spoken = j->is_finishing = true;
+
 		j->demand = 0;
+		drop_stakes(j);
+		pool_review(j->pool);
 	}
 }
 
 static void
-add_arguments(const struct job *j, struct strings *argv)
+add_arguments(struct job *j, struct strings *argv)
 {
 	const struct pool *p = j->pool;
 	const struct options *o = p->options;
@@ -187,10 +210,9 @@ add_arguments(const struct job *j, struct strings *argv)
 	if (o->racks != NULL)
 		add_option(argv, "--racks", o->racks);
 	/* With nobody else to work for it, a job needs no TLS and no server. */
-	if (p->tcp != NULL || has_workers || own_slots == 0 || j->was_clustered)
-		add_option(
-		    argv, "--listen",
-		    address_join(p->tcp != NULL ? address_host(p->tcp).text : "127.0.0.1", 0).text);
+	j->was_clustered |= p->tcp != NULL || has_workers || own_slots == 0;
+	if (j->was_clustered)
+		add_option(argv, "--listen", address_join(job_host(p).text, 0).text);
 	free(directory);
 }
 
@@ -256,7 +278,7 @@ tenants_review(struct pool *p)
 		if (j->state == JOB_QUEUED && j->due <= now &&
 		    (j->tenant.target > 0 || j->is_doomed))
 			start(j);
-		if (j->state == JOB_RUNNING && j->is_recovered &&
+		if (j->state == JOB_RUNNING && j->is_recovered && !j->is_finishing &&
 		    now < j->launched + RECOVERY_SECONDS)
 			open_on_host(j, NULL);
 		if (j->state == JOB_RUNNING && j->has_spoken)
@@ -265,17 +287,6 @@ tenants_review(struct pool *p)
 	}
 	TAILQ_FOREACH (j, &p->jobs, in_list)
 		give(j, 0);
-}
-
-static void
-drop_stakes(struct job *j)
-{
-	for (struct stake *s = j->stakes; s < j->stakes + j->stake_count; s++) {
-		take_back(j, s, s->slots);
-		if (s->node->link != NULL)
-			link_say(s->node->link, "ss", "close", j->id);
-	}
-	j->stake_count = 0;
 }
 
 /* A master that was killed, or that met its predecessor's lock, goes on in a new process. */
@@ -287,14 +298,14 @@ tenant_reaped(struct job *j, int status)
 
 	link_drain(j->link);
 	link_free(j->link);
-	j->was_clustered = j->key != NULL;
+
 	free(j->key);
 	drop_stakes(j);
 	j->link = NULL;
 	j->key = NULL;
 	j->pid = 0;
 	j->limit = 0;
-	j->has_spoken = false;
+	j->has_spoken = j->is_finishing = false;
 	if (WIFSIGNALED(status)
 	        ? ++j->restarts <= FALSE_STARTS_MOST
 	        : was_busy && j->is_recovered && now < j->pool->began + RECOVERY_SECONDS) {
@@ -329,7 +340,9 @@ tenant_lost_worker(struct job *j, struct node *n, const char *cause)
 	if (s == NULL)
 		return;
 	s->is_open = false;
-	if (++s->false_starts < FALSE_STARTS_MOST) {
+	s->false_starts =
+	    machine_time() < s->opened + FALSE_START_SECONDS ? s->false_starts + 1 : 0;
+	if (s->false_starts < FALSE_STARTS_MOST) {
 		open_stake(j, n);
 		return;
 	}

@@ -4,7 +4,7 @@
 #include "job/options.h"
 #include "net/channel.h"
 
-/* Answer requests until the client closes. *idle_sinceis 0 while one is in hand. */
+/* Answer requests until the client closes. *idle_since is 0 while one is in hand. */
 int converse(const struct options *o, struct channel *c, _Atomic double *idle_since,
              struct error *e) MUST_CHECK;
 /* Takes the listening socket, and returns when a signal comes. */

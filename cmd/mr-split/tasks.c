@@ -18,11 +18,14 @@ enum { PIECES_MOST = 2048 };
 static uint64_t
 share_of(uint64_t total)
 {
-	uint64_t share = LEAST_SHARE;
+	uint64_t share = LEAST_SHARE, count;
 
 	while (share < USUAL_CAP && share * share < total * LEAST_SHARE)
 		share += share / 8;
-	return share;
+	/* Equal tasks in fours leave no CPU idle at the end on most machines, yet do not depend on
+	 * theirs. */
+	count = (total / share + 2) / 4 * 4;
+	return count > 0 && share < USUAL_CAP ? total / count + 1 : share;
 }
 
 struct tasks

@@ -52,7 +52,8 @@ agency_join(struct worker *w, struct words *line, struct error *e)
 }
 
 static void
-add_arguments(const struct worker *w, uint64_t port, uint64_t node, struct strings *argv)
+add_arguments(const struct worker *w, const char *host, uint64_t port, uint64_t node,
+              struct strings *argv)
 {
 	const struct options *o = w->own;
 
@@ -70,7 +71,11 @@ add_arguments(const struct worker *w, uint64_t port, uint64_t node, struct strin
 		add_option(argv, "-T", real != NULL ? real : o->scratch.items[i]);
 		free(real);
 	}
-	strings_add(argv, address_join(w->dialled != NULL ? w->dialled : "127.0.0.1", port).text);
+	strings_add(argv, address_join(w->dialled != NULL ? w->dialled
+	                               : *host != '\0'    ? host
+	                                                  : "127.0.0.1",
+	                               port)
+	                      .text);
 }
 
 /* It gets the job's key, and never the cluster's. */
@@ -80,6 +85,7 @@ agency_open(struct worker *w, struct words *line, struct error *e)
 	const char *job = words_take(line), *user = words_take(line), *key = words_take(line);
 	const uint64_t port = words_take_number(line, UINT16_MAX),
 	               node = words_take_number(line, UINT32_MAX);
+	const char *host = words_take(line);
 	struct agent *a;
 	struct strings argv = {0};
 	int key_fd, said;
@@ -87,7 +93,7 @@ agency_open(struct worker *w, struct words *line, struct error *e)
 
 	if ((line->bad |= !w->is_agency))
 		return 0;
-	add_arguments(w, port, node, &argv);
+	add_arguments(w, host, port, node, &argv);
 	key_fd = open_memory(bytes_of(key), e);
 	if ((said = open_memory(bytes_of(""), e)) >= 0 && key_fd >= 0 &&
 	    (pid = fork_as(user, (int[]){key_fd, said, said}, 3, SIGTERM, e)) == 0)

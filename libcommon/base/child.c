@@ -96,6 +96,7 @@ child_start_tied(char *const argv[], struct streams streams, const struct string
 		sigemptyset(&none);
 		sigprocmask(SIG_SETMASK, &none, NULL);
 		signal(SIGPIPE, SIG_DFL);
+		signal(SIGXFSZ, SIG_DFL);
 		for (int target = 0; target < 3; target++)
 			if (fds[target] >= 0)
 				dup2(fds[target], target);
@@ -135,11 +136,11 @@ child_has_ended(pid_t pid)
 void
 child_await(pid_t pid, double deadline)
 {
+	const double left = deadline - machine_time();
 	int fd = pid > 0 ? (int)syscall(SYS_pidfd_open, pid, 0) : -1;
 
 	if (fd >= 0)
-		poll(&(struct pollfd){fd, POLLIN}, 1,
-		     (int)MAX((deadline - machine_time()) * 1000, 0));
+		poll(&(struct pollfd){fd, POLLIN}, 1, (int)MAX(left * 1000, 0));
 	close_fd(&fd);
 }
 

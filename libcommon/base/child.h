@@ -19,7 +19,8 @@ struct streams {
  */
 pid_t child_start(char *const argv[], struct streams streams, const struct strings *settings,
                   struct error *e) MUST_CHECK;
-/* The same for a program that is not ours, which gets that signal if we die first. */
+/* The same for a program that is not ours, which gets that signal if we die first. It starts in our
+ * directory. */
 pid_t child_start_tied(char *const argv[], struct streams streams, const struct strings *settings,
                        int signal_number, struct error *e) MUST_CHECK;
 /* The wait status of a child, once it has ended. */
@@ -58,8 +59,9 @@ void end_children(bool (*spared)(pid_t pid, void *context), void *context);
 bool process_is_busy(pid_t pid);
 
 /*
- * Block SIGCHLD and the signals that ask a program to stop, and return a descriptor from which
- * next_signal reads them. One that our caller ignores, as nohup does, stays ignored.
+ * Block SIGCHLD, SIGCONT, SIGALRM, SIGUSR1 and those that ask a program to stop, and return a
+ * descriptor from which next_signal reads them. One that our caller ignores, as nohup does, stays
+ * ignored.
  */
 int catch_signals(struct error *e) MUST_CHECK;
 /* The next signal that has come, or 0. */

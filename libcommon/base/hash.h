@@ -4,7 +4,7 @@
 #include "base/bytes.h"
 
 uint64_t hash_bytes(struct bytes data, uint64_t seed);
-/* Fold a number into a running hash. */
+/* Fold a number into a seed. */
 uint64_t hash_number(uint64_t n, uint64_t seed);
 
 /* The hash of bytes that come in parts, however those are cut. Release it with free. */

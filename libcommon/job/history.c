@@ -145,11 +145,12 @@ history_load(struct history *h, const char *directory, const char *standing, str
 	             ? -1
 	             : summary_load(&h->summary, journal, e);
 	if (result < 0 ? e->number == ENOENT || e->number == ENOTDIR : h->run_count == 0)
-		result = standing != NULL ? 0
-		                          : fail(e, FAULT_DATA,
-		                                 "%s: not a job's directory, which mr-master "
-		                                 "--keep prints; for an id, give --master",
-		                                 SHOW(directory));
+		result = standing != NULL
+		             ? 0
+		             : fail(e, FAULT_DATA,
+		                    "%s: not a job's directory, which mr-master --keep prints; an "
+		                    "id needs --master, and cannot be rerun",
+		                    SHOW(directory));
 	if (standing != NULL)
 		replace(&h->state, standing);
 	pair_up(h);

@@ -411,7 +411,7 @@ const struct option_spec option_table[] = {
 	{"notify", 0, "CMD", set_text, AT(notify), MASTER, 0, CHANGES_NOTHING,
 	 "run CMD when the job ends"},
 	{"counters", 0, "FILE", set_text, AT(counters), MASTER, 0, CHANGES_NOTHING,
-	 "write the counters to FILE if the job succeeds"},
+	 "write the counters to FILE when all tasks have finished"},
 	{"keep", 0, NULL, set_flag, AT(keep), MASTER, 0, CHANGES_NOTHING,
 	 "keep the job's directory, for mr-job"},
 	{"debug-script", 0, "CMD", set_text, AT(debug_script), MASTER, 0, CHANGES_NOTHING,

@@ -258,10 +258,9 @@ claim_inputs(struct options *o, struct error *e)
 		if (o->mappers.count <= 1)
 			input->mapper = 0;
 		else if (input->mapper >= o->mappers.count)
-			return fail(
-			    e, FAULT_USAGE,
-			    "no mapper claims %s: with several -m, each maps the -i before it",
-			    SHOW(input->path));
+			return fail(e, FAULT_USAGE,
+			            "no mapper claims %s: with several -m, put -i PATH before each",
+			            SHOW(input->path));
 		claimed += input->mapper == claimed;
 	}
 	if (o->mappers.count > 1 && claimed < o->mappers.count)
@@ -307,8 +306,8 @@ finish_format(struct options *o, enum taker program, struct error *e)
 		            "mapper that makes a line of each, or -R 0");
 	if (order_has_names(&o->order) && (!f->read_by_us || f->header == HEADER_NONE))
 		return fail(e, FAULT_USAGE,
-		            "-k and -a take field numbers, as in -k2,2n; they take a column's name "
-		            "only with --header, to sort with no mapper");
+		            "-k and -a take field numbers, as in -k2,2n; for a column's name, add "
+		            "--header drop, and have no mapper");
 	return f->encoding != NULL ? check_encoding(f->encoding, e) : 0;
 }
 

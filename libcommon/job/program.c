@@ -47,7 +47,8 @@ print_help(const struct program *p, bool in_full)
 	printf("usage: %s %s\n%s\n\n  %s\n\n", program_invocation_short_name, p->usage, p->summary,
 	       p->example);
 	options_print_help(p->id, in_full ? SIZE_MAX : room);
-	printf("\nMore: man %s, and man 7 mr\n", program_invocation_short_name);
+	printf("\nMore: man %.*s, and man 7 mr\n", (int)strcspn(program_invocation_short_name, " "),
+	       program_invocation_short_name);
 }
 
 static int

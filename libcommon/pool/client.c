@@ -1,5 +1,6 @@
 #include "pool/client.h"
 
+#include <err.h>
 #include <stdlib.h>
 #include <unistd.h>
 
@@ -146,8 +147,12 @@ or_empty(const char *text)
 	return text != NULL ? text : "";
 }
 
+struct job_id {
+	char text[JOB_ID_SIZE + 1];
+};
+
 /* The client names the job, so that to submit it again after a hang-up makes no second one. */
-int
+static int
 client_submit(struct client *c, const struct options *o, bool waits, struct job_id *id,
               struct error *e)
 {
@@ -200,7 +205,7 @@ client_wait(struct client *c, const struct options *o, const char *id, struct er
 	return result;
 }
 
-int
+static int
 client_save(struct client *c, const char *verb, const char *id, const char *path, struct error *e)
 {
 	FILE *to = fopen(path, "we");
@@ -211,4 +216,28 @@ client_save(struct client *c, const char *verb, const char *id, const char *path
 	result = client_ask(c, (struct answer_taker){to}, e, "sssss", "show", id, verb, "", "");
 	return fclose(to) == EOF && result == 0 ? fail_errno(e, "%s: cannot write", SHOW(path))
 	                                        : result;
+}
+
+int
+client_run_job(const struct options *o, struct error *e)
+{
+	struct client client;
+	struct job_id id;
+	struct error unsaved;
+	int result =
+	    client_open(&client, o, e) < 0 ? -1 : client_submit(&client, o, !o->submit, &id, e);
+
+	if (result == 0 && o->submit) {
+		puts(id.text);
+	} else if (result == 0) {
+		if (o->verbose)
+			warnx("submitted as job %s", id.text);
+		if ((result = client_wait(&client, o, id.text, e)) == 0 && o->counters != NULL)
+			result = client_save(&client, "totals", id.text, o->counters, e);
+		if (o->report != NULL &&
+		    client_save(&client, "report", id.text, o->report, &unsaved) < 0)
+			warnx("warning: --report: %s", unsaved.text);
+	}
+	client_close(&client);
+	return result;
 }

@@ -35,16 +35,8 @@ struct answer_taker {
 int client_ask(struct client *c, struct answer_taker taker, struct error *e, const char *shape, ...)
     MUST_CHECK;
 
-struct job_id {
-	char text[JOB_ID_SIZE + 1];
-};
-
-/* Returns once the master cannot lose the job. */
-int client_submit(struct client *c, const struct options *o, bool waits, struct job_id *id,
-                  struct error *e) MUST_CHECK;
 /* Show its progress, pass on what it prints, and fail as it does. */
 int client_wait(struct client *c, const struct options *o, const char *id, struct error *e)
     MUST_CHECK;
-/* Write what one of mr-job's verbs prints of a job to a file. */
-int client_save(struct client *c, const char *verb, const char *id, const char *path,
-                struct error *e) MUST_CHECK;
+/* Submit a job. Then print its id, once the master cannot lose it, or else wait for it. */
+int client_run_job(const struct options *o, struct error *e) MUST_CHECK;

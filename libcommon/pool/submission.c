@@ -77,14 +77,13 @@ static bool
 travels(const char *name, bool waits)
 {
 	static const char *const stay[] = {
-	    "master",    "key-file",     "slots",        "memory",     "scratch",
-	    "map-slots", "reduce-slots", "shuffle-port", "cache-size", "racks",
-	    "keep",      "http",         "json",         "counters",   "report"};
+	    "master",       "key-file",   "slots", "memory", "scratch", "map-slots", "reduce-slots",
+	    "shuffle-port", "cache-size", "racks", "keep",   "http",    "json"};
 
-	return find_choice(name, stay, LENGTH(stay) - (waits ? 0 : 2)) ==
-	       LENGTH(stay) - (waits ? 0 : 2);
+	if (strcmp(name, "counters") == 0 || strcmp(name, "report") == 0)
+		return !waits;
+	return find_choice(name, stay, LENGTH(stay)) == LENGTH(stay);
 }
-
 int
 submission_make(const struct options *o, bool waits, const char *directory, struct error *e)
 {

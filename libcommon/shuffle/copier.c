@@ -125,8 +125,10 @@ keep_sample(struct fetch *f, const struct errand *errand, struct segment *copy)
 	struct order order;
 	struct error e;
 
-	if (segment_inspect(copy, ALL_PARTITIONS, &order, &f->runs->sample, &e) < 0)
+	if (segment_inspect(copy, ALL_PARTITIONS, &order, &f->runs->sample, &e) < 0) {
 		fetch_fail(f, &e);
+		return;
+	}
 	f->runs->order = order;
 	fetch_set_state(f, errand->position, OUTPUT_SAMPLED);
 }

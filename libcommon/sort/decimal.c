@@ -1,5 +1,6 @@
 #include "sort/decimal.h"
 
+#include <float.h>
 #include <inttypes.h>
 
 enum { LIMB_DIGITS = 18, LIMBS = 8, MEAN_EXTRA_DIGITS = 12 };
@@ -74,6 +75,15 @@ addend_parse_any(struct bytes text, bool is_sum, struct addend *a)
 		return ADDEND_TOO_LONG;
 	a->scale = (uint32_t)MAX(scale, 0);
 	return ADDEND_GOOD;
+}
+
+/* The quotient is rounded correctly only if both its terms are exact. */
+double
+addend_nearest_fraction(const struct addend *a)
+{
+	return imaxabs(a->mantissa) >> DBL_MANT_DIG == 0
+	           ? (double)a->mantissa / (double)powers[a->scale]
+	           : NAN;
 }
 
 static void
@@ -214,6 +224,10 @@ print_mean(const struct numeral *total, uint64_t count, struct buffer *to)
 	/* Long division, after a zero that rounding may carry into. */
 	buffer_add_byte(to, '0');
 	for (size_t i = 0; i < digits + MEAN_EXTRA_DIGITS; i++) {
+		if (i >= digits && remainder == 0) {
+			scale -= digits + MEAN_EXTRA_DIGITS - i;
+			break;
+		}
 		remainder = 10 * remainder + (i < digits ? numeral_digit(total, i) : 0);
 		buffer_add_byte(to, (char)('0' + remainder / count));
 		remainder %= count;

@@ -1,6 +1,8 @@
 /* decimal.h - exact sums of decimal numbers. */
 #pragma once
 
+#include <math.h>
+
 #include "key/numeral.h"
 
 /* A number that is added may have this many digits on each side of the point. */
@@ -25,7 +27,8 @@ struct sum {
 
 enum addend_status { ADDEND_GOOD, ADDEND_NOT_A_NUMBER, ADDEND_TOO_LONG };
 
-/* The general cases of the two functions below. */
+/* The general cases of the functions below. */
+double addend_nearest_fraction(const struct addend *a);
 enum addend_status addend_parse_any(struct bytes text, bool is_sum, struct addend *a);
 void sum_add_any(struct sum *s, const struct addend *a, struct buffer *heap);
 
@@ -47,6 +50,14 @@ addend_parse(struct bytes text, bool is_sum, struct addend *a)
 	a->scale = 0;
 	a->small = true;
 	return ADDEND_GOOD;
+}
+
+/* Rounding keeps numbers in order, though it may make two equal. NaN if it cannot be had cheaply.
+ */
+static inline double
+addend_nearest(const struct addend *a)
+{
+	return !a->small ? NAN : a->scale == 0 ? (double)a->mantissa : addend_nearest_fraction(a);
 }
 
 static inline void

@@ -45,59 +45,22 @@ values_from_totals(const struct order *o, struct bytes body, struct bytes *label
 	return 0;
 }
 
-static struct bytes
-cell_text(const union cell *cell, const struct buffer *heap)
+int
+compare_numbers(struct bytes a, struct bytes b, struct buffer *scratch)
 {
-	return (struct bytes){heap->data + cell->text.at, cell->text.size};
-}
+	struct numeral n;
+	size_t size;
 
-static void
-set_text(union cell *cell, struct bytes text, struct buffer *heap)
-{
-	if (cell->text.at != 0 && text.size <= cell->text.size) {
-		memcpy(heap->data + cell->text.at, text.data, text.size);
-	} else {
-		cell->text.at = (uint32_t)heap->size;
-		buffer_add(heap, text);
-	}
-	cell->text.size = (uint32_t)text.size;
-}
-
-/* Keep the lower number, or with a sign of -1 the higher. Of equal ones the first stays. */
-static void
-keep_extreme(union cell *cell, const struct value *value, int sign, struct buffer *heap,
-             struct buffer *scratch)
-{
-	uint64_t prefix;
-	int order;
-
+	if (bytes_equal(a, b))
+		return 0;
 	scratch->size = 0;
-	numeral_encode(&value->addend.numeral, scratch);
-	prefix = key_prefix(buffer_bytes(scratch));
-	order = (prefix > cell->text.prefix) - (prefix < cell->text.prefix);
-	if (order == 0 && !prefix_is_whole_key(prefix)) {
-		size_t size = scratch->size;
-		struct numeral held;
-
-		numeral_parse(cell_text(cell, heap), &held);
-		numeral_encode(&held, scratch);
-		order = key_compare((struct bytes){scratch->data, size},
-		                    bytes_after(buffer_bytes(scratch), size));
-	}
-	if (cell->text.at == 0 || sign * order < 0) {
-		cell->text.prefix = prefix;
-		set_text(cell, value->text, heap);
-	}
-}
-
-void
-fold_text(enum aggregate_kind kind, union cell *cell, const struct value *value,
-          struct buffer *heap, struct buffer *scratch)
-{
-	if (kind == AGGREGATE_MIN || kind == AGGREGATE_MAX)
-		keep_extreme(cell, value, kind == AGGREGATE_MIN ? 1 : -1, heap, scratch);
-	else if (kind == AGGREGATE_LAST || cell->text.at == 0)
-		set_text(cell, value->text, heap);
+	numeral_parse(a, &n);
+	numeral_encode(&n, scratch);
+	size = scratch->size;
+	numeral_parse(b, &n);
+	numeral_encode(&n, scratch);
+	return key_compare((struct bytes){scratch->data, size},
+	                   bytes_after(buffer_bytes(scratch), size));
 }
 
 void

@@ -16,7 +16,7 @@
 union cell {
 	struct sum sum;
 	struct {
-		uint64_t prefix;   /* for min and max: of the number's encoding */
+		double nearest;    /* for min and max: see addend_nearest */
 		uint32_t at, size; /* in the heap */
 	} text;
 };
@@ -39,6 +39,12 @@ aggregate_has_cell(enum aggregate_kind kind)
 }
 
 static inline bool
+aggregate_compares(enum aggregate_kind kind)
+{
+	return kind == AGGREGATE_MIN || kind == AGGREGATE_MAX;
+}
+
+static inline bool
 aggregate_sums(enum aggregate_kind kind)
 {
 	return kind == AGGREGATE_SUM || kind == AGGREGATE_MEAN;
@@ -47,38 +53,82 @@ aggregate_sums(enum aggregate_kind kind)
 size_t totals_cell_count(const struct order *o);
 int fail_value(const struct aggregate *a, struct bytes text, enum addend_status status,
                struct error *e);
-void fold_text(enum aggregate_kind kind, union cell *cell, const struct value *value,
-               struct buffer *heap, struct buffer *scratch);
+/* Both are numbers. */
+int compare_numbers(struct bytes a, struct bytes b, struct buffer *scratch);
+
+static inline struct bytes
+cell_text(const union cell *cell, const struct buffer *heap)
+{
+	return (struct bytes){heap->data + cell->text.at, cell->text.size};
+}
+
+/* Texts take whole words, so that one of about the same size fits where the last one was. */
+static inline size_t
+text_room(size_t size)
+{
+	return (size | (sizeof(uint64_t) - 1)) + 1;
+}
+
+static inline void
+set_text(union cell *cell, struct bytes padded, struct buffer *heap)
+{
+	if (cell->text.at == 0 || text_room(padded.size) > text_room(cell->text.size)) {
+		cell->text.at = (uint32_t)heap->size;
+		buffer_extend_to(heap, buffer_reserve(heap, text_room(padded.size)) +
+		                           text_room(padded.size));
+	}
+	for (size_t done = 0; done < padded.size; done += sizeof(uint64_t))
+		memcpy(heap->data + cell->text.at + done, padded.data + done, sizeof(uint64_t));
+	cell->text.size = (uint32_t)padded.size;
+}
+
+/* Keep the lower number, or with a sign of -1 the higher. Of equal ones the first stays. */
+static inline void
+keep_extreme(union cell *cell, const struct value *value, int sign, struct buffer *heap,
+             struct buffer *scratch)
+{
+	const double nearest = sign * addend_nearest(&value->addend);
+
+	if (cell->text.at != 0 && !(nearest < cell->text.nearest) &&
+	    (nearest > cell->text.nearest ||
+	     sign * compare_numbers(value->text, cell_text(cell, heap), scratch) >= 0))
+		return;
+	cell->text.nearest = nearest;
+	set_text(cell, value->text, heap);
+}
 
 /* Check a value's text, and add to *heap_most what folding it in can take. */
 static inline int
 parse_value(const struct aggregate *a, bool is_sum, struct value *value, size_t *heap_most,
             struct error *e)
 {
-	enum addend_status status = ADDEND_GOOD;
+	const bool sums = aggregate_sums(a->kind);
+	const enum addend_status status = sums || aggregate_compares(a->kind)
+	                                      ? addend_parse(value->text, is_sum, &value->addend)
+	                                      : ADDEND_GOOD;
 
-	if (aggregate_sums(a->kind))
-		status = addend_parse(value->text, is_sum, &value->addend);
-	else if ((a->kind == AGGREGATE_MIN || a->kind == AGGREGATE_MAX) &&
-	         !numeral_parse(value->text, &value->addend.numeral))
-		status = ADDEND_NOT_A_NUMBER;
-	*heap_most += aggregate_sums(a->kind) ? SUM_HEAP_MOST : value->text.size;
-	return status == ADDEND_GOOD ? 0 : fail_value(a, value->text, status, e);
+	*heap_most += sums ? SUM_HEAP_MOST : text_room(value->text.size);
+	return status == ADDEND_GOOD || (status == ADDEND_TOO_LONG && !sums)
+	           ? 0
+	           : fail_value(a, value->text, status, e);
 }
-
 /* A missing field, or a non-number where one is needed, is a FAULT_DATA. The caller adds the place.
  */
 static inline int MUST_CHECK
 values_from_line(const struct order *o, struct bytes line, struct values *v, struct error *e)
 {
+	struct bytes text = {0};
+	uint32_t found = 0;
+
 	v->heap_most = 0;
 	for (uint32_t i = 0; i < o->aggregate_count; i++) {
 		const struct aggregate *a = &o->aggregates[i];
 
 		if (a->kind == AGGREGATE_COUNT)
 			continue;
-		if (!find_field(o, line, a->field, &v->of[i].text))
+		if (a->field != found && !find_field(o, line, found = a->field, &text))
 			return fail_missing_field(o, line, a->field, e);
+		v->of[i].text = text;
 		if (parse_value(a, false, &v->of[i], &v->heap_most, e) < 0)
 			return -1;
 	}
@@ -98,8 +148,13 @@ totals_fold(const struct order *o, union cell *cells, const struct values *v, st
 
 		if (aggregate_sums(kind))
 			sum_add(&cells++->sum, &v->of[i].addend, heap);
-		else if (aggregate_has_cell(kind))
-			fold_text(kind, cells++, &v->of[i], heap, scratch);
+		else if (aggregate_compares(kind))
+			keep_extreme(cells++, &v->of[i], kind == AGGREGATE_MIN ? 1 : -1, heap,
+			             scratch);
+		else if (kind == AGGREGATE_LAST || (kind == AGGREGATE_FIRST && cells->text.at == 0))
+			set_text(cells++, v->of[i].text, heap);
+		else
+			cells += kind == AGGREGATE_FIRST;
 	}
 }
 

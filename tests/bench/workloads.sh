@@ -140,8 +140,8 @@ compressed_aggregate() {
 	need "$files"
 	ours -i "$files" -a count,sum:4
 	[[ -n ${2-} ]] || peer_to_file duckdb "$(duck_totals "$(table "$files/*" "$LOG_COLUMNS")")"
-	peer mawk "$1 -dc $files/* | $AWK_TOTALS | $SORT"
-	peer parallel+mawk "parallel -X '$1 -dc {} | $AWK_TOTALS' ::: $files/* | $AWK_MERGE"
+	peer mawk "cat $files/* | $1 -dc | $AWK_TOTALS | $SORT"
+	peer parallel+mawk "parallel -X 'cat {} | $1 -dc | $AWK_TOTALS' ::: $files/* | $AWK_MERGE"
 	floor "$(on_each_cpu "sh -c 'mr-split \"\$@\" | mr-map' -" "$files/*")"
 	goal faster 2
 }
