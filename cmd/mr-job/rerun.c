@@ -5,6 +5,7 @@
 
 #include "base/memory.h"
 #include "base/shell.h"
+#include "base/signals.h"
 #include "base/tree.h"
 #include "job/attempt.h"
 #include "job/shipping.h"

@@ -34,7 +34,7 @@ is_allowed(const struct server *s, struct evhttp_request *http, const struct evk
 	    evhttp_find_header(evhttp_request_get_input_headers(http), "Authorization");
 
 	return is_token(s, evhttp_find_header(query, "token")) ||
-	       (header != NULL && strncmp(header, bearer, strlen(bearer)) == 0 &&
+	       (header != NULL && starts_with(header, bearer) &&
 	        is_token(s, header + strlen(bearer)));
 }
 

@@ -5,6 +5,7 @@
 
 #include "base/child.h"
 #include "base/machine.h"
+#include "base/signals.h"
 #include "epilogue.h"
 #include "job/shipping.h"
 #include "lease.h"

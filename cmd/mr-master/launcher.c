@@ -149,8 +149,7 @@ asks_for_cpus(const struct strings *words)
 	                                     "--mincpus"};
 
 	for (size_t i = 0; i < words->count * LENGTH(starts); i++)
-		if (bytes_start_with(bytes_of(words->items[i / LENGTH(starts)]),
-		                     bytes_of(starts[i % LENGTH(starts)])))
+		if (starts_with(words->items[i / LENGTH(starts)], starts[i % LENGTH(starts)]))
 			return true;
 	return false;
 }

@@ -4,6 +4,7 @@
 
 #include "base/machine.h"
 #include "base/memory.h"
+#include "base/signals.h"
 #include "state.h"
 
 static struct holding *

@@ -1,6 +1,7 @@
 /* mr-master - run a whole job: split, map, sort, merge and reduce, through faults. */
 #include "advice.h"
 #include "base/child.h"
+#include "base/signals.h"
 #include "dry_run.h"
 #include "job.h"
 #include "job/program.h"

@@ -1,6 +1,7 @@
 #include "master.h"
 
 #include "base/memory.h"
+#include "base/signals.h"
 #include "job/page.h"
 #include "shares.h"
 #include "state.h"

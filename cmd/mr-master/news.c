@@ -67,7 +67,7 @@ find_lost_maps(struct master *m, const struct outcome *reducer)
 		p = ledger_committed_paths(m->ledger, map);
 		name = show(bytes_of(p.output));
 		paths_free(&p);
-		if ((bytes_start_with(bytes_of(reducer->cause), bytes_of(name.text)) &&
+		if ((starts_with(reducer->cause, name.text) &&
 		     reducer->cause[strlen(name.text)] == ':') ||
 		    !ledger_checks_out(m->ledger, map)) {
 			lose_output(m, map.task);

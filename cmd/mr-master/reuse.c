@@ -167,7 +167,7 @@ is_wanted(const char *name, void *in_use)
 	uint64_t fingerprint = strtoull(name, NULL, 16);
 
 	if (strlen(name) != 16 || strspn(name, "0123456789abcdef") != 16)
-		return !bytes_start_with(bytes_of(name), bytes_of(UNFINISHED));
+		return !starts_with(name, UNFINISHED);
 	return used->fingerprints == NULL || bsearch(&fingerprint, used->fingerprints, used->count,
 	                                             sizeof fingerprint, by_value) != NULL;
 }

@@ -5,6 +5,7 @@
 #include <unistd.h>
 
 #include "base/memory.h"
+#include "base/scratch.h"
 #include "base/tree.h"
 #include "input/store.h"
 #include "job/program.h"

@@ -9,6 +9,7 @@
 
 #include "base/machine.h"
 #include "base/memory.h"
+#include "base/signals.h"
 #include "base/tree.h"
 #include "job/option_table.h"
 #include "job/page.h"

@@ -6,6 +6,7 @@
 
 #include "base/machine.h"
 #include "base/memory.h"
+#include "base/signals.h"
 #include "job/server.h"
 #include "net/lobby.h"
 #include "requests.h"

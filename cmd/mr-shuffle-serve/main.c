@@ -1,6 +1,7 @@
 /* mr-shuffle-serve - give out partitions of the segments in some directories. */
 #include <unistd.h>
 
+#include "base/signals.h"
 #include "clients.h"
 #include "job/program.h"
 

@@ -2,6 +2,7 @@
 #include <poll.h>
 #include <unistd.h>
 
+#include "base/signals.h"
 #include "cut.h"
 #include "job/program.h"
 #include "roster.h"

@@ -28,8 +28,7 @@ check_spared(const struct roster *r, const char *path, bool in_store, struct err
 		return 0;
 	real = in_store ? store_spelling(path)
 	                : realpath(strcmp(path, "-") == 0 ? "/dev/stdin" : path, NULL);
-	is_inside = real != NULL && bytes_start_with(bytes_of(real), bytes_of(r->spared)) &&
-	            real[strlen(r->spared)] == '/';
+	is_inside = real != NULL && starts_with(real, r->spared) && real[strlen(r->spared)] == '/';
 	free(real);
 	return is_inside
 	           ? fail(e, FAULT_DATA, "%s: this input is in %s, which --overwrite would replace",

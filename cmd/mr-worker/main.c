@@ -3,6 +3,7 @@
 #include <unistd.h>
 
 #include "base/account.h"
+#include "base/signals.h"
 #include "job/program.h"
 #include "net/dial.h"
 #include "sort/budget.h"

@@ -5,6 +5,8 @@
 
 #include "base/claim.h"
 #include "base/memory.h"
+#include "base/scratch.h"
+#include "base/signals.h"
 #include "base/tree.h"
 #include "job/localise.h"
 #include "job/shipping.h"
@@ -226,7 +228,7 @@ outpost_relocate(struct worker *w, struct attempt *a, struct strings *paths)
 	const struct strings *directories = &w->outpost.place.directories;
 	struct assignment *given = &a->assignment;
 	const size_t turn = next_with_room(directories, w->outpost.turn++, 2 * given->size);
-	const bool is_result = bytes_start_with(bytes_of(given->output), bytes_of(given->results));
+	const bool is_result = starts_with(given->output, given->results);
 	char *work = format_string("%s/%s", directories->items[turn], attempt_name(given->id).text);
 
 	strings_adopt(paths, work);

@@ -6,6 +6,7 @@
 
 #include "base/machine.h"
 #include "base/memory.h"
+#include "base/signals.h"
 #include "state.h"
 
 enum { TICKS_PER_HEARTBEAT = 3 };

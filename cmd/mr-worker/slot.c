@@ -8,6 +8,7 @@
 
 #include "base/machine.h"
 #include "base/memory.h"
+#include "base/signals.h"
 
 /* A guard's exit status is this plus how its attempt ended, so that a crash is none of them. */
 enum { GUARD_STATUS = 100 };

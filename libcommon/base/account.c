@@ -12,6 +12,7 @@
 
 #include "base/child.h"
 #include "base/memory.h"
+#include "base/signals.h"
 #include "base/words.h"
 
 #define NOTIFY_VARIABLE "NOTIFY_SOCKET"

@@ -143,3 +143,9 @@ varint_take(const char **from)
 	*from = (const char *)at;
 	return n;
 }
+
+static inline bool
+starts_with(const char *text, const char *start)
+{
+	return strncmp(text, start, strlen(start)) == 0;
+}

@@ -46,10 +46,6 @@ char *sibling_path(const char *program);
 
 /* Have the orphans of our descendants become our children, so that end_children finds them. */
 void adopt_orphans(void);
-/* Be sent a signal when our parent ends. */
-void end_with_parent(int signal_number);
-/* After catch_signals: have next_signal give SIGTERM when our parent ends. False if it has. */
-bool watch_parent(pid_t parent);
 /* Append the files of a process that match a pattern. One that has just ended has none. */
 char *read_proc(pid_t pid, const char *names, struct buffer *text);
 bool has_children(void);
@@ -57,14 +53,3 @@ bool has_children(void);
 void end_children(bool (*spared)(pid_t pid, void *context), void *context);
 /* Is any thread of the process running, or waiting for a disk? */
 bool process_is_busy(pid_t pid);
-
-/*
- * Block SIGCHLD, SIGCONT, SIGALRM, SIGUSR1 and those that ask a program to stop, and return a
- * descriptor from which next_signal reads them. One that our caller ignores, as nohup does, stays
- * ignored.
- */
-int catch_signals(struct error *e) MUST_CHECK;
-/* The next signal that has come, or 0. */
-int next_signal(int fd);
-/* End as that signal would have ended us, so that a calling shell stops too. */
-_Noreturn void die_of(int signal_number);

@@ -29,12 +29,3 @@ int make_directories(const char *path, struct error *e) MUST_CHECK;
 char *parent_directory(const char *path);
 /* An allocated path to the same place that does not depend on the working directory. */
 char *absolute_path(const char *path, struct error *e);
-
-/* A private file in directory that vanishes when it is closed. */
-int open_nameless(const char *directory, struct error *e) MUST_CHECK;
-/* A scratch directory with less room than this is full. */
-#define LEAST_ROOM (16 * MIB)
-/* The bytes that can still be written in a directory. */
-uint64_t directory_room(const char *directory);
-/* Which directory to use at this turn: the first from there on with room, or else the roomiest. */
-size_t next_with_room(const struct strings *directories, size_t turn, uint64_t wanted);

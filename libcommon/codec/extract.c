@@ -59,14 +59,11 @@ write_member(const struct spot *s, const struct member *m, struct error *e)
 {
 	int fd = openat(s->directory, s->name, O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC,
 	                m->executable ? 0777 : 0666);
-	char chunk[32 * KIB];
-	ssize_t got = fd < 0 ? fail_errno(e, "%s", SHOW(m->name)) : 1;
+	const int result =
+	    fd < 0 ? fail_errno(e, "%s", SHOW(m->name)) : source_copy(m->data, fd, m->name, e);
 
-	while (got > 0 && (got = m->data->read(m->data, chunk, sizeof chunk, e)) > 0)
-		if (write_fully(fd, m->name, (struct bytes){chunk, (size_t)got}, e) < 0)
-			got = -1;
 	close_fd(&fd);
-	return (int)got;
+	return result;
 }
 
 static int

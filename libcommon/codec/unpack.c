@@ -3,6 +3,7 @@
 #include <stdlib.h>
 
 #include "base/memory.h"
+#include "base/scratch.h"
 #include "base/tree.h"
 #include "codec/decoder.h"
 #include "codec/zip.h"

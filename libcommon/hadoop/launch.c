@@ -5,7 +5,6 @@
 #include <inttypes.h>
 #include <stdarg.h>
 #include <stdlib.h>
-#include <sys/mman.h>
 #include <sys/wait.h>
 #include <sysexits.h>
 #include <time.h>
@@ -13,6 +12,7 @@
 
 #include "base/child.h"
 #include "base/memory.h"
+#include "base/signals.h"
 #include "hadoop/task.h"
 #include "job/counters.h"
 #include "job/pipeline.h"
@@ -110,22 +110,13 @@ static int
 run_master(const struct strings *argv, int pieces, struct error *e)
 {
 	int signals = catch_signals(e), status, caught = 0;
-	const pid_t self = getpid(), pid = signals < 0 ? -1 : fork();
-	sigset_t none;
+	const pid_t pid =
+	    signals < 0
+	        ? -1
+	        : child_start_tied(argv->items, (struct streams){pieces, -1, -1}, NULL, SIGTERM, e);
 
 	if (pid < 0)
-		return fail_errno(e, "cannot start a process");
-	if (pid == 0) {
-		end_with_parent(SIGTERM);
-		if (getppid() != self)
-			_exit(EX_TEMPFAIL);
-		sigemptyset(&none);
-		sigprocmask(SIG_SETMASK, &none, NULL);
-		dup2(pieces, STDIN_FILENO);
-		execv(argv->items[0], argv->items);
-		perror(argv->items[0]);
-		_exit(EX_TEMPFAIL);
-	}
+		return -1;
 	fcntl(signals, F_SETFL, 0);
 	while (waitpid(pid, &status, WNOHANG) == 0) {
 		const int received = next_signal(signals);
@@ -142,17 +133,16 @@ run_master(const struct strings *argv, int pieces, struct error *e)
 int
 launch(const struct translation *t, struct properties *p)
 {
-	int pieces = memfd_create("pieces", MFD_CLOEXEC),
-	    counters = memfd_create("counters", MFD_CLOEXEC), status = -1;
+	struct error e;
+	int pieces = open_memory(buffer_bytes(&t->pieces), &e),
+	    counters = open_memory(bytes_of(""), &e), status = -1;
 	char *counters_path = format_string("/proc/%d/fd/%d", (int)getpid(), counters);
 	struct strings argv = {0};
-	struct error e;
 
 	strings_add_all(&argv, &t->argv);
 	add_option(&argv, "--counters", counters_path);
 	log_line("INFO", "Running job: %s", t->job);
-	if (write_fully(pieces, "the list of splits", buffer_bytes(&t->pieces), &e) == 0 &&
-	    lseek(pieces, 0, SEEK_SET) == 0)
+	if (pieces >= 0 && counters >= 0)
 		status = run_master(&argv, pieces, &e);
 	if (status == 0)
 		report_success(t, p, counters_path);
@@ -163,7 +153,8 @@ launch(const struct translation *t, struct properties *p)
 	free(counters_path);
 	close_fd(&counters);
 	close_fd(&pieces);
-	if (status < 0 || (WIFEXITED(status) && WEXITSTATUS(status) == EX_TEMPFAIL))
+	if (status < 0 || (WIFEXITED(status) &&
+	                   (WEXITSTATUS(status) == EX_TEMPFAIL || WEXITSTATUS(status) == 127)))
 		return STATUS_NOT_STARTED;
 	return status == 0 ? EXIT_SUCCESS : STATUS_FAILED;
 }

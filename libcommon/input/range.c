@@ -7,6 +7,7 @@
 #include "base/machine.h"
 #include "base/memory.h"
 #include "base/meter.h"
+#include "input/rclone.h"
 
 /* In a row, with no byte between them. */
 enum { FAILURES_MOST = 5 };

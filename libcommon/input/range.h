@@ -2,6 +2,7 @@
 #pragma once
 
 #include "input/piece.h"
+#include "input/rclone.h"
 #include "input/store.h"
 #include "net/peer.h"
 

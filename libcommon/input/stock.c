@@ -4,6 +4,7 @@
 
 #include "base/memory.h"
 #include "base/tree.h"
+#include "input/rclone.h"
 
 #define SMALL (8 * MIB)
 #define BATCH_SIZE (128 * MIB)
@@ -30,7 +31,7 @@ look_ahead(struct stock *s, const struct line_reader *list, struct buffer *names
 	next = buffer_string(&copy);
 	while (size < BATCH_SIZE && names->size < BATCH_NAMES &&
 	       words_next_line(&next, copy.data + copy.size, &line) && piece_read(&line, &p) &&
-	       is_small_object(&p) && bytes_start_with(bytes_of(p.path), bytes_of(s->root))) {
+	       is_small_object(&p) && starts_with(p.path, s->root)) {
 		buffer_printf(names, "%s\n", p.path + strlen(s->root));
 		size += p.length;
 		s->end++;

@@ -16,23 +16,6 @@ char *store_join(const char *directory, const char *name);
 /* The allocated name that rclone knows it by. */
 char *store_spelling(const char *name);
 
-/* A run of rclone, as the source of what it prints. That ends only if it succeeds. */
-struct rclone {
-	struct source source;
-	pid_t pid;
-	int out, errors;
-};
-
-/* The words end with NULL. settings is NULL or more variables. Stop it even on failure. */
-int rclone_start(struct rclone *r, const char *const words[], int in,
-                 const struct strings *settings, struct error *e) MUST_CHECK;
-void rclone_stop(struct rclone *r);
-/* Run it to its end on some input, and append what it prints unless out is NULL. */
-int rclone_run(const char *const words[], struct bytes in, const struct strings *settings,
-               struct buffer *out, struct error *e) MUST_CHECK;
-
-#define RCLONE(e, ...) rclone_run((const char *[]){__VA_ARGS__, NULL}, bytes_of(""), NULL, NULL, e)
-
 struct object {
 	const char *name;
 	uint64_t size, modified; /* nanoseconds */

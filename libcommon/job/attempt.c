@@ -15,6 +15,7 @@
 #include "base/graft.h"
 #include "base/memory.h"
 #include "base/shell.h"
+#include "base/signals.h"
 #include "base/tree.h"
 #include "job/shipping.h"
 

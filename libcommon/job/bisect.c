@@ -7,6 +7,7 @@
 
 #include "base/graft.h"
 #include "base/memory.h"
+#include "base/scratch.h"
 #include "base/tree.h"
 
 /* If so many units, spread over the input, each fail alone, the fault is the command's. */

@@ -140,8 +140,8 @@ is_system_file(const char *path)
 	                                     "/proc/", "/run/", "/sbin/", "/sys/", "/usr/"};
 
 	for (size_t i = 0; i < LENGTH(places); i++)
-		if (bytes_start_with(bytes_of(path), bytes_of(places[i])))
-			return !bytes_start_with(bytes_of(path), bytes_of("/usr/local/bin/"));
+		if (starts_with(path, places[i]))
+			return !starts_with(path, "/usr/local/bin/");
 	return false;
 }
 

@@ -31,7 +31,7 @@ parse_name(const char *text, struct attempt_id *id, bool *has_number)
 	uint64_t task, number = 0;
 
 	*id = (struct attempt_id){text[0] == 'r' ? PHASE_REDUCE : PHASE_MAP};
-	if (!bytes_start_with(bytes_of(text), bytes_of(phase_names[id->phase])))
+	if (!starts_with(text, phase_names[id->phase]))
 		return false;
 	text += strlen(phase_names[id->phase]);
 	if (*text++ != '-' || !take_number(&text, &task) || task >= MAX_TASKS)

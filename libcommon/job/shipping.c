@@ -9,6 +9,7 @@
 #include "base/memory.h"
 #include "base/tree.h"
 #include "codec/extract.h"
+#include "input/rclone.h"
 #include "input/store.h"
 #include "job/protocol.h"
 #include "job/scripts.h"
@@ -95,15 +96,14 @@ ship_one(struct shipment s, bool is_archive, const char *shipped, size_t memory,
 
 	if (real == NULL)
 		result = -1;
-	else if (strchr(s.name, '/') != NULL || bytes_start_with(bytes_of(".."), bytes_of(s.name)))
+	else if (strchr(s.name, '/') != NULL || starts_with("..", s.name))
 		result = fail(e, FAULT_DATA,
 		              "%s: it cannot be shipped as \"%s\": add #NAME, with no slash",
 		              SHOW(s.path), SHOW(s.name));
 	else if (lstat(place, &st) == 0)
 		result = fail(e, FAULT_DATA, "two shipped files are named %s: add #NAME to one",
 		              SHOW(s.name));
-	else if (bytes_start_with(bytes_of(shipped), bytes_of(real)) &&
-	         shipped[strlen(real)] == '/')
+	else if (starts_with(shipped, real) && shipped[strlen(real)] == '/')
 		result = fail(e, FAULT_DATA,
 		              "%s: it holds the scratch directory, so it cannot be shipped",
 		              SHOW(s.path));
@@ -126,7 +126,7 @@ link_named(const char *word, void *shipped)
 
 	word += strncmp(word, "./", 2) == 0 ? 2 : 0;
 	first = format_string("%.*s", (int)strcspn(word, "/"), word);
-	if (!bytes_start_with(bytes_of(".."), bytes_of(first)) && access(word, F_OK) == 0 &&
+	if (!starts_with("..", first) && access(word, F_OK) == 0 &&
 	    (target = absolute_path(first, &ignored)) != NULL) {
 		link = format_string("%s/%s", (const char *)shipped, first);
 		(void)!symlink(target, link);

@@ -76,7 +76,7 @@ is_job_directory(const char *name, char job[JOB_ID_SIZE + 1])
 {
 	uint64_t number;
 
-	if (!bytes_start_with(bytes_of(name), bytes_of(JOB_PREFIX)))
+	if (!starts_with(name, JOB_PREFIX))
 		return false;
 	name += strlen(JOB_PREFIX);
 	snprintf(job, JOB_ID_SIZE + 1, "%.*s", JOB_ID_SIZE, name);

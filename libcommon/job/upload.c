@@ -3,6 +3,7 @@
 #include <stdlib.h>
 
 #include "base/memory.h"
+#include "input/rclone.h"
 #include "input/store.h"
 
 /* While this is there, the output is ours to clear. It becomes _SUCCESS. */

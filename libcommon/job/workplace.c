@@ -9,6 +9,7 @@
 #include "base/claim.h"
 #include "base/io.h"
 #include "base/memory.h"
+#include "base/scratch.h"
 #include "base/tree.h"
 
 int
@@ -70,7 +71,7 @@ workplace_add(struct workplace *w, const char *scratch, const char *job, enum cl
 		return fail_errno(e, "%s: cannot use it for scratch files", SHOW(scratch));
 	stem = format_string("%s/" JOB_PREFIX "%s", real, job);
 	for (size_t i = 0; i < count; i++)
-		is_new &= !bytes_start_with(bytes_of(w->directories.items[i]), bytes_of(stem));
+		is_new &= !starts_with(w->directories.items[i], stem);
 	if (is_new)
 		lock = claim_one(stem, claim, &directory, e);
 	free(stem);

@@ -169,7 +169,7 @@ order_add_aggregates(struct order *o, const char *list, struct error *e)
 	return 0;
 }
 
-int
+static int
 order_set_partitioner(struct order *o, const char *name, struct error *e)
 {
 	o->partitioner =

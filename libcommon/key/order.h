@@ -62,7 +62,6 @@ struct order order_default(void);
 int order_set_separator(struct order *o, const char *text, struct error *e) MUST_CHECK;
 int order_add_key(struct order *o, const char *text, struct error *e) MUST_CHECK;
 int order_add_aggregates(struct order *o, const char *list, struct error *e) MUST_CHECK;
-int order_set_partitioner(struct order *o, const char *name, struct error *e) MUST_CHECK;
 int order_finish(struct order *o, struct error *e) MUST_CHECK;
 
 /* Append a line of words that is the same for equal orders. order_read overwrites its line. */

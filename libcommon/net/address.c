@@ -63,7 +63,7 @@ address_of_socket(int fd, bool far_end, uint16_t *port)
 	             : getsockname(fd, (struct sockaddr *)&name, &size)) == 0)
 		getnameinfo((struct sockaddr *)&name, size, a.text, sizeof a.text, service,
 		            sizeof service, NI_NUMERICHOST | NI_NUMERICSERV);
-	if (bytes_start_with(bytes_of(a.text), bytes_of(mapped)) && strchr(a.text, '.') != NULL)
+	if (starts_with(a.text, mapped) && strchr(a.text, '.') != NULL)
 		memmove(a.text, a.text + strlen(mapped), sizeof a.text - strlen(mapped));
 	if (port != NULL)
 		*port = (uint16_t)strtoul(service, NULL, 10);

@@ -6,6 +6,7 @@
 
 #include "base/child.h"
 #include "base/machine.h"
+#include "base/signals.h"
 
 #define CALL_SECONDS 5.0
 #define PAUSE_MOST 0.25

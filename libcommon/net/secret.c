@@ -28,7 +28,7 @@ digest_source(struct source *from, struct digest *to, struct error *e)
 	return tls != NULL ? tls->digest(from, to, e) : -1;
 }
 
-int
+static int
 digest_bytes(struct bytes data, struct digest *to, struct error *e)
 {
 	struct bytes_source from = bytes_source(data);

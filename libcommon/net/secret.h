@@ -13,7 +13,6 @@ struct hex {
 };
 
 int digest_source(struct source *from, struct digest *to, struct error *e) MUST_CHECK;
-int digest_bytes(struct bytes data, struct digest *to, struct error *e) MUST_CHECK;
 struct hex digest_hex(const struct digest *d);
 
 /* The digests of key files. Empty when zeroed. */

@@ -20,10 +20,3 @@ struct excerpt {
 int excerpt_open(struct excerpt *x, const char *path, uint32_t partition,
                  const struct key_range *keys, struct error *e) MUST_CHECK;
 void excerpt_close(struct excerpt *x);
-
-/* Instead of -1, when the trouble is with our own disk or memory and not with the sender. */
-enum { RECEIPT_UNSTORED = -2 };
-
-/* Copy a whole segment to a place in a file, checking every block. Damage is a FAULT_SEGMENT. */
-int segment_receive(struct source *from, const struct segment *to, size_t block_limit,
-                    struct error *e) MUST_CHECK;

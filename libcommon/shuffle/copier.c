@@ -6,6 +6,7 @@
 #include "base/memory.h"
 #include "base/meter.h"
 #include "segment/excerpt.h"
+#include "segment/receive.h"
 #include "shuffle/state.h"
 #include "sort/budget.h"
 

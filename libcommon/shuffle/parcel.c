@@ -56,8 +56,7 @@ static bool
 lies_inside(const char *path, const char *root)
 {
 	char *parent = parent_directory(path), *real = realpath(parent, NULL);
-	const bool inside = real != NULL && strcmp(real, parent) == 0 &&
-	                    bytes_start_with(bytes_of(real), bytes_of(root));
+	const bool inside = real != NULL && strcmp(real, parent) == 0 && starts_with(real, root);
 
 	free(real);
 	free(parent);

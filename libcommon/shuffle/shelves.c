@@ -5,6 +5,7 @@
 
 #include "base/memory.h"
 #include "base/meter.h"
+#include "base/scratch.h"
 #include "base/tree.h"
 #include "shuffle/state.h"
 

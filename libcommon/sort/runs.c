@@ -6,6 +6,7 @@
 
 #include "base/machine.h"
 #include "base/memory.h"
+#include "base/scratch.h"
 #include "base/tree.h"
 #include "sort/budget.h"
 #include "sort/plan.h"
