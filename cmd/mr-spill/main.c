@@ -66,8 +66,8 @@ static int
 run(struct options *o, struct error *e)
 {
 	const uint64_t memory = o->pieces != NULL ? stage_memory_after_decoders(o) : o->memory;
-	struct fd_source lines =
-	    fd_source(STDIN_FILENO, meter_is_shared() ? "the mapper's output" : "standard input");
+	struct fd_source lines = patient_source(
+	    STDIN_FILENO, meter_is_shared() ? "the mapper's output" : "standard input");
 	const struct order named = o->order;
 	struct stage_input in;
 	int result;

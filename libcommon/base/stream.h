@@ -21,9 +21,13 @@ struct fd_source {
 	struct source source;
 	int fd;
 	const char *name;
+	unsigned drips; /* small reads in a row */
 };
 
 struct fd_source fd_source(int fd, const char *name);
+/* The same for a pipe that nobody awaits an answer to. What comes a line at a time is let gather.
+ */
+struct fd_source patient_source(int fd, const char *name);
 
 struct bytes_source {
 	struct source source;
