@@ -34,7 +34,7 @@ teardown() {
 @test "the package builds from the source archive, is hardened and clean, and installs" {
 	build -C "$ROOT" deb BUILD="$PWD"
 	lintian --fail-on error,warning --display-info ./mr-toolkit_*.deb | tee lintian.out
-	equal "$(grep hardening-no-[^f] lintian.out)" ''
+	equal "$(grep "hardening-no-[^f]" lintian.out)" ''
 	contains "$(dpkg-deb -c ./mr-toolkit_*.deb)" man7/mr.7.gz examples/join/run system/mr-master.service completions/mr-job _mr
 	contains "$(dpkg-deb -f ./mr-toolkit_*.deb Depends)" libzstd1 libisal2 libssl3
 	((EUID == 0)) || skip 'needs root to install it'
@@ -56,8 +56,8 @@ teardown() {
 	build -C "$ROOT" arm64 WERROR=-Werror
 	local arm=$BUILD/arm64 options
 	"$BUILD/tests/bench/generate" log 3000000 >log
-	"$BUILD/tests/bench/generate" csv 3000000 | gzip >csv
-	for options in 'log -k3,3 -k2,2nr' 'log -a count,sum:4' 'csv --format csv --header drop -k user -a count,max:bytes'; do
+	"$BUILD/tests/bench/generate" csv 3000000 | gzip >log.gz
+	for options in 'log -k3,3 -k2,2nr' 'log -a count,sum:4' 'log.gz --format csv --header drop -k user -a count,max:bytes'; do
 		read -ra options <<<"$options"
 		mr-split "${options[@]:0:1}" "${options[@]:1:$((${#options[@]} > 4 ? 4 : 0))}" >pieces
 		qemu-aarch64 -L "$arm/sysroot" "$arm/bin/mr-spill" --pieces pieces "${options[@]:1}" |
