@@ -55,9 +55,9 @@ teardown() {
 @test "the arm64 build sorts, totals and reads CSV as this one does" {
 	build -C "$ROOT" arm64 WERROR=-Werror
 	local arm=$BUILD/arm64 options
-	"$BUILD/tests/bench/generate" log 3000000 >log
+	"$BUILD/tests/bench/generate" log 3000000 >log.tsv
 	"$BUILD/tests/bench/generate" csv 3000000 | gzip >log.gz
-	for options in 'log -k3,3 -k2,2nr' 'log -a count,sum:4' 'log.gz --format csv --header drop -k user -a count,max:bytes'; do
+	for options in 'log.tsv -k3,3 -k2,2nr' 'log.tsv -a count,sum:4' 'log.gz --format csv --header drop -k user -a count,max:bytes'; do
 		read -ra options <<<"$options"
 		mr-split "${options[@]:0:1}" "${options[@]:1:$((${#options[@]} > 4 ? 4 : 0))}" >pieces
 		qemu-aarch64 -L "$arm/sysroot" "$arm/bin/mr-spill" --pieces pieces "${options[@]:1}" |
