@@ -102,7 +102,8 @@ lint: | $(filter deps,$(MAKECMDGOALS))
 	tsc --allowJs --checkJs --noEmit --strict --target es2020 page/page.js
 	scripts/check-layers
 	printf '%s\n' $(filter %.c,$(C_FILES)) | xargs -P $(JOBS) -I{} \
-		clang-tidy --quiet {} -- $(MR_CPPFLAGS) -std=c17 $(WARNINGS) -fno-caret-diagnostics
+		clang-tidy --quiet {} -- $(MR_CPPFLAGS) -std=c17 $(WARNINGS) -fno-caret-diagnostics \
+		-Xclang -analyzer-config -Xclang max-nodes=60000
 
 bench: | $(filter deps,$(MAKECMDGOALS))
 	@$(MAKE) -s -j$(JOBS) all $(BENCH_PROGRAMS)

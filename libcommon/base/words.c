@@ -1,12 +1,10 @@
 #include "base/words.h"
 
-#include <stdlib.h>
-
-#include "base/memory.h"
-
 #include <errno.h>
 #include <inttypes.h>
 #include <stdlib.h>
+
+#include "base/memory.h"
 
 static const char escaped[] = {'\\', '\t', '\n', '\r', '\0'};
 static const char letters[] = {'\\', 't', 'n', 'r', '0'};

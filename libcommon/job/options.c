@@ -223,7 +223,7 @@ options_parse(struct options *o, enum taker program, int argc, char *argv[], str
 			result = fail(e, FAULT_USAGE, "unknown option -%c", optopt);
 		else if (code == '?')
 			result = fail_unknown(argv[optind - 1], longs, e);
-		else if (optarg != NULL && optarg == argv[optind - 1] + 2 &&
+		else if (optarg == argv[optind - 1] + 2 &&
 		         find_choice(argv[optind - 1], hadoops, LENGTH(hadoops)) < LENGTH(hadoops))
 			result = fail(e, FAULT_USAGE, "%s is for mr-streaming; here it is -%c",
 			              argv[optind - 1], code);

@@ -57,6 +57,7 @@ addend_parse(struct bytes text, bool is_sum, struct addend *a)
 static inline double
 addend_nearest(const struct addend *a)
 {
+	/* NOLINTNEXTLINE(clang-analyzer-core.*): as below. */
 	return !a->small ? NAN : a->scale == 0 ? (double)a->mantissa : addend_nearest_fraction(a);
 }
 

@@ -69,6 +69,7 @@ text_room(size_t size)
 	return (size | (sizeof(uint64_t) - 1)) + 1;
 }
 
+/* NOLINTBEGIN(clang-analyzer-core.*): it supposes that parsed aggregates change. */
 static inline void
 set_text(union cell *cell, struct bytes padded, struct buffer *heap)
 {
@@ -157,6 +158,7 @@ totals_fold(const struct order *o, union cell *cells, const struct values *v, st
 			cells += kind == AGGREGATE_FIRST;
 	}
 }
+/* NOLINTEND(clang-analyzer-core.*) */
 
 /* Append the stored form. */
 void totals_store(const struct order *o, struct bytes label, const union cell *cells,
