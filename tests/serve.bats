@@ -34,6 +34,7 @@ load pool
 	fails 1 mr-job wait "$id"
 	contains "$stderr" 'exited with status 3' 'no good 1' "job $id failed"
 	equal "$(mr-job logs "$id" map-00000.0)" 'no good 0'
+	equal "$(mr-job list --json | json 'd[0]["map"]["fraction"]')" 0.0
 	[[ ! -e out ]]
 }
 

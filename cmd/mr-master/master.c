@@ -113,7 +113,9 @@ end(struct master *m)
 	const bool cut_short = m->ending->caught != 0 || m->ending->cut_short;
 
 	progress_erase(&m->progress);
-	lease_report(m);
+	/* The task that has failed a job would count as finished. */
+	if (m->result == 0)
+		lease_report(m);
 	if (m->ticks > 0)
 		live_remove(m);
 	splitter_stop(&m->splitter);
