@@ -5,8 +5,24 @@
 load common
 load cluster
 
-setup_file() {
+needs_a_store() {
 	needs rclone weed
+	needs_namespaces
+}
+
+eval "common_$(declare -f setup)"
+setup() {
+	needs_a_store
+	common_setup
+}
+
+# Only a test can be skipped, and not a whole file.
+setup_file() {
+	(
+		# shellcheck disable=SC2317 # needs_a_store calls it
+		skip() { exit 1; }
+		needs_a_store
+	) || return 0
 	cd "$BATS_FILE_TMPDIR" || return
 	make_world "$BATS_FILE_TMPDIR" a
 	export RCLONE_CONFIG=/dev/null AWS_EC2_METADATA_DISABLED=true AWS_ENDPOINT_URL=http://10.77.0.1:8333 \
