@@ -477,3 +477,13 @@ const struct option_spec option_table[] = {
 	{NULL},
 };
 /* clang-format on */
+
+const struct option_spec *
+spec_named(const char *name)
+{
+	const struct option_spec *spec = option_table;
+
+	while (spec->name != NULL && strcmp(spec->name, name) != 0)
+		spec++;
+	return spec;
+}

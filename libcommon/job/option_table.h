@@ -1,4 +1,4 @@
-/* option_table.h - what options.c needs to know of each option. */
+/* option_table.h - what the files that handle options need to know of each. */
 #pragma once
 
 #include "job/options.h"
@@ -29,3 +29,8 @@ option_is_command(const struct option_spec *spec)
 
 /* Ends with a row that has no name. */
 extern const struct option_spec option_table[];
+/* That last row, if no option has the name. */
+const struct option_spec *spec_named(const char *name);
+
+/* Why the options cannot go together, or NULL if they can. */
+const char *options_conflict(const struct options *o, enum taker program);

@@ -10,7 +10,6 @@
 #include "input/recode.h"
 #include "job/option_table.h"
 #include "key/columns.h"
-#include "net/address.h"
 #include "sort/budget.h"
 
 enum { FIRST_LONG = 256 };
@@ -95,16 +94,6 @@ take(struct options *o, const struct option_spec *spec, const char *value, struc
 	fail_at(e, "%s \"%s\"", name, SHOW(value));
 	free(name);
 	return -1;
-}
-
-static const struct option_spec *
-spec_named(const char *name)
-{
-	const struct option_spec *spec = option_table;
-
-	while (spec->name != NULL && strcmp(spec->name, name) != 0)
-		spec++;
-	return spec;
 }
 
 int
@@ -311,97 +300,10 @@ finish_format(struct options *o, enum taker program, struct error *e)
 	return f->encoding != NULL ? check_encoding(f->encoding, e) : 0;
 }
 
-#define TCP_NEEDS_KEY                                                                              \
-	"--listen on TCP needs --key FILE; make one with (umask 077; head -c 32 /dev/urandom "     \
-	">FILE)"
-
-static const char *
-cluster_conflict(const struct options *o)
-{
-	const bool launches = o->slurm || o->ssh.count > 0;
-
-	if (o->tenant != NULL)
-		return NULL;
-	if ((o->master != NULL || o->submit) && is_clustered(o))
-		return "a submitted job runs on its master's workers: drop --slurm, --ssh and "
-		       "--listen";
-	if (o->master != NULL || o->submit)
-		return o->http != NULL ? "mr-job page shows a submitted job: drop --http" : NULL;
-	if (o->slurm && o->ssh.count > 0)
-		return "give --slurm or --ssh, not both";
-	if (!o->slurm && o->nodes + o->slurm_options.count > 0)
-		return "--nodes and --slurm-option need --slurm";
-	if (o->ssh.count == 0 && o->ssh_options.count > 0)
-		return "--ssh-option needs --ssh";
-	if (o->listen != NULL && address_is_tcp(o->listen) && o->key == NULL && !launches)
-		return TCP_NEEDS_KEY;
-	if (o->listen != NULL && !address_is_tcp(o->listen))
-		return "--listen takes HOST:PORT, or :PORT for every address";
-	if (o->key != NULL && (!is_clustered(o) || strcmp(o->key, "-") == 0))
-		return "--key-file names a file, and goes with --listen";
-
-	return NULL;
-}
-
-/* What mr-master refuses, each with its reason. */
-static const char *
-job_conflict(const struct options *o)
-{
-	const bool aggregates = o->order.aggregate_count > 0,
-	           reduces = o->reducer != NULL || o->combiner != NULL;
-
-	if (o->reducers == 0 && (aggregates || reduces))
-		return "-R 0 does not sort, so it takes no -a, -c or -r";
-	if (o->reducers == 0 && o->order.partitioner != PARTITION_HASH)
-		return "-R 0 has no partitions, so it takes no --partitioner";
-	if (o->reducers == REDUCERS_AUTO && o->order.partitioner == PARTITION_FIELD)
-		return "--partitioner field needs a number for -R";
-	if (o->output == NULL && (o->overwrite || o->resume || o->by_key))
-		return "--overwrite, --resume and --output-by-key need -o";
-	if (o->pieces != NULL && (o->input_count > 0 || o->overwrite))
-		return "--pieces stands instead of inputs, and cannot go with --overwrite";
-	if (o->wrap == NULL && o->wrap_only.count > 0)
-		return "--wrap-only needs --wrap";
-	return cluster_conflict(o);
-}
-
-static const char *
-conflict(const struct options *o, enum taker program)
-{
-	if (o->order.aggregate_count > 0 && (o->reducer != NULL || o->combiner != NULL))
-		return "-a stands instead of -c and -r";
-	if (o->per_key && o->reducer == NULL && o->combiner == NULL)
-		return "--per-key needs a reducer: give -r";
-	if (o->split_size > 0 && o->split_records > 0)
-		return "give -s or --split-records, not both";
-	if (o->slots == 0 && option_was_given(o, "slots") &&
-	    !(program == MASTER && (is_clustered(o) || o->master != NULL || o->submit)) &&
-	    program != POOL)
-		return "-j takes a number from 1; only a master with --listen can do without slots";
-	if (o->memory > 0 && program == MASTER && is_clustered(o) &&
-	    o->memory < CLUSTER_LEAST_MEMORY)
-		return "--memory must be at least 96M on a cluster";
-	if (o->verbose && o->quiet)
-		return "give -v or -q, not both";
-	if (program == SPILL && (o->reducers == 0 || o->reducers == REDUCERS_AUTO))
-		return "-R needs a number of partitions, from 1";
-	if (o->memory > 0 && program == MASTER && o->memory < JOB_LEAST_MEMORY)
-		return "--memory must be at least 32M";
-	if (o->memory > 0 && o->memory < STAGE_LEAST_MEMORY)
-		return "--memory must be at least 4M";
-	if (program == POOL && (o->state == NULL || o->listen == NULL))
-		return "a standing master needs --state DIR and --listen ADDRESS";
-	for (size_t i = 0; program == POOL && i < o->given_count; i++)
-		if (o->given[i].spec == spec_named("listen") && address_is_tcp(o->given[i].value) &&
-		    o->key == NULL)
-			return TCP_NEEDS_KEY;
-	return program == MASTER ? job_conflict(o) : NULL;
-}
-
 int
 options_finish(struct options *o, enum taker program, struct error *e)
 {
-	const char *reason = conflict(o, program), *temporary = getenv("TMPDIR");
+	const char *reason = options_conflict(o, program), *temporary = getenv("TMPDIR");
 
 	if (reason != NULL)
 		return fail(e, FAULT_USAGE, "%s", reason);
@@ -480,46 +382,4 @@ options_fingerprint(const struct options *o, enum phase phase, uint64_t seed)
 			                  hash_bytes(bytes_of(given->spec->name), seed));
 	}
 	return seed;
-}
-
-static void
-print_option(const struct option_spec *spec)
-{
-	const int column = 28;
-	int width = spec->letter != 0 ? printf("  -%c, ", spec->letter) : printf("      ");
-
-	width += printf("--%s %s", spec->name, spec->argument != NULL ? spec->argument : "");
-	printf("%*s%s\n", MAX(column - width, 1), "", spec->help);
-}
-
-static bool
-is_shown(const struct option_spec *spec, enum taker program)
-{
-	return (spec->takers & program) && spec->help != NULL;
-}
-
-void
-options_print_help(enum taker program, size_t most)
-{
-	static const char *const commonest[] = {
-	    "input",     "output",     "map",     "reduce",   "aggregate", "reducers", "key",
-	    "separator", "format",     "header",  "slots",    "memory",    "scratch",  "overwrite",
-	    "verbose",   "state",      "listen",  "config",   "http",      "key-file", "partition",
-	    "combine",   "split-size", "per-key", "compress", "pieces"};
-	size_t count = 0;
-
-	for (const struct option_spec *spec = option_table; spec->name != NULL; spec++)
-		count += is_shown(spec, program);
-	for (const struct option_spec *spec = option_table; count <= most && spec->name != NULL;
-	     spec++)
-		if (is_shown(spec, program))
-			print_option(spec);
-	if (count <= most)
-		return;
-	for (size_t i = 0; i < LENGTH(commonest) && most > 1; i++)
-		if (is_shown(spec_named(commonest[i]), program)) {
-			print_option(spec_named(commonest[i]));
-			most--;
-		}
-	print_option(spec_named("help-all"));
 }
