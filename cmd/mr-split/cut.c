@@ -223,7 +223,7 @@ cut_file(struct cutter *c, struct piece *whole, struct bytes head, struct error 
 static int
 cut_stream(struct cutter *c, int fd, const struct piece *p, struct error *e)
 {
-	struct fd_source pipe = fd_source(fd, "it");
+	struct fd_source pipe = patient_source(fd, "it");
 	int result;
 
 	if (c->options->spool == NULL)

@@ -21,7 +21,7 @@
  * vector loads need no tail loop. Every struct buffer is padded.
  */
 enum { PADDING = 64 };
-enum { VARINT_MAX = 10 };
+enum { VARINT_MAX = 10, CACHE_LINE = 64 };
 
 struct bytes {
 	const char *data;

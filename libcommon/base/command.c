@@ -88,30 +88,32 @@ judge(const struct command *c, int wait_status, struct error *e)
 	            describe_ending(wait_status).text, hint);
 }
 
-/* Write what the pipe takes now. A command that has stopped reading is no error. */
-static int
+/* Returns how much the pipe has taken. A command that has stopped reading is no error. */
+static ssize_t
 feed(struct filter *f, struct error *e)
 {
-	ssize_t put;
+	size_t fed = 0;
 
-	if (f->unfed.size == 0) {
-		int got = f->input->next(f->input, &f->unfed, e);
+	do {
+		const int got = f->unfed.size > 0 ? 1 : f->input->next(f->input, &f->unfed, e);
+		ssize_t put;
 
 		if (got <= 0) {
 			f->input_ended = true;
 			close_fd(&f->to);
 			return got;
 		}
-	}
-	if ((put = write(f->to, f->unfed.data, f->unfed.size)) >= 0) {
-		f->unfed = bytes_after(f->unfed, (size_t)put);
-		meter->pulse++;
-	} else if (errno == EPIPE || errno == ECONNRESET) {
-		close_fd(&f->to);
-	} else if (errno != EAGAIN && errno != EINTR) {
-		return fail_errno(e, "cannot write to the %s", f->command.role);
-	}
-	return 0;
+		if ((put = write(f->to, f->unfed.data, f->unfed.size)) >= 0) {
+			f->unfed = bytes_after(f->unfed, (size_t)put);
+			fed += (size_t)put;
+			meter->pulse++;
+		} else if (errno == EPIPE || errno == ECONNRESET) {
+			close_fd(&f->to);
+		} else if (errno != EAGAIN && errno != EINTR) {
+			return fail_errno(e, "cannot write to the %s", f->command.role);
+		}
+	} while (f->unfed.size == 0 && fed < f->pace.plenty);
+	return (ssize_t)fed;
 }
 
 /* The rest of the input is read, so that damage and counts do not depend on timing. */
@@ -135,19 +137,22 @@ read_output(struct source *self, char *to, size_t size, struct error *e)
 
 	while (f->to >= 0 || f->from >= 0) {
 		struct pollfd ready[] = {{f->from, POLLIN, 0}, {f->to, POLLOUT, 0}};
+		ssize_t fed = 0, got = 0;
 
+		pace_nap(&f->pace);
 		if (poll(ready, LENGTH(ready), -1) < 0 && errno != EINTR)
 			return fail_errno(e, "cannot wait for the %s", f->command.role);
-		if (ready[1].revents != 0 && feed(f, e) < 0)
+		if (ready[1].revents != 0 && (fed = feed(f, e)) < 0)
 			return -1;
 		if (ready[0].revents != 0) {
-			ssize_t got = read_some(f->from, f->command.role, to, size, NO_OFFSET, e);
-
 			meter->pulse++;
-			if (got != 0)
-				return got;
-			close_fd(&f->from);
+			if ((got = read_some(f->from, f->command.role, to, size, NO_OFFSET, e)) ==
+			    0)
+				close_fd(&f->from);
 		}
+		pace_note(&f->pace, (size_t)got < size ? (size_t)MAX(fed, got) : SIZE_MAX);
+		if (got != 0)
+			return got;
 	}
 	return f->pid > 0 ? finish(f, e) : 0;
 }
@@ -189,6 +194,8 @@ filter_start(struct filter *f, const struct command *command, struct stream *inp
 		return -1;
 	}
 	fcntl(f->to, F_SETFL, O_NONBLOCK);
+	/* The later pipe is no larger than the earlier. */
+	f->pace = pace_for(f->from >= 0 ? f->from : f->to);
 	if (command->watched)
 		show_input_pipe(f);
 	return 0;

@@ -34,6 +34,7 @@ struct filter {
 	struct bytes unfed;
 	pid_t pid;
 	int to, from, witness;
+	struct pace pace;
 	bool input_ended;
 };
 

@@ -39,13 +39,19 @@ open_memory(struct bytes data, struct error *e)
 	return -1;
 }
 
+void
+widen_pipe(int fd)
+{
+	if (fcntl(fd, F_GETPIPE_SZ) < PIPE_SIZE)
+		fcntl(fd, F_SETPIPE_SZ, PIPE_SIZE);
+}
+
 int
 open_pipe(int ends[2], struct error *e)
 {
 	if (pipe2(ends, O_CLOEXEC) < 0)
 		return fail_errno(e, "cannot make a pipe");
-	/* A user's pipes share 64 MiB, past which all new ones shrink: do not ask for more. */
-	fcntl(ends[1], F_SETPIPE_SZ, 2 * CHUNK_SIZE);
+	widen_pipe(ends[1]);
 	return 0;
 }
 

@@ -8,6 +8,8 @@
 
 /* How much to move in one call: enough to spread its cost, and little enough to stay in cache. */
 enum { CHUNK_SIZE = 128 * 1024 };
+/* A user's pipes share 64 MiB, past which all new ones shrink: do not ask for more. */
+enum { PIPE_SIZE = 2 * CHUNK_SIZE };
 /* An offset for descriptors that are read from where they are. */
 #define NO_OFFSET UINT64_MAX
 
@@ -17,7 +19,9 @@ int open_file(const char *path, int flags, struct error *e) MUST_CHECK;
 void close_fd(int *fd);
 /* A file in memory that holds data, to be read from its start. */
 int open_memory(struct bytes data, struct error *e) MUST_CHECK;
-/* A close-on-exec pipe, enlarged if the system allows. */
+/* If fd is a small pipe, enlarge it as far as the system allows. */
+void widen_pipe(int fd);
+/* A close-on-exec pipe, widened. */
 int open_pipe(int ends[2], struct error *e) MUST_CHECK;
 
 /* One read: the number of bytes, which is 0 only at the end. */

@@ -1,26 +1,16 @@
 #include "base/sink.h"
 
-#include <errno.h>
-#include <fcntl.h>
 #include <stdlib.h>
-#include <unistd.h>
 
 #include "base/memory.h"
-
-enum { WRITEBACK_STEP = 4 << 20 };
 
 int
 sink_store(struct sink *s, struct bytes data, struct error *e)
 {
 	if (write_fully(s->fd, s->name, data, e) < 0)
 		return -1;
-	s->size += data.size;
-	if (s->durable && s->size - s->flushed >= WRITEBACK_STEP) {
-		uint64_t size = (s->size - s->flushed) / WRITEBACK_STEP * WRITEBACK_STEP;
-
-		sync_file_range(s->fd, (off_t)s->flushed, (off_t)size, SYNC_FILE_RANGE_WRITE);
-		s->flushed += size;
-	}
+	if (s->durable)
+		syncer_note(&s->syncer, s->fd, data.size);
 	return 0;
 }
 
@@ -70,11 +60,12 @@ sink_filter(struct sink *s, const struct command *command, struct stream *input,
 }
 
 int
-sink_finish(struct sink *s, struct error *e)
+sink_finish(struct sink *s, int result, struct error *e)
 {
-	if (s->put != NULL && s->put(s, bytes_of(""), e) < 0)
-		return -1;
-	if (s->durable && fsync(s->fd) < 0 && errno != EINVAL)
-		return fail_errno(e, "%s: cannot sync", SHOW(s->name));
-	return 0;
+	if (result == 0 && s->put != NULL)
+		result = s->put(s, bytes_of(""), e);
+	if (result == 0 && s->durable)
+		result = syncer_finish(&s->syncer, s->fd, s->name, e);
+	syncer_await(&s->syncer);
+	return result;
 }

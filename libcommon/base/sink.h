@@ -2,6 +2,7 @@
 #pragma once
 
 #include "base/command.h"
+#include "base/syncer.h"
 
 struct sink {
 	/* NULL, or what stores the bytes instead of a plain write. It is given none at the end. */
@@ -12,7 +13,7 @@ struct sink {
 	enum counter counter; /* counts what is written */
 	bool durable;         /* to be synced: the disk is kept busy from the start */
 	bool mid_record;      /* the last byte was not a terminator */
-	uint64_t size, flushed;
+	struct syncer syncer;
 };
 
 int sink_write(struct sink *s, struct bytes data, struct error *e) MUST_CHECK;
@@ -23,4 +24,5 @@ int sink_filter(struct sink *s, const struct command *command, struct stream *in
                 struct error *e) MUST_CHECK;
 /* For put: write bytes to the descriptor. */
 int sink_store(struct sink *s, struct bytes data, struct error *e) MUST_CHECK;
-int sink_finish(struct sink *s, struct error *e) MUST_CHECK;
+/* Takes the result of writing, and returns it unless finishing fails. */
+int sink_finish(struct sink *s, int result, struct error *e) MUST_CHECK;

@@ -19,27 +19,23 @@ fd_source(int fd, const char *name)
 	return (struct fd_source){{read_descriptor}, fd, name};
 }
 
-/* To wake us for every line costs a writer more than its write does. */
 static ssize_t
 read_patiently(struct source *self, char *to, size_t size, struct error *e)
 {
-	enum { DRIPS_MOST = 32, NAP_MICROSECONDS = 1000 };
 	struct fd_source *file = (struct fd_source *)self;
-	const bool naps = file->drips == DRIPS_MOST;
 	ssize_t got;
 
-	if (naps)
-		usleep(NAP_MICROSECONDS);
+	pace_nap(&file->pace);
 	got = read_descriptor(self, to, size, e);
-	file->drips =
-	    (size_t)got < MIN(size, naps ? 32 * KIB : KIB) ? MIN(file->drips + 1, DRIPS_MOST) : 0;
+	pace_note(&file->pace, (size_t)got < size ? (size_t)got : SIZE_MAX);
 	return got;
 }
 
 struct fd_source
 patient_source(int fd, const char *name)
 {
-	return (struct fd_source){{read_patiently}, fd, name};
+	widen_pipe(fd);
+	return (struct fd_source){{read_patiently}, fd, name, pace_for(fd)};
 }
 
 int

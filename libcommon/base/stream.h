@@ -2,6 +2,7 @@
 #pragma once
 
 #include "base/io.h"
+#include "base/pace.h"
 
 /* Bytes, cut anywhere. read returns how many it gave, 0 at the verified end, or -1. */
 struct source {
@@ -21,12 +22,11 @@ struct fd_source {
 	struct source source;
 	int fd;
 	const char *name;
-	unsigned drips; /* small reads in a row */
+	struct pace pace;
 };
 
 struct fd_source fd_source(int fd, const char *name);
-/* The same for a pipe that nobody awaits an answer to. What comes a line at a time is let gather.
- */
+/* The same for bulk data that nobody awaits an answer to: a pipe is widened and paced. */
 struct fd_source patient_source(int fd, const char *name);
 
 struct bytes_source {

@@ -270,8 +270,7 @@ output_close(struct output *out, int result, struct error *e)
 	                                  &out->key,     &out->label,  &out->name,
 	                                  &out->path,    &out->waiting};
 
-	if (result == 0)
-		result = sink_finish(&out->sink, e);
+	result = sink_finish(&out->sink, result, e);
 	for (size_t i = 0; i < LENGTH(buffers); i++)
 		buffer_free(buffers[i]);
 	free(out->offsets);

@@ -1,0 +1,21 @@
+/*
+ * pace.h - visit a pipe seldom enough that each visit moves a lot.
+ *
+ * Most commands read and write 4 KiB at a time, and the kernel would wake us for each, at their
+ * expense. So while visits move little, we nap before the next, and let the pipe fill or drain.
+ */
+#pragma once
+
+#include <stddef.h>
+
+/* Zeroed, it never naps. */
+struct pace {
+	size_t plenty; /* so much in one visit, and the pipe may have held its other end up */
+	unsigned microseconds;
+};
+
+/* For a descriptor that nobody awaits an answer on. Only a pipe is paced. */
+struct pace pace_for(int fd);
+void pace_nap(const struct pace *p);
+/* Say how many bytes a visit moved. */
+void pace_note(struct pace *p, size_t moved);
