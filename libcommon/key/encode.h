@@ -53,15 +53,19 @@ shared_size(const char *a, const char *b, size_t most)
 	return most;
 }
 
+/* The order of two keys, given their shared_size. */
+static inline int
+key_compare_after(struct bytes a, struct bytes b, size_t shared)
+{
+	return (shared < a.size ? (uint8_t)a.data[shared] : -1) -
+	       (shared < b.size ? (uint8_t)b.data[shared] : -1);
+}
+
 /* bytes_compare for padded keys, most of which are too short to be worth a call. */
 static inline int
 key_compare(struct bytes a, struct bytes b)
 {
-	size_t common = MIN(a.size, b.size), shared = shared_size(a.data, b.data, common);
-
-	if (shared < common)
-		return (uint8_t)a.data[shared] - (uint8_t)b.data[shared];
-	return (a.size > b.size) - (a.size < b.size);
+	return key_compare_after(a, b, shared_size(a.data, b.data, MIN(a.size, b.size)));
 }
 
 static inline bool

@@ -20,7 +20,7 @@ step_into(const char *field, const char *end, bool blanks_first, uint32_t bytes)
 }
 
 struct bytes
-find_key(const struct order *o, const struct key_definition *key, struct bytes line)
+find_any_key(const struct order *o, const struct key_definition *key, struct bytes line)
 {
 	const char *end = bytes_end(line), *stop = end;
 	const char *field = skip_fields(o, line.data, end, key->start.field - 1);
@@ -51,13 +51,12 @@ fail_missing_field(const struct order *o, struct bytes line, uint32_t n, struct 
 struct bytes
 first_line(struct dialect d, struct bytes lines)
 {
-	uint32_t fields;
 	size_t size;
 
 	if (!d.csv)
 		return bytes_between(lines.data,
 		                     scan_for(lines.data, bytes_end(lines), d.terminator));
-	size = csv_record_size(d, lines, &fields);
+	size = csv_record_size(d, lines, NULL);
 	return bytes_head(lines, size > 0 ? size - 1 : lines.size - (lines.size > 0));
 }
 

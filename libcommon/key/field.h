@@ -19,7 +19,7 @@ skip_blanks(const char *at, const char *end)
 }
 
 /* Field n, counted from 1. False if the line has fewer. Under CSV it is a csv_value. */
-static inline bool
+static inline __attribute__((always_inline)) bool
 find_field(const struct order *o, struct bytes line, uint32_t n, struct bytes *field)
 {
 	const char *end = bytes_end(line), *start;
@@ -49,8 +49,20 @@ struct key_columns key_columns(const struct order *o, const struct key_definitio
                                struct bytes line);
 bool next_key_column(const struct order *o, struct key_columns *columns, struct bytes *value);
 
+/* The general case of the next. */
+struct bytes find_any_key(const struct order *o, const struct key_definition *key,
+                          struct bytes line);
+
 /* The stretch of line that key selects, exactly as sort -t does. Not for CSV. */
-struct bytes find_key(const struct order *o, const struct key_definition *key, struct bytes line);
+static inline struct bytes
+find_key(const struct order *o, const struct key_definition *key, struct bytes line)
+{
+	struct bytes field;
+
+	return key->one_field && find_field(o, line, key->start.field, &field)
+	           ? field
+	           : find_any_key(o, key, line);
+}
 
 /* The key of a line under a plain order. */
 static inline struct bytes

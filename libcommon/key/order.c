@@ -197,13 +197,15 @@ order_finish(struct order *o, struct error *e)
 		if (o->keys[i].start.byte != 1 || o->keys[i].end.byte != 0 ||
 		    (o->keys[i].end.field > 0 && o->keys[i].end.field < o->keys[i].start.field))
 			return fail(e, FAULT_USAGE, "a key of CSV is one or more whole columns");
+	for (struct key_definition *k = o->keys; k < o->keys + o->key_count; k++)
+		k->one_field = k->start.field == k->end.field && k->start.byte == 1 &&
+		               !k->start.skip_blanks && k->end.byte == 0;
 	o->distinct = false;
 	for (uint32_t i = 0; i < o->aggregate_count; i++)
 		o->distinct |= o->aggregates[i].kind == AGGREGATE_DISTINCT;
 	o->plain = o->key_count == 1 && key->kind == KEY_BYTES && !key->fold && !key->reverse &&
 	           !o->distinct && !o->dialect.csv && o->partitioner != PARTITION_FIELD;
-	o->first_field = o->plain && key->start.field == 1 && key->start.byte == 1 &&
-	                 !key->start.skip_blanks && key->end.field == 1 && key->end.byte == 0;
+	o->first_field = o->plain && key->one_field && key->start.field == 1;
 	return 0;
 }
 

@@ -19,6 +19,7 @@ struct key_definition {
 	struct key_edge start, end;
 	enum key_kind kind;
 	bool fold, reverse;
+	bool one_field;    /* all of one, as order_finish works out */
 	struct bytes name; /* of a column, if that was given: see columns.h */
 };
 

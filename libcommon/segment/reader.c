@@ -131,6 +131,8 @@ segment_reader_next_block(struct segment_reader *r, struct error *e)
 		    r->selection.partition == r->group.partition) {
 			r->at = r->block.data;
 			r->end = r->at + r->block.size;
+			r->near_bound = r->before_low || (r->selection.keys.bounded &&
+			                                  r->offset > r->segment.below_high);
 			return 1;
 		}
 	}

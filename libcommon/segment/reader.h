@@ -26,6 +26,7 @@ struct segment_reader {
 	const char *at, *end;
 	struct selection selection;
 	bool before_low;
+	bool near_bound;        /* the block may hold keys outside the range */
 	struct segment segment; /* a copy, which does not own its name or descriptor */
 	struct read_context *context;
 	uint64_t offset;        /* of the next block */
@@ -68,19 +69,28 @@ decode_group(struct segment_reader *r)
 	return true;
 }
 
+/* Will the next move overwrite the current group? */
+static inline bool
+segment_reader_ends_block(const struct segment_reader *r)
+{
+	return r->at == r->end;
+}
+
 /* Move r->group on. Returns 1, 0 at the verified end, or -1: a cut segment never gives 0. */
-static inline int MUST_CHECK
+static inline __attribute__((always_inline)) int MUST_CHECK
 segment_reader_next(struct segment_reader *r, struct error *e)
 {
 	const struct key_range *keys = &r->selection.keys;
 
 	for (;;) {
-		int got = r->at != r->end ? 1 : segment_reader_next_block(r, e);
+		int got = segment_reader_ends_block(r) ? segment_reader_next_block(r, e) : 1;
 
 		if (got <= 0)
 			return got;
 		if (!decode_group(r))
 			return segment_reader_malformed(r, e);
+		if (!r->near_bound)
+			return 1;
 		if (r->before_low && key_compare(r->group.key, keys->low) < 0)
 			continue;
 		r->before_low = false;

@@ -310,6 +310,7 @@ segment_narrow(struct segment *s, const struct segment_index *index, struct key_
 
 	if (below_low > 0)
 		s->start = index->entries[below_low - 1].offset;
+	s->below_high = below_high > 0 ? index->entries[below_high - 1].offset : 0;
 	if (below_high < index->count)
 		s->end = MAX(index->entries[below_high].offset, s->start);
 }

@@ -18,6 +18,7 @@ struct segment {
 	uint64_t base, size; /* where in the file it lies; size is NO_OFFSET for a pipe */
 	/* The data blocks to read. On a pipe, end is NO_OFFSET. */
 	uint64_t start, end;
+	uint64_t below_high; /* once narrowed: no block before this has a key above the range */
 	struct segment_summary summary; /* all zero for a pipe */
 };
 

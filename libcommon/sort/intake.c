@@ -9,6 +9,7 @@ enum { BATCH = 256, LOOK_AHEAD = 8 };
 enum { TRIAL_LINES = 32768, TRIAL_SHARE = 64 };
 
 enum outcome { FAILED = -1, FULL, TAKEN };
+enum item_kind { LINE, LINE_TO_TOTAL, DISTINCT_VALUE };
 
 struct item {
 	const char *origin; /* where the line started in the chunk */
@@ -51,7 +52,15 @@ intake_free(struct intake *in)
 	buffer_free(&in->scratch);
 }
 
-/* Append the key to in->keys, which may move: the caller sets key.data afterwards. */
+/* Point items at their keys, which lie in a row in a buffer that has stopped growing. */
+static void
+place_keys(struct item *items, size_t count, const struct buffer *keys)
+{
+	for (size_t i = 0, at = 0; i < count; at += items[i++].key.size)
+		items[i].key.data = keys->data + at;
+}
+
+/* Append the key to in->keys. */
 static int
 encode_item(struct intake *in, struct item *item, struct error *e)
 {
@@ -131,8 +140,7 @@ read_batch(struct intake *in, struct bytes *chunk, struct item *items, struct er
 		*chunk = bytes_between(items[i].origin, bytes_end(*chunk));
 		count = i;
 	}
-	for (size_t i = 0, at = 0; i < count; at += items[i++].key.size)
-		items[i].key.data = in->keys.data + at;
+	place_keys(items, count, &in->keys);
 	return (ssize_t)count;
 }
 
@@ -148,20 +156,22 @@ partition_of(const struct order *o, const struct item *item)
 
 /* There must be room. A plain key is part of text. slot is NULL, or the key's, and then leads here.
  */
-static inline struct record *
-add_record(struct intake *in, const struct item *item, struct bytes text, struct slot *slot)
+static inline __attribute__((always_inline)) struct record *
+add_record(struct intake *in, const struct item *item, struct bytes text, size_t cell_count,
+           struct slot *slot)
 {
 	struct sort_buffer *b = in->buffer;
-	uint32_t at = (uint32_t)(b->arena.size + 7) & ~7U;
+	const uint32_t at = (uint32_t)(b->arena.size + 7 + cell_count * sizeof(union cell)) & ~7U;
 	struct record *r = record_at(b->arena.data, at);
-	char *start = (char *)(r->cells + b->cell_count), *end = copy_padded(start, text);
-	const char *key = b->order->plain ? start + (item->key.data - text.data) : end;
+	const bool plain = b->order->plain;
+	char *end = (char *)(r + 1);
 
-	*r = (struct record){(uint32_t)(key - (char *)r), (uint32_t)item->key.size,
-	                     (uint32_t)text.size, 0};
-	for (size_t i = 0; i < b->cell_count; i++)
-		r->cells[i] = (union cell){0};
-	buffer_extend_to(&b->arena, b->order->plain ? end : copy_padded(end, item->key));
+	*r = (struct record){
+	    (uint32_t)(sizeof *r + (size_t)(plain ? item->key.data - text.data : 0)),
+	    (uint32_t)item->key.size, (uint32_t)text.size, 0};
+	for (size_t i = 0; i < cell_count; i++)
+		record_cells(r, cell_count)[i] = (union cell){0};
+	buffer_extend_to(&b->arena, copy_padded(plain ? end : copy_padded(end, item->key), text));
 	*--b->entries = (struct entry){key_prefix(item->key), at, partition_of(b->order, item)};
 	b->count++;
 	if (slot != NULL) {
@@ -171,7 +181,7 @@ add_record(struct intake *in, const struct item *item, struct bytes text, struct
 	return r;
 }
 
-static inline enum outcome
+static inline __attribute__((always_inline)) enum outcome
 add_line(struct intake *in, const struct item *item, struct slot *slot)
 {
 	struct sort_buffer *b = in->buffer;
@@ -182,43 +192,15 @@ add_line(struct intake *in, const struct item *item, struct slot *slot)
 		bool all_key = b->order->plain && item->key.size == item->line.size;
 
 		if (r->text_size == text.size && r->count < UINT32_MAX &&
-		    (all_key || same_key(text, record_text(r, 0)))) {
+		    (all_key || same_key(text, record_text(r, b->order)))) {
 			r->count++;
 			return TAKEN;
 		}
 	}
-	if (!sort_buffer_has_room(b, 1, text.size + (b->order->plain ? 0 : item->key.size)))
+	if (!sort_buffer_has_room(b, text.size + (b->order->plain ? 0 : item->key.size)))
 		return FULL;
-	add_record(in, item, text, slot)->count = in->repeats;
+	add_record(in, item, text, 0, slot)->count = in->repeats;
 	return TAKEN;
-}
-
-static void
-add_distinct_values(struct intake *in, const struct item *item)
-{
-	const struct order *o = in->buffer->order;
-	struct item value = *item;
-
-	for (uint32_t i = 0; i < o->aggregate_count; i++) {
-		struct slot *slot;
-		struct bytes text;
-
-		if (o->aggregates[i].kind != AGGREGATE_DISTINCT ||
-		    !find_field(o, item->line, o->aggregates[i].field, &text))
-			continue;
-		buffer_set(&in->scratch, item->key);
-		buffer_add_byte(&in->scratch, (char)i);
-		if (o->dialect.csv)
-			csv_add_plain(&in->scratch, text);
-		else
-			buffer_add_padded(&in->scratch, text);
-		value.key = buffer_bytes(&in->scratch);
-		value.hash = key_table_hash(in->table, value.key);
-		slot = key_table_find_from(in->table, key_table_home(in->table, value.hash),
-		                           value.key, value.hash, in->buffer->arena.data);
-		if (slot->at == 0)
-			add_record(in, &value, bytes_head(value.key, 0), slot);
-	}
 }
 
 static inline enum outcome
@@ -226,7 +208,6 @@ add_to_totals(struct intake *in, const struct item *item, struct slot *slot, str
 {
 	struct sort_buffer *b = in->buffer;
 	const struct order *o = b->order;
-	size_t records = o->distinct ? 1 + o->aggregate_count : 1;
 	struct record *r = record_at(b->arena.data, slot->at);
 	bool is_new = slot->at == 0 || r->count == UINT32_MAX;
 	struct bytes label = item->key;
@@ -239,15 +220,28 @@ add_to_totals(struct intake *in, const struct item *item, struct slot *slot, str
 		add_key_label(o, item->line, o->key_count, &in->scratch);
 		label = buffer_bytes(&in->scratch);
 	}
-	if (!sort_buffer_has_room(b, records,
-	                          label.size + records * item->key.size + values.heap_most))
+	if (o->distinct)
+		in->promised +=
+		    values.heap_most + o->aggregate_count * (RECORD_OVERHEAD + item->key.size);
+	if (!sort_buffer_has_room(b, label.size + item->key.size +
+	                                 b->cell_count * sizeof(union cell) + values.heap_most +
+	                                 in->promised))
 		return FULL;
 	if (is_new)
-		r = add_record(in, item, label, slot);
+		r = add_record(in, item, label, b->cell_count, slot);
 	r->count++;
-	totals_fold(o, r->cells, &values, &b->arena, &in->scratch);
-	if (o->distinct)
-		add_distinct_values(in, item);
+	totals_fold(o, record_cells(r, b->cell_count), &values, &b->arena, &in->scratch);
+	return TAKEN;
+}
+
+static inline __attribute__((always_inline)) enum outcome
+add_item(struct intake *in, const struct item *item, enum item_kind kind, struct slot *slot,
+         struct error *e)
+{
+	if (kind != DISTINCT_VALUE)
+		return kind == LINE ? add_line(in, item, slot) : add_to_totals(in, item, slot, e);
+	if (slot->at == 0)
+		add_record(in, item, bytes_head(item->key, 0), 0, slot);
 	return TAKEN;
 }
 
@@ -257,10 +251,12 @@ add_to_totals(struct intake *in, const struct item *item, struct slot *slot, str
  */
 static inline __attribute__((always_inline)) enum outcome
 add_through_table(struct intake *in, struct item *items, size_t count, size_t *taken,
-                  bool aggregating, struct error *e)
+                  enum item_kind kind, struct error *e)
 {
 	const struct key_table table = *in->table;
 	char *arena = in->buffer->arena.data;
+	const size_t cells =
+	    kind == LINE_TO_TOTAL ? in->buffer->cell_count * sizeof(union cell) : 0;
 
 	for (size_t ahead = 0; ahead < count + LOOK_AHEAD + LOOK_AHEAD; ahead++) {
 		const size_t near = ahead - LOOK_AHEAD, i = near - LOOK_AHEAD;
@@ -272,14 +268,14 @@ add_through_table(struct intake *in, struct item *items, size_t count, size_t *t
 		if (near < count) {
 			items[near].slot = key_table_probe(
 			    &table, key_table_home(&table, items[near].hash), items[near].hash);
-			__builtin_prefetch(arena + items[near].slot->at);
-			__builtin_prefetch(arena + items[near].slot->at + 47);
+			__builtin_prefetch(arena + items[near].slot->at - cells);
+			__builtin_prefetch(arena + items[near].slot->at + sizeof(struct record) +
+			                   sizeof(struct key_head) - 1);
 		}
 		if (i < count) {
 			struct slot *slot = key_table_find_from(&table, items[i].slot, items[i].key,
 			                                        items[i].hash, arena);
-			enum outcome outcome = aggregating ? add_to_totals(in, &items[i], slot, e)
-			                                   : add_line(in, &items[i], slot);
+			enum outcome outcome = add_item(in, &items[i], kind, slot, e);
 
 			if (outcome != TAKEN) {
 				*taken = i;
@@ -289,6 +285,47 @@ add_through_table(struct intake *in, struct item *items, size_t count, size_t *t
 	}
 	*taken = count;
 	return TAKEN;
+}
+
+/* The values that one aggregate counts, in lines that have been totalled. They have been promised
+ * room. */
+static void
+add_distinct_values(struct intake *in, const struct item *lines, size_t count, uint32_t aggregate)
+{
+	const struct order *o = in->buffer->order;
+	struct buffer *keys = &in->scratch;
+	struct item values[BATCH];
+
+	keys->size = 0;
+	for (size_t i = 0; i < count; i++) {
+		const size_t start = keys->size;
+		struct bytes text = bytes_head(lines[i].line, 0);
+
+		find_field(o, lines[i].line, o->aggregates[aggregate].field, &text);
+		buffer_add_padded(keys, lines[i].key);
+		buffer_add_byte(keys, (char)aggregate);
+		if (o->dialect.csv)
+			csv_add_plain(keys, text);
+		else
+			buffer_add_padded(keys, text);
+		values[i] = lines[i];
+		values[i].key.size = keys->size - start;
+	}
+	place_keys(values, count, keys);
+	add_through_table(in, values, count, &count, DISTINCT_VALUE, NULL);
+}
+
+static enum outcome
+total_batch(struct intake *in, struct item *items, size_t count, size_t *taken, struct error *e)
+{
+	const struct order *o = in->buffer->order;
+	const enum outcome outcome = add_through_table(in, items, count, taken, LINE_TO_TOTAL, e);
+
+	for (uint32_t i = 0; o->distinct && i < o->aggregate_count; i++)
+		if (o->aggregates[i].kind == AGGREGATE_DISTINCT)
+			add_distinct_values(in, items, *taken, i);
+	in->promised = 0;
+	return outcome;
 }
 
 /* Sets *taken to how many of the items went in. */
@@ -302,10 +339,10 @@ add_batch(struct intake *in, struct item *items, size_t count, size_t *taken, st
 
 	*taken = 0;
 	if (o->aggregate_count > 0)
-		return has_room ? add_through_table(in, items, count, taken, true, e) : FULL;
+		return has_room ? total_batch(in, items, count, taken, e) : FULL;
 	/* Lines can do without a table that is full. */
 	if ((in->table_wanted = has_room))
-		return add_through_table(in, items, count, taken, false, e);
+		return add_through_table(in, items, count, taken, LINE, e);
 	while (*taken < count && add_line(in, &items[*taken], NULL) == TAKEN)
 		++*taken;
 	return *taken == count ? TAKEN : FULL;

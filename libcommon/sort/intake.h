@@ -23,6 +23,7 @@ struct intake {
 
 	bool table_wanted;
 	uint64_t trial_start, trial_records; /* where the table's latest trial began */
+	size_t promised; /* room for the distinct values of the lines in this batch */
 	struct buffer keys, scratch;
 };
 

@@ -4,30 +4,63 @@
 
 #include "base/memory.h"
 
-/* Above every real prefix: the reader has nothing more in the current partition. */
+/*
+ * Keys are ranked by offset-value codes. A key is cut into columns, and its code says in which it
+ * first differs from a smaller key, the last that beat it, and what it has there. Codes against
+ * one key compare as their keys do, so a match is one comparison however much the keys share.
+ */
+enum { COLUMN = 6, LAST_COLUMN = 4095, SIZE_BITS = 3, VALUE_BITS = 8 * COLUMN + SIZE_BITS };
+
+/* Above every code: the reader has nothing more in the current partition. */
 #define RESTING UINT64_MAX
 
+/* The code of a key against one that shares so many bytes with it. */
+static inline uint64_t
+code_of(struct bytes key, size_t shared)
+{
+	const size_t column = MIN(shared / COLUMN, LAST_COLUMN);
+	const size_t size = MIN(key.size - column * COLUMN, COLUMN);
+	const uint64_t value =
+	    __builtin_bswap64(load64(key.data + column * COLUMN)) & ~(UINT64_MAX >> 8 * size);
+
+	return (uint64_t)(LAST_COLUMN - column) << VALUE_BITS | value >> (64 - VALUE_BITS) | size;
+}
+
+/* before is the key that was given last. */
 static inline struct contender
-contender(const struct merger *m, size_t reader)
+contender(const struct merger *m, size_t reader, struct bytes before)
 {
 	const struct group *g = &m->readers[reader].group;
-	bool playing = m->live[reader] && g->partition == m->partition;
 
+	if (!m->live[reader] || g->partition != m->partition)
+		return (struct contender){RESTING, reader};
 	return (struct contender){
-	    playing ? key_prefix(bytes_after(g->key, MIN(m->shared, g->key.size))) : RESTING,
+	    code_of(g->key, shared_size(before.data, g->key.data, MIN(before.size, g->key.size))),
 	    reader};
 }
 
-static bool
-wins_tie(const struct merger *m, struct contender a, struct contender b)
+/* The codes are equal. Look further if the keys go on, and give the loser its code against the
+ * winner. */
+static struct contender
+break_tie(const struct merger *m, struct contender *node, struct contender rising)
 {
-	int order = 0;
+	const struct contender pair[] = {*node, rising};
+	bool rising_wins = rising.reader < node->reader;
 
-	if (a.prefix != RESTING && !prefix_is_whole_key(a.prefix))
-		order = key_compare(
-		    bytes_after(m->readers[a.reader].group.key, m->shared + PREFIX_BYTES),
-		    bytes_after(m->readers[b.reader].group.key, m->shared + PREFIX_BYTES));
-	return order != 0 ? order < 0 : a.reader < b.reader;
+	if (rising.code % (1 << SIZE_BITS) == COLUMN) {
+		const struct bytes keys[] = {m->readers[node->reader].group.key,
+		                             m->readers[rising.reader].group.key};
+		const size_t known = (LAST_COLUMN + 1 - (rising.code >> VALUE_BITS)) * COLUMN;
+		const size_t shared =
+		    known + shared_size(keys[0].data + known, keys[1].data + known,
+		                        MIN(keys[0].size, keys[1].size) - known);
+		const int order = key_compare_after(keys[1], keys[0], shared);
+
+		rising_wins = order < (int)rising_wins;
+		rising.code = code_of(keys[!rising_wins], shared);
+	}
+	*node = (struct contender){rising.code, pair[!rising_wins].reader};
+	return pair[rising_wins];
 }
 
 /* Leave the loser at the node and return the winner. Who wins is a coin toss, so do not branch. */
@@ -35,14 +68,14 @@ static inline struct contender
 play(const struct merger *m, struct contender *node, struct contender rising)
 {
 	struct contender waiting = *node;
-	uint64_t swap = -(uint64_t)(waiting.prefix < rising.prefix), prefixes, readers;
+	uint64_t swap = -(uint64_t)(waiting.code < rising.code), codes, readers;
 
-	if (__builtin_expect(waiting.prefix == rising.prefix, 0))
-		swap = -(uint64_t)wins_tie(m, waiting, rising);
-	prefixes = (waiting.prefix ^ rising.prefix) & swap;
+	if (__builtin_expect(waiting.code == rising.code, 0))
+		return break_tie(m, node, rising);
+	codes = (waiting.code ^ rising.code) & swap;
 	readers = (waiting.reader ^ rising.reader) & swap;
-	*node = (struct contender){waiting.prefix ^ prefixes, waiting.reader ^ readers};
-	return (struct contender){rising.prefix ^ prefixes, rising.reader ^ readers};
+	*node = (struct contender){waiting.code ^ codes, waiting.reader ^ readers};
+	return (struct contender){rising.code ^ codes, rising.reader ^ readers};
 }
 
 /* Play all matches below a node. The leaves, from count on, are the readers. */
@@ -50,7 +83,7 @@ static struct contender
 play_all(struct merger *m, size_t node)
 {
 	if (node >= m->count)
-		return contender(m, node - m->count);
+		return contender(m, node - m->count, bytes_of(""));
 	m->tree[node] = play_all(m, 2 * node);
 	return play(m, &m->tree[node], play_all(m, 2 * node + 1));
 }
@@ -64,7 +97,7 @@ start_partition(struct merger *m)
 			m->partition = MIN(m->partition, m->readers[i].group.partition);
 	m->tree[0] =
 	    m->partition != ALL_PARTITIONS ? play_all(m, 1) : (struct contender){RESTING, 0};
-	return m->tree[0].prefix != RESTING;
+	return m->tree[0].code != RESTING;
 }
 
 static inline int
@@ -81,13 +114,18 @@ next_merged(struct groups *self, const struct group **group, struct error *e)
 {
 	struct merger *m = (struct merger *)self;
 
-	if (m->tree[0].prefix != RESTING) {
+	if (m->tree[0].code != RESTING) {
 		size_t reader = m->tree[0].reader;
+		struct bytes before = m->readers[reader].group.key;
 		struct contender rising;
 
+		if (segment_reader_ends_block(&m->readers[reader])) {
+			buffer_set(&m->last_key, bytes_head(before, (size_t)LAST_COLUMN * COLUMN));
+			before = buffer_bytes(&m->last_key);
+		}
 		if (advance(m, reader, e) < 0)
 			return -1;
-		rising = contender(m, reader);
+		rising = contender(m, reader, before);
 		for (size_t node = (m->count + reader) / 2; node > 0; node /= 2)
 			rising = play(m, &m->tree[node], rising);
 		m->tree[0] = rising;
@@ -97,7 +135,7 @@ next_merged(struct groups *self, const struct group **group, struct error *e)
 			if (advance(m, i, e) < 0)
 				return -1;
 	}
-	if (m->tree[0].prefix == RESTING && !start_partition(m))
+	if (m->tree[0].code == RESTING && !start_partition(m))
 		return 0;
 	*group = &m->readers[m->tree[0].reader].group;
 	return 1;
@@ -107,18 +145,13 @@ void
 merger_init(struct merger *m, const struct segment *segments, size_t count,
             struct selection selection, size_t block_limit)
 {
-	const struct key_range *keys = &selection.keys;
-
 	*m = (struct merger){{next_merged},
 	                     allocate(count, sizeof *m->readers),
 	                     allocate(count, sizeof *m->live),
 	                     allocate(count, sizeof *m->tree),
 	                     count,
 	                     .context.block_limit = block_limit};
-	m->tree[0].prefix = RESTING;
-	if (keys->bounded)
-		m->shared = shared_size(keys->low.data, keys->high.data,
-		                        MIN(keys->low.size, keys->high.size));
+	m->tree[0].code = RESTING;
 	for (size_t i = 0; i < count; i++)
 		m->readers[i] = segment_reader(&segments[i], selection, &m->context);
 }
@@ -129,6 +162,7 @@ merger_free(struct merger *m)
 	for (size_t i = 0; i < m->count; i++)
 		segment_reader_free(&m->readers[i]);
 	read_context_free(&m->context);
+	buffer_free(&m->last_key);
 	free(m->readers);
 	free(m->live);
 	free(m->tree);

@@ -4,7 +4,7 @@
 #include "segment/reader.h"
 
 struct contender {
-	uint64_t prefix;
+	uint64_t code;
 	size_t reader;
 };
 
@@ -15,7 +15,7 @@ struct merger {
 	bool *live; /* a reader has a group, though perhaps of a later partition */
 	struct contender *tree;
 	size_t count;
-	size_t shared; /* how many bytes all selected keys have in common */
+	struct buffer last_key; /* where its block has had to go */
 	uint32_t partition;
 	bool started;
 	struct read_context context;

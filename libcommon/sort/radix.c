@@ -13,6 +13,12 @@ struct stretch {
 	size_t count, depth;
 };
 
+struct sorting {
+	struct entry *spare;
+	const struct entry *end; /* of all the entries */
+	char *arena;
+};
+
 /*
  * A digit is made of the highest bits in which the prefixes differ. Text varies in only a few
  * bits of each byte, so several runs of bits are gathered.
@@ -68,36 +74,40 @@ accumulate(uint32_t *places, size_t buckets)
 	}
 }
 
-static struct bytes
-key_rest(struct stretch s, size_t i, char *arena)
+/* Ties come in crowds, so keys are fetched ahead even past the end of the stretch. */
+static inline struct bytes
+key_rest(struct stretch s, size_t i, const struct sorting *all)
 {
-	if (i + PREFETCH_AHEAD < s.count) {
-		const char *ahead = arena + s.entries[i + PREFETCH_AHEAD].at;
+	if (s.entries + i + PREFETCH_AHEAD < all->end) {
+		const char *ahead = all->arena + s.entries[i + PREFETCH_AHEAD].at;
 
 		__builtin_prefetch(ahead);
-		__builtin_prefetch(ahead + 64);
+		__builtin_prefetch(ahead + sizeof(struct record) + s.depth + PREFIX_BYTES);
 	}
-	return bytes_after(record_key(record_at(arena, s.entries[i].at)), s.depth);
+	return bytes_after(record_key(record_at(all->arena, s.entries[i].at)), s.depth);
 }
 
-/* The prefixes are all alike: load new ones, from where the keys first differ. */
+/* The prefixes are all alike: load new ones, from near where the keys first differ. */
 static struct stretch
-deepen(struct stretch s, char *arena)
+deepen(struct stretch s, const struct sorting *all)
 {
 	struct bytes first;
 	size_t shared;
 
 	s.depth += PREFIX_BYTES;
-	first = key_rest(s, 0, arena);
+	first = key_rest(s, 0, all);
 	shared = first.size;
-	for (size_t i = 1; i < s.count && shared > 0; i++) {
-		struct bytes key = key_rest(s, i, arena);
+	for (size_t i = 0; i < s.count; i++) {
+		const struct bytes key = key_rest(s, i, all);
 
+		s.entries[i].prefix = key_prefix(key);
 		shared = shared_size(first.data, key.data, MIN(shared, key.size));
 	}
+	if (shared <= PREFIX_BYTES)
+		return s;
 	s.depth += shared;
 	for (size_t i = 0; i < s.count; i++)
-		s.entries[i].prefix = key_prefix(key_rest(s, i, arena));
+		s.entries[i].prefix = key_prefix(key_rest(s, i, all));
 	return s;
 }
 
@@ -114,11 +124,11 @@ insertion_sort(struct entry *entries, size_t count)
 	}
 }
 
-static void sort_stretch(struct stretch s, struct entry *spare, char *arena);
+static void sort_stretch(struct stretch s, const struct sorting *all);
 
 /* For a stretch that is small, or whose entries are all near their places already. */
 static void
-finish_stretch(struct stretch s, struct entry *spare, char *arena)
+finish_stretch(struct stretch s, const struct sorting *all)
 {
 	insertion_sort(s.entries, s.count);
 	for (size_t i = 1; i < s.count; i++) {
@@ -126,15 +136,14 @@ finish_stretch(struct stretch s, struct entry *spare, char *arena)
 
 		while (i < s.count && s.entries[i].prefix == s.entries[first].prefix)
 			i++;
-		if (i - first > 1)
-			sort_stretch((struct stretch){s.entries + first, i - first, s.depth}, spare,
-			             arena);
+		if (i - first > 1 && !prefix_is_whole_key(s.entries[first].prefix))
+			sort_stretch((struct stretch){s.entries + first, i - first, s.depth}, all);
 	}
 }
 
 /* Split by a digit and sort all buckets but the largest, which is returned to bound the stack. */
 static struct stretch
-split_stretch(struct stretch s, uint64_t varying, struct entry *spare, char *arena)
+split_stretch(struct stretch s, uint64_t varying, const struct sorting *all)
 {
 	const struct digit d = choose_digit(varying, s.count);
 	const size_t buckets = (size_t)1 << d.bits;
@@ -147,8 +156,8 @@ split_stretch(struct stretch s, uint64_t varying, struct entry *spare, char *are
 		places[digit_of(&d, s.entries[i].prefix)]++;
 	accumulate(places, buckets);
 	for (size_t i = 0; i < s.count; i++)
-		spare[places[digit_of(&d, s.entries[i].prefix)]++] = s.entries[i];
-	memcpy(s.entries, spare, s.count * sizeof *spare);
+		all->spare[places[digit_of(&d, s.entries[i].prefix)]++] = s.entries[i];
+	memcpy(s.entries, all->spare, s.count * sizeof *s.entries);
 
 	/* Neighbouring small buckets are finished together. */
 	for (size_t i = 0; i < buckets; start = places[i++]) {
@@ -157,20 +166,19 @@ split_stretch(struct stretch s, uint64_t varying, struct entry *spare, char *are
 		if (bucket.count <= SMALL)
 			continue;
 		finish_stretch(
-		    (struct stretch){s.entries + small_start, start - small_start, s.depth}, spare,
-		    arena);
+		    (struct stretch){s.entries + small_start, start - small_start, s.depth}, all);
 		small_start = places[i];
-		sort_stretch(bucket.count > largest.count ? largest : bucket, spare, arena);
+		sort_stretch(bucket.count > largest.count ? largest : bucket, all);
 		if (bucket.count > largest.count)
 			largest = bucket;
 	}
 	finish_stretch((struct stretch){s.entries + small_start, s.count - small_start, s.depth},
-	               spare, arena);
+	               all);
 	return largest;
 }
 
 static void
-sort_stretch(struct stretch s, struct entry *spare, char *arena)
+sort_stretch(struct stretch s, const struct sorting *all)
 {
 	while (s.count > 1) {
 		uint64_t first = s.entries[0].prefix, varying = 0;
@@ -180,11 +188,11 @@ sort_stretch(struct stretch s, struct entry *spare, char *arena)
 		if (varying == 0 && prefix_is_whole_key(first))
 			return;
 		if (varying == 0) {
-			s = deepen(s, arena);
+			s = deepen(s, all);
 		} else if (s.count > SMALL) {
-			s = split_stretch(s, varying, spare, arena);
+			s = split_stretch(s, varying, all);
 		} else {
-			finish_stretch(s, spare, arena);
+			finish_stretch(s, all);
 			return;
 		}
 	}
@@ -193,7 +201,8 @@ sort_stretch(struct stretch s, struct entry *spare, char *arena)
 void
 radix_sort(struct entry *entries, struct entry *spare, size_t count, char *arena)
 {
-	sort_stretch((struct stretch){entries, count, 0}, spare, arena);
+	sort_stretch((struct stretch){entries, count, 0},
+	             &(struct sorting){spare, entries + count, arena});
 }
 
 void

@@ -3,13 +3,15 @@
 
 #include "sort/totals.h"
 
-/* After the cells comes the text, and then the key unless that is a part of the text. */
+/*
+ * After it come the key, unless that is a part of the text, and the text. The cells of totals come
+ * before it, so that sorting finds the record and its key in one line of the cache.
+ */
 struct record {
 	uint32_t key_at; /* from the start of the record */
 	uint32_t key_size;
 	uint32_t text_size; /* of the terminated line or, under aggregates, the label */
-	uint32_t count;     /* of lines; 0 for a distinct value */
-	union cell cells[];
+	uint32_t count;     /* of lines; 0 for a distinct value, which has no cells */
 };
 
 /* What is sorted in a record's stead. */
@@ -32,7 +34,13 @@ record_key(const struct record *r)
 }
 
 static inline struct bytes
-record_text(const struct record *r, size_t cell_count)
+record_text(const struct record *r, const struct order *o)
 {
-	return (struct bytes){(const char *)(r->cells + cell_count), r->text_size};
+	return (struct bytes){(const char *)(r + 1) + (o->plain ? 0 : r->key_size), r->text_size};
+}
+
+static inline union cell *
+record_cells(struct record *r, size_t count)
+{
+	return (union cell *)(void *)r - count;
 }

@@ -5,17 +5,17 @@
 #include "segment/format.h"
 #include "sort/radix.h"
 
-enum { PREFETCH_AHEAD = 16, GATHER_MOST = BLOCK_TARGET / 2 };
+enum { PREFETCH_AHEAD = 16, PREFETCH_MOST = 4 * CACHE_LINE, GATHER_MOST = BLOCK_TARGET / 2 };
 
-static const struct record *
+static inline struct record *
 take_record(struct sort_buffer *b)
 {
 	if (b->next + PREFETCH_AHEAD < b->count) {
 		const char *ahead = b->arena.data + b->entries[b->next + PREFETCH_AHEAD].at;
 
-		__builtin_prefetch(ahead);
-		__builtin_prefetch(ahead + 64);
-		__builtin_prefetch(ahead + 112);
+		for (ptrdiff_t at = b->fetch_from; at < b->fetch_to; at += CACHE_LINE)
+			__builtin_prefetch(ahead + at);
+		__builtin_prefetch(ahead + b->fetch_to);
 	}
 	return record_at(b->arena.data, b->entries[b->next++].at);
 }
@@ -42,7 +42,7 @@ gather_lines(struct sort_buffer *b)
 	b->body.size = 0;
 	buffer_add_padded(&b->body, g->body);
 	do {
-		buffer_add_padded(&b->body, record_text(take_record(b), 0));
+		buffer_add_padded(&b->body, record_text(take_record(b), b->order));
 		g->count++;
 	} while (next_joins(b, b->body.size));
 	if (b->order->plain)
@@ -51,12 +51,12 @@ gather_lines(struct sort_buffer *b)
 }
 
 static void
-store_totals(struct sort_buffer *b, const struct record *r)
+store_totals(struct sort_buffer *b, struct record *r)
 {
 	struct group *g = &b->group;
 
 	b->body.size = 0;
-	totals_store(b->order, g->body, r->cells, &b->arena, &b->body);
+	totals_store(b->order, g->body, record_cells(r, b->cell_count), &b->arena, &b->body);
 	g->body = buffer_bytes(&b->body);
 	/* A plain key is its own label. */
 	if (b->order->plain)
@@ -68,7 +68,7 @@ next_group(struct groups *self, const struct group **group, struct error *e)
 {
 	struct sort_buffer *b = (struct sort_buffer *)self;
 	struct group *g = &b->group;
-	const struct record *r;
+	struct record *r;
 
 	(void)e;
 	if (b->next == b->count)
@@ -76,7 +76,7 @@ next_group(struct groups *self, const struct group **group, struct error *e)
 	g->partition = b->partitioned ? b->entries[b->next].partition : 0;
 	r = take_record(b);
 	g->key = record_key(r);
-	g->body = record_text(r, b->cell_count);
+	g->body = record_text(r, b->order);
 	g->count = r->count;
 	g->repeated = r->count > 1 && b->order->aggregate_count == 0;
 	if (b->order->aggregate_count > 0) {
@@ -143,5 +143,10 @@ struct groups *
 sort_buffer_groups(struct sort_buffer *b)
 {
 	b->next = 0;
+	b->fetch_from = -(ptrdiff_t)(b->cell_count * sizeof(union cell));
+	b->fetch_to =
+	    MAX(b->fetch_from + (ptrdiff_t)MIN(b->arena.size / MAX(b->count, 1), PREFETCH_MOST),
+	        (ptrdiff_t)sizeof(struct record)) -
+	    1;
 	return &b->groups;
 }

@@ -15,6 +15,7 @@ struct sort_buffer {
 	bool partitioned;
 
 	size_t next;
+	ptrdiff_t fetch_from, fetch_to; /* around a record, the bytes that a usual one takes */
 	struct group group;
 	struct buffer body;
 };
@@ -25,15 +26,15 @@ void sort_buffer_init(struct sort_buffer *b, const struct order *o, size_t size)
 void sort_buffer_free(struct sort_buffer *b);
 void sort_buffer_clear(struct sort_buffer *b);
 
-/* Can one more record, or that many, of that size in all be added? */
-static inline bool
-sort_buffer_has_room(const struct sort_buffer *b, size_t records, size_t size)
-{
-	size_t each = sizeof(struct record) + b->cell_count * sizeof(union cell) + 8;
+/* What a record takes besides its cells, key and text. Sorting needs every entry twice. */
+enum { RECORD_OVERHEAD = sizeof(struct record) + 8 + 2 * sizeof(struct entry) };
 
-	/* Sorting needs every entry twice. */
-	return b->arena.size + size + records * each +
-	           2 * (b->count + records) * sizeof(struct entry) + PADDING <
+/* Can one more record be added, and that many bytes? */
+static inline bool
+sort_buffer_has_room(const struct sort_buffer *b, size_t size)
+{
+	return b->arena.size + 2 * b->count * sizeof(struct entry) + RECORD_OVERHEAD + size +
+	           PADDING <
 	       b->arena.capacity;
 }
 
