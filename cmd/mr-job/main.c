@@ -1,119 +1,6 @@
 /* mr-job - submit, watch and control a standing master's jobs, and look into kept ones. */
-#include <stdlib.h>
-#include <unistd.h>
-
 #include "job/program.h"
 #include "verbs.h"
-
-static const struct verb_spec {
-	const char *name, *operands;
-	size_t least, most;
-	verb *in_directory, *at_master;
-} verbs[] = {
-    {"wait", "JOB", 1, 1, NULL, ask_to_wait},
-    {"list", "nothing", 0, 0, NULL, list_jobs},
-    {"workers", "nothing", 0, 0, NULL, list_workers},
-    {"kill", "JOB [ATTEMPT]", 1, 2, NULL, ask_to_kill},
-    {"priority", "JOB " PRIORITIES, 2, 2, NULL, ask_for_priority},
-    {"status", "JOB [ATTEMPT]", 1, 2, show_status, ask_to_show},
-    {"counters", "JOB [ATTEMPT]", 1, 2, show_counters, ask_to_show},
-    {"logs", "JOB [ATTEMPT]", 1, 2, show_logs, ask_to_show},
-    {"report", "JOB [FILE]", 1, 2, show_report, ask_to_show},
-    {"rerun", "DIR ATTEMPT", 1, 2, rerun, NULL},
-    {"page", "[DIR] --http PORT", 0, 1, serve_page, serve_page},
-    /* What the page's server and mr-master ask for. */
-    {"view", "JOB", 1, 1, show_view, ask_to_show},
-    {"metrics", "JOB", 1, 1, show_metrics, ask_to_show},
-    {"totals", "JOB", 1, 1, show_totals, ask_to_show},
-};
-
-static const struct verb_spec *
-find_verb(const char *name)
-{
-	for (size_t i = 0; name != NULL && i < LENGTH(verbs); i++)
-		if (strcmp(name, verbs[i].name) == 0)
-			return &verbs[i];
-	return NULL;
-}
-
-static int
-perform_in_directory(verb *action, struct request r, struct error *e)
-{
-	struct history history;
-	int result = history_load(&history, r.job, r.options->standing, e);
-	bool found = r.name == NULL;
-
-	for (size_t i = 0; !found && i < history.count; i++)
-		found = attempt_matches(&history.attempts[i], r.name);
-	r.history = &history;
-	if (result == 0)
-		result = found ? action(&r, e)
-		               : fail(e, FAULT_DATA,
-		                      "the job has no task or attempt %s; mr-job status lists them",
-		                      SHOW(r.name));
-	history_free(&history);
-	return result;
-}
-
-int
-perform(struct request r, struct error *e)
-{
-	const struct verb_spec *v = find_verb(r.verb);
-	struct client client;
-	int result;
-
-	if (r.job != NULL && v->in_directory != NULL &&
-	    (v->at_master == NULL || v->at_master == v->in_directory ||
-	     r.options->standing != NULL || master_addresses(r.options) == NULL ||
-	     strchr(r.job, '/') != NULL || (r.client == NULL && access(r.job, X_OK) == 0)))
-		return perform_in_directory(v->in_directory, r, e);
-	if (r.client != NULL)
-		return v->at_master(&r, e);
-	r.client = &client;
-	result = client_open(&client, r.options, e) < 0 ? -1 : v->at_master(&r, e);
-	client_close(&client);
-	return result;
-}
-
-/* The file is left as it is unless there is something to put in it. */
-static int
-save(struct request r, struct error *e)
-{
-	const char *path = r.name;
-	char *text = NULL;
-	size_t size = 0;
-	int result;
-
-	r.name = NULL;
-	if ((r.to = open_memstream(&text, &size)) == NULL)
-		return fail_errno(e, "%s", SHOW(path));
-	result = perform(r, e);
-	fclose(r.to);
-	if (result == 0)
-		result = write_file(path, (struct bytes){text, size}, e);
-	free(text);
-	return result;
-}
-
-static int
-run(struct options *o, struct error *e)
-{
-	char *const *words = o->operands.items;
-	const size_t count = o->operands.count;
-	const struct verb_spec *v = count > 0 ? find_verb(words[0]) : NULL;
-	struct request r = {o, .to = stdout};
-
-	if (v == NULL)
-		return fail(e, FAULT_USAGE,
-		            "expected submit, wait, list, workers, kill, priority, status, "
-		            "counters, logs, report, rerun or page");
-	if (count <= v->least || count > v->most + 1)
-		return fail(e, FAULT_USAGE, "%s takes %s", v->name, v->operands);
-	r.verb = v->name;
-	r.job = words[1];
-	r.name = count > 2 ? words[2] : NULL;
-	return v->in_directory == show_report && r.name != NULL ? save(r, e) : perform(r, e);
-}
 
 int
 main(int argc, char *argv[])
@@ -126,7 +13,7 @@ main(int argc, char *argv[])
 	    "For either: status, counters, logs, report. For a directory: rerun.",
 	    "mr-job wait \"$(mr-job submit -i logs/ -o out -r 'uniq -c')\"",
 	    true,
-	    run};
+	    run_verb};
 	static char submit_option[] = "--submit", submit_name[] = "mr-job submit";
 	int first = 1;
 

@@ -24,5 +24,8 @@ verb ask_to_show, ask_to_wait, ask_to_kill, ask_for_priority, list_jobs, list_wo
 /* server.c */
 verb serve_page;
 
-/* main.c: load the history or ask the master, whichever the job calls for, and do the verb. */
+/* verbs.c */
+/* Do the verb that the operands name. */
+int run_verb(struct options *o, struct error *e) MUST_CHECK;
+/* Load the history or ask the master, whichever the job calls for, and do the verb. */
 int perform(struct request r, struct error *e) MUST_CHECK;
