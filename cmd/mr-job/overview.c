@@ -5,6 +5,7 @@
 #include "base/json.h"
 #include "base/memory.h"
 #include "base/metrics.h"
+#include "pool/job_state.h"
 #include "verbs.h"
 
 enum { TEXTS_MOST = 6, NUMBERS_MOST = 4 };
@@ -185,21 +186,23 @@ print_gauges(const struct overview *v, enum kind kind, FILE *to)
 static void
 print_metrics(const struct request *r, const struct overview *v)
 {
-	static const char *const states[] = {"queued", "running", "succeeded", "failed", "killed"};
-	uint64_t counts[LENGTH(states) + 1] = {0};
+	uint64_t counts[JOB_STATE_COUNT + 1] = {0};
 	size_t running = 0;
 
 	for (size_t i = 0; i < v->counts[JOBS]; i++) {
 		const struct row *job = &v->rows[JOBS][i];
+		const size_t state =
+		    find_choice(job->texts.items[STATE], job_state_names, JOB_STATE_COUNT);
 
-		counts[find_choice(job->texts.items[STATE], states, LENGTH(states))]++;
-		if (strcmp(job->texts.items[STATE], "running") == 0)
+		counts[state]++;
+		if (state == JOB_RUNNING)
 			progress_print_metrics(&job->progress, job->texts.items[ID], running++ == 0,
 			                       r->to);
 	}
 	metric_describe(r->to, "mr_jobs", "Jobs in the queue and the history.");
-	for (size_t i = 0; i < LENGTH(states); i++)
-		metric_print(r->to, "mr_jobs", (double)counts[i], "state", states[i], NULL);
+	for (enum job_state state = JOB_QUEUED; state < JOB_STATE_COUNT; state++)
+		metric_print(r->to, "mr_jobs", (double)counts[state], "state",
+		             job_state_names[state], NULL);
 	print_gauges(v, QUEUES, r->to);
 	print_gauges(v, WORKERS, r->to);
 }

@@ -160,7 +160,7 @@ kill_job(struct caller *c, struct words *line, struct error *e)
 	if (is_over(j))
 		return j->state == JOB_KILLED ? 0
 		                              : fail(e, FAULT_DATA, "job %s has already %s", j->id,
-		                                     job_state_name(j->state));
+		                                     job_state_names[j->state]);
 	if (j->is_finishing)
 		return fail(e, FAULT_DATA, "job %s has run its tasks, and is finishing", j->id);
 	if (*name == '\0') {
@@ -214,7 +214,7 @@ add_job(const struct job *j, struct buffer *to)
 {
 	const enum policy policy = j->pool->config.rules.policy;
 
-	words_add(to, "sssssssuuuu+", "job", j->id, j->user, j->name, job_state_name(j->state),
+	words_add(to, "sssssssuuuu+", "job", j->id, j->user, j->name, job_state_names[j->state],
 	          priority_name(j->tenant.priority),
 	          policy == POLICY_FIFO   ? "all"
 	          : policy == POLICY_FAIR ? j->pool_name

@@ -168,7 +168,7 @@ errand_show(struct caller *c, const struct job *j, struct words *line, struct er
 	pid_t pid;
 
 	add_program(&argv, "mr-job");
-	add_option(&argv, "--standing", job_state_name(j->state));
+	add_option(&argv, "--standing", job_state_names[j->state]);
 	if (is_json)
 		strings_add(&argv, "--json");
 	add_option(&argv, "--", verb);

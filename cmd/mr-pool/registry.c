@@ -13,16 +13,6 @@
 
 enum { WORD_MOST = 1000, SPARE_LINES = 1000 };
 
-static const char *const state_names[] = {
-    [JOB_ARRIVING] = "arriving",   [JOB_QUEUED] = "queued", [JOB_RUNNING] = "running",
-    [JOB_SUCCEEDED] = "succeeded", [JOB_FAILED] = "failed", [JOB_KILLED] = "killed"};
-
-const char *
-job_state_name(enum job_state state)
-{
-	return state_names[state];
-}
-
 char *
 job_directory(const struct job *j)
 {
@@ -105,7 +95,7 @@ write_job(const struct job *j, struct buffer *to)
 {
 	words_add(to, "ssssssssssuuuu+", "job", j->user, j->id, j->name,
 	          priority_name(j->tenant.priority), j->pool_name, j->queue, j->viewers,
-	          j->controllers, state_names[j->state],
+	          j->controllers, job_state_names[j->state],
 	          (uint64_t)j->is_doomed + 2 * (uint64_t)j->was_clustered, j->submitted, j->started,
 	          j->ended);
 	words_add(to, "s+", fault_name(j->fault));
@@ -252,7 +242,7 @@ recall(const char *kind, struct words *line, void *pool)
 		job_free(j);
 		j = earlier;
 	}
-	state = (enum job_state)words_take_choice(line, state_names, LENGTH(state_names));
+	state = (enum job_state)words_take_choice(line, job_state_names, JOB_STATE_COUNT);
 	flags = words_take_number(line, 3);
 	j->is_doomed = flags & 1;
 	j->was_clustered = flags & 2;

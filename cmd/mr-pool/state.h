@@ -8,8 +8,7 @@
 #include "net/link.h"
 #include "net/lobby.h"
 #include "pool/config.h"
-
-enum job_state { JOB_ARRIVING, JOB_QUEUED, JOB_RUNNING, JOB_SUCCEEDED, JOB_FAILED, JOB_KILLED };
+#include "pool/job_state.h"
 
 /* A job's part of one node. */
 struct stake {
@@ -129,7 +128,6 @@ struct job *job_new(struct pool *p, const char *user, struct words *line);
 /* By its id, or by the start of that if only one has it. */
 struct job *job_find(const struct pool *p, const char *id, struct error *e);
 char *job_directory(const struct job *j);
-const char *job_state_name(enum job_state state);
 /* Journal the job as it now is. If it is to last, that is on the disk afterwards. */
 int job_record(struct job *j, bool lasts, struct error *e) MUST_CHECK;
 /* Queue one that has arrived; move one to the history; or remove one, with its directory. */
