@@ -10,12 +10,6 @@
 /* How long a resumed job waits for the workers that hold its maps' output. */
 #define GATHER_SECONDS 5.0
 
-static bool
-launches(const struct options *o)
-{
-	return o->slurm || o->ssh.count > 0;
-}
-
 static char *
 probe_path(const struct place *p)
 {
@@ -46,7 +40,7 @@ open_door(struct master *m, struct error *e)
 	int fd;
 
 	if ((o->key != NULL && keyring_load(&c->keys, o->key, e) < 0) ||
-	    ((launches(o) || o->tenant != NULL) &&
+	    ((launches_workers(o) || o->tenant != NULL) &&
 	     (secret_invent(&c->launcher.key, e) < 0 ||
 	      keyring_add(&c->keys, bytes_of(c->launcher.key.text), e) < 0)) ||
 	    (fd = address_listen(address, e)) < 0)
@@ -110,7 +104,7 @@ cluster_open(struct master *m, struct error *e)
 		link_say(m->lease.link, "sss", "listening", strrchr(c->listening.text, ':') + 1,
 		         c->launcher.key.text);
 	}
-	if (!launches(m->options))
+	if (!launches_workers(m->options))
 		return 0;
 	c->launcher = (struct launcher){m->options, c->launcher.key, c->listening, on_launcher, m};
 	return launcher_start(&c->launcher, m->base, e);

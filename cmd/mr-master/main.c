@@ -22,7 +22,7 @@ run(struct options *o, struct error *e)
 	if (o->tenant != NULL)
 		return run_as_tenant(o, e);
 	warn_of_mistakes(o);
-	if (o->master != NULL || o->submit)
+	if (is_submitted(o))
 		return client_run_job(o, e);
 	for (size_t i = 0; i < o->input_count; i++)
 		reads_stdin |= stdin_was_closed() && strcmp(o->inputs[i].path, "-") == 0;

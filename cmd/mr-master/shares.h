@@ -32,5 +32,5 @@ job_slots(const struct options *o)
 static inline bool
 has_own_worker(const struct options *o)
 {
-	return !o->slurm && o->ssh.count == 0 && (o->slots > 0 || !option_was_given(o, "slots"));
+	return !launches_workers(o) && !has_no_slots(o);
 }

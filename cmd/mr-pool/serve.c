@@ -218,7 +218,7 @@ open_up(struct pool *p, struct error *e)
 			return -1;
 	if (o->http != NULL && start_page(p, e) < 0)
 		return -1;
-	if (o->slots > 0 || !option_was_given(o, "slots"))
+	if (!has_no_slots(o))
 		node_describe(node_new(p, 0), machine_name().text, p->user.text,
 		              slots_within(o->slots, o->memory / 2, true), o->memory);
 	staff_doors(p, true);

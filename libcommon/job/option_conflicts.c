@@ -10,14 +10,12 @@
 static const char *
 cluster_conflict(const struct options *o)
 {
-	const bool launches = o->slurm || o->ssh.count > 0;
-
 	if (o->tenant != NULL)
 		return NULL;
-	if ((o->master != NULL || o->submit) && is_clustered(o))
+	if (is_submitted(o) && is_clustered(o))
 		return "a submitted job runs on its master's workers: drop --slurm, --ssh and "
 		       "--listen";
-	if (o->master != NULL || o->submit)
+	if (is_submitted(o))
 		return o->http != NULL ? "mr-job page shows a submitted job: drop --http" : NULL;
 	if (o->slurm && o->ssh.count > 0)
 		return "give --slurm or --ssh, not both";
@@ -25,7 +23,8 @@ cluster_conflict(const struct options *o)
 		return "--nodes and --slurm-option need --slurm";
 	if (o->ssh.count == 0 && o->ssh_options.count > 0)
 		return "--ssh-option needs --ssh";
-	if (o->listen != NULL && address_is_tcp(o->listen) && o->key == NULL && !launches)
+	if (o->listen != NULL && address_is_tcp(o->listen) && o->key == NULL &&
+	    !launches_workers(o))
 		return TCP_NEEDS_KEY;
 	if (o->listen != NULL && !address_is_tcp(o->listen))
 		return "--listen takes HOST:PORT, or :PORT for every address";
@@ -66,8 +65,7 @@ options_conflict(const struct options *o, enum taker program)
 		return "--per-key needs a reducer: give -r";
 	if (o->split_size > 0 && o->split_records > 0)
 		return "give -s or --split-records, not both";
-	if (o->slots == 0 && option_was_given(o, "slots") &&
-	    !(program == MASTER && (is_clustered(o) || o->master != NULL || o->submit)) &&
+	if (has_no_slots(o) && !(program == MASTER && (is_clustered(o) || is_submitted(o))) &&
 	    program != POOL)
 		return "-j takes a number from 1; only a master with --listen can do without slots";
 	if (o->memory > 0 && program == MASTER && is_clustered(o) &&

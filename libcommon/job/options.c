@@ -236,6 +236,12 @@ option_was_given(const struct options *o, const char *name)
 	return false;
 }
 
+bool
+has_no_slots(const struct options *o)
+{
+	return o->slots == 0 && option_was_given(o, "slots");
+}
+
 static int
 claim_inputs(struct options *o, struct error *e)
 {

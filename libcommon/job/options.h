@@ -124,11 +124,25 @@ struct options {
 	    version;
 };
 
+/* Does its master start workers on other machines? */
+static inline bool
+launches_workers(const struct options *o)
+{
+	return o->slurm || o->ssh.count > 0;
+}
+
 /* Does the job have workers besides its own? */
 static inline bool
 is_clustered(const struct options *o)
 {
-	return o->listen != NULL || o->slurm || o->ssh.count > 0;
+	return o->listen != NULL || launches_workers(o);
+}
+
+/* Is the job to be handed to a standing master, rather than run here? */
+static inline bool
+is_submitted(const struct options *o)
+{
+	return o->master != NULL || o->submit;
 }
 
 /* Will anyone be shown the largest keys? */
@@ -151,6 +165,8 @@ int options_apply(struct options *o, const char *name, const char *value, struct
 int options_finish(struct options *o, enum taker program, struct error *e) MUST_CHECK;
 
 bool option_was_given(const struct options *o, const char *name);
+/* Is -j 0 given? Slots are 0 without -j too, and then there are as many as CPUs. */
+bool has_no_slots(const struct options *o);
 /* Add the given options that a job hands on to a stage, which is a program and its parts. */
 void options_hand_on(const struct options *o, unsigned stage, struct strings *argv);
 /* Append an "option" line for each that was given, as tasks need them: no inputs, and that scratch.
