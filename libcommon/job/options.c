@@ -106,7 +106,7 @@ options_apply(struct options *o, const char *name, const char *value, struct err
 }
 
 static struct option *
-getopt_tables(enum taker program, struct buffer *letters)
+getopt_tables(unsigned takers, struct buffer *letters)
 {
 	struct option *longs = NULL, none = {0};
 	size_t count = 0;
@@ -117,7 +117,7 @@ getopt_tables(enum taker program, struct buffer *letters)
 		struct option row = {spec->name, spec->argument != NULL, NULL,
 		                     FIRST_LONG + (int)(spec - option_table)};
 
-		if (!(spec->takers & program))
+		if (!(spec->takers & takers))
 			continue;
 		APPEND(longs, count, row);
 		if (spec->letter != 0)
@@ -180,17 +180,34 @@ fail_unknown(const char *word, const struct option *known, struct error *e)
 	                  SHOW(word));
 }
 
-/* --key is the long form of -k, but beside an address it names the key file. */
-static void
-settle_key(struct option *longs, const char *letters, int argc, char *argv[])
+bool
+options_mention(unsigned takers, const char *name, int argc, char *argv[])
 {
-	bool listens = false;
+	const int sought = code_named(name);
+	struct buffer letters = {0};
+	struct option *longs = getopt_tables(takers, &letters);
+	bool found = false;
 
-	for (int code; (code = getopt_long(argc, argv, letters, longs, NULL)) != -1;)
-		listens |= code == code_named("listen") || code == code_named("master") ||
-		           code == code_named("submit");
-	for (optind = 0; listens && longs->name != NULL; longs++)
-		longs->val = longs->val == code_named("key") ? code_named("key-file") : longs->val;
+	for (int code;
+	     (code = getopt_long(argc, argv, buffer_string(&letters), longs, NULL)) != -1;)
+		found |= code == sought;
+	optind = 0;
+	buffer_free(&letters);
+	free(longs);
+	return found;
+}
+
+/* mr-master has both -k and a key file. --key is the first, but beside an address the second. */
+static void
+settle_key(struct option *longs, int argc, char *argv[])
+{
+	const bool has_address = options_mention(MASTER, "listen", argc, argv) ||
+	                         options_mention(MASTER, "master", argc, argv) ||
+	                         options_mention(MASTER, "submit", argc, argv);
+
+	for (; has_address && longs->name != NULL; longs++)
+		if (longs->val == code_named("key"))
+			longs->val = code_named("key-file");
 }
 
 int
@@ -200,8 +217,8 @@ options_parse(struct options *o, enum taker program, int argc, char *argv[], str
 	struct option *longs = getopt_tables(program, &letters);
 	int code, result = 0;
 
-	settle_key(longs, buffer_string(&letters), argc, argv);
-
+	if (program == MASTER)
+		settle_key(longs, argc, argv);
 	while (result == 0 &&
 	       (code = getopt_long(argc, argv, buffer_string(&letters), longs, NULL)) != -1) {
 		if (code == 1)

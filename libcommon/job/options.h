@@ -158,6 +158,11 @@ void options_free(struct options *o);
 /* Take a command line. All errors here are a FAULT_USAGE. */
 int options_parse(struct options *o, enum taker program, int argc, char *argv[], struct error *e)
     MUST_CHECK;
+/*
+ * Before that: is a long option on a command line that is read with the options of all those
+ * programs? Mistakes in it are left for options_parse to tell.
+ */
+bool options_mention(unsigned takers, const char *name, int argc, char *argv[]);
 /* Take one option by its long name, as a message or a journal gives it. */
 int options_apply(struct options *o, const char *name, const char *value, struct error *e)
     MUST_CHECK;
