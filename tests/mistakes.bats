@@ -17,6 +17,12 @@ load common
 	equal "$(ls)" ''
 }
 
+@test "--serve is an option like any other: it can be cut short, and a value is not taken for it" {
+	fails 2 mr-master --serv
+	contains "$stderr" 'needs --state'
+	equal "$(mr-master --name --serve <<<line)" line
+}
+
 @test "a script that cannot be run" {
 	printf '#!/bin/sh\ncat\n' >plain.sh
 	printf '#!/usr/bin/env sh\r\ncat\r\n' >crlf.sh

@@ -13,8 +13,6 @@ run(struct options *o, struct error *e)
 	bool reads_stdin = o->input_count == 0 && o->pieces == NULL;
 	int signals;
 
-	if (o->serve)
-		return fail(e, FAULT_USAGE, "write --serve in full");
 	if (o->dry_run) {
 		print_dry_run(o);
 		return 0;
@@ -43,8 +41,7 @@ main(int argc, char *argv[])
 	    true,
 	    run};
 
-	for (int i = 1; i < argc && strcmp(argv[i], "--") != 0; i++)
-		if (strcmp(argv[i], "--serve") == 0)
-			become_sibling("mr-pool", argv);
+	if (options_mention(MASTER | POOL, "serve", argc, argv))
+		become_sibling("mr-pool", argv);
 	return program_main(&program, argc, argv);
 }
