@@ -35,6 +35,11 @@ code() {
 	grep -q '"log":"sorry"' first.html
 }
 
+@test "a report names the job's commands" {
+	mr-master -m cat -c uniq -r 'wc -l' --report report.html <<<line
+	contains "$(cat report.html)" '"options":[["map","cat"],["combine","uniq"],["reduce","wc -l"]]'
+}
+
 @test "a single job's page needs its token, reads only, and ends with the job" {
 	seq 3 >in
 	launch -i in -o out --http 0 -m "echo reporter:counter:g,n,7 >&2; $WAIT; cat"

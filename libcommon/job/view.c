@@ -14,8 +14,8 @@ enum { FAILURES_SHOWN = 20, LOG_LINES = 10 };
 static void
 print_commands(const struct history *h, FILE *to)
 {
-	static const char *const shown[] = {"input",     "mapper", "combiner", "reducer",
-	                                    "aggregate", "key",    "output"};
+	static const char *const shown[] = {"map",       "combine", "reduce",
+	                                    "aggregate", "key",     "output"};
 	const struct strings *given =
 	    h->run_count > 0 ? &h->runs[h->run_count - 1].options : &(struct strings){0};
 	size_t count = 0;
