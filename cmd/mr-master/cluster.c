@@ -1,3 +1,4 @@
+#include <err.h>
 #include <stdlib.h>
 
 #include "base/machine.h"
@@ -52,7 +53,7 @@ open_door(struct master *m, struct error *e)
 		host.text[0] = '\0';
 	c->listening = address_join(host.text, port);
 	if (o->verbose || (o->key != NULL && strcmp(strrchr(address, ':'), ":0") == 0))
-		fprintf(stderr, "mr-master: listening on %s\n", c->listening.text);
+		warnx("listening on %s", c->listening.text);
 	return 0;
 }
 

@@ -1,6 +1,6 @@
 #include "epilogue.h"
 
-#include <errno.h>
+#include <err.h>
 #include <stdlib.h>
 #include <time.h>
 #include <unistd.h>
@@ -17,11 +17,11 @@ print_summary(const struct place *place, double seconds)
 	struct summary summary;
 	struct error e;
 
-	fprintf(stderr, "mr-master: job %s took %.2f seconds\n", place->job, seconds);
+	warnx("job %s took %.2f seconds", place->job, seconds);
 	if (summary_load(&summary, place->journal, &e) == 0)
 		summary_print(&summary, stderr);
 	else
-		fprintf(stderr, "mr-master: %s\n", e.text);
+		warnx("%s", e.text);
 	summary_free(&summary);
 }
 
@@ -49,7 +49,7 @@ record_end(struct place *place, const char *state, const char *cause)
 	words_add(&line, "suss", "end", (uint64_t)time(NULL), state, cause);
 	if (place->journal_fd >= 0 && place_record(place, buffer_bytes(&line), &e) < 0 &&
 	    place->options->keep)
-		fprintf(stderr, "mr-master: warning: %s\n", e.text);
+		warnx("warning: %s", e.text);
 	buffer_free(&line);
 }
 
@@ -62,12 +62,11 @@ write_report(const struct place *place)
 	struct error e;
 
 	if (history_load(&history, directory, NULL, &e) < 0)
-		fprintf(stderr, "mr-master: warning: --report: %s\n", e.text);
+		warnx("warning: --report: %s", e.text);
 	else if (to != NULL)
 		page_print(&history, to);
 	if (to == NULL || fclose(to) == EOF)
-		fprintf(stderr, "mr-master: warning: %s: %s\n", SHOW(place->options->report),
-		        strerror(errno));
+		warn("warning: %s", SHOW(place->options->report));
 	history_free(&history);
 	free(directory);
 }
@@ -89,10 +88,9 @@ notify(const struct options *o, const char *job, const char *state, const char *
 	shell_arguments(&argv, o->notify);
 	if ((pid = child_start(argv.items, (struct streams){-1, STDERR_FILENO, -1}, &settings,
 	                       &e)) < 0)
-		fprintf(stderr, "mr-master: warning: --notify: %s\n", e.text);
+		warnx("warning: --notify: %s", e.text);
 	else if ((status = child_wait(pid)) != 0)
-		fprintf(stderr, "mr-master: warning: the --notify command %s\n",
-		        describe_ending(status).text);
+		warnx("warning: the --notify command %s", describe_ending(status).text);
 	strings_free(&settings);
 	strings_free(&argv);
 }

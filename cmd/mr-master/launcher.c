@@ -1,5 +1,6 @@
 #include "launcher.h"
 
+#include <err.h>
 #include <inttypes.h>
 #include <stdlib.h>
 #include <unistd.h>
@@ -210,8 +211,7 @@ launcher_replace(struct site *s, bool was_ready)
 	s->due = machine_time() + RETRY_SECONDS * s->false_starts;
 	s->state = s->false_starts < FALSE_STARTS_MOST ? SITE_DUE : SITE_GIVEN_UP;
 	if (s->state == SITE_GIVEN_UP)
-		fprintf(stderr, "mr-master: warning: no worker starts on %s\n",
-		        SHOW(s->destination));
+		warnx("warning: no worker starts on %s", SHOW(s->destination));
 }
 
 static bool

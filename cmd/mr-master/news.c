@@ -1,4 +1,5 @@
 /* news.c - turn what workers say into events for the scheduler. */
+#include <err.h>
 #include <fcntl.h>
 #include <stdlib.h>
 
@@ -85,8 +86,8 @@ note_failure(struct master *m, const struct member *w, const struct outcome *out
 	describe_failure(&m->latest, m->ledger, outcome, host);
 	if (m->options->verbose) {
 		progress_erase(&m->progress);
-		fprintf(stderr, "mr-master: %s failed%s%s: %s\n", attempt_name(outcome->id).text,
-		        host != NULL ? " on " : "", SHOW(host != NULL ? host : ""), outcome->cause);
+		warnx("%s failed%s%s: %s", attempt_name(outcome->id).text,
+		      host != NULL ? " on " : "", SHOW(host != NULL ? host : ""), outcome->cause);
 	}
 	if (outcome->fault != FAULT_SEGMENT || outcome->id.phase != PHASE_REDUCE)
 		return EVENT_FAILED;
@@ -202,10 +203,8 @@ hear_ready(struct master *m, struct member *w, struct words *line, struct error 
 	w->state = MEMBER_READY;
 	if (m->options->verbose) {
 		progress_erase(&m->progress);
-		fprintf(stderr,
-		        "mr-master: a worker on %s has joined, with %" PRIu32 " slots and %" PRIu64
-		        "M\n",
-		        SHOW(member_name(w)), w->slots, w->memory / MIB);
+		warnx("a worker on %s has joined, with %" PRIu32 " slots and %" PRIu64 "M",
+		      SHOW(member_name(w)), w->slots, w->memory / MIB);
 	}
 	return cluster_tend(m, e);
 }

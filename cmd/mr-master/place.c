@@ -1,5 +1,6 @@
 #include "place.h"
 
+#include <err.h>
 #include <errno.h>
 #include <fcntl.h>
 #include <inttypes.h>
@@ -271,7 +272,7 @@ keep_journal(const struct place *p)
 
 	unlink(kept);
 	if (graft(p->journal, kept, 0, &e) < 0)
-		fprintf(stderr, "mr-master: %s\n", e.text);
+		warnx("%s", e.text);
 	free(kept);
 }
 
@@ -284,7 +285,7 @@ place_close(struct place *p, bool to_resume)
 	if (kept && !resumable && p->staging != NULL)
 		keep_journal(p);
 	if (kept)
-		fprintf(stderr, "mr-master: the job is kept in %s\n", p->work.directories.items[0]);
+		warnx("the job is kept in %s", p->work.directories.items[0]);
 	close_fd(&p->journal_fd);
 	/* The staging directory goes first: it is through the others that a later run finds it. */
 	if (p->staging_lock >= 0 && !resumable)

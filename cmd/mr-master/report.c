@@ -1,5 +1,6 @@
 #include "report.h"
 
+#include <err.h>
 #include <fcntl.h>
 #include <inttypes.h>
 #include <stdlib.h>
@@ -148,10 +149,9 @@ warn_of_left_out(const struct left_out *totals, const struct options *o)
 
 	for (size_t i = 0; i < LENGTH(counts); i++)
 		if (counts[i] > 0)
-			fprintf(stderr,
-			        "mr-master: warning: skipped %" PRIu64 " %s%s, listed %s%s%s\n",
-			        counts[i], names[i], counts[i] > 1 ? "s" : "",
-			        o->output != NULL ? "in " : "above",
-			        SHOW(o->output != NULL ? o->output : ""),
-			        o->output != NULL ? "/_SKIPPED" : "");
+			warnx("warning: skipped %" PRIu64 " %s%s, listed %s%s%s", counts[i],
+			      names[i], counts[i] > 1 ? "s" : "",
+			      o->output != NULL ? "in " : "above",
+			      SHOW(o->output != NULL ? o->output : ""),
+			      o->output != NULL ? "/_SKIPPED" : "");
 }

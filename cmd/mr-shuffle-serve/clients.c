@@ -1,5 +1,6 @@
 #include "clients.h"
 
+#include <err.h>
 #include <pthread.h>
 #include <stdlib.h>
 #include <sys/socket.h>
@@ -62,7 +63,7 @@ attend(void *client)
 	/* A client that goes away has its own story to tell. */
 	if (converse(c->all->options, &c->channel, &c->idle_since, &e) < 0 &&
 	    e.fault == FAULT_SEGMENT)
-		fprintf(stderr, "mr-shuffle-serve: %s\n", e.text);
+		warnx("%s", e.text);
 	pthread_mutex_lock(&c->all->lock);
 	channel_close(&c->channel);
 	c->state = SEAT_LEFT;
