@@ -117,7 +117,7 @@ run_again(const struct request *r, struct attempt *a, const char *kept,
 {
 	char *directory = format_string("%s/rerun", kept),
 	     *work = format_string("%s/%s", directory, attempt_name(a->assignment.id).text);
-	char *results = format_string("%s.results", work), *output = NULL;
+	char *results = format_string("%s" RESULTS_ENDING, work), *output = NULL;
 	int result = -1;
 
 	a->fed_only = r->options->save_input != NULL;

@@ -9,7 +9,6 @@
 #include "state.h"
 
 enum { FALSE_STARTS_MOST = 8, HEARD_LATELY_TICKS = 15 };
-#define PARTING_SECONDS 5.0
 
 const char *
 member_name(const struct member *w)

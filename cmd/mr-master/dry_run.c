@@ -78,8 +78,7 @@ print_attempt(const struct options *o, enum phase phase, const char *input)
 
 	if (phase == PHASE_REDUCE)
 		vary_partition(p.stages);
-	printf("\texport MR_TASK=%s-$task MR_PARTITION=$((10#$task))\n",
-	       phase == PHASE_MAP ? "map" : "reduce");
+	printf("\texport MR_TASK=%s-$task MR_PARTITION=$((10#$task))\n", phase_name(phase));
 	for (size_t i = 0; i < p.count; i++)
 		print_command(i == 0 ? "\t" : " | ", &p.stages[i]);
 	if (p.output != NULL)

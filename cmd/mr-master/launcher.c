@@ -12,7 +12,6 @@
 
 enum { FALSE_STARTS_MOST = 3 };
 #define RETRY_SECONDS 0.5
-#define PARTING_SECONDS 5.0
 
 static const char holder_script[] =
     "printenv | grep -E '^SLURM_(JOB_|NTASKS|CPUS_PER_TASK|MEM_PER|CLUSTER|CONF)'; "

@@ -4,6 +4,9 @@
 #include "job/options.h"
 #include "net/link.h"
 
+/* How long a worker that has been dismissed has to clear up and leave. */
+#define PARTING_SECONDS 5.0
+
 struct site {
 	char *destination; /* as ssh or Slurm knows it */
 	pid_t pid;         /* of an ssh or srun of its own */

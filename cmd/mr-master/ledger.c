@@ -153,7 +153,7 @@ paths_with(const struct ledger *l, struct attempt_id id, char *results)
 	else if (p.results == NULL)
 		p.results = place->staging != NULL
 		                ? format_string("%s/%s", place->staging, name.text)
-		                : format_string("%s.results", p.work);
+		                : format_string("%s" RESULTS_ENDING, p.work);
 	if (ledger_keeps_output(l, id))
 		p.output = format_string("%s" OUTPUT_NAME, p.results);
 	else

@@ -7,7 +7,7 @@
 #include "shares.h"
 #include "state.h"
 
-enum { FETCH_FAILURES_MOST = 3, SLOTS_MOST = 4096 };
+enum { FETCH_FAILURES_MOST = 3 };
 
 /* Sets line->bad if it is malformed. -1 ends the job. */
 typedef int listener(struct master *m, struct member *w, struct words *line, struct error *e);
@@ -169,14 +169,14 @@ static int
 hear_hello(struct master *m, struct member *w, struct words *line, struct error *e)
 {
 	line->bad |= words_take_number(line, UINT32_MAX) != PROTOCOL_VERSION;
-	line->bad |= (w->slots = (uint32_t)words_take_number(line, SLOTS_MOST)) == 0;
+	line->bad |= (w->slots = (uint32_t)words_take_number(line, MAX_SLOTS)) == 0;
 	w->memory = words_take_number(line, INT64_MAX);
 	if (w != m->crew.own) {
 		w->name = copy_string(words_take(line));
 		w->dialled = copy_string(words_take(line));
 	}
 	for (enum phase phase = 0; phase < PHASE_COUNT; phase++) {
-		const uint64_t its_own = w != m->crew.own ? words_take_number(line, SLOTS_MOST) : 0;
+		const uint64_t its_own = w != m->crew.own ? words_take_number(line, MAX_SLOTS) : 0;
 
 		w->most[phase] = (uint32_t)(its_own > 0 ? its_own : m->options->phase_slots[phase]);
 	}

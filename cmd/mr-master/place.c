@@ -169,16 +169,6 @@ link_in(const char *directory, const char *name, const char *target, struct erro
 }
 
 static int
-write_in(const char *directory, const char *name, struct bytes data, struct error *e)
-{
-	char *path = format_string("%s%s", directory, name);
-	int result = write_file(path, data, e);
-
-	free(path);
-	return result;
-}
-
-static int
 add_directory(struct place *p, const char *scratch, struct error *e)
 {
 	const char *kept_for = p->output != NULL ? p->output : "-";

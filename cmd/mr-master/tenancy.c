@@ -8,6 +8,7 @@
 #include "base/memory.h"
 #include "base/tree.h"
 #include "job/localise.h"
+#include "job/manifest.h"
 #include "job/option_table.h"
 #include "job/shipping.h"
 #include "job/upload.h"
@@ -47,7 +48,7 @@ int
 tenancy_localise(const struct place *p, struct options *here, struct error *e)
 {
 	const char *directory = p->work.directories.items[0];
-	char *shipped = shipped_path(directory), *named = format_string("%s/named", directory);
+	char *shipped = shipped_path(directory), *named = format_string("%s" NAMED_NAME, directory);
 	struct cache snapshot = {.directories[0] =
 	                             format_string("%s" GIVEN_NAME, p->options->tenant)};
 	int result = 0;

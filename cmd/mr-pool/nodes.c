@@ -5,8 +5,6 @@
 #include "job/protocol.h"
 #include "state.h"
 
-enum { SLOTS_MOST = 4096 };
-
 struct node *
 node_new(struct pool *p, uint32_t number)
 {
@@ -67,7 +65,7 @@ on_line(struct words *line, void *node)
 	n->silent_ticks = 0;
 	if (strcmp(verb, "node") == 0 && n->name == NULL) {
 		const char *name = words_take(line), *user = words_take(line);
-		const uint64_t slots = words_take_number(line, SLOTS_MOST);
+		const uint64_t slots = words_take_number(line, MAX_SLOTS);
 
 		node_describe(n, name, user, slots, words_take_number(line, INT64_MAX));
 	} else if (strcmp(verb, "closed") == 0 && n->name != NULL) {

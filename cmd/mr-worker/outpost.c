@@ -236,7 +236,7 @@ outpost_relocate(struct worker *w, struct attempt *a, struct strings *paths)
 	a->is_apart = true;
 	if (given->direct)
 		return;
-	strings_adopt(paths, format_string("%s.results", work));
+	strings_adopt(paths, format_string("%s" RESULTS_ENDING, work));
 	given->results = paths->items[paths->count - 1];
 	strings_adopt(paths, is_result ? format_string("%s" OUTPUT_NAME, given->results)
 	                               : format_string("%s" SEGMENT_ENDING, work));

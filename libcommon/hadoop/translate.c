@@ -200,8 +200,7 @@ add_debug_scripts(struct strings *argv, struct properties *p)
 
 		split_command(scripts[phase], &words);
 		if (words.count > 0) {
-			buffer_printf(&command, " %s-*) chmod u+x ./",
-			              phase == PHASE_MAP ? "map" : "reduce");
+			buffer_printf(&command, " %s-*) chmod u+x ./", phase_name(phase));
 			shell_quote(&command, words.items[0]);
 			buffer_printf(&command, " 2>/dev/null; ");
 			print_arguments(&words, &command);

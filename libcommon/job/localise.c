@@ -11,8 +11,8 @@
 #include "job/option_table.h"
 #include "job/shipping.h"
 
-#define RENAMINGS "/named/renamings"
-#define PROGRAMS "/named/programs"
+#define RENAMINGS NAMED_NAME "/renamings"
+#define PROGRAMS NAMED_NAME "/programs"
 
 struct localising {
 	struct cache *cache;
@@ -142,7 +142,7 @@ int
 localise(struct cache *c, const char *manifest, const char *directory, struct error *e)
 {
 	struct localising l = {c, directory, shipped_path(directory)};
-	char *list = format_string("%s/named/manifest", directory),
+	char *list = format_string("%s" NAMED_NAME "/manifest", directory),
 	     *renamings = format_string("%s" RENAMINGS, directory);
 	int result = -1;
 

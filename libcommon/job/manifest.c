@@ -118,7 +118,7 @@ add_shipped(const char *path, const struct stat *st, void *manifest, struct erro
 static struct hex
 offer_copy(struct manifest *m, const char *path, const struct stat *st)
 {
-	char *copy = format_string("%s/named/%zu", m->directory, m->seen.count),
+	char *copy = format_string("%s" NAMED_NAME "/%zu", m->directory, m->seen.count),
 	     *real = realpath(path, NULL);
 	struct hex digest = {""};
 
@@ -211,7 +211,7 @@ manifest_make(const struct options *o, const char *job_directory, bool is_snapsh
               struct hex *digest, struct error *e)
 {
 	char *shipped = shipped_path(job_directory),
-	     *named = format_string("%s/named", job_directory),
+	     *named = format_string("%s" NAMED_NAME, job_directory),
 	     *list = format_string("%s/manifest", named);
 	struct manifest m = {job_directory, .options = o, .is_snapshot = is_snapshot,
 	                     .root_size = strlen(shipped), .error = e};

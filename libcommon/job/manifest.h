@@ -7,6 +7,9 @@
 #include "job/options.h"
 #include "net/secret.h"
 
+/* In a job's directory: the manifest, and what goes with the files that commands name. */
+#define NAMED_NAME "/named"
+
 /*
  * After ship, if there is anything to ship: put each file where the job's server finds it by its
  * digest, and the list too. The list's digest is "" if it is empty. In a snapshot, no

@@ -115,7 +115,7 @@ progress_draw(struct progress *p, const struct job_progress *job)
 		return;
 	done = job->phases[p->phase];
 	spent = now - p->phase_started;
-	buffer_printf(&line, "%-6s [", reducing ? "reduce" : "map");
+	buffer_printf(&line, "%-6s [", phase_name(p->phase));
 	for (int i = 0; i < BAR_WIDTH; i++)
 		buffer_add_byte(&line, i < (int)(done.fraction * BAR_WIDTH) ? '#' : '.');
 	buffer_printf(&line, "] %3d%%  %" PRIu32 "/%" PRIu32 "%s", (int)(100 * done.fraction),

@@ -2,7 +2,6 @@
 
 #include <inttypes.h>
 
-static const char *const phase_names[] = {[PHASE_MAP] = "map", [PHASE_REDUCE] = "reduce"};
 static const char *const ending_names[] = {
     [ENDED_DONE] = "done", [ENDED_FAILED] = "failed", [ENDED_KILLED] = "killed"};
 
@@ -11,7 +10,7 @@ task_name(struct attempt_id id)
 {
 	struct name name;
 
-	snprintf(name.text, sizeof name.text, "%s-%05" PRIu32, phase_names[id.phase], id.task);
+	snprintf(name.text, sizeof name.text, "%s-%05" PRIu32, phase_name(id.phase), id.task);
 	return name;
 }
 
@@ -31,9 +30,9 @@ parse_name(const char *text, struct attempt_id *id, bool *has_number)
 	uint64_t task, number = 0;
 
 	*id = (struct attempt_id){text[0] == 'r' ? PHASE_REDUCE : PHASE_MAP};
-	if (!starts_with(text, phase_names[id->phase]))
+	if (!starts_with(text, phase_name(id->phase)))
 		return false;
-	text += strlen(phase_names[id->phase]);
+	text += strlen(phase_name(id->phase));
 	if (*text++ != '-' || !take_number(&text, &task) || task >= MAX_TASKS)
 		return false;
 	*has_number = *text != '\0';

@@ -5,7 +5,7 @@
 #include "job/counters.h"
 #include "job/options.h"
 
-enum { PROTOCOL_VERSION = 1, MAX_TASKS = 10000000, PROGRESS_WHOLE = 1000000 };
+enum { PROTOCOL_VERSION = 1, MAX_TASKS = 10000000, MAX_SLOTS = 4096, PROGRESS_WHOLE = 1000000 };
 /* A reducer that fetches its input reports this much once it has it all, and not before. */
 enum { PROGRESS_COPIED = PROGRESS_WHOLE / 3 };
 /* No line is longer. The longest hold an attempt's counters. */
@@ -61,6 +61,7 @@ struct assignment {
 #define PIECES_ENDING ".pieces"
 #define SEGMENT_ENDING ".segment"
 #define SHIPPED_ENDING ".shipped"
+#define RESULTS_ENDING ".results"
 #define INBOX_ENDING ".inbox"
 #define TEMPORARY_ENDING ".tmp"
 #define LOG_ENDING ".log"

@@ -57,7 +57,7 @@ shipped_original(const struct options *o, const char *name)
 char *
 shipped_path(const char *job_directory)
 {
-	return format_string("%s/shipped", job_directory);
+	return format_string("%s" SHIPPED_NAME, job_directory);
 }
 
 /* The allocated path of the file itself, or of a copy beside the shipped files if it is in a store.

@@ -9,6 +9,8 @@ ships_files(const struct options *o)
 	return o->files.count + o->archives.count > 0;
 }
 
+#define SHIPPED_NAME "/shipped"
+
 /* The allocated path of the directory, in a job's first, where they are made ready. */
 char *shipped_path(const char *job_directory);
 /*

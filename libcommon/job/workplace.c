@@ -48,11 +48,11 @@ claim_one(const char *stem, enum claim claim, char **directory, struct error *e)
 	}
 }
 
-static int
-mark(const char *directory, const char *kept_for, struct error *e)
+int
+write_in(const char *directory, const char *name, struct bytes data, struct error *e)
 {
-	char *path = format_string("%s" KEEP_MARK, directory);
-	int result = write_file(path, bytes_of(kept_for), e);
+	char *path = format_string("%s%s", directory, name);
+	int result = write_file(path, data, e);
 
 	free(path);
 	return result;
@@ -82,7 +82,8 @@ workplace_add(struct workplace *w, const char *scratch, const char *job, enum cl
 	}
 	APPEND(w->locks, count, lock);
 	strings_adopt(&w->directories, directory);
-	return kept_for != NULL && mark(directory, kept_for, e) < 0 ? -1 : 1;
+	return kept_for != NULL && write_in(directory, KEEP_MARK, bytes_of(kept_for), e) < 0 ? -1
+	                                                                                     : 1;
 }
 
 void

@@ -58,13 +58,14 @@ copy_input(const struct options *o, const char *directory, struct error *e)
 static int
 take_snapshot(const struct options *o, const char *directory, struct hex *manifest, struct error *e)
 {
-	static const char *const parts[] = {"shipped", ("shipped" TEMPORARY_ENDING), "named"};
+	static const char *const parts[] = {SHIPPED_NAME, (SHIPPED_NAME TEMPORARY_ENDING),
+	                                    NAMED_NAME};
 	int result = ships_files(o) && ship(o, directory, o->memory, e) < 0
 	                 ? -1
 	                 : manifest_make(o, directory, true, manifest, e);
 
 	for (size_t i = 0; i < LENGTH(parts); i++) {
-		char *path = format_string("%s/%s", directory, parts[i]);
+		char *path = format_string("%s%s", directory, parts[i]);
 
 		tree_remove(path);
 		free(path);
