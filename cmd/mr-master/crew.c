@@ -1,5 +1,4 @@
 #include <stdlib.h>
-#include <sys/socket.h>
 #include <sys/wait.h>
 #include <unistd.h>
 
@@ -168,8 +167,8 @@ crew_start_own(struct master *m, struct error *e)
 	struct member *w;
 	int ends[2];
 
-	if (socketpair(AF_UNIX, SOCK_STREAM | SOCK_CLOEXEC, 0, ends) < 0)
-		return fail_errno(e, "cannot make a socket");
+	if (open_socket_pair(ends, e) < 0)
+		return -1;
 	add_program(&argv, "mr-worker");
 	add_number(&argv, "-j", m->slots);
 	add_size(&argv, "-S", attempts_memory(m->options, true));

@@ -2,7 +2,6 @@
 #include <fcntl.h>
 #include <glob.h>
 #include <stdlib.h>
-#include <sys/socket.h>
 #include <unistd.h>
 
 #include "base/memory.h"
@@ -37,7 +36,7 @@ static _Noreturn void
 end_errand(struct channel *client, int result, struct error *e)
 {
 	if (result < 0)
-		channel_say(client, "sss", "error", fault_name(e->fault), e->text);
+		channel_say_error(client, e);
 	else
 		channel_say(client, "s", "done");
 	_exit(channel_flush(client, e) < 0 || result < 0);
@@ -104,9 +103,8 @@ errand_take_in(struct caller *c, struct job *j, struct error *e)
 	struct channel client;
 	pid_t pid = -1;
 
-	if (socketpair(AF_UNIX, SOCK_STREAM | SOCK_CLOEXEC, 0, ends) < 0)
-		fail_errno(e, "cannot make a socket");
-	else if (!is_new || make_directory(directory, j->user, e) == 0)
+	if (open_socket_pair(ends, e) == 0 &&
+	    (!is_new || make_directory(directory, j->user, e) == 0))
 		pid = start_errand(c, j, ends[1], &client, e);
 	if (pid == 0) {
 		int result;

@@ -1,7 +1,6 @@
 /* tenants.c - start each job's own master as its user, and lend it slots. */
 #include <fcntl.h>
 #include <stdlib.h>
-#include <sys/socket.h>
 #include <sys/wait.h>
 #include <sysexits.h>
 #include <time.h>
@@ -224,7 +223,7 @@ start(struct job *j)
 	int ends[2] = {-1, -1};
 
 	add_arguments(j, &argv);
-	if (socketpair(AF_UNIX, SOCK_STREAM | SOCK_CLOEXEC, 0, ends) == 0 &&
+	if (open_socket_pair(ends, &e) == 0 &&
 	    (j->pid = fork_as(j->user, (int[]){-1, -1, -1, ends[1]}, 4, SIGKILL, &e)) == 0)
 		become_program(argv.items);
 	close_fd(&ends[1]);

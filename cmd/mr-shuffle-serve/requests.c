@@ -157,7 +157,7 @@ take_results(struct request *r, struct error *e)
 		return REFUSED;
 	channel_say(r->channel, "su", "ok", (uint64_t)0);
 	if (parcel_receive(r->channel, directory, durable, e) < 0) {
-		channel_say(r->channel, "sss", "error", fault_name(e->fault), e->text);
+		channel_say_error(r->channel, e);
 		return -1;
 	}
 	channel_say(r->channel, "su", "ok", (uint64_t)0);
@@ -182,7 +182,7 @@ answer_request(const struct options *o, struct channel *c, struct words *line, s
 	else
 		result = handlers[verb](&r, e);
 	if (result == REFUSED)
-		channel_say(c, "sss", "error", fault_name(e->fault), e->text);
+		channel_say_error(c, e);
 	free(r.path);
 	return result < 0 ? -1 : 0;
 }

@@ -1,6 +1,5 @@
 /* session.c - obey one master, for as long as the connection lasts. */
 #include <stdlib.h>
-#include <sys/socket.h>
 #include <sys/wait.h>
 #include <unistd.h>
 
@@ -60,10 +59,8 @@ start_slot(struct worker *w, struct attempt *a, struct strings *paths, struct er
 		if (write_file(a->assignment.input, buffer_bytes(&w->pieces), e) < 0)
 			return NULL;
 	}
-	if (fetches && socketpair(AF_UNIX, SOCK_STREAM | SOCK_CLOEXEC, 0, list) < 0) {
-		fail_errno(e, "cannot make a socket");
+	if (fetches && open_socket_pair(list, e) < 0)
 		return NULL;
-	}
 	a->assignment.input = fetches ? w->outputs.path : a->assignment.input;
 	if ((s = slot_start(*a, w->base, link_fd(w->master), list[1], e)) != NULL) {
 		s->next = w->slots;

@@ -212,3 +212,11 @@ address_connect(const char *address, double seconds, struct error *e)
 	return address_is_tcp(address) ? open_tcp(address, address_host(address).text, seconds, e)
 	                               : open_path(address, seconds, e);
 }
+
+int
+open_socket_pair(int ends[2], struct error *e)
+{
+	return socketpair(AF_UNIX, SOCK_STREAM | SOCK_CLOEXEC, 0, ends) < 0
+	           ? fail_errno(e, "cannot make a socket")
+	           : 0;
+}

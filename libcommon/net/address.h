@@ -20,6 +20,8 @@ bool host_is_loopback(const char *numeric);
 /* Both give a socket that does not block. An empty host listens on every address. */
 int address_listen(const char *address, struct error *e) MUST_CHECK;
 int address_connect(const char *address, double seconds, struct error *e) MUST_CHECK;
+/* Two connected sockets that block, and close on exec. */
+int open_socket_pair(int ends[2], struct error *e) MUST_CHECK;
 /* Have a TCP socket send at once, and fail when the other machine has been away so long. */
 void socket_tune(int fd, double seconds);
 /* Wait for a descriptor, but for no more than so many seconds unless that is 0. Sets errno. */

@@ -63,6 +63,12 @@ channel_say(struct channel *c, const char *shape, ...)
 	buffer_free(&line);
 }
 
+void
+channel_say_error(struct channel *c, const struct error *failure)
+{
+	channel_say(c, "sss", "error", fault_name(failure->fault), failure->text);
+}
+
 int
 channel_drain(struct channel *c, struct source *from, struct error *e)
 {

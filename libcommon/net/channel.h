@@ -24,6 +24,8 @@ int channel_read_line(struct channel *c, struct words *line, struct error *e) MU
 int channel_write(struct channel *c, struct bytes data, struct error *e) MUST_CHECK;
 /* Queue one line, given as to words_add. */
 void channel_say(struct channel *c, const char *shape, ...);
+/* Queue the "error" line that answers a request which has failed so. */
+void channel_say_error(struct channel *c, const struct error *failure);
 int channel_flush(struct channel *c, struct error *e) MUST_CHECK;
 /* Write all of a source. */
 int channel_drain(struct channel *c, struct source *from, struct error *e) MUST_CHECK;
