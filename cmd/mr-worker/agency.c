@@ -39,15 +39,16 @@ agency_join(struct worker *w, struct words *line, struct error *e)
 {
 	const struct options *o = w->own;
 
-	if (words_take_number(line, UINT32_MAX) != PROTOCOL_VERSION || w->job != NULL)
-		return fail(e, FAULT_DATA, "this worker speaks only version %d of the protocol",
-		            PROTOCOL_VERSION);
+	if (take_version(line, e) < 0)
+		return -1;
+	if ((line->bad |= w->job != NULL))
+		return 0;
 	w->is_agency = true;
 	socket_tune(link_fd(w->master), (double)words_take_number(line, UINT32_MAX));
 	if (geteuid() == 0)
 		cache_tend_public(o->scratch.items[0], o->cache_size);
-	link_say(w->master, "sssuu", "node", o->name != NULL ? o->name : machine_name().text,
-	         user_name(geteuid()).text, node_slots(o), node_memory(o));
+	link_say(w->master, "sssuu", "node", w->name, user_name(geteuid()).text, node_slots(o),
+	         node_memory(o));
 	return 0;
 }
 
@@ -60,7 +61,7 @@ add_arguments(const struct worker *w, const char *host, uint64_t port, uint64_t 
 	add_program(argv, "mr-worker");
 	add_option(argv, "--key", "-");
 	add_option(argv, "--once", "--wait=0");
-	add_option(argv, "--name", o->name != NULL ? o->name : machine_name().text);
+	add_option(argv, "--name", w->name);
 	add_number(argv, "--node", node);
 	add_number(argv, "-j", node_slots(o));
 	add_size(argv, "-S", node_memory(o));

@@ -3,6 +3,7 @@
 #include <unistd.h>
 
 #include "base/account.h"
+#include "base/machine.h"
 #include "base/signals.h"
 #include "job/program.h"
 #include "net/dial.h"
@@ -18,8 +19,13 @@ serve(const struct options *o, struct connection c, const char *address, int sig
 {
 	const struct address host =
 	    address_is_tcp(address) ? address_host(address) : (struct address){""};
-	struct worker w = {o, address_is_tcp(address) ? host.text : NULL, event_base_new(),
-	                   .signals = signals, .error = e};
+	const struct host_name machine = machine_name();
+	struct worker w = {o,
+	                   address_is_tcp(address) ? host.text : NULL,
+	                   o->name != NULL ? o->name : machine.text,
+	                   event_base_new(),
+	                   .signals = signals,
+	                   .error = e};
 
 	if (w.base == NULL)
 		return fail(e, FAULT_SYSTEM, "cannot start an event loop");

@@ -247,8 +247,9 @@ outpost_relocate(struct worker *w, struct attempt *a, struct strings *paths)
 }
 
 static void
-add_log(const struct slot *s, const char *path, const char *ending, struct buffer *to)
+add_log(const struct slot *s, const char *ending, struct buffer *to)
 {
+	char *path = format_string("%s%s", s->work, ending);
 	struct buffer text = {0};
 	struct error ignored;
 
@@ -258,22 +259,30 @@ add_log(const struct slot *s, const char *path, const char *ending, struct buffe
 			words_add(to, "sssb", "log", attempt_name(s->id).text, ending,
 			          bytes_head(bytes_after(buffer_bytes(&text), at), LOG_PART));
 	buffer_free(&text);
+	free(path);
+}
+
+static void
+remove_work(const struct slot *s, const char *ending)
+{
+	char *path = format_string("%s%s", s->work, ending);
+
+	tree_remove(path);
+	free(path);
 }
 
 void
 outpost_report(const struct slot *s, bool done, struct buffer *to)
 {
-	static const char *const endings[] = {LOG_ENDING, DEBUG_ENDING, ".results", PIECES_ENDING,
-	                                      SEGMENT_ENDING};
+	static const char *const spent[] = {LOG_ENDING, DEBUG_ENDING, RESULTS_ENDING,
+	                                    PIECES_ENDING};
 
-	for (size_t i = 0; i < LENGTH(endings) - done; i++) {
-		char *path = format_string("%s%s", s->work, endings[i]);
-
-		if (i < 2)
-			add_log(s, path, endings[i], to);
-		tree_remove(path);
-		free(path);
-	}
+	add_log(s, LOG_ENDING, to);
+	add_log(s, DEBUG_ENDING, to);
+	for (size_t i = 0; i < LENGTH(spent); i++)
+		remove_work(s, spent[i]);
+	if (!done)
+		remove_work(s, SEGMENT_ENDING);
 }
 
 void

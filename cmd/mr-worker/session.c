@@ -3,7 +3,6 @@
 #include <sys/wait.h>
 #include <unistd.h>
 
-#include "base/machine.h"
 #include "base/memory.h"
 #include "base/signals.h"
 #include "state.h"
@@ -99,12 +98,20 @@ start_attempt(struct worker *w, struct words *line, struct error *e)
 	return 0;
 }
 
-static int
-take_job(struct worker *w, struct words *line, struct error *e)
+int
+take_version(struct words *line, struct error *e)
 {
 	if (words_take_number(line, UINT32_MAX) != PROTOCOL_VERSION)
 		return fail(e, FAULT_DATA, "this worker speaks only version %d of the protocol",
 		            PROTOCOL_VERSION);
+	return 0;
+}
+
+static int
+take_job(struct worker *w, struct words *line, struct error *e)
+{
+	if (take_version(line, e) < 0)
+		return -1;
 	line->bad |= w->job != NULL;
 	free(w->job);
 	w->job = copy_string(words_take(line));
@@ -263,8 +270,8 @@ say_hello(struct worker *w)
 
 	words_add(&w->news, "suuu+", "hello", (uint64_t)PROTOCOL_VERSION,
 	          slots_within(o->slots, memory, is_far), memory);
-	words_add(&w->news, is_far ? "ssuuu" : "", o->name != NULL ? o->name : machine_name().text,
-	          w->dialled, o->phase_slots[PHASE_MAP], o->phase_slots[PHASE_REDUCE], o->node);
+	words_add(&w->news, is_far ? "ssuuu" : "", w->name, w->dialled, o->phase_slots[PHASE_MAP],
+	          o->phase_slots[PHASE_REDUCE], o->node);
 	send_news(w);
 }
 

@@ -36,6 +36,7 @@ struct outputs {
 struct worker {
 	const struct options *own;
 	const char *dialled; /* NULL unless the master is reached over TCP */
+	const char *name;    /* of this machine, as the master is to know it */
 	struct event_base *base;
 	struct link *master;
 	int signals;
@@ -63,6 +64,8 @@ struct worker {
 /* Until the connection ends, or a signal comes. No process is left afterwards. */
 void worker_serve(struct worker *w, struct connection c);
 int worker_finish_options(struct worker *w, struct error *e) MUST_CHECK;
+/* Fail unless the next word is the version of the protocol that we speak. */
+int take_version(struct words *line, struct error *e) MUST_CHECK;
 /* Tell the master why we cannot go on, and stop. */
 void worker_give_up(struct worker *w, const struct error *e);
 
