@@ -1,6 +1,7 @@
-/* frames.c - find where frames end without decoding them. */
+#include "codec/frames.h"
+
+#include "base/io.h"
 #include "codec/layout.h"
-#include "codec/unpack.h"
 
 enum { ZSTD_BLOCK_HEAD_SIZE = 3, ZSTD_CHECKSUM_SIZE = 4 };
 enum zstd_block { ZSTD_RAW, ZSTD_REPEATED, ZSTD_COMPRESSED, ZSTD_RESERVED };

@@ -1,7 +1,5 @@
 #include "codec/sniff.h"
 
-#include "codec/unpack.h"
-
 enum { MAGIC_MOST = 10 };
 enum { TAR_BLOCK = 512, TAR_MODE_AT = 100, TAR_SUM_AT = 148, TAR_SUM_SIZE = 8, TAR_MAGIC_AT = 257 };
 

@@ -16,6 +16,12 @@ enum wrapping {
 	WRAP_NONE
 };
 
+/* How much of a file's start is_packed needs, if the file has that much. */
+enum { SNIFF_SIZE = 1024 };
+
+/* Is this the start of a compressed file or an archive? Loads no decoder. */
+bool is_packed(const char *name, struct bytes head);
+
 /*
  * head is all there is, or so much that sniff_needs_more is false. A magic number that is cut
  * short, or has one bit wrong, still counts where no text would look so: the decoder then reports

@@ -7,14 +7,11 @@
 #pragma once
 
 #include "base/stream.h"
+#include "codec/frames.h"
+#include "codec/sniff.h"
 
-/* How much of a file's start is_packed needs, if the file has that much. */
-enum { SNIFF_SIZE = 1024 };
 /* How many codecs and archives may lie around a member. A .tar.gz file is two. */
 enum { UNPACK_DEPTH_MOST = 8 };
-
-/* Is this the start of a compressed file or an archive? Loads no decoder. */
-bool is_packed(const char *name, struct bytes head);
 
 struct unpack_limits {
 	size_t memory;       /* for all decoders together */
@@ -43,14 +40,7 @@ int unpack_next_entry(struct unpacker *u, struct member *member, struct error *e
 /* Accepts NULL. */
 void unpack_close(struct unpacker *u);
 
-/*
- * bgzip and multi-frame zstd files are rows of frames, and any run of whole frames can be
- * decoded alone. Returns the offset after the frame at offset, found from headers only, or 0 if
- * no such frame lies there within size, which is the whole file's. The last block of a bgzip file
- * that lacks its end block gives 0 too: only unpack_open can tell that such a file was cut.
- */
-uint64_t frame_end(int fd, uint64_t offset, uint64_t size);
-/* As unpack_open, for such a run of frames: one member, whose own content is not looked into. */
+/* As unpack_open, for a run of whole frames: one member, whose own content is not looked into. */
 struct unpacker *unpack_open_frames(struct source *raw, struct unpack_limits limits);
 /* How many codecs and archives lie around the current member: 1 for a plain gzip file. */
 unsigned unpack_depth(const struct unpacker *u);
