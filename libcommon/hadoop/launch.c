@@ -18,7 +18,10 @@
 #include "job/pipeline.h"
 #include "job/upload.h"
 
-void
+/* Print a line of Hadoop's log on standard error. */
+static void log_line(const char *level, const char *format, ...) PRINTF(2);
+
+static void
 log_line(const char *level, const char *format, ...)
 {
 	struct timespec now;
@@ -85,7 +88,6 @@ print_counters(const struct counters *c, bool reduces)
 static void
 report_success(const struct translation *t, struct properties *p, const char *counters_path)
 {
-	const bool reduces = strtoull(property(p, "mapreduce.job.reduces", "1"), NULL, 10) > 0;
 	const bool is_marked =
 	    property_flag(p, "mapreduce.fileoutputcommitter.marksuccessfuljobs", true);
 	char *mark = format_string("%s/_SUCCESS", t->output);
@@ -96,10 +98,10 @@ report_success(const struct translation *t, struct properties *p, const char *co
 		unlink(mark);
 	else if (!is_marked && upload_unmark(t->output, &e) < 0)
 		log_line("WARN", "%s", e.text);
-	log_line("INFO", " map 100%% reduce %d%%", reduces ? 100 : 0);
+	log_line("INFO", " map 100%% reduce %d%%", t->reduces ? 100 : 0);
 	log_line("INFO", "Job %s completed successfully", t->job);
 	if (read_lines(counters_path, read_counters, &counters, &e) == 0)
-		print_counters(&counters, reduces);
+		print_counters(&counters, t->reduces);
 	log_line("INFO", "Output directory: %s", SHOW(t->output));
 	counters_free(&counters);
 	free(mark);

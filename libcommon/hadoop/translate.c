@@ -336,6 +336,7 @@ static int
 add_work(struct translation *t, struct properties *p, const struct inputs *files, struct error *e)
 {
 	struct setup setup;
+	uint64_t maps = 0;
 	int result;
 
 	/* mr-map reads the common codecs; for a file in one of Hadoop's own, tasks are fed bytes.
@@ -347,10 +348,11 @@ add_work(struct translation *t, struct properties *p, const struct inputs *files
 		p->all[i].asked = false;
 	t->job = settle(p, "mapreduce.job.id", format_string("job_local%d_0001", (int)getpid()));
 	if ((result = setup_read(&setup, p, e)) == 0) {
+		t->reduces = setup.reducers > 0;
 		add_stages(&t->argv, p, &setup);
-		result = cut_inputs(&setup, p, files, &t->pieces, &t->maps, e);
+		result = cut_inputs(&setup, p, files, &t->pieces, &maps, e);
 	}
-	settle(p, "mapreduce.job.maps", format_string("%" PRIu64, t->maps));
+	settle(p, "mapreduce.job.maps", format_string("%" PRIu64, maps));
 	setup_free(&setup);
 	return result;
 }

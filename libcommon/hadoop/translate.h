@@ -8,7 +8,7 @@ struct translation {
 	struct buffer pieces;     /* for its standard input */
 	const char *job, *output; /* in the properties */
 	bool in_store;            /* the output is */
-	uint64_t maps;
+	bool reduces;             /* the job has a reduce phase */
 };
 
 /* A FAULT_USAGE is the command line's; any other means that the job cannot start. Free it even on
