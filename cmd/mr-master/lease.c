@@ -60,10 +60,16 @@ kill_attempt(struct master *m, struct attempt_id id)
 	link_say(m->lease.link, "ssu", "killed", attempt_name(id).text, (uint64_t)is_running);
 }
 
+static uint32_t
+take_count(struct words *line)
+{
+	return (uint32_t)words_take_number(line, UINT32_MAX);
+}
+
 static int
 hear_of_node(struct master *m, bool is_gone, struct words *line, struct error *e)
 {
-	struct holding *h = holding_on(&m->lease, (uint32_t)words_take_number(line, UINT32_MAX));
+	struct holding *h = holding_on(&m->lease, take_count(line));
 	struct member *w = member_on(&m->crew, h->node);
 	const char *cause = is_gone ? words_take(line) : "";
 
@@ -71,7 +77,7 @@ hear_of_node(struct master *m, bool is_gone, struct words *line, struct error *e
 		master_warn(m, "%s", cause);
 	if (is_gone && w != NULL && crew_lose(m, w, "has left", e) < 0)
 		return -1;
-	resize(m, h, is_gone ? 0 : h->slots + (uint32_t)words_take_number(line, UINT32_MAX));
+	resize(m, h, is_gone ? 0 : h->slots + take_count(line));
 	return 0;
 }
 
@@ -80,20 +86,19 @@ obey(struct master *m, const char *verb, struct words *line, struct error *e)
 {
 	if (strcmp(verb, "give") == 0 || strcmp(verb, "gone") == 0)
 		return hear_of_node(m, strcmp(verb, "gone") == 0, line, e);
-	if (strcmp(verb, "limit") == 0)
-		master_tell(m, (struct sched_event){EVENT_LIMITED, .count = m->lease.limit =
-		                                                       (uint32_t)words_take_number(
-		                                                           line, UINT32_MAX)});
-	else if (strcmp(verb, "evict") == 0)
-		master_tell(
-		    m, (struct sched_event){
-		           EVENT_EVICTED, .count = (uint32_t)words_take_number(line, UINT32_MAX)});
-	else if (strcmp(verb, "kill") == 0 && line->rest != NULL)
+	if (strcmp(verb, "limit") == 0) {
+		m->lease.limit = take_count(line);
+		master_tell(m, (struct sched_event){EVENT_LIMITED, .count = m->lease.limit});
+	} else if (strcmp(verb, "evict") == 0) {
+		master_tell(m, (struct sched_event){EVENT_EVICTED, .count = take_count(line)});
+	} else if (strcmp(verb, "kill") == 0 && line->rest != NULL) {
 		kill_attempt(m, take_attempt(line));
-	else if ((m->ending->was_killed = strcmp(verb, "kill") == 0))
+	} else if (strcmp(verb, "kill") == 0) {
+		m->ending->was_killed = true;
 		return fail(e, FAULT_SYSTEM, "killed");
-	else if (strcmp(verb, "stranded") == 0)
+	} else if (strcmp(verb, "stranded") == 0) {
 		return fail(e, FAULT_SYSTEM, "no machine of the pool can run the job");
+	}
 	return 0;
 }
 

@@ -168,25 +168,27 @@ hear_progress(struct master *m, struct member *w, struct words *line, struct err
 static int
 hear_hello(struct master *m, struct member *w, struct words *line, struct error *e)
 {
+	const bool is_far = w != m->crew.own;
+
 	line->bad |= words_take_number(line, UINT32_MAX) != PROTOCOL_VERSION;
 	line->bad |= (w->slots = (uint32_t)words_take_number(line, MAX_SLOTS)) == 0;
 	w->memory = words_take_number(line, INT64_MAX);
-	if (w != m->crew.own) {
+	if (is_far) {
 		w->name = copy_string(words_take(line));
 		w->dialled = copy_string(words_take(line));
 	}
 	for (enum phase phase = 0; phase < PHASE_COUNT; phase++) {
-		const uint64_t its_own = w != m->crew.own ? words_take_number(line, MAX_SLOTS) : 0;
+		const uint64_t its_own = is_far ? words_take_number(line, MAX_SLOTS) : 0;
 
 		w->most[phase] = (uint32_t)(its_own > 0 ? its_own : m->options->phase_slots[phase]);
 	}
-	if (w != m->crew.own && line->rest != NULL)
+	if (is_far && line->rest != NULL)
 		w->node = (uint32_t)words_take_number(line, UINT32_MAX);
 	if (line->bad)
 		return 0;
-	w->host = w != m->crew.own ? host_number(&m->hosts, w->name) : OWN_HOST;
-	w->state = w != m->crew.own ? MEMBER_PREPARING : MEMBER_READY;
-	if (w != m->crew.own)
+	w->host = is_far ? host_number(&m->hosts, w->name) : OWN_HOST;
+	w->state = is_far ? MEMBER_PREPARING : MEMBER_READY;
+	if (is_far)
 		cluster_brief(m, w);
 	else if (!is_clustered(m->options))
 		crew_employ(m, w);

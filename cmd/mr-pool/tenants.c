@@ -90,7 +90,29 @@ lend(struct job *j, struct node *n, uint32_t most)
 	link_say(j->link, "suu", "give", (uint64_t)n->number, (uint64_t)slots);
 }
 
-/* Where it has a worker already, else the master's own slots, else where most are free. */
+static bool
+is_open_to(const struct node *n, const struct job *j)
+{
+	const struct stake *s = find_stake(j, n->number);
+
+	return can_serve(n, j) && (s == NULL || s->false_starts < FALSE_STARTS_MOST);
+}
+
+/*
+ * Best is where the job has a worker already, then the master's own slots, then where most are
+ * free. A node that it shuns is better only than having no slot at all.
+ */
+static uint64_t
+merit_of(const struct node *n, const struct job *j)
+{
+	const struct stake *s = find_stake(j, n->number);
+	const uint64_t rank = (s != NULL ? 2U : 0U) + (n->link == NULL);
+
+	if (s != NULL && s->is_shunned)
+		return j->tenant.held == 0;
+	return (rank << 32) + 1 + (n->slots - n->taken);
+}
+
 static struct node *
 choose_node(const struct job *j)
 {
@@ -98,15 +120,9 @@ choose_node(const struct job *j)
 	uint64_t best_merit = 0;
 
 	LIST_FOREACH (n, &j->pool->nodes, in_list) {
-		const struct stake *s = n->taken < n->slots ? find_stake(j, n->number) : NULL;
-		const uint64_t merit =
-		    s != NULL && s->is_shunned
-		        ? j->tenant.held == 0
-		        : 1 + n->slots - n->taken +
-		              ((uint64_t)(2 * (s != NULL) + (n->link == NULL)) << 32);
+		const uint64_t merit = n->taken < n->slots && is_open_to(n, j) ? merit_of(n, j) : 0;
 
-		if (n->taken < n->slots && can_serve(n, j) && merit > best_merit &&
-		    (s == NULL || s->false_starts < FALSE_STARTS_MOST)) {
+		if (merit > best_merit) {
 			best = n;
 			best_merit = merit;
 		}
@@ -121,13 +137,8 @@ slots_open_to(const struct job *j)
 	const struct node *n;
 	uint32_t slots = 0;
 
-	LIST_FOREACH (n, &j->pool->nodes, in_list) {
-		const struct stake *s = find_stake(j, n->number);
-
-		slots += can_serve(n, j) && (s == NULL || s->false_starts < FALSE_STARTS_MOST)
-		             ? n->slots
-		             : 0;
-	}
+	LIST_FOREACH (n, &j->pool->nodes, in_list)
+		slots += is_open_to(n, j) ? n->slots : 0;
 	return slots;
 }
 
