@@ -45,6 +45,11 @@ load manual
 	done
 }
 
+@test "no option is described twice, but for two that mean something else in another program" {
+	equal "$(grep -h --exclude=mr-streaming.1 '^\.It Fl' "$ROOT"/man/*.1 | grep -oE 'Fl -[a-z-]+' |
+		cut -c5- | sort | uniq -d | xargs)" 'name output'
+}
+
 @test "the commands of mr(7) and of the stages' pages do what is shown" {
 	count=$(transcribe mr.7 mr-{split,map,spill,merge,reduce,cat,shuffle-serve}.1)
 	((count > 30))
