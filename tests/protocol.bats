@@ -86,6 +86,14 @@ assign() {
 	done
 }
 
+@test "a pool's greeting after a job's is out of turn, and not of another version" {
+	connect
+	say job 1 by-hand
+	say pool 1 30
+	ends_with 1
+	contains "$(cat stderr)" '"pool" is malformed, unknown or out of turn'
+}
+
 @test "a worker without a master says so" {
 	fails 1 mr-worker socket
 	contains "$stderr" 'socket: cannot connect'
