@@ -13,7 +13,7 @@ MR_CPPFLAGS = -D_GNU_SOURCE -DMR_VERSION='"$(VERSION)"' -Ilibcommon
 MR_CFLAGS = -std=c17 -pthread -fPIC -fvisibility=hidden -ffunction-sections $(WARNINGS) $(WERROR)
 # Start-up is paid for by every task, so a program gets only the libraries that it calls.
 MR_LDFLAGS = -pthread -Wl,--as-needed,--gc-sections
-MR_LDLIBS = -lzstd -levent_extra -levent_core -lexpat -lcrypto -lm
+MR_LDLIBS = -levent_extra -levent_core -lexpat -lcrypto
 PLUGIN_LDLIBS = -lisal -lzstd -llzma -lbz2 -llz4 -larchive -lz -lsnappy -lssl -lcrypto
 SANITIZE = -O1 -g -fsanitize=address,undefined -fno-sanitize-recover=all -fno-omit-frame-pointer
 
@@ -46,6 +46,9 @@ $(LIBRARY): $(call objects,libcommon/*)
 $(BUILD)/bin/%: $$(call objects,cmd/$$*) $(LIBRARY)
 	@mkdir -p $(@D)
 	$(link) $(MR_LDLIBS) $(LDLIBS)
+
+# Named for all, libm would be loaded by all, since it has some of libc's functions too.
+$(BUILD)/bin/mr-streaming $(BUILD)/bin/mr-pipes $(TEST_PROGRAMS) $(BENCH_PROGRAMS): MR_LDLIBS += -lm
 
 $(BUILD)/lib/mr/%.so: $$(call objects,plugins/$$*) $(LIBRARY)
 	@mkdir -p $(@D)
@@ -87,7 +90,9 @@ check-install: | $(filter deps,$(MAKECMDGOALS))
 soak: | $(filter deps,$(MAKECMDGOALS))
 	@CHAOS_ROUNDS=1000 $(MAKE) -s check TESTS=tests/chaos.bats
 
-fuzzers: $(FUZZERS)
+# A fuzzer looks for plugins as the programs do.
+fuzzers: $(FUZZERS) $(BUILD)/lib/mr/squeeze.so
+	ln -sfn ../lib $(BUILD)/tests/lib
 
 FUZZ_SECONDS = 300
 fuzz: | $(filter deps,$(MAKECMDGOALS))

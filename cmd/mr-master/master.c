@@ -173,12 +173,13 @@ master_run(struct ledger *ledger, const struct options *own_options, int signals
 	     * In a pool, a slot that only waits is another job's loss. */
 	    ledger->place->resumed || o->tenant != NULL ? 100 : o->slow_start,
 	    o->tenant != NULL};
+	const uint64_t slots = job_slots(o);
 	struct master m = {o,
 	                   ledger,
-	                   .splitter = {ledger, &m.hosts, job_slots(o), on_pieces, &m},
+	                   .splitter = {ledger, &m.hosts, slots, on_pieces, &m},
 	                   .own_options = own_options,
 	                   .progress = progress_for(o),
-	                   .slots = job_slots(o),
+	                   .slots = slots,
 	                   .emitter = o->output == NULL ? &emitter : NULL,
 	                   .error = e,
 	                   .ending = ending};

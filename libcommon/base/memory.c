@@ -6,8 +6,8 @@
 #include <stdlib.h>
 #include <sys/mman.h>
 
-static void *
-require(void *memory)
+void *
+require_memory(void *memory)
 {
 	if (memory == NULL)
 		errx(EXIT_FAILURE, "out of memory");
@@ -17,19 +17,19 @@ require(void *memory)
 void *
 allocate(size_t count, size_t size)
 {
-	return require(calloc(MAX(count, 1), size));
+	return require_memory(calloc(MAX(count, 1), size));
 }
 
 void *
 reallocate(void *old, size_t count, size_t size)
 {
-	return require(reallocarray(old, MAX(count, 1), size));
+	return require_memory(reallocarray(old, MAX(count, 1), size));
 }
 
 char *
 copy_string(const char *text)
 {
-	return require(strdup(text));
+	return require_memory(strdup(text));
 }
 
 char *
@@ -42,7 +42,7 @@ format_string(const char *format, ...)
 	if (vasprintf(&text, format, arguments) < 0)
 		text = NULL;
 	va_end(arguments);
-	return require(text);
+	return require_memory(text);
 }
 
 void *
@@ -59,7 +59,7 @@ map_with_margin(size_t size, size_t margin)
 	char *pages = mmap(NULL, size, PROT_READ | PROT_WRITE,
 	                   MAP_PRIVATE | MAP_ANONYMOUS | MAP_NORESERVE, -1, 0);
 
-	require(pages == MAP_FAILED ? NULL : pages);
+	require_memory(pages == MAP_FAILED ? NULL : pages);
 	if (size >= 2 * MIB)
 		madvise(pages + margin, size - 2 * margin, MADV_HUGEPAGE);
 	return pages;

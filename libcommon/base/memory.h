@@ -3,6 +3,8 @@
 
 #include "base/bytes.h"
 
+/* Pass on what a library has allocated. */
+void *require_memory(void *memory);
 /* Zeroed room for count things. */
 void *allocate(size_t count, size_t size);
 void *reallocate(void *old, size_t count, size_t size);

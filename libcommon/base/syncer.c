@@ -3,7 +3,7 @@
 #include <errno.h>
 #include <unistd.h>
 
-#define STEP (4 * MIB)
+#define STEP MIB
 
 /* Starting the writes is not enough: a virtual disk may hold them all until it is told to flush. */
 static void *

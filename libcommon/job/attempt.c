@@ -254,6 +254,24 @@ run_debug_script(struct guard *g, const struct pipeline *p)
 	free(path);
 }
 
+/* A directory costs as much as a small task's work, so only those that may be used are made. */
+static int
+make_places(const struct guard *g, struct error *e)
+{
+	const struct attempt *a = g->attempt;
+	const struct options *o = a->options;
+	const bool is_map = a->assignment.id.phase == PHASE_MAP;
+	const bool has_commands = (is_map ? o->mappers.count > 0 : o->reducer != NULL) ||
+	                          o->combiner != NULL || o->wrap != NULL || o->debug_script != NULL;
+
+	if ((has_commands && make_directory(g->temporary, 0700, e) < 0) ||
+	    make_directory(a->assignment.results, 0700, e) < 0)
+		return -1;
+	if (g->directory != NULL && link_shipped(o->scratch.items[0], g->directory, e) < 0)
+		return -1;
+	return has_commands || o->by_key ? make_directory(g->side_files, 0777, e) : 0;
+}
+
 static int
 prepare(struct guard *g, struct error *e)
 {
@@ -269,12 +287,7 @@ prepare(struct guard *g, struct error *e)
 	a->meter->total = a->assignment.size;
 	if (a->options->debug_script != NULL && getrlimit(RLIMIT_CORE, &cores) == 0)
 		setrlimit(RLIMIT_CORE, &(struct rlimit){cores.rlim_max, cores.rlim_max});
-	if (make_directory(g->temporary, 0700, e) < 0 ||
-	    make_directory(a->assignment.results, 0700, e) < 0)
-		return -1;
-	if (g->directory != NULL && link_shipped(a->options->scratch.items[0], g->directory, e) < 0)
-		return -1;
-	return make_directory(g->side_files, 0777, e);
+	return make_places(g, e);
 }
 
 /* Most attempts have no side files, and leave no directories behind. */

@@ -1,4 +1,4 @@
-/* partition.h - which reducer a line goes to. */
+/* partition.h - which reducer a line goes to. sample.h has the range partitioner. */
 #pragma once
 
 #include "key/order.h"
@@ -8,35 +8,3 @@ uint32_t partition_by_hash(const struct order *o, struct bytes partition_key);
 /* The field partitioner: take the first field off a padded line. */
 int partition_by_field(const struct order *o, struct bytes *line, uint32_t *partition,
                        struct error *e) MUST_CHECK;
-
-/*
- * The range partitioner cuts sorted data where a sample of it says. The sample is the lines with
- * the lowest hashes, so it is the same however the data was split, spilled or merged.
- */
-struct sample_item {
-	uint64_t hash;
-	struct buffer key;
-};
-
-struct sample {
-	struct sample_item *items;
-	size_t count, wanted;
-	uint64_t bar; /* only a lower hash can still be wanted */
-	uint64_t seen[4096];
-};
-
-struct sample sample_for(const struct order *o);
-void sample_add(struct sample *s, uint64_t line_hash, struct bytes partition_key);
-/* Append the sample in its stored form, or add such a form, padded, to the sample. */
-void sample_write(struct sample *s, struct buffer *to);
-bool sample_read(struct sample *s, struct bytes stored) MUST_CHECK;
-void sample_free(struct sample *s);
-
-/* The keys from low up to, but not including, high. Both are padded. */
-struct key_range {
-	struct bytes low, high;
-	bool bounded; /* if not, there is no high */
-};
-
-/* The keys of one partition. They last until the sample next changes. */
-struct key_range sample_range(struct sample *s, uint32_t partition, uint32_t partitions);

@@ -1,14 +1,12 @@
 #include "segment/reader.h"
 
-#include <zstd.h>
-
 #include "base/io.h"
 #include "base/meter.h"
 
 void
 read_context_free(struct read_context *c)
 {
-	ZSTD_freeDCtx(c->zstd);
+	squeezing_close(&c->zstd);
 	buffer_free(&c->packed);
 }
 
@@ -66,13 +64,11 @@ read_data(struct segment_reader *r, struct error *e)
 	r->group.partition = r->head.partition;
 	if (r->head.stored_size == size)
 		return read_payload(r, &r->block, e);
-	if (read_payload(r, &c->packed, e) < 0)
+	if (read_payload(r, &c->packed, e) < 0 || squeezing_open(&c->zstd, e) < 0)
 		return -1;
-	if (c->zstd == NULL && (c->zstd = ZSTD_createDCtx()) == NULL)
-		return fail(e, FAULT_SYSTEM, "out of memory");
 	r->block.size = 0;
-	if (ZSTD_decompressDCtx(c->zstd, buffer_reserve(&r->block, size), size, c->packed.data,
-	                        c->packed.size) != size)
+	if (!c->zstd.plugin->decompress(c->zstd.state, buffer_bytes(&c->packed),
+	                                buffer_reserve(&r->block, size), size))
 		return segment_reader_malformed(r, e);
 	r->block.size = size;
 	return 0;

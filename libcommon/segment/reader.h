@@ -5,6 +5,7 @@
 #include "key/encode.h"
 #include "segment/group.h"
 #include "segment/segment.h"
+#include "segment/squeeze.h"
 
 /* Which groups are wanted. */
 struct selection {
@@ -15,7 +16,7 @@ struct selection {
 /* What the readers of one thread share. Zeroed but for the limit at first; free it when done. */
 struct read_context {
 	size_t block_limit; /* a larger block is a FAULT_MEMORY */
-	struct ZSTD_DCtx_s *zstd;
+	struct squeezing zstd;
 	struct buffer packed;
 };
 

@@ -5,7 +5,7 @@
  */
 #pragma once
 
-#include "key/partition.h"
+#include "key/sample.h"
 #include "segment/format.h"
 
 #define ALL_PARTITIONS UINT32_MAX

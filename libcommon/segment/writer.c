@@ -1,17 +1,14 @@
 #include "segment/writer.h"
 
-#include <zstd.h>
-
 #include "base/io.h"
 #include "base/meter.h"
+#include "segment/squeeze.h"
 
-enum { INDEX_MOST = 128 * 1024, FLUSH_SIZE = 256 * 1024 };
-/* Matches only: coding the bytes between them takes longer than a network needs to carry them. */
-enum { LEVEL = -1, REST_MOST = 32 };
+enum { INDEX_MOST = 128 * 1024, FLUSH_SIZE = 256 * 1024, REST_MOST = 32 };
 
 struct writer {
 	struct segment_target target;
-	ZSTD_CCtx *zstd;
+	struct squeezing zstd;
 	struct buffer out; /* whole blocks that wait to be written, then the open one */
 	struct buffer packed;
 	unsigned rest, resting; /* blocks to leave as they are, after some that barely shrank */
@@ -56,9 +53,10 @@ compress_payload(struct writer *w)
 		w->resting--;
 		return;
 	}
-	size = ZSTD_compressCCtx(w->zstd, buffer_reserve(&w->packed, plain.size),
-	                         plain.size - plain.size / 8 - 1, plain.data, plain.size, LEVEL);
-	if (ZSTD_isError(size)) {
+	size =
+	    w->zstd.plugin->compress(w->zstd.state, plain, buffer_reserve(&w->packed, plain.size),
+	                             plain.size - plain.size / 8 - 1);
+	if (size == 0) {
 		w->resting = w->rest;
 		w->rest = plain.size >= BLOCK_TARGET ? MIN(2 * w->rest + 1, REST_MOST) : w->rest;
 		return;
@@ -73,7 +71,7 @@ close_block(struct writer *w, enum block_kind kind, struct error *e)
 {
 	struct block_head head = {.kind = kind, .plain_size = (uint32_t)open_payload(w).size};
 
-	if (kind == BLOCK_DATA && w->zstd != NULL)
+	if (kind == BLOCK_DATA && w->target.compress)
 		compress_payload(w);
 	head.stored_size = (uint32_t)open_payload(w).size;
 	head.checksum = block_checksum(open_payload(w), w->flushed + w->block_at);
@@ -223,12 +221,12 @@ segment_write(struct segment_target target, const struct order *o, struct sample
 	struct writer w = {.target = target, .index_stride = 1};
 	int result = -1;
 
-	if (target.compress && (w.zstd = ZSTD_createCCtx()) == NULL)
-		return fail(e, FAULT_SYSTEM, "out of memory");
+	if (target.compress && squeezing_open(&w.zstd, e) < 0)
+		return -1;
 	if (add_front(&w, o, sample, e) == 0 && add_groups(&w, groups, e) == 0)
 		result = add_back(&w, e);
 	*totals = (struct segment_totals){w.flushed, w.summary.records, w.summary.digest};
-	ZSTD_freeCCtx(w.zstd);
+	squeezing_close(&w.zstd);
 	buffer_free(&w.out);
 	buffer_free(&w.packed);
 	buffer_free(&w.rows);

@@ -1,7 +1,7 @@
 /* writer.h - write a segment, front to back. */
 #pragma once
 
-#include "key/partition.h"
+#include "key/sample.h"
 #include "segment/format.h"
 #include "segment/group.h"
 

@@ -2,6 +2,7 @@
 
 #include "base/stream.h"
 #include "key/field.h"
+#include "key/partition.h"
 
 /* Lines go through in batches, so that the cache misses of their lookups overlap. */
 enum { BATCH = 256, LOOK_AHEAD = 8 };

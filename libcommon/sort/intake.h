@@ -6,7 +6,7 @@
  */
 #pragma once
 
-#include "key/partition.h"
+#include "key/sample.h"
 #include "sort/key_table.h"
 #include "sort/sort_buffer.h"
 

@@ -1,0 +1,199 @@
+#include "key/sample.h"
+
+#include <stdlib.h>
+
+#include "base/memory.h"
+#include "key/encode.h"
+
+/* 256 lines a partition make their sizes good to about 6%. */
+enum { PER_PARTITION = 256, ITEMS_MOST = 4096, KEY_MOST = 128, SLOTS_PER_ITEM = 3 };
+
+typedef bool item_order(const struct sample *s, struct sample_item a, struct sample_item b);
+
+struct sample
+sample_for(const struct order *o)
+{
+	const bool needed = o->partitioner == PARTITION_RANGE && o->partitions > 1;
+
+	return (struct sample){.wanted = MIN((size_t)o->partitions * PER_PARTITION, ITEMS_MOST),
+	                       .bar = needed ? UINT64_MAX : 0};
+}
+
+static struct bytes
+key_of(const struct sample *s, struct sample_item item)
+{
+	return (struct bytes){s->keys.data + item.key_at, item.key_size};
+}
+
+static bool
+has_lower_key(const struct sample *s, struct sample_item a, struct sample_item b)
+{
+	return key_compare(key_of(s, a), key_of(s, b)) < 0;
+}
+
+static bool
+has_lower_hash(const struct sample *s, struct sample_item a, struct sample_item b)
+{
+	(void)s;
+	return a.hash < b.hash;
+}
+
+/*
+ * The item that sorting those from first on would put at place. No later one is then below it.
+ * Every reducer of a job does this, and a sort would take it longer than a small partition does.
+ */
+static inline struct sample_item
+select_item(struct sample *s, size_t first, size_t place, item_order *is_below)
+{
+	struct sample_item *low = s->items + first, *high = s->items + s->count - 1;
+
+	while (low < high) {
+		const struct sample_item pivot = low[(high - low) / 2];
+		struct sample_item *left = low, *right = high, moving;
+
+		for (;; left++, right--) {
+			while (is_below(s, *left, pivot))
+				left++;
+			while (is_below(s, pivot, *right))
+				right--;
+			if (left >= right)
+				break;
+			moving = *left;
+			*left = *right;
+			*right = moving;
+		}
+		if (s->items + place <= right)
+			high = right;
+		else
+			low = right + 1;
+	}
+	return *low;
+}
+
+/* False if it was there already. */
+static bool
+note_hash(struct sample *s, uint64_t hash)
+{
+	const size_t slots = SLOTS_PER_ITEM * s->wanted;
+	size_t i = (hash & UINT32_MAX) * slots >> 32;
+
+	for (; s->seen[i] != hash; i = i + 1 < slots ? i + 1 : 0)
+		if (s->seen[i] == 0) {
+			s->seen[i] = hash;
+			return true;
+		}
+	return false;
+}
+
+/* Drop all but the lowest hashes. */
+static void
+settle(struct sample *s)
+{
+	struct buffer keys = {0};
+
+	if (s->count <= s->wanted)
+		return;
+	s->bar = select_item(s, 0, s->wanted - 1, has_lower_hash).hash;
+	s->count = s->wanted;
+	memset(s->seen, 0, SLOTS_PER_ITEM * s->wanted * sizeof *s->seen);
+	for (struct sample_item *item = s->items; item < s->items + s->count; item++)
+		note_hash(s, item->hash);
+	if (s->keys.size <= 2 * s->wanted * KEY_MOST)
+		return;
+	for (struct sample_item *item = s->items; item < s->items + s->count; item++) {
+		buffer_add_padded(&keys, key_of(s, *item));
+		item->key_at = (uint32_t)keys.size - item->key_size;
+	}
+	buffer_free(&s->keys);
+	s->keys = keys;
+}
+
+void
+sample_add(struct sample *s, uint64_t line_hash, struct bytes partition_key)
+{
+	const struct bytes key = bytes_head(partition_key, KEY_MOST);
+	const size_t room = s->wanted + s->wanted / 2;
+
+	if (line_hash >= s->bar)
+		return;
+	if (s->items == NULL) {
+		s->items = allocate(room, sizeof *s->items);
+		s->seen = allocate(SLOTS_PER_ITEM * s->wanted, sizeof *s->seen);
+	}
+	if (!note_hash(s, line_hash))
+		return;
+	s->items[s->count++] =
+	    (struct sample_item){line_hash, (uint32_t)s->keys.size, (uint32_t)key.size};
+	buffer_add_padded(&s->keys, key);
+	if (s->count == room)
+		settle(s);
+}
+
+static int
+by_hash(const void *a, const void *b)
+{
+	const struct sample_item *first = a, *second = b;
+
+	return (first->hash > second->hash) - (first->hash < second->hash);
+}
+
+void
+sample_write(struct sample *s, struct buffer *to)
+{
+	settle(s);
+	if (s->count > 0)
+		qsort(s->items, s->count, sizeof *s->items, by_hash);
+	for (size_t i = 0; i < s->count; i++) {
+		buffer_add_varint(to, s->items[i].hash);
+		buffer_add_counted(to, key_of(s, s->items[i]));
+	}
+}
+
+bool
+sample_read(struct sample *s, struct bytes stored)
+{
+	while (stored.size > 0) {
+		const char *at = stored.data;
+		const uint64_t hash = varint_take(&at);
+		struct bytes key;
+
+		if (at > bytes_end(stored))
+			return false;
+		/* The hashes are in rising order. */
+		if (hash >= s->bar)
+			break;
+		stored = bytes_between(at, bytes_end(stored));
+		if (!take_counted(&stored, &key))
+			return false;
+		sample_add(s, hash, key);
+	}
+	return true;
+}
+
+void
+sample_free(struct sample *s)
+{
+	free(s->items);
+	free(s->seen);
+	buffer_free(&s->keys);
+	*s = (struct sample){0};
+}
+
+struct key_range
+sample_range(struct sample *s, uint32_t partition, uint32_t partitions)
+{
+	struct key_range range = {0};
+	size_t start;
+
+	settle(s);
+	if (s->count == 0)
+		return range;
+	start = s->count * partition / partitions;
+	if (partition > 0)
+		range.low = key_of(s, select_item(s, 0, start, has_lower_key));
+	if ((range.bounded = partition + 1 < partitions))
+		range.high =
+		    key_of(s, select_item(s, start, s->count * (partition + 1) / partitions,
+		                          has_lower_key));
+	return range;
+}

@@ -1,0 +1,38 @@
+/*
+ * sample.h - where the range partitioner cuts sorted data.
+ *
+ * The sample is the lines with the lowest hashes, so it is the same however the data was split,
+ * spilled or merged.
+ */
+#pragma once
+
+#include "key/order.h"
+
+struct sample_item {
+	uint64_t hash;
+	uint32_t key_at, key_size;
+};
+
+struct sample {
+	struct sample_item *items;
+	size_t count, wanted;
+	uint64_t bar;   /* only a lower hash can still be wanted */
+	uint64_t *seen; /* the items' hashes, as a table */
+	struct buffer keys;
+};
+
+struct sample sample_for(const struct order *o);
+void sample_add(struct sample *s, uint64_t line_hash, struct bytes partition_key);
+/* Append the sample in its stored form, or add such a form, padded, to the sample. */
+void sample_write(struct sample *s, struct buffer *to);
+bool sample_read(struct sample *s, struct bytes stored) MUST_CHECK;
+void sample_free(struct sample *s);
+
+/* The keys from low up to, but not including, high. Both are padded. */
+struct key_range {
+	struct bytes low, high;
+	bool bounded; /* if not, there is no high */
+};
+
+/* The keys of one partition. They last until the sample is next added to. */
+struct key_range sample_range(struct sample *s, uint32_t partition, uint32_t partitions);
