@@ -4,11 +4,12 @@
 #include <sys/eventfd.h>
 #include <unistd.h>
 
-#include "base/io.h"
+#include "base/stream.h"
 
 int
 emitter_open(struct emitter *em, bool removes, struct error *e)
 {
+	widen_pipe(STDOUT_FILENO);
 	*em = (struct emitter){eventfd(0, EFD_CLOEXEC), .removes = removes};
 	return em->done >= 0 ? 0 : fail_errno(e, "cannot make an event descriptor");
 }

@@ -6,6 +6,9 @@
 #include <stdlib.h>
 #include <unistd.h>
 
+#include "codec/frames.h"
+#include "codec/sniff.h"
+
 /* One read serves to sniff a file and to identify it, and is all that a small one needs. */
 enum { HEAD_SIZE = 8 * 1024 };
 
@@ -71,6 +74,28 @@ find_line_end(struct cutter *c, const struct piece *whole, uint64_t *offset, str
 	return 0;
 }
 
+/* As the next does, if the CSV around *end is enough to tell. */
+static bool
+find_csv_end_nearby(const struct cutter *c, uint64_t *end)
+{
+	enum { REACH = 64 * KIB };
+	const struct files *f = &c->files;
+	char window[2 * REACH + PADDING];
+	struct error ignored;
+	ssize_t got;
+	size_t found;
+
+	if (f->format->kind != FORMAT_CSV || c->options->split_records > 0 || f->range.fd < 0 ||
+	    *end < f->text.offset + f->text.size + REACH)
+		return false;
+	got = read_fully(f->range.fd, "", window,
+	                 MIN((size_t)2 * REACH, f->piece.length - *end + REACH), *end - REACH,
+	                 &ignored);
+	found = got > 0 ? csv_find_end(f->format->dialect, window, (size_t)got, REACH) : 0;
+	*end += found > 0 ? found - REACH : 0;
+	return found > 0;
+}
+
 /* Read on to the first end of a record at or past *end, or for --split-records records. */
 static int
 find_record_end(struct cutter *c, uint64_t *end, struct error *e)
@@ -80,6 +105,8 @@ find_record_end(struct cutter *c, uint64_t *end, struct error *e)
 	struct bytes chunk;
 	int got;
 
+	if (find_csv_end_nearby(c, end))
+		return 0;
 	do {
 		t->most_bytes = *end > t->offset + t->size ? *end - t->offset - t->size : 1;
 		t->most_records = records;

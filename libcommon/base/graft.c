@@ -7,8 +7,8 @@
 #include <stdlib.h>
 #include <unistd.h>
 
-#include "base/io.h"
 #include "base/memory.h"
+#include "base/stream.h"
 #include "base/tree.h"
 
 int

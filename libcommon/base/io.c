@@ -150,24 +150,6 @@ write_file(const char *path, struct bytes data, struct error *e)
 }
 
 int
-send_file(const char *path, int fd, const char *name, struct error *e)
-{
-	int from = open_file(path, O_RDONLY, e);
-	char *chunk;
-	ssize_t got;
-
-	if (from < 0)
-		return -1;
-	chunk = reallocate(NULL, CHUNK_SIZE, 1);
-	while ((got = read_some(from, path, chunk, CHUNK_SIZE, NO_OFFSET, e)) > 0)
-		if (write_fully(fd, name, (struct bytes){chunk, (size_t)got}, e) < 0)
-			break;
-	free(chunk);
-	close(from);
-	return got == 0 ? 0 : -1;
-}
-
-int
 sync_path(const char *path, struct error *e)
 {
 	int fd = open_file(path, O_RDONLY, e), result = 0;

@@ -39,8 +39,6 @@ int read_rest(int fd, const char *name, struct buffer *to, struct error *e) MUST
 int read_file(const char *path, struct buffer *to, struct error *e) MUST_CHECK;
 /* Make or replace a file. */
 int write_file(const char *path, struct bytes data, struct error *e) MUST_CHECK;
-/* Write a whole file to fd. */
-int send_file(const char *path, int fd, const char *name, struct error *e) MUST_CHECK;
 int sync_path(const char *path, struct error *e) MUST_CHECK;
 /* Append a file's last lines, within 16 KiB and without the last newline, if it can be read. */
 void read_tail(const char *path, size_t lines, struct buffer *to);

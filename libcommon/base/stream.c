@@ -1,6 +1,7 @@
 #include "base/stream.h"
 
 #include <fcntl.h>
+#include <sys/sendfile.h>
 #include <unistd.h>
 
 #include "base/words.h"
@@ -208,4 +209,21 @@ source_copy(struct source *from, int fd, const char *name, struct error *e)
 		if (write_fully(fd, name, (struct bytes){chunk, (size_t)got}, e) < 0)
 			return -1;
 	return (int)got;
+}
+
+int
+send_file(const char *path, int fd, const char *name, struct error *e)
+{
+	struct fd_source file = fd_source(open_file(path, O_RDONLY, e), path);
+	int result;
+
+	if (file.fd < 0)
+		return -1;
+	/* Where the kernel will not or cannot go on, the copy does, or says which end is at fault.
+	 */
+	while (sendfile(fd, file.fd, NULL, GIB) > 0)
+		continue;
+	result = source_copy(&file.source, fd, name, e);
+	close(file.fd);
+	return result;
 }

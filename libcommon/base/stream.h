@@ -40,6 +40,9 @@ ssize_t source_read_fully(struct source *from, char *to, size_t size, struct err
 /* Write all of a source to a descriptor. */
 int source_copy(struct source *from, int fd, const char *name, struct error *e) MUST_CHECK;
 
+/* The same for a whole file. */
+int send_file(const char *path, int fd, const char *name, struct error *e) MUST_CHECK;
+
 struct record_reader;
 
 /*

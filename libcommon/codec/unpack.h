@@ -7,8 +7,6 @@
 #pragma once
 
 #include "base/stream.h"
-#include "codec/frames.h"
-#include "codec/sniff.h"
 
 /* How many codecs and archives may lie around a member. A .tar.gz file is two. */
 enum { UNPACK_DEPTH_MOST = 8 };

@@ -246,6 +246,7 @@ output_open(struct output *out, const struct options *o, const struct order *ord
 	    .directory = directory != NULL ? directory : ".",
 	    .ending = packing_ending(o->packing),
 	    .order = *order};
+	widen_pipe(STDOUT_FILENO);
 	if (o->by_key) {
 		out->sink = (struct sink){put_by_key, -1, "", order->dialect.terminator, counter};
 		if (order->aggregate_count > 0)

@@ -191,6 +191,7 @@ segment_output_open(struct segment_output *out, const struct options *o, struct 
 	struct stat st;
 
 	*out = (struct segment_output){{STDOUT_FILENO, "standard output", o->compress_segments}};
+	widen_pipe(STDOUT_FILENO);
 	if (o->output == NULL)
 		return isatty(STDOUT_FILENO) ? fail(e, FAULT_USAGE,
 		                                    "a segment is not text: give -o, or pipe it to "

@@ -9,7 +9,30 @@ csv_record_size(struct dialect d, struct bytes data, uint32_t *fields)
 	return csv_scan_next(&s, &record, fields) ? record.size + 1 : 0;
 }
 
-struct bytes
+/* A line starts in a quoted field or not. Read both ways, most text soon comes to the same end. */
+size_t
+csv_find_end(struct dialect d, char *text, size_t size, size_t offset)
+{
+	char *line_end = memchr(text, d.terminator, size);
+	size_t quoted, unquoted;
+
+	if (line_end == NULL)
+		return 0;
+	*line_end = '"';
+	quoted = (size_t)(line_end - text);
+	for (unquoted = quoted + 1; MIN(quoted, unquoted) < offset;) {
+		size_t *behind = quoted < unquoted ? &quoted : &unquoted;
+		const size_t record =
+		    csv_record_size(d, bytes_between(text + *behind, text + size), NULL);
+
+		if (record == 0)
+			return 0;
+		*behind += record;
+	}
+	return quoted == unquoted ? quoted : 0;
+}
+
+inline struct bytes
 csv_take_field(struct dialect d, struct bytes *rest)
 {
 	const char *start = rest->data, *end = bytes_end(*rest), *at = start;
@@ -45,22 +68,24 @@ csv_value(struct bytes field)
 	return field;
 }
 
-bool
-csv_find_value(struct dialect d, struct bytes record, uint32_t n, struct bytes *value)
+struct bytes
+csv_find_value(struct dialect d, struct bytes record, uint32_t n)
 {
 	const char *end = bytes_end(record), *close;
+	struct bytes field;
 
-	if (n > 1 && scan_nth_field(csv_scan(d, record).separators, record, n, value))
-		record = bytes_between(value->data, end);
-	else if (n > 1 && !csv_skip_fields(d, &record, n - 1))
-		return false;
+	if (n > 1 && scan_nth_field(csv_scan(d, record).separators, record, n, &field)) {
+		if (!is_quoted(field))
+			return field;
+		record = bytes_between(field.data, end);
+	} else if (n > 1 && !csv_skip_fields(d, &record, n - 1)) {
+		return (struct bytes){NULL, 0};
+	}
 	/* Most quoted fields hold no other quote. */
 	if (is_quoted(record) && (close = scan_for(record.data + 1, end, '"')) < end &&
 	    (close + 1 == end || close[1] == d.separator))
-		*value = bytes_between(record.data + 1, close);
-	else
-		*value = csv_take_field(d, &record);
-	return true;
+		return bytes_between(record.data + 1, close);
+	return csv_take_field(d, &record);
 }
 
 void

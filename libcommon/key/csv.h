@@ -93,6 +93,11 @@ csv_scan_next(struct csv_scanner *s, struct bytes *record, uint32_t *fields)
 
 /* The size of the first record with its terminator, or 0 if it does not end within data. */
 size_t csv_record_size(struct dialect d, struct bytes data, uint32_t *fields);
+/*
+ * In text from the middle of a file: the first end of a record at or past an offset, or 0 if that
+ * depends on quotes before the text. The text is changed.
+ */
+size_t csv_find_end(struct dialect d, char *text, size_t size, size_t offset);
 /* Take the next field, as it is written, off a record. rest->data is NULL after the last. */
 struct bytes csv_take_field(struct dialect d, struct bytes *rest);
 /* Drop that many fields. False if the record has no more than that. */
@@ -113,8 +118,8 @@ csv_is_blank(struct dialect d, struct bytes record)
  * value that starts with a quote is still as written, and the two functions below know that.
  */
 struct bytes csv_value(struct bytes field);
-/* The value of field n, counted from 1. False if the record has fewer. */
-bool csv_find_value(struct dialect d, struct bytes record, uint32_t n, struct bytes *value);
+/* The value of field n, counted from 1. Its data is NULL if the record has fewer. */
+struct bytes csv_find_value(struct dialect d, struct bytes record, uint32_t n);
 void csv_add_plain(struct buffer *to, struct bytes value);
 /* Append a value as a field, with quotes only if it needs them. */
 void csv_add_field(struct dialect d, struct buffer *to, struct bytes value);

@@ -9,7 +9,7 @@
 #include "key/numeral.h"
 #include "key/version.h"
 
-static bool
+static inline bool
 needs_escapes(struct bytes text)
 {
 	for (size_t i = 0; i < text.size; i += 16) {
@@ -22,24 +22,27 @@ needs_escapes(struct bytes text)
 }
 
 /* Byte 0 ends the text, so 0 and 1 within it become 1 1 and 1 2. */
-void
+static char *
+put_escaped(char *at, struct bytes text, bool fold)
+{
+	for (size_t i = 0; i < text.size; i++) {
+		uint8_t c = (uint8_t)text.data[i];
+
+		if (c <= 1) {
+			*at++ = 1;
+			c++;
+		}
+		*at++ = (char)(c - (fold & ((uint8_t)(c - 'a') <= 'z' - 'a')) * ('a' - 'A'));
+	}
+	return at;
+}
+
+inline __attribute__((always_inline)) void
 encode_text(struct bytes text, bool fold, struct buffer *to)
 {
 	char *at = buffer_reserve(to, 2 * text.size + 1);
 
-	if (!fold && !needs_escapes(text)) {
-		at = copy_padded(at, text);
-	} else {
-		for (size_t i = 0; i < text.size; i++) {
-			uint8_t c = (uint8_t)text.data[i];
-
-			if (c <= 1) {
-				*at++ = 1;
-				c++;
-			}
-			*at++ = (char)(fold && c >= 'a' && c <= 'z' ? c - 'a' + 'A' : c);
-		}
-	}
+	at = fold || needs_escapes(text) ? put_escaped(at, text, fold) : copy_padded(at, text);
 	*at++ = 0;
 	buffer_extend_to(to, at);
 }
@@ -77,34 +80,75 @@ encode_magnitude(long double value, struct buffer *to)
 {
 	int exponent = INT16_MAX;
 	long double rest = isinf(value) ? 0 : frexpl(value, &exponent);
-	unsigned bits = (unsigned)(exponent - INT16_MIN);
+	uint64_t bits = (uint64_t)(exponent - INT16_MIN) << 48;
 
-	for (;;) {
-		buffer_add(to, (struct bytes){
-		                   (char[]){(char)(bits >> 8), (char)bits, (char)(rest != 0)}, 3});
-		if (rest == 0)
+	for (unsigned held = 1;; held--, bits <<= 16) {
+		bool more;
+
+		if (held == 0) {
+			/* By way of a double, which may round up: x87 is slow to truncate. */
+			int64_t whole = (int64_t)(double)(rest *= 0x1p32L);
+
+			whole -= whole > rest;
+			rest -= whole;
+			bits = (uint64_t)whole << 32;
+			held = 2;
+		}
+		more = bits << 16 != 0 || rest != 0;
+		buffer_add_byte(to, (char)(bits >> 56));
+		buffer_add_byte(to, (char)(bits >> 48));
+		buffer_add_byte(to, (char)more);
+		if (!more)
 			return;
-		rest *= 1 << 16;
-		bits = (unsigned)rest;
-		rest -= bits;
 	}
+}
+
+/* One operation on two exact numbers rounds just as strtold does, which is ten times as slow. */
+static bool
+read_short_decimal(struct bytes text, long double *value)
+{
+	enum { EXACT_DIGITS = 19, EXACT_POWER = 27 };
+	long double power = 1, square = 10;
+	uint64_t digits = 0;
+	struct numeral n;
+	int64_t exponent;
+
+	if (!numeral_parse(text, &n) || numeral_digit_count(&n) > EXACT_DIGITS ||
+	    imaxabs(exponent = n.exponent - (int64_t)n.fraction.size) > EXACT_POWER)
+		return false;
+	for (size_t i = 0; i < numeral_digit_count(&n); i++)
+		digits = 10 * digits + numeral_digit(&n, i);
+	for (intmax_t left = imaxabs(exponent); left > 0; left /= 2, square *= square)
+		power *= left % 2 == 1 ? square : 1;
+	*value = (exponent < 0 ? digits / power : digits * power) * (n.negative ? -1 : 1);
+	return true;
+}
+
+/* False if the text does not start with a number. */
+static bool
+read_general(struct bytes text, struct buffer *room, long double *value)
+{
+	char *string, *end;
+
+	if (read_short_decimal(text, value))
+		return true;
+	*copy_padded(string = buffer_reserve(room, text.size), text) = '\0';
+	*value = strtold(string, &end);
+	return end != string;
 }
 
 static void
 encode_general(struct bytes text, struct buffer *to)
 {
 	enum { NOT_A_NUMBER, NAN_VALUE, NEGATIVE, ZERO, POSITIVE };
-	/* strtold wants a string; the room where the encoding will go can hold one. */
-	char *string = buffer_reserve(to, text.size), *end;
-	size_t start = to->size + 1;
+	const size_t start = to->size + 1;
 	long double value;
+	const bool is_number = read_general(text, to, &value);
 
-	*copy_padded(string, text) = '\0';
-	value = strtold(string, &end);
-	if (end == string || isnan(value) || value == 0) {
-		buffer_add_byte(to, (char)(end == string ? NOT_A_NUMBER
-		                           : value == 0  ? ZERO
-		                                         : NAN_VALUE));
+	if (!is_number || isnan(value) || value == 0) {
+		buffer_add_byte(to, (char)(!is_number   ? NOT_A_NUMBER
+		                           : value == 0 ? ZERO
+		                                        : NAN_VALUE));
 		return;
 	}
 	buffer_add_byte(to, value < 0 ? NEGATIVE : POSITIVE);
@@ -113,10 +157,9 @@ encode_general(struct bytes text, struct buffer *to)
 		invert_from(to, start);
 }
 
-static void
+static inline __attribute__((always_inline)) void
 encode_value(const struct key_definition *key, struct bytes text, struct buffer *to)
 {
-
 	switch (key->kind) {
 	case KEY_BYTES:
 		encode_text(text, key->fold, to);

@@ -25,7 +25,7 @@ find_field(const struct order *o, struct bytes line, uint32_t n, struct bytes *f
 	const char *end = bytes_end(line), *start;
 
 	if (o->dialect.csv)
-		return csv_find_value(o->dialect, line, n, field);
+		return (*field = csv_find_value(o->dialect, line, n)).data != NULL;
 	if (scan_nth_field(match64(line.data, o->dialect.separator), line, n, field))
 		return true;
 	if ((start = scan_past(line.data, end, o->dialect.separator, n - 1)) == NULL)

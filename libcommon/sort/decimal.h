@@ -25,7 +25,7 @@ struct sum {
 	uint32_t carried_at; /* 0 if nothing was */
 };
 
-enum addend_status { ADDEND_GOOD, ADDEND_NOT_A_NUMBER, ADDEND_TOO_LONG };
+enum addend_status { ADDEND_UNREAD, ADDEND_GOOD, ADDEND_NOT_A_NUMBER, ADDEND_TOO_LONG };
 
 /* The general cases of the functions below. */
 double addend_nearest_fraction(const struct addend *a);

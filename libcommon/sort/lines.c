@@ -94,18 +94,27 @@ next_lines(struct stream *self, struct bytes *chunk, struct error *e)
 	int got = 0;
 
 	f->chunk.size = 0;
+	chunk->size = 0;
 	while (f->chunk.size < f->chunk_size && (got = peek(f, e)) > 0 && stretch_goes_on(f)) {
-		if (f->group->repeated) {
+		const struct group *g = f->group;
+
+		if (g->repeated) {
 			count += write_repeats(f);
-		} else {
-			buffer_add_padded(&f->chunk, f->group->body);
-			count += f->group->count;
-			f->group = NULL;
+			continue;
 		}
+		count += g->count;
+		f->group = NULL;
+		/* A long line is a chunk where it lies. */
+		if (f->chunk.size == 0 && g->body.size >= f->chunk_size) {
+			*chunk = g->body;
+			break;
+		}
+		buffer_add_padded(&f->chunk, g->body);
 	}
+	if (chunk->size == 0)
+		*chunk = buffer_bytes(&f->chunk);
 	for (size_t i = 0; i < LENGTH(f->counters); i++)
-		meter_count(f->counters[i], count, f->chunk.size);
-	*chunk = buffer_bytes(&f->chunk);
+		meter_count(f->counters[i], count, chunk->size);
 	return got < 0 ? -1 : chunk->size > 0;
 }
 

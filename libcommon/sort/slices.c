@@ -8,13 +8,14 @@
 
 /* Each slice reads a block of every run again at its edge, so it must be many blocks a run. */
 enum { BLOCKS_PER_RUN = 8, LEAST_SLICE = 1 << 20, THREAD_OVERHEAD = 1 << 20 };
+enum { VALUES_PASSED_MOST = 10000 };
 
 /* Threads take slices in turn, merge them into memory, and write them in that same turn. */
 struct slicing {
 	const struct reduction_plan *plan;
 	struct sink *out;
 	struct segment_index *indexes;
-	struct bytes *cuts; /* the keys between slices */
+	struct buffer *cuts; /* the keys between slices */
 	size_t cut_count;
 	size_t hold_size; /* how much a thread merges before it waits for its turn */
 
@@ -27,6 +28,7 @@ struct slicing {
 
 struct landmark {
 	struct bytes key;
+	size_t run;
 	uint64_t weight; /* about how many bytes of output follow it in its run */
 };
 
@@ -41,6 +43,33 @@ inside(struct bytes key, struct key_range range)
 {
 	return bytes_compare(key, range.low) > 0 &&
 	       (!range.bounded || bytes_compare(key, range.high) < 0);
+}
+
+/* Distinct values stay with their key's totals: a cut moves on to the next totals, if those are
+ * near. */
+static bool
+find_cut(const struct slicing *s, struct landmark mark, struct buffer *cut)
+{
+	const struct runs *runs = s->plan->runs;
+	struct selection selection = {runs->selection.partition, {mark.key}};
+	struct segment segment = runs->segments[mark.run];
+	struct read_context context = {SIZE_MAX};
+	struct segment_reader r;
+	struct error ignored; /* the slice that has this block will meet it too */
+	bool found = false;
+
+	buffer_set(cut, mark.key);
+	if (!runs->order.distinct)
+		return true;
+	segment_narrow(&segment, &s->indexes[mark.run], selection.keys);
+	r = segment_reader(&segment, selection, &context);
+	for (size_t i = 0;
+	     !found && i < VALUES_PASSED_MOST && segment_reader_next(&r, &ignored) > 0; i++)
+		if ((found = r.group.body.size > 0))
+			buffer_set(cut, r.group.key);
+	segment_reader_free(&r);
+	read_context_free(&context);
+	return found && cut->size <= INDEX_KEY_MOST;
 }
 
 static void
@@ -61,7 +90,7 @@ choose_cuts(struct slicing *s, uint64_t slice_size)
 			uint64_t end =
 			    i + 1 < index->count ? index->entries[i + 1].offset : segment->end;
 			struct landmark mark = {
-			    index->entries[i].key,
+			    index->entries[i].key, run,
 			    (uint64_t)((double)(end - index->entries[i].offset) * expansion)};
 
 			APPEND(marks, count, mark);
@@ -70,11 +99,17 @@ choose_cuts(struct slicing *s, uint64_t slice_size)
 	if (count > 0)
 		qsort(marks, count, sizeof *marks, by_key);
 	for (size_t i = 0; i < count; gathered += marks[i++].weight) {
+		struct buffer cut = {0};
+
 		if (gathered < slice_size || !inside(marks[i].key, rest))
 			continue;
-		APPEND(s->cuts, s->cut_count, marks[i].key);
-		rest.low = marks[i].key;
 		gathered = 0;
+		if (!find_cut(s, marks[i], &cut) || !inside(buffer_bytes(&cut), rest)) {
+			buffer_free(&cut);
+			continue;
+		}
+		APPEND(s->cuts, s->cut_count, cut);
+		rest.low = buffer_bytes(&cut);
 	}
 	free(marks);
 }
@@ -87,13 +122,15 @@ threads_possible(const struct reduction_plan *plan, size_t threads, size_t *memo
 	size_t memory = merge_memory(runs->settings->memory, false), index_size = 0, largest = 0;
 
 	/* A cut must not fall between groups that are counted together. */
-	if (runs->order.distinct ||
-	    (plan->take_census && runs->order.partition_keys < runs->order.key_count))
+	if (plan->take_census && runs->order.partition_keys < runs->order.key_count)
 		return 1;
 	for (size_t i = 0; i < runs->count; i++) {
 		const struct segment *segment = &runs->segments[i];
 
-		if (segment_is_pipe(segment))
+		/* Lines that fill blocks leave nothing to share but copying, and each slice adds to
+		 * that. */
+		if (segment_is_pipe(segment) ||
+		    segment->summary.bytes / BLOCK_TARGET > segment->summary.records)
 			return 1;
 		index_size += 8 * (segment->size - segment->summary.index_offset);
 		largest = MAX(largest, segment->summary.largest_block);
@@ -142,9 +179,10 @@ write_slice(struct slicing *s, size_t slice, struct segment *segments, struct bu
 	int got;
 
 	if (slice > 0)
-		selection.keys.low = s->cuts[slice - 1];
+		selection.keys.low = buffer_bytes(&s->cuts[slice - 1]);
 	if (slice < s->cut_count)
-		selection.keys = (struct key_range){selection.keys.low, s->cuts[slice], true};
+		selection.keys =
+		    (struct key_range){selection.keys.low, buffer_bytes(&s->cuts[slice]), true};
 	for (size_t i = 0; i < runs->count; i++) {
 		segments[i] = runs->segments[i];
 		segment_narrow(&segments[i], &s->indexes[i], selection.keys);
@@ -221,6 +259,8 @@ write_in_slices(const struct reduction_plan *plan, size_t threads, struct sink *
 		pthread_join(helpers[--started], NULL);
 	for (size_t i = 0; i < runs->count; i++)
 		segment_index_free(&s.indexes[i]);
+	for (size_t i = 0; i < s.cut_count; i++)
+		buffer_free(&s.cuts[i]);
 	free(helpers);
 	free(s.indexes);
 	free(s.cuts);

@@ -136,6 +136,8 @@ sorter_finish(struct sorter *s, struct groups **sorted, struct error *e)
 {
 	size_t spills;
 
+	/* Sorting can use its pages. */
+	key_table_free(&s->table);
 	if (await_spill(s, e) < 0)
 		return -1;
 	if (s->runs.written == 0)

@@ -37,11 +37,14 @@ values_from_totals(const struct order *o, struct bytes body, struct bytes *label
 	v->heap_most = 0;
 	if (!take_counted(&body, label))
 		return totals_malformed(e);
-	for (uint32_t i = 0; i < o->aggregate_count; i++)
+	for (uint32_t i = 0; i < o->aggregate_count; i++) {
+		v->of[i] = &v->held[i];
+		v->held[i].status = ADDEND_UNREAD;
 		if (aggregate_has_cell(o->aggregates[i].kind) &&
-		    (!take_counted(&body, &v->of[i].text) ||
-		     parse_value(&o->aggregates[i], true, &v->of[i], &v->heap_most, e) < 0))
+		    (!take_counted(&body, &v->held[i].text) ||
+		     parse_value(&o->aggregates[i], true, &v->held[i], &v->heap_most, e) < 0))
 			return totals_malformed(e);
+	}
 	return 0;
 }
 

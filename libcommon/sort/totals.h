@@ -23,13 +23,15 @@ union cell {
 
 struct value {
 	struct bytes text;
+	enum addend_status status;
 	struct addend addend;
 };
 
 /* What one line, or one set of partial totals, gives each aggregate. */
 struct values {
-	struct value of[MAX_AGGREGATES];
-	size_t heap_most; /* what folding them in can take from the heap */
+	const struct value *of[MAX_AGGREGATES];
+	struct value held[MAX_AGGREGATES]; /* neighbours that take the same field share one */
+	size_t heap_most;                  /* what folding them in can take from the heap */
 };
 
 static inline bool
@@ -104,35 +106,42 @@ parse_value(const struct aggregate *a, bool is_sum, struct value *value, size_t 
             struct error *e)
 {
 	const bool sums = aggregate_sums(a->kind);
-	const enum addend_status status = sums || aggregate_compares(a->kind)
-	                                      ? addend_parse(value->text, is_sum, &value->addend)
-	                                      : ADDEND_GOOD;
 
 	*heap_most += sums ? SUM_HEAP_MOST : text_room(value->text.size);
-	return status == ADDEND_GOOD || (status == ADDEND_TOO_LONG && !sums)
+	if (!sums && !aggregate_compares(a->kind))
+		return 0;
+	if (value->status == ADDEND_UNREAD)
+		value->status = addend_parse(value->text, is_sum, &value->addend);
+	return value->status == ADDEND_GOOD || (value->status == ADDEND_TOO_LONG && !sums)
 	           ? 0
-	           : fail_value(a, value->text, status, e);
+	           : fail_value(a, value->text, value->status, e);
 }
+
 /* A missing field, or a non-number where one is needed, is a FAULT_DATA. The caller adds the place.
  */
 static inline int MUST_CHECK
 values_from_line(const struct order *o, struct bytes line, struct values *v, struct error *e)
 {
-	struct bytes text = {0};
+	struct value *value = v->held;
 	uint32_t found = 0;
+	size_t heap_most = 0;
 
-	v->heap_most = 0;
 	for (uint32_t i = 0; i < o->aggregate_count; i++) {
 		const struct aggregate *a = &o->aggregates[i];
 
 		if (a->kind == AGGREGATE_COUNT)
 			continue;
-		if (a->field != found && !find_field(o, line, found = a->field, &text))
-			return fail_missing_field(o, line, a->field, e);
-		v->of[i].text = text;
-		if (parse_value(a, false, &v->of[i], &v->heap_most, e) < 0)
+		if (a->field != found) {
+			value = &v->held[i];
+			value->status = ADDEND_UNREAD;
+			if (!find_field(o, line, found = a->field, &value->text))
+				return fail_missing_field(o, line, a->field, e);
+		}
+		v->of[i] = value;
+		if (parse_value(a, false, value, &heap_most, e) < 0)
 			return -1;
 	}
+	v->heap_most = heap_most;
 	return 0;
 }
 
@@ -148,12 +157,12 @@ totals_fold(const struct order *o, union cell *cells, const struct values *v, st
 		const enum aggregate_kind kind = o->aggregates[i].kind;
 
 		if (aggregate_sums(kind))
-			sum_add(&cells++->sum, &v->of[i].addend, heap);
+			sum_add(&cells++->sum, &v->of[i]->addend, heap);
 		else if (aggregate_compares(kind))
-			keep_extreme(cells++, &v->of[i], kind == AGGREGATE_MIN ? 1 : -1, heap,
+			keep_extreme(cells++, v->of[i], kind == AGGREGATE_MIN ? 1 : -1, heap,
 			             scratch);
 		else if (kind == AGGREGATE_LAST || (kind == AGGREGATE_FIRST && cells->text.at == 0))
-			set_text(cells++, v->of[i].text, heap);
+			set_text(cells++, v->of[i]->text, heap);
 		else
 			cells += kind == AGGREGATE_FIRST;
 	}
