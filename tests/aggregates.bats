@@ -127,3 +127,10 @@ total() {
 			'k 9007199254740992 9007199254740994.5 9007199254740994.25 l 0.1 1.0 1e-1 m -1e400 1e400 7'
 	done
 }
+
+@test "distinct values stay with their keys when the merge is cut in slices" {
+	seq 400000 | awk '{ print $1 % 50000 "\t" $1 % 3 "\t" $1 }' >in
+	seq 0 49999 | sed 's/$/\t3\t8/' | sort >expected
+	mr-master in -a distinct:2,distinct:3 -j 4 | cmp - expected
+	mr-master in -a distinct:2,distinct:3 -S 32M | cmp - expected
+}

@@ -82,3 +82,20 @@ total() {
 		equal "$(total -s $size --skip-bad-files 2 unclosed good comma)" Oslo,1
 	done
 }
+
+@test "a large CSV file is cut at the first end of a record past each size" {
+	# Quotes are common, then absent, and then one field of many lines looks like records.
+	awk 'BEGIN {
+		for (i = 0; i < 90000; i++) {
+			record = i < 30000 ? i ",\"a\n" i ",\"\"b\"\"\",5\" disk" : i ",plain"
+			if (i == 60000) {
+				record = "\""
+				for (j = 0; j < 40000; j++) record = record j ",x\n"
+				record = record "\",y"
+			}
+			print record >"in"
+			if ((size += length(record) + 1) - start >= 100000) print start + 0, (start = size)
+		}
+	}' >expected
+	mr-split --format csv -s 100000 in | awk '{ print $3, $3 + $4 }' | head -n -1 | diff - expected
+}

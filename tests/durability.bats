@@ -145,3 +145,11 @@ whole_and_resumable() {
 		equal "$(cat states)" "$({ echo . && find out; } | sed 's/$/ synced/' | sort)"
 	done
 }
+
+@test "a sync that fails while a part is still being written fails its attempt" {
+	seq 900000 >in
+	ASAN_OPTIONS=${ASAN_OPTIONS:-}:verify_asan_link_order=0 LD_PRELOAD=$BATS_FILE_TMPDIR/fail-call.so \
+		FAIL_CALL="sync once 1 $PWD/calls" fails 1 mr-master in -r 'cat; until [ -s calls ]; do sleep 0.01; done' --attempts 1 -o out
+	contains "$stderr" 'cannot sync'
+	[[ ! -e out ]]
+}

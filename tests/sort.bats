@@ -140,3 +140,50 @@ seeds() {
 @test "under g, non-numbers come first, and then NaNs, which are all equal" {
 	equal "$(printf '%s\n' 1 nan -inf x NAN nan | mr-master -k1g | xargs)" 'x nan NAN nan -inf 1'
 }
+
+@test "keys that share more than a merge's codes can count are merged in order" {
+	local long
+	printf -v long '%*s' 24560 ''
+	for seed in 1 2 3; do
+		awkward-lines "$seed" 60 "$TAB" | sed "s/^/$long${long::seed * 4}/" >"in$seed"
+	done
+	mr-master in1 in2 in3 in1 --raw --split-records 7 -r cat | cmp - <(sort -s -t "$TAB" -k1,1 in1 in2 in3 in1)
+}
+
+@test "under g, short numbers and long ones that are equal are one key" {
+	local zeros=000000000000000000000000 n
+	for n in 0.1 1.7 -3.3 123456789.0123456789 0.0000123 9999999999999999.999; do
+		printf '%s\n' "$n" "$n$zeros" "${n}e0" "${n}e-24" "$n${zeros}e-24" "${n}e27" "$n${zeros}e27"
+	done >in
+	mr-master in -k1g -a count | cut -f2 | sort | uniq -c | xargs >counts
+	equal "$(<counts)" '12 2 6 3'
+	mr-master in -k1g | cmp - <(sort -s -g in)
+}
+
+@test "small partitions that share a task come out as they do alone" {
+	awkward-lines 5 3000 "$TAB" >in
+	for options in '' '--partitioner range' '--partitioner range -a count,distinct:1 --compress gzip' \
+		'-s 9K --merge-factor 2' '-s 9K --merge-factor 2 --partitioner range -k2,2n'; do
+		rm -rf shared alone
+		# shellcheck disable=SC2086
+		mr-master in --raw -R 131 $options -o shared
+		# shellcheck disable=SC2086
+		mr-master in --raw -R 131 $options -o alone --resume
+		diff -r shared alone
+	done
+}
+
+@test "mr-reduce --parts writes some partitions to files, from a file or a pipe" {
+	seq 500 >in
+	for partitioner in hash range; do
+		mr-spill -R 5 --partitioner "$partitioner" -o in.seg <in
+		mkdir "$partitioner" "$partitioner-piped"
+		MR_OUTPUT_DIR=$partitioner mr-reduce -p 1 --parts 3 in.seg
+		MR_OUTPUT_DIR=$partitioner-piped mr-reduce -p 1 --parts 3 < <(cat in.seg)
+		equal "$(cd "$partitioner" && echo *)" 'part-00001 part-00002 part-00003'
+		for p in 1 2 3; do mr-reduce -p "$p" in.seg | cmp - "$partitioner/part-0000$p"; done
+		diff -r "$partitioner" "$partitioner-piped"
+	done
+	fails 2 mr-reduce -p 3 --parts 3 in.seg
+	contains "$stderr" 'past the last partition, which is 4'
+}

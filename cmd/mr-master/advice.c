@@ -51,6 +51,14 @@ advise_on_word(const char *word, void *advising)
 }
 
 void
+advise_on_space(struct buffer *report, const char *cause)
+{
+	if (strstr(cause, strerror(ENOSPC)) != NULL)
+		buffer_printf(report, ADVICE "make room there; -T moves scratch files, and "
+		                             "--compress-segments shrinks them");
+}
+
+void
 add_advice(struct buffer *report, const struct options *o, const struct outcome *outcome)
 {
 	struct strings commands = {0};
@@ -61,9 +69,7 @@ add_advice(struct buffer *report, const struct options *o, const struct outcome 
 	for (size_t i = 0; outcome->fault == FAULT_UNRUNNABLE && i < commands.count; i++)
 		visit_named_files(commands.items[i], advise_on_word,
 		                  &(struct advising){report, true});
-	if (strstr(outcome->cause, strerror(ENOSPC)) != NULL)
-		buffer_printf(report, ADVICE "make room there; -T moves scratch files, and "
-		                             "--compress-segments shrinks them");
+	advise_on_space(report, outcome->cause);
 	strings_free(&commands);
 }
 

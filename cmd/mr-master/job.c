@@ -1,8 +1,10 @@
 #include "job.h"
 
+#include <err.h>
 #include <errno.h>
 #include <unistd.h>
 
+#include "advice.h"
 #include "base/child.h"
 #include "base/machine.h"
 #include "base/signals.h"
@@ -72,9 +74,12 @@ run_job(const struct options *o, int signals, struct error *e)
 	const bool is_silent = result == 0 || ending.caught != 0 || ending.was_killed ||
 	                       e->number == EPIPE || e->fault == FAULT_USAGE;
 
+	if (!is_silent && ending.report.size == 0) {
+		buffer_set(&ending.report, bytes_of(e->text));
+		advise_on_space(&ending.report, e->text);
+	}
 	if (!is_silent)
-		fprintf(stderr, "mr-master: %s\n",
-		        ending.report.size > 0 ? buffer_string(&ending.report) : e->text);
+		warnx("%s", buffer_string(&ending.report));
 	if (o->tenant != NULL)
 		lease_end();
 	record_end(&place, state, result == 0 || ending.was_killed ? "" : e->text);

@@ -73,7 +73,8 @@ ledger_open(struct ledger *l, struct place *place, struct error *e)
 {
 	const struct options *o = place->options;
 
-	*l = (struct ledger){place, o, .partitions = o->order.partitions, .reuse_lock = -1};
+	*l = (struct ledger){place, o, .partitions = o->order.partitions, .parts_per_task = 1,
+	                     .reuse_lock = -1};
 	if (o->output != NULL || o->reuse != NULL)
 		choose_seeds(l);
 	if (o->reuse != NULL && (l->reuse_lock = reuse_open(o->reuse, &l->reuse, e)) < 0)
@@ -330,7 +331,7 @@ whole_fingerprint(struct ledger *l, struct attempt_id id)
 {
 	return hash_number(l->options->reducers == 0 ? 0 : l->partitions,
 	                   id.phase == PHASE_MAP ? ledger_entry(l, id)->fingerprint
-	                                         : list_fingerprint(l));
+	                                         : list_fingerprint(l) + l->parts_per_task - 1);
 }
 
 /* The job's server finds a segment by its attempt's name. */

@@ -25,7 +25,7 @@ struct ledger {
 	struct ledger_entry *entries[PHASE_COUNT];
 	size_t allocated[PHASE_COUNT];
 	uint32_t tasks[PHASE_COUNT];
-	uint32_t partitions;
+	uint32_t partitions, parts_per_task;
 	uint64_t seeds[PHASE_COUNT]; /* fingerprints of the options and scripts */
 	uint32_t list;               /* counts the changes to the maps' commits */
 	uint32_t unclaimed; /* an earlier run's maps whose output only some worker can have */

@@ -10,6 +10,19 @@ enum { TICK_MILLISECONDS = 100, TICKS_PER_LIVE = 3, AUTO_REDUCERS_MOST = 1000 };
 #define AUTO_PARTITION_SIZE (128 * MIB)
 
 static void
+count_reducers(struct ledger *l, uint64_t input_size)
+{
+	const uint64_t size_each = input_size / l->partitions + 1;
+
+	if (l->options->reducers == 0)
+		return;
+	l->parts_per_task = parts_per_task(l->options, l->partitions, size_each);
+	l->tasks[PHASE_REDUCE] = (l->partitions - 1) / l->parts_per_task + 1;
+	for (uint32_t i = 0; l->parts_per_task > 1 && i < l->tasks[PHASE_REDUCE]; i++)
+		ledger_entry(l, (struct attempt_id){PHASE_REDUCE, i})->size = size_each;
+}
+
+static void
 on_pieces(void *master)
 {
 	struct master *m = master;
@@ -32,7 +45,7 @@ on_pieces(void *master)
 		                                    .needs_host = map->host > OWN_HOST});
 	}
 	if ((m->input_ended = m->splitter.ended)) {
-		l->tasks[PHASE_REDUCE] = m->options->reducers > 0 ? l->partitions : 0;
+		count_reducers(l, m->splitter.total_size);
 		master_tell(
 		    m, (struct sched_event){EVENT_INPUT_ENDED, .count = l->tasks[PHASE_REDUCE]});
 	}

@@ -1,4 +1,5 @@
 /* orders.c - carry out the scheduler's orders. */
+#include <err.h>
 #include <stdarg.h>
 #include <stdlib.h>
 #include <unistd.h>
@@ -28,7 +29,7 @@ master_warn(struct master *m, const char *format, ...)
 	vsnprintf(text, sizeof text, format, arguments);
 	va_end(arguments);
 	progress_erase(&m->progress);
-	fprintf(stderr, "mr-master: warning: %s\n", text);
+	warnx("warning: %s", text);
 }
 
 /* The scheduler counts attempts from 0, and a resumed job from where its last run stopped. */

@@ -97,8 +97,7 @@ bring_in(struct ledger *l, struct attempt_id task, const char *directory, struct
 	const struct options *o = l->options;
 	const unsigned flags = l->reuse != NULL && task.phase == PHASE_MAP ? GRAFT_COPY : 0;
 	struct paths p = ledger_committed_paths(l, task);
-	char *part = format_string("%s/part-%05" PRIu32 "%s", directory, task.task,
-	                           packing_ending(o->packing));
+	char *part = part_path(directory, task.task, o->packing);
 	char *side_files = format_string("%s" SIDE_FILES, p.results);
 	const bool is_last = task.phase == ledger_last_phase(l);
 	struct stat st;
@@ -107,7 +106,7 @@ bring_in(struct ledger *l, struct attempt_id task, const char *directory, struct
 	/* A map's segment has been checked by those who read it; nothing else is read again. */
 	if (is_last || access(side_files, F_OK) == 0)
 		result = ledger_verify(l, task, e);
-	if (result == 0 && is_last && !o->by_key &&
+	if (result == 0 && is_last && !o->by_key && l->parts_per_task == 1 &&
 	    !(o->no_empty_parts && stat(p.output, &st) == 0 && st.st_size == 0))
 		result = graft(p.output, part, flags, e);
 	if (result == 0 && access(side_files, F_OK) == 0)

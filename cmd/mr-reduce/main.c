@@ -2,6 +2,7 @@
 #include "base/machine.h"
 #include "job/program.h"
 #include "job/stage.h"
+#include "parts.h"
 #include "reducer.h"
 #include "sort/slices.h"
 #include "sort/totalling.h"
@@ -14,14 +15,15 @@ reduce(struct runs *runs, const struct options *o, struct error *e)
 	struct output out;
 	int result;
 
-	if (stage_check_partition(runs, o, e) < 0 || runs_settle(runs, e) < 0 ||
-	    runs_total(runs, &o->order, e) < 0)
+	if ((o->parts > 0 ? select_parts(runs, o, e) : stage_check_partition(runs, o, e)) < 0 ||
+	    runs_settle(runs, e) < 0 || runs_total(runs, &o->order, e) < 0)
 		return -1;
 	meter->done = meter->total = 0;
 	meter->step = o->fetch ? STEP_REDUCE : STEP_ONLY;
 	for (size_t i = 0; i < runs->count; i++)
 		meter->total += runs->segments[i].end - runs->segments[i].start;
-
+	if (o->parts > 0)
+		return write_parts(runs, o, e);
 	result = output_open(&out, o, &runs->order,
 	                     reducer != NULL ? REDUCE_OUTPUT_RECORDS : NO_COUNTER, e);
 	if (result == 0 && reducer != NULL)

@@ -33,8 +33,7 @@ size_tasks_for_pipe(struct cutter *c)
 static int
 close_spool(struct spool *s, struct error *e)
 {
-	int result =
-	    s->fd >= 0 && close(s->fd) < 0 ? fail_errno(e, "%s: cannot write", SHOW(s->path)) : 0;
+	int result = s->fd >= 0 ? close_written(s->fd, s->path, 0, e) : 0;
 
 	s->fd = -1;
 	return result;

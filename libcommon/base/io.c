@@ -137,16 +137,18 @@ read_file(const char *path, struct buffer *to, struct error *e)
 }
 
 int
+close_written(int fd, const char *name, int result, struct error *e)
+{
+	return close(fd) < 0 && result >= 0 ? fail_errno(e, "%s: cannot write", SHOW(name))
+	                                    : result;
+}
+
+int
 write_file(const char *path, struct bytes data, struct error *e)
 {
-	int fd = open_file(path, O_WRONLY | O_CREAT | O_TRUNC, e), result;
+	const int fd = open_file(path, O_WRONLY | O_CREAT | O_TRUNC, e);
 
-	if (fd < 0)
-		return -1;
-	result = write_fully(fd, path, data, e);
-	if (close(fd) < 0 && result == 0)
-		return fail_errno(e, "%s: cannot write", SHOW(path));
-	return result;
+	return fd < 0 ? -1 : close_written(fd, path, write_fully(fd, path, data, e), e);
 }
 
 int

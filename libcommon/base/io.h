@@ -37,6 +37,9 @@ int write_at(int fd, const char *name, struct bytes data, uint64_t offset, struc
 /* Append to a buffer all that a descriptor still has, or a whole file. */
 int read_rest(int fd, const char *name, struct buffer *to, struct error *e) MUST_CHECK;
 int read_file(const char *path, struct buffer *to, struct error *e) MUST_CHECK;
+/* Close a file that has been written. Takes the result of that, and returns it unless closing
+ * fails. */
+int close_written(int fd, const char *name, int result, struct error *e) MUST_CHECK;
 /* Make or replace a file. */
 int write_file(const char *path, struct bytes data, struct error *e) MUST_CHECK;
 int sync_path(const char *path, struct error *e) MUST_CHECK;

@@ -11,9 +11,6 @@
 #include "base/io.h"
 #include "base/memory.h"
 
-/* Past this many, syncing the whole file system is quicker than a journal commit for each. */
-enum { MANY_FILES = 64 };
-
 const struct dirent *
 next_entry(DIR *directory)
 {
@@ -56,26 +53,30 @@ tree_walk(const char *root, tree_visitor *visit, void *context, struct error *e)
 }
 
 static int
-sync_one(const char *path, const struct stat *st, void *count, struct error *e)
+start_writing(const char *path, const struct stat *st, void *context, struct error *e)
 {
-	if (++*(size_t *)count > MANY_FILES)
-		return -1;
+	int fd = S_ISREG(st->st_mode) ? open_file(path, O_RDONLY, e) : -1;
+
+	(void)context;
+	if (fd >= 0)
+		sync_file_range(fd, 0, 0, SYNC_FILE_RANGE_WRITE);
+	close_fd(&fd);
+	return 0;
+}
+
+static int
+sync_one(const char *path, const struct stat *st, void *context, struct error *e)
+{
+	(void)context;
 	return S_ISREG(st->st_mode) || S_ISDIR(st->st_mode) ? sync_path(path, e) : 0;
 }
 
+/* With all writing under way first, one commit of the file system's journal serves many files. */
 int
 tree_sync(const char *root, struct error *e)
 {
-	size_t count = 0;
-	int result = tree_walk(root, sync_one, &count, e), fd;
-
-	if (count <= MANY_FILES)
-		return result;
-	if ((fd = open_file(root, O_RDONLY, e)) < 0)
-		return -1;
-	result = syncfs(fd) < 0 ? fail_errno(e, "%s: cannot sync", SHOW(root)) : 0;
-	close(fd);
-	return result;
+	return tree_walk(root, start_writing, NULL, e) < 0 ? -1
+	                                                   : tree_walk(root, sync_one, NULL, e);
 }
 
 /* By descriptor, so that a directory swapped for a link cannot lead the removal elsewhere. */

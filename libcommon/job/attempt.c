@@ -269,7 +269,7 @@ make_places(const struct guard *g, struct error *e)
 		return -1;
 	if (g->directory != NULL && link_shipped(o->scratch.items[0], g->directory, e) < 0)
 		return -1;
-	return has_commands || o->by_key ? make_directory(g->side_files, 0777, e) : 0;
+	return has_commands || o->by_key || !is_map ? make_directory(g->side_files, 0777, e) : 0;
 }
 
 static int

@@ -240,6 +240,8 @@ const struct option_spec option_table[] = {
 	 "how many partitions (1); 0 for no sort", 0, MAX_PARTITIONS},
 	{"partition", 'p', "N", set_number, AT(partition), MERGE | REDUCE | CAT | FETCH, 0, CHANGES_NOTHING,
 	 "read only this partition, counted from 0", 0, MAX_PARTITIONS},
+	{"parts", 0, "N", set_number, AT(parts), REDUCE, 0, CHANGES_NOTHING,
+	 "write N partitions, from -p on, to part files", 1, MAX_PARTITIONS},
 	{"separator", 't', "SEP", set_separator, 0, SPLIT | RUNS, SPLIT | READER | SPILL, CHANGES_MAP,
 	 "the byte between fields (tab)"},
 	{"key", 'k', "KEYDEF", add_key, 0, RUNS, SPILL, CHANGES_MAP,

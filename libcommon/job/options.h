@@ -89,7 +89,7 @@ struct options {
 
 	struct order order;
 	bool has_separator, zero;
-	uint64_t reducers, partition_keys, partition;
+	uint64_t reducers, partition_keys, partition, parts;
 	uint64_t merge_factor, sort_buffer;
 	bool compress_segments;
 

@@ -20,6 +20,21 @@ packing_ending(enum packing packing)
 	return packing == PACK_ZSTD ? ".zst" : packing == PACK_GZIP ? ".gz" : "";
 }
 
+char *
+part_path(const char *directory, uint32_t partition, enum packing packing)
+{
+	return format_string("%s/part-%05" PRIu32 "%s", directory, partition,
+	                     packing_ending(packing));
+}
+
+const char *
+side_directory(void)
+{
+	const char *directory = getenv("MR_OUTPUT_DIR");
+
+	return directory != NULL ? directory : ".";
+}
+
 static int
 store(struct output *out, struct bytes data, struct error *e)
 {
@@ -90,10 +105,9 @@ add_file_name(struct buffer *to, struct bytes key)
 static int
 close_key_file(struct output *out, struct error *e)
 {
-	int result = out->sink.fd >= 0 ? end_file(out, e) : 0;
-
-	if (out->sink.fd >= 0 && close(out->sink.fd) < 0 && result == 0)
-		result = fail_errno(e, "%s: cannot write", SHOW(out->sink.name));
+	const int result = out->sink.fd >= 0
+	                       ? close_written(out->sink.fd, out->sink.name, end_file(out, e), e)
+	                       : 0;
 	out->sink.fd = -1;
 	return result;
 }
@@ -236,17 +250,13 @@ move_keys_to_front(struct order *o)
 }
 
 int
-output_open(struct output *out, const struct options *o, const struct order *order,
-            enum counter counter, struct error *e)
+output_open_on(struct output *out, int fd, const char *name, const struct options *o,
+               const struct order *order, enum counter counter, struct error *e)
 {
-	const char *directory = getenv("MR_OUTPUT_DIR");
-
-	*out = (struct output){
-	    {NULL, STDOUT_FILENO, "standard output", order->dialect.terminator, counter, o->sync},
-	    .directory = directory != NULL ? directory : ".",
-	    .ending = packing_ending(o->packing),
-	    .order = *order};
-	widen_pipe(STDOUT_FILENO);
+	*out = (struct output){{NULL, fd, name, order->dialect.terminator, counter, o->sync},
+	                       .directory = side_directory(),
+	                       .ending = packing_ending(o->packing),
+	                       .order = *order};
 	if (o->by_key) {
 		out->sink = (struct sink){put_by_key, -1, "", order->dialect.terminator, counter};
 		if (order->aggregate_count > 0)
@@ -255,6 +265,14 @@ output_open(struct output *out, const struct options *o, const struct order *ord
 		out->sink.put = put_packed;
 	}
 	return o->packing != PACK_NONE && (out->packer = pack_open(o->packing, e)) == NULL ? -1 : 0;
+}
+
+int
+output_open(struct output *out, const struct options *o, const struct order *order,
+            enum counter counter, struct error *e)
+{
+	widen_pipe(STDOUT_FILENO);
+	return output_open_on(out, STDOUT_FILENO, "standard output", o, order, counter, e);
 }
 
 int

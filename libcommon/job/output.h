@@ -24,10 +24,17 @@ struct output {
 
 /* What the names of compressed files end in. */
 const char *packing_ending(enum packing packing);
+/* The allocated path of a partition's file. */
+char *part_path(const char *directory, uint32_t partition, enum packing packing);
+/* Where a stage puts the files that it names itself. */
+const char *side_directory(void);
 
 /* order says where the keys are in what is written. */
 int output_open(struct output *out, const struct options *o, const struct order *order,
                 enum counter counter, struct error *e) MUST_CHECK;
+/* The same for a descriptor other than standard output, which stays the caller's. */
+int output_open_on(struct output *out, int fd, const char *name, const struct options *o,
+                   const struct order *order, enum counter counter, struct error *e) MUST_CHECK;
 /* Under --output-by-key: all that is written from now on is this key's, whatever it looks like. */
 int output_fix_key(struct output *out, struct bytes key, struct error *e) MUST_CHECK;
 /* Takes the result of writing, and returns it unless finishing fails. */

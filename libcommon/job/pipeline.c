@@ -50,6 +50,20 @@ pipeline_sort_memory(const struct options *o, const struct assignment *a)
 	return share_out(o, a).sort;
 }
 
+uint32_t
+parts_per_task(const struct options *o, uint32_t partitions, uint64_t size_each)
+{
+	enum { TASKS_LEAST = 32, TASK_SIZE = 4 * MIB };
+
+	/* Each of these would show that a task is not a partition. */
+	if (o->reducer != NULL || o->combiner != NULL || o->output == NULL || o->by_key ||
+	    o->no_empty_parts || o->max_failed[PHASE_REDUCE] > 0 || o->wrap != NULL ||
+	    o->debug_script != NULL || o->keep || o->resume || o->verbose || is_watched(o) ||
+	    is_clustered(o) || size_each == 0)
+		return 1;
+	return (uint32_t)MAX(MIN(partitions / TASKS_LEAST, TASK_SIZE / size_each), 1);
+}
+
 void
 add_program(struct strings *argv, const char *program)
 {
@@ -148,9 +162,15 @@ add_reduce_stage(struct pipeline *p, const struct options *o, const struct assig
                  bool fed_only)
 {
 	const char *reducer = o->reducer != NULL ? o->reducer : o->combiner;
-	struct strings *argv = add_stage(p, o, a, fed_only ? REDUCE : REDUCE | WRITER,
-	                                 MAX(a->memory, SLOT_LEAST_MEMORY) - GUARD_MEMORY);
+	const uint32_t parts = parts_per_task(o, a->partitions, a->size),
+	               first = a->id.task * parts;
+	struct assignment own = *a;
+	struct strings *argv;
 
+	/* Several parts are side files, which the guard syncs all at once. */
+	own.unsynced |= parts > 1;
+	argv = add_stage(p, o, &own, fed_only ? REDUCE : REDUCE | WRITER,
+	                 MAX(a->memory, SLOT_LEAST_MEMORY) - GUARD_MEMORY);
 	if (reducer != NULL && !fed_only) {
 		add_option(argv, "-r", reducer);
 		if (o->per_key)
@@ -159,7 +179,9 @@ add_reduce_stage(struct pipeline *p, const struct options *o, const struct assig
 	if (is_watched(o))
 		strings_add(argv, "-v");
 	add_number(argv, "-j", MAX(a->slots, 1));
-	add_number(argv, "-p", a->id.task);
+	add_number(argv, "-p", first);
+	if (parts > 1)
+		add_number(argv, "--parts", MIN(parts, a->partitions - first));
 	if (a->key != NULL)
 		strings_add(argv, "--fetch");
 	if (a->key == NULL || fed_only)

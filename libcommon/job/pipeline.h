@@ -16,6 +16,10 @@ results_must_last(const struct options *o)
 	return o->output != NULL || o->reuse != NULL;
 }
 
+/* Small partitions share a reduce task, where no user can tell. size_each is 0 if it is not known.
+ */
+uint32_t parts_per_task(const struct options *o, uint32_t partitions, uint64_t size_each);
+
 struct pipeline {
 	struct strings stages[2]; /* the arguments of each */
 	size_t count;

@@ -38,7 +38,7 @@ struct assignment {
 	struct attempt_id id;
 	uint64_t memory; /* for all its processes */
 	uint32_t slots, partitions;
-	uint64_t size;       /* of its input, if that is known */
+	uint64_t size;       /* of its input, or of each of its partitions; 0 if not known */
 	bool packed;         /* its input needs decoders */
 	bool skipping;       /* it is to find and leave out bad records */
 	const char *input;   /* the file that lists its pieces or segments */

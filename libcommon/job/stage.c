@@ -170,7 +170,7 @@ stage_segments_open(struct stage_segments *s, const struct options *o, struct co
 {
 	*s = (struct stage_segments){.settings = stage_sort_settings(o, o->memory, combiner),
 	                             .pass = pass_for(o)};
-	runs_init(&s->runs, &s->settings, (uint32_t)o->partition);
+	runs_init(&s->runs, &s->settings, o->parts > 0 ? ALL_PARTITIONS : (uint32_t)o->partition);
 	s->runs.order = o->order;
 	if ((o->fetch ? fetch_segments(s, o, e) : add_segments(&s->runs, o, e)) < 0)
 		return -1;
@@ -213,8 +213,8 @@ segment_output_open(struct segment_output *out, const struct options *o, struct 
 int
 segment_output_close(struct segment_output *out, int result, struct error *e)
 {
-	if (out->target.fd != STDOUT_FILENO && close(out->target.fd) < 0 && result == 0)
-		result = fail_errno(e, "%s: cannot write", SHOW(out->target.name));
+	if (out->target.fd != STDOUT_FILENO)
+		result = close_written(out->target.fd, out->target.name, result, e);
 	if (out->temporary != NULL && result == 0 && rename(out->temporary, out->target.name) < 0)
 		result = fail_errno(e, "%s", SHOW(out->target.name));
 	if (out->temporary != NULL && result < 0)

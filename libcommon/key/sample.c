@@ -39,13 +39,14 @@ has_lower_hash(const struct sample *s, struct sample_item a, struct sample_item 
 }
 
 /*
- * The item that sorting those from first on would put at place. No later one is then below it.
- * Every reducer of a job does this, and a sort would take it longer than a small partition does.
+ * The item that sorting those from first to last would put at place. None after it is then below
+ * it. Every reducer of a job does this, and a sort would take it longer than a small partition
+ * does.
  */
-static inline struct sample_item
-select_item(struct sample *s, size_t first, size_t place, item_order *is_below)
+static struct sample_item
+select_item(struct sample *s, size_t first, size_t last, size_t place, item_order *is_below)
 {
-	struct sample_item *low = s->items + first, *high = s->items + s->count - 1;
+	struct sample_item *low = s->items + first, *high = s->items + last;
 
 	while (low < high) {
 		const struct sample_item pivot = low[(high - low) / 2];
@@ -93,7 +94,7 @@ settle(struct sample *s)
 
 	if (s->count <= s->wanted)
 		return;
-	s->bar = select_item(s, 0, s->wanted - 1, has_lower_hash).hash;
+	s->bar = select_item(s, 0, s->count - 1, s->wanted - 1, has_lower_hash).hash;
 	s->count = s->wanted;
 	memset(s->seen, 0, SLOTS_PER_ITEM * s->wanted * sizeof *s->seen);
 	for (struct sample_item *item = s->items; item < s->items + s->count; item++)
@@ -125,6 +126,7 @@ sample_add(struct sample *s, uint64_t line_hash, struct bytes partition_key)
 	s->items[s->count++] =
 	    (struct sample_item){line_hash, (uint32_t)s->keys.size, (uint32_t)key.size};
 	buffer_add_padded(&s->keys, key);
+	s->chosen_end = 0;
 	if (s->count == room)
 		settle(s);
 }
@@ -141,6 +143,7 @@ void
 sample_write(struct sample *s, struct buffer *to)
 {
 	settle(s);
+	s->chosen_end = 0;
 	if (s->count > 0)
 		qsort(s->items, s->count, sizeof *s->items, by_hash);
 	for (size_t i = 0; i < s->count; i++) {
@@ -180,20 +183,28 @@ sample_free(struct sample *s)
 }
 
 struct key_range
-sample_range(struct sample *s, uint32_t partition, uint32_t partitions)
+sample_range(struct sample *s, uint32_t first, uint32_t count, uint32_t partitions)
 {
-	struct key_range range = {0};
-	size_t start;
+	struct key_range range = {.bounded = first + count < partitions};
+	size_t start, stop;
 
 	settle(s);
 	if (s->count == 0)
-		return range;
-	start = s->count * partition / partitions;
-	if (partition > 0)
-		range.low = key_of(s, select_item(s, 0, start, has_lower_key));
-	if ((range.bounded = partition + 1 < partitions))
-		range.high =
-		    key_of(s, select_item(s, start, s->count * (partition + 1) / partitions,
-		                          has_lower_key));
+		return (struct key_range){0};
+	start = s->count * first / partitions;
+	stop = range.bounded ? s->count * (first + count) / partitions : s->count - 1;
+	/* Ranges within the last that had to be looked for are found among its items alone. */
+	if (start < s->chosen_start || stop >= s->chosen_end) {
+		select_item(s, 0, s->count - 1, start, has_lower_key);
+		select_item(s, start, s->count - 1, stop, has_lower_key);
+		s->chosen_start = start;
+		s->chosen_end = stop + 1;
+	}
+	if (first > 0)
+		range.low = key_of(
+		    s, select_item(s, s->chosen_start, s->chosen_end - 1, start, has_lower_key));
+	if (range.bounded)
+		range.high = key_of(
+		    s, select_item(s, s->chosen_start, s->chosen_end - 1, stop, has_lower_key));
 	return range;
 }

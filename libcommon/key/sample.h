@@ -19,6 +19,8 @@ struct sample {
 	uint64_t bar;   /* only a lower hash can still be wanted */
 	uint64_t *seen; /* the items' hashes, as a table */
 	struct buffer keys;
+	size_t chosen_start,
+	    chosen_end; /* the items that sorting by key would put there are there */
 };
 
 struct sample sample_for(const struct order *o);
@@ -34,5 +36,6 @@ struct key_range {
 	bool bounded; /* if not, there is no high */
 };
 
-/* The keys of one partition. They last until the sample is next added to. */
-struct key_range sample_range(struct sample *s, uint32_t partition, uint32_t partitions);
+/* The keys of count partitions in a row. They last until the sample is next added to. */
+struct key_range sample_range(struct sample *s, uint32_t first, uint32_t count,
+                              uint32_t partitions);

@@ -124,7 +124,7 @@ segment_reader_next_block(struct segment_reader *r, struct error *e)
 		if (read_data(r, e) < 0)
 			return -1;
 		if (r->selection.partition == ALL_PARTITIONS ||
-		    r->selection.partition == r->group.partition) {
+		    r->group.partition - r->selection.partition <= r->selection.more_partitions) {
 			r->at = r->block.data;
 			r->end = r->at + r->block.size;
 			r->near_bound = r->before_low || (r->selection.keys.bounded &&

@@ -11,6 +11,7 @@
 struct selection {
 	uint32_t partition; /* or ALL_PARTITIONS */
 	struct key_range keys;
+	uint32_t more_partitions; /* that follow that one */
 };
 
 /* What the readers of one thread share. Zeroed but for the limit at first; free it when done. */

@@ -196,26 +196,27 @@ read_summary(struct segment *s, struct buffer *payload, struct error *e)
 	return 0;
 }
 
-static int
-find_partition(struct segment *s, uint32_t partition, struct buffer *payload, struct error *e)
+int
+segment_select(struct segment *s, uint32_t first, uint32_t count, struct error *e)
 {
-	uint64_t offset = s->summary.partitions_offset;
+	uint64_t offset = s->summary.partitions_offset, start = s->end, end = s->start;
+	struct buffer table = {0};
 	struct partition_row row;
+	int result = segment_read_block(s, &offset, BLOCK_PARTITIONS, &table, e);
 
-	if (segment_read_block(s, &offset, BLOCK_PARTITIONS, payload, e) < 0)
-		return -1;
-	for (size_t at = 0; at + sizeof row <= payload->size; at += sizeof row) {
-		memcpy(&row, payload->data + at, sizeof row);
-		if (row.partition != partition)
+	for (size_t at = 0; result == 0 && at + sizeof row <= table.size; at += sizeof row) {
+		memcpy(&row, table.data + at, sizeof row);
+		if (row.partition - first >= count)
 			continue;
-		if (row.start < s->start || row.end < row.start || row.end > s->end)
-			return segment_damaged(s, s->end, "the partition table is malformed", e);
-		s->start = row.start;
-		s->end = row.end;
-		return 0;
+		if (row.start < end || row.end < row.start || row.end > s->end)
+			result = segment_damaged(s, s->end, "the partition table is malformed", e);
+		start = MIN(start, row.start);
+		end = row.end;
 	}
-	s->end = s->start;
-	return 0;
+	s->start = MIN(start, end);
+	s->end = end;
+	buffer_free(&table);
+	return result;
 }
 
 /* Whoever reads all the data refuses a segment that is damaged anywhere. */
@@ -242,7 +243,7 @@ segment_inspect(struct segment *s, uint32_t partition, struct order *o, struct s
 		/* Range partitions are not stored apart: they are found by key. */
 		if (result == 0 && partition != ALL_PARTITIONS && o->partitions > 1 &&
 		    o->partitioner != PARTITION_RANGE)
-			result = find_partition(s, partition, &payload, e);
+			result = segment_select(s, partition, 1, e);
 		else if (result == 0)
 			result = check_tables(s, &payload, e);
 	}

@@ -236,7 +236,7 @@ choose_range(struct fetch *f, struct error *e)
 			result = segment_inspect(&here, ALL_PARTITIONS, &order, &r->sample, e);
 			segment_free(&here);
 		}
-	f->range = sample_range(&r->sample, r->selection.partition, r->order.partitions);
+	f->range = sample_range(&r->sample, r->selection.partition, 1, r->order.partitions);
 	buffer_set(&f->low, f->range.low);
 	buffer_set(&f->high, f->range.high);
 	f->range.low = buffer_bytes(&f->low);

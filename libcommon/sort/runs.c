@@ -252,26 +252,40 @@ merge_pass(struct runs *r, size_t factor, struct error *e)
 	return result;
 }
 
-/* Turn a range partition into its keys, and the blocks that hold them. */
-static int
-select_range(struct runs *r, struct error *e)
+static bool
+has_ranges(const struct runs *r)
 {
-	r->selection = (struct selection){
-	    ALL_PARTITIONS, sample_range(&r->sample, r->selection.partition, r->order.partitions)};
-	for (size_t i = 0; i < r->count; i++) {
-		struct segment *s = &r->segments[i];
-		struct segment_index index = {0};
-		int result;
+	return r->order.partitioner == PARTITION_RANGE && r->order.partitions > 1;
+}
 
+static int
+narrow_to_keys(struct segment *s, struct key_range keys, struct error *e)
+{
+	struct segment_index index;
+	const int result = segment_load_index(s, &index, e);
+
+	if (result == 0)
+		segment_narrow(s, &index, keys);
+	segment_index_free(&index);
+	return result;
+}
+
+int
+runs_select(struct runs *r, uint32_t first, uint32_t count, struct error *e)
+{
+	r->selection =
+	    has_ranges(r)
+	        ? (struct selection){ALL_PARTITIONS,
+	                             sample_range(&r->sample, first, count, r->order.partitions)}
+	        : (struct selection){first, .more_partitions = count - 1};
+	for (struct segment *s = r->segments; s < r->segments + r->count; s++) {
 		if (segment_is_pipe(s))
 			continue;
-		if ((result = segment_unpark(s, e) < 0 ? -1 : segment_load_index(s, &index, e)) ==
-		    0)
-			segment_narrow(s, &index, r->selection.keys);
-		segment_index_free(&index);
-		segment_park(s);
-		if (result < 0)
+		if (segment_unpark(s, e) < 0 ||
+		    (has_ranges(r) ? narrow_to_keys(s, r->selection.keys, e)
+		                   : segment_select(s, first, count, e)) < 0)
 			return -1;
+		segment_park(s);
 	}
 	return 0;
 }
@@ -279,8 +293,9 @@ select_range(struct runs *r, struct error *e)
 int
 runs_settle(struct runs *r, struct error *e)
 {
-	if (r->order.partitioner == PARTITION_RANGE && r->order.partitions > 1 &&
-	    r->selection.partition != ALL_PARTITIONS && select_range(r, e) < 0)
+	/* A range is known only from the samples of all the segments. */
+	if (has_ranges(r) && r->selection.partition != ALL_PARTITIONS &&
+	    runs_select(r, r->selection.partition, 1, e) < 0)
 		return -1;
 	for (size_t factor; r->count > (factor = fan_in(r));)
 		if (merge_pass(r, factor, e) < 0)

@@ -52,6 +52,8 @@ int runs_add(struct runs *r, struct segment segment, struct error *e) MUST_CHECK
 /* Write groups to scratch space, and add that. */
 int runs_spill(struct runs *r, const struct order *o, struct groups *groups, struct error *e)
     MUST_CHECK;
+/* After the last is added, if all partitions were wanted: read only count of them in a row. */
+int runs_select(struct runs *r, uint32_t first, uint32_t count, struct error *e) MUST_CHECK;
 /* After the last is added: merge until one merge can read all that are left, and unpark those. */
 int runs_settle(struct runs *r, struct error *e) MUST_CHECK;
 /* The memory that a merge of all the settled runs takes. */

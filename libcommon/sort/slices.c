@@ -51,7 +51,7 @@ static bool
 find_cut(const struct slicing *s, struct landmark mark, struct buffer *cut)
 {
 	const struct runs *runs = s->plan->runs;
-	struct selection selection = {runs->selection.partition, {mark.key}};
+	struct selection selection = {runs->selection.partition, .keys.low = mark.key};
 	struct segment segment = runs->segments[mark.run];
 	struct read_context context = {SIZE_MAX};
 	struct segment_reader r;

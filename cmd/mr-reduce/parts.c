@@ -1,0 +1,91 @@
+#include "parts.h"
+
+#include <fcntl.h>
+#include <inttypes.h>
+#include <stdlib.h>
+
+#include "base/memory.h"
+#include "job/output.h"
+
+/* Range partitions are all stored as the first: this gives each group its own. */
+struct ranged {
+	struct groups groups;
+	struct groups *from;
+	struct runs *runs;
+	struct key_range range; /* of the group's partition */
+	struct group group;
+};
+
+static int
+next_ranged(struct groups *self, const struct group **group, struct error *e)
+{
+	struct ranged *r = (struct ranged *)self;
+	const int got = r->from->next(r->from, group, e);
+	uint32_t partition = r->group.partition;
+
+	if (got <= 0)
+		return got;
+	while (r->range.bounded && key_compare((*group)->key, r->range.high) >= 0)
+		r->range =
+		    sample_range(&r->runs->sample, ++partition, 1, r->runs->order.partitions);
+	r->group = **group;
+	r->group.partition = partition;
+	*group = &r->group;
+	return 1;
+}
+
+static int
+write_part(struct line_feed *lines, uint32_t partition, const struct options *o, struct error *e)
+{
+	char *path = part_path(side_directory(), partition, o->packing);
+	const int fd = open_file(path, O_WRONLY | O_CREAT | O_TRUNC, e);
+	struct output out;
+	int result = fd;
+
+	lines->partition = partition;
+	if (fd >= 0) {
+		result = output_open_on(&out, fd, path, o, lines->order, NO_COUNTER, e);
+		if (result == 0)
+			result = sink_filter(&out.sink, NULL, &lines->stream, e);
+		result = close_written(fd, path, output_close(&out, result, e), e);
+	}
+	free(path);
+	return result;
+}
+
+static uint32_t
+first_part(const struct options *o)
+{
+	return o->partition != UNSET ? (uint32_t)o->partition : 0;
+}
+
+int
+select_parts(struct runs *runs, const struct options *o, struct error *e)
+{
+	if (first_part(o) + o->parts > runs->order.partitions && runs->first_name != NULL)
+		return fail(e, FAULT_USAGE,
+		            "--parts goes past the last partition, which is %" PRIu32,
+		            runs->order.partitions - 1);
+	return runs_select(runs, first_part(o), (uint32_t)o->parts, e);
+}
+
+int
+write_parts(struct runs *runs, const struct options *o, struct error *e)
+{
+	const struct reduction_plan plan = {runs, o->verbose, true, AT_EACH_PARTITION};
+	const uint32_t first = first_part(o);
+	struct ranged ranged = {{next_ranged}, .runs = runs, .group.partition = first};
+	struct reduction r;
+	int result = 0;
+
+	reduction_init(&r, &plan, runs->segments, runs->selection);
+	if (runs->order.partitioner == PARTITION_RANGE) {
+		ranged.from = r.lines.from;
+		ranged.range = sample_range(&runs->sample, first, 1, runs->order.partitions);
+		r.lines.from = &ranged.groups;
+	}
+	for (uint32_t i = 0; result == 0 && i < o->parts; i++)
+		result = write_part(&r.lines, first + i, o, e);
+	reduction_finish(&r);
+	return result;
+}
