@@ -22,6 +22,7 @@ shaped_sort() {
 	ours -i "$1.shape" "${keys[@]}"
 	[[ -z $3 ]] || peer_to_file duckdb "$(duck "FROM $(table "$1.shape" "$(text_columns "$2")") ORDER BY $3" "$OUT")"
 	peer sort "$SORT -s -t \"\$TAB\" $4 $1.shape"
+	floor "cp $1.shape \"\$OUT\" && sync \"\$OUT\""
 	compare_after "${@:5}"
 	goal faster 2
 }
