@@ -28,7 +28,7 @@ hidden_task_size(const struct options *o, uint64_t slots)
 	/* Totals gain from seeing much at once. Lines are best sorted without a spill. */
 	if (o->order.aggregate_count > 0)
 		return GIB;
-	return MIN(sort_buffer_size(pipeline_sort_memory(o, &one), false) * 5 / 8, 32 * MIB);
+	return MIN(lone_buffer_size(pipeline_sort_memory(o, &one)) * 5 / 8, 32 * MIB);
 }
 
 void

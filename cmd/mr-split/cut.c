@@ -2,15 +2,12 @@
 
 #include <errno.h>
 #include <fcntl.h>
-#include <limits.h>
 #include <stdlib.h>
 #include <unistd.h>
 
 #include "codec/frames.h"
 #include "codec/sniff.h"
-
-/* One read serves to sniff a file and to identify it, and is all that a small one needs. */
-enum { HEAD_SIZE = 8 * 1024 };
+#include "examine.h"
 
 static bool
 wants_columns(const struct cutter *c)
@@ -225,16 +222,13 @@ add_whole(struct cutter *c, const struct piece *whole, struct error *e)
 }
 
 static int
-cut_file(struct cutter *c, struct piece *whole, struct bytes head, struct error *e)
+cut_file(struct cutter *c, const struct piece *whole, struct error *e)
 {
 	const struct options *o = c->options;
 	struct error ignored;
-	bool packed =
-	    o->format.encoding != NULL ||
-	    (!o->format.raw && (is_packed(whole->name, head) || encoding_by_bom(head) != NULL));
-	bool cut = whole->length > 0 && tasks_should_cut(&c->tasks, whole->length, packed);
+	const bool packed = whole->kind == PIECE_PACKED;
+	const bool cut = whole->length > 0 && tasks_should_cut(&c->tasks, whole->length, packed);
 
-	whole->kind = packed ? PIECE_PACKED : PIECE_TEXT;
 	if (cut && o->even == 0 && tasks_end(&c->tasks, e) < 0)
 		return -1;
 	if (cut && !packed && (o->skip_bad_files == 0 || cuts_by_seeking(o) || is_sound(c, whole)))
@@ -263,45 +257,13 @@ cut_stream(struct cutter *c, int fd, const struct piece *p, struct error *e)
 	return result;
 }
 
-/* A name such as /dev/stdin means another file in each process: find one that all can use. */
-static const char *
-lasting_path(const char *path, int fd, const struct stat *st, char real[PATH_MAX])
-{
-	struct stat named;
-	char link[32];
-
-	if (fd != STDIN_FILENO && strncmp(path, "/dev/", 5) != 0 && strncmp(path, "/proc/", 6) != 0)
-		return path;
-	snprintf(link, sizeof link, "/proc/self/fd/%d", fd);
-	if (lseek(fd, 0, SEEK_CUR) != 0 || realpath(link, real) == NULL || access(real, R_OK) < 0 ||
-	    stat(real, &named) < 0 || named.st_ino != st->st_ino || named.st_dev != st->st_dev)
-		return NULL;
-	return real;
-}
-
 static int
 cut_open_input(struct cutter *c, int fd, struct piece whole, struct error *e)
 {
-	char head[HEAD_SIZE], real[PATH_MAX];
-	struct stat st;
-	ssize_t got;
+	char real[PATH_MAX];
+	const int is_file = examine(&c->options->format, fd, &whole, real, e);
 
-	if (fstat(fd, &st) < 0)
-		return fail_errno(e, "%s", SHOW(whole.name));
-	if (!S_ISREG(st.st_mode) || (whole.path = lasting_path(whole.name, fd, &st, real)) == NULL)
-		return cut_stream(c, fd, &whole, e);
-	if ((got = read_some(fd, whole.name, head, sizeof head, 0, e)) < 0)
-		return -1;
-	/* The sizes of files in /proc and /sys say nothing of what they hold. */
-	if ((uint64_t)got < MIN((uint64_t)st.st_size, sizeof head) || (st.st_size == 0 && got > 0))
-		return cut_stream(c, fd, &whole, e);
-	whole.length = (uint64_t)st.st_size;
-	if (identify(fd, whole.name, &st, (struct bytes){head, (size_t)got}, &whole.identity, e) <
-	    0)
-		return -1;
-	return cut_file(
-	    c, &whole, bytes_head((struct bytes){head, MIN((size_t)got, whole.length)}, SNIFF_SIZE),
-	    e);
+	return is_file < 0 ? -1 : is_file ? cut_file(c, &whole, e) : cut_stream(c, fd, &whole, e);
 }
 
 /* Each look into an object costs a run of rclone: one that stays whole is left for its task to
@@ -322,7 +284,9 @@ cut_object(struct cutter *c, struct piece whole, struct error *e)
 	range_seek(r, 0, MIN(whole.length, sizeof head));
 	if ((got = source_read_fully(&r->source, head, sizeof head, e)) < 0)
 		return fail_at(e, "%s", SHOW(whole.name));
-	return cut_file(c, &whole, (struct bytes){head, (size_t)got}, e);
+	whole.kind =
+	    kind_of_file(&c->options->format, whole.name, (struct bytes){head, (size_t)got});
+	return cut_file(c, &whole, e);
 }
 
 static int
@@ -334,6 +298,7 @@ cut_path(struct cutter *c, struct piece p, struct error *e)
 	if (fd < 0 && c->options->skip_bad_files > 0) {
 		/* No file has this inode, so its task will find it unreadable or replaced. */
 		p.identity.inode = UINT64_MAX;
+		p.length = 0;
 		return tasks_add(&c->tasks, p, e);
 	}
 	if (fd < 0)
@@ -350,5 +315,7 @@ cut_path(struct cutter *c, struct piece p, struct error *e)
 int
 cut_input(struct cutter *c, struct piece whole, struct error *e)
 {
-	return whole.in_store ? cut_object(c, whole, e) : cut_path(c, whole, e);
+	if (whole.in_store)
+		return cut_object(c, whole, e);
+	return whole.identity.inode != 0 ? cut_file(c, &whole, e) : cut_path(c, whole, e);
 }

@@ -12,6 +12,7 @@ struct cutter {
 	uint64_t spooled; /* bytes, so far */
 };
 
+/* The input is examined, unless that has been done. */
 int cut_input(struct cutter *c, struct piece whole, struct error *e) MUST_CHECK;
 
 /* Copy the files of the piece that c->files has open into the spool, adding each piece when it is

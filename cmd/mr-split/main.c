@@ -2,11 +2,29 @@
 #include <poll.h>
 #include <unistd.h>
 
+#include "base/parallel.h"
 #include "base/signals.h"
 #include "cut.h"
+#include "examine.h"
 #include "job/program.h"
 #include "roster.h"
 #include "sort/budget.h"
+
+/* Returns 0 once there are no more. */
+static int
+cut_batch(struct cutter *c, struct roster *roster, struct error *e)
+{
+	struct piece wholes[FILE_BATCH];
+	const ssize_t count = roster_next(roster, wholes, FILE_BATCH, e);
+
+	if (count <= 0)
+		return (int)count;
+	examine_ahead(&c->options->format, wholes, (size_t)count);
+	for (ssize_t i = 0; i < count; i++)
+		if (cut_input(c, wholes[i], e) < 0)
+			return -1;
+	return 1;
+}
 
 static int
 cut_all(const struct options *o, struct roster *roster, struct error *e)
@@ -17,10 +35,9 @@ cut_all(const struct options *o, struct roster *roster, struct error *e)
 	                                   {spare, o->scratch.items[0]}};
 	struct cutter c = {o, tasks_for(o, roster->total_size), files_new(&o->format, limits),
 	                   roster->total_size};
-	struct piece whole;
 	int got;
 
-	while ((got = roster_next(roster, &whole, e)) > 0 && (got = cut_input(&c, whole, e)) == 0)
+	while ((got = cut_batch(&c, roster, e)) > 0)
 		continue;
 	if (got == 0)
 		got = tasks_end(&c.tasks, e);

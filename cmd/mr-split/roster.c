@@ -13,10 +13,10 @@
 #include "sort/budget.h"
 
 /*
- * An entry is the input's number and its mapper's, in hexadecimal, and then the path. An object has
- * a mark before its name; and after it a byte that sorts below any in a name, its size and time.
+ * An entry is a mark, which is not sorted by; the input's number and its mapper's, in hexadecimal;
+ * and the path. After an object's come a byte that sorts below any in a name, its size and time.
  */
-enum { INPUT_DIGITS = 10, MAPPER_DIGITS = 4, OBJECT_MARK = 'o' };
+enum { INPUT_DIGITS = 10, MAPPER_DIGITS = 4, OBJECT_MARK = 'o', HAS_BYTES_MARK = 'b' };
 
 static int
 check_spared(const struct roster *r, const char *path, bool in_store, struct error *e)
@@ -42,8 +42,11 @@ add_entry(struct roster *r, const struct object *o, bool in_store, struct error 
 	struct bytes entry;
 
 	r->entry.size = 0;
-	buffer_printf(&r->entry, "%0*" PRIx64 "%0*" PRIx32 "%c%s", INPUT_DIGITS, r->inputs,
-	              MAPPER_DIGITS, r->mapper, in_store ? OBJECT_MARK : ' ', o->name);
+	buffer_printf(&r->entry, "%c%0*" PRIx64 "%0*" PRIx32 "%s",
+	              in_store      ? OBJECT_MARK
+	              : o->size > 0 ? HAS_BYTES_MARK
+	                            : ' ',
+	              INPUT_DIGITS, r->inputs, MAPPER_DIGITS, r->mapper, o->name);
 	if (in_store)
 		buffer_printf(&r->entry, "\001%" PRIx64 " %" PRIx64, o->size, o->modified);
 	buffer_add_byte(&r->entry, '\0');
@@ -155,7 +158,7 @@ roster_make(struct roster *r, const struct options *o, struct error *e)
 	                     .settings = stage_sort_settings(
 	                         o, MAX(MIN(o->memory / 2, 16 * MIB), STAGE_LEAST_MEMORY), NULL)};
 	r->order.dialect.terminator = '\0';
-	if (order_add_key(&r->order, "1", e) < 0 || order_finish(&r->order, e) < 0)
+	if (order_add_key(&r->order, "1.2", e) < 0 || order_finish(&r->order, e) < 0)
 		return -1;
 	r->sorter = sorter_new(&r->order, &r->settings);
 	if (o->input_count == 0 &&
@@ -169,11 +172,12 @@ roster_make(struct roster *r, const struct options *o, struct error *e)
 	return sorter_finish(r->sorter, &r->sorted, e);
 }
 
-int
-roster_next(struct roster *r, struct piece *p, struct error *e)
+static int
+next_input(struct roster *r, struct piece *p, struct error *e)
 {
 	char digits[MAPPER_DIGITS + 1] = "", *facts;
 	const char *entry;
+	char mark;
 
 	if (r->repeats_left == 0) {
 		int got = r->sorted->next(r->sorted, &r->group, e);
@@ -183,25 +187,40 @@ roster_next(struct roster *r, struct piece *p, struct error *e)
 		r->repeats_left = r->group->count;
 	}
 	r->repeats_left--;
-	entry = r->group->body.data + INPUT_DIGITS;
+	mark = r->group->body.data[0];
+	entry = r->group->body.data + 1 + INPUT_DIGITS;
 	memcpy(digits, entry, MAPPER_DIGITS);
-	buffer_set(&r->entry, bytes_of(entry + MAPPER_DIGITS + 1));
-	*p = (struct piece){.path = buffer_string(&r->entry),
+	strings_add(&r->paths, entry + MAPPER_DIGITS);
+	*p = (struct piece){.path = r->paths.items[r->paths.count - 1],
+	                    .length = mark == HAS_BYTES_MARK,
 	                    .mapper = (uint32_t)strtoul(digits, NULL, 16),
 	                    .line = UNKNOWN_LINE,
-	                    .in_store = entry[MAPPER_DIGITS] == OBJECT_MARK};
+	                    .in_store = mark == OBJECT_MARK};
 	p->name = p->path;
 	if (p->in_store) {
-		*(facts = strrchr(r->entry.data, '\001')) = '\0';
+		*(facts = strrchr(p->path, '\001')) = '\0';
 		p->length = strtoull(facts + 1, &facts, 16);
 		p->identity = object_identity(p->length, strtoull(facts, NULL, 16));
 	}
 	return 1;
 }
 
+ssize_t
+roster_next(struct roster *r, struct piece *wholes, size_t most, struct error *e)
+{
+	size_t count = 0;
+	int got = 0;
+
+	strings_free(&r->paths);
+	while (count < most && (got = next_input(r, &wholes[count], e)) > 0)
+		count++;
+	return got < 0 ? -1 : (ssize_t)count;
+}
+
 void
 roster_free(struct roster *r)
 {
+	strings_free(&r->paths);
 	sorter_free(r->sorter);
 	free(r->spared);
 	buffer_free(&r->entry);

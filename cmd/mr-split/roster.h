@@ -19,10 +19,15 @@ struct roster {
 	struct groups *sorted;
 	const struct group *group;
 	uint64_t repeats_left;
+	struct strings paths; /* of the inputs that were given last */
 };
 
 /* Find every file. Free the roster even on failure. */
 int roster_make(struct roster *r, const struct options *o, struct error *e) MUST_CHECK;
-/* The next file or object, as far as it is known unopened. "-" is standard input. */
-int roster_next(struct roster *r, struct piece *p, struct error *e) MUST_CHECK;
+/*
+ * Give the next inputs, as far as they are known unopened, and return how many. "-" is standard
+ * input. A file's length is 1 if it was listed as a regular file with bytes in it, and otherwise 0.
+ */
+ssize_t roster_next(struct roster *r, struct piece *wholes, size_t most, struct error *e)
+    MUST_CHECK;
 void roster_free(struct roster *r);

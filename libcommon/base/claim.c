@@ -8,6 +8,7 @@
 
 #include "base/io.h"
 #include "base/memory.h"
+#include "base/parallel.h"
 #include "base/tree.h"
 
 /* A file, since NFS cannot lock a directory. */
@@ -59,18 +60,39 @@ claim_directory(const char *path, struct error *e)
 	return fd;
 }
 
+struct clearing {
+	DIR *directory;
+	struct strings names;
+};
+
+static void
+remove_one(size_t number, void *clearing)
+{
+	const struct clearing *c = clearing;
+
+	tree_remove_at(dirfd(c->directory), c->names.items[number]);
+}
+
+/* To free the pages of a large file takes time, so several threads share the work. */
 void
 claim_clear(const char *path, bool (*kept)(const char *name, void *context), void *context)
 {
-	DIR *directory = opendir(path);
-	const struct dirent *entry;
+	enum { NAMES_PER_THREAD = 5 };
+	struct clearing c = {opendir(path)};
 
-	while (directory != NULL && (entry = next_entry(directory)) != NULL)
-		if (strcmp(entry->d_name, LOCK_NAME) != 0 &&
-		    (kept == NULL || !kept(entry->d_name, context)))
-			tree_remove_at(dirfd(directory), entry->d_name);
-	if (directory != NULL)
-		closedir(directory);
+	for (bool more = c.directory != NULL; more; strings_free(&c.names)) {
+		const struct dirent *entry;
+
+		while (c.names.count < FILE_BATCH &&
+		       (more = (entry = next_entry(c.directory)) != NULL))
+			if (strcmp(entry->d_name, LOCK_NAME) != 0 &&
+			    (kept == NULL || !kept(entry->d_name, context)))
+				strings_add(&c.names, entry->d_name);
+		run_parallel(c.names.count, threads_for(c.names.count, NAMES_PER_THREAD),
+		             remove_one, &c);
+	}
+	if (c.directory != NULL)
+		closedir(c.directory);
 }
 
 /* The lock goes last: from then on, what is in the directory is a new owner's. */

@@ -4,12 +4,14 @@
 #include <errno.h>
 #include <fcntl.h>
 #include <libgen.h>
+#include <stdatomic.h>
 #include <stdlib.h>
 #include <unistd.h>
 
 #include "base/hash.h"
 #include "base/io.h"
 #include "base/memory.h"
+#include "base/parallel.h"
 
 const struct dirent *
 next_entry(DIR *directory)
@@ -52,31 +54,52 @@ tree_walk(const char *root, tree_visitor *visit, void *context, struct error *e)
 	return result;
 }
 
-static int
-start_writing(const char *path, const struct stat *st, void *context, struct error *e)
-{
-	int fd = S_ISREG(st->st_mode) ? open_file(path, O_RDONLY, e) : -1;
+/* Syncs that wait at the same time share a commit of the journal, and a flush of the disk. */
+enum { SYNCS_AT_ONCE = 16 };
 
-	(void)context;
-	if (fd >= 0)
-		sync_file_range(fd, 0, 0, SYNC_FILE_RANGE_WRITE);
-	close_fd(&fd);
-	return 0;
+struct syncing {
+	struct strings paths;
+	atomic_bool failed;
+	struct error *error;
+};
+
+static void
+sync_one(size_t number, void *syncing)
+{
+	struct syncing *s = syncing;
+	struct error e;
+
+	if (sync_path(s->paths.items[number], &e) < 0 && !atomic_exchange(&s->failed, true))
+		*s->error = e;
 }
 
 static int
-sync_one(const char *path, const struct stat *st, void *context, struct error *e)
+sync_gathered(struct syncing *s)
 {
-	(void)context;
-	return S_ISREG(st->st_mode) || S_ISDIR(st->st_mode) ? sync_path(path, e) : 0;
+	run_parallel(s->paths.count, MIN(s->paths.count / 2, SYNCS_AT_ONCE), sync_one, s);
+	strings_free(&s->paths);
+	return s->failed ? -1 : 0;
 }
 
-/* With all writing under way first, one commit of the file system's journal serves many files. */
+static int
+gather_to_sync(const char *path, const struct stat *st, void *syncing, struct error *e)
+{
+	struct syncing *s = syncing;
+
+	(void)e;
+	if (S_ISREG(st->st_mode) || S_ISDIR(st->st_mode))
+		strings_add(&s->paths, path);
+	return s->paths.count == FILE_BATCH ? sync_gathered(s) : 0;
+}
+
 int
 tree_sync(const char *root, struct error *e)
 {
-	return tree_walk(root, start_writing, NULL, e) < 0 ? -1
-	                                                   : tree_walk(root, sync_one, NULL, e);
+	struct syncing s = {.error = e};
+	const int result = tree_walk(root, gather_to_sync, &s, e) < 0 ? -1 : sync_gathered(&s);
+
+	strings_free(&s.paths);
+	return result;
 }
 
 /* By descriptor, so that a directory swapped for a link cannot lead the removal elsewhere. */

@@ -2,20 +2,25 @@
 
 #include <dirent.h>
 #include <errno.h>
-#include <fcntl.h>
 #include <fnmatch.h>
 #include <stdlib.h>
 #include <sys/stat.h>
 
 #include "base/buffer.h"
 #include "base/memory.h"
+#include "base/parallel.h"
 #include "base/tree.h"
+
+enum { STATS_PER_THREAD = 128 };
 
 struct walk {
 	file_visitor *visit;
 	void *context;
 	struct buffer path;
 	uint64_t found;
+	/* Regular files wait here, so that their sizes can be found on several threads. */
+	struct strings waiting;
+	uint64_t sizes[FILE_BATCH];
 };
 
 struct ancestor {
@@ -24,8 +29,7 @@ struct ancestor {
 	const struct ancestor *parent;
 };
 
-static int walk_path(struct walk *w, int directory, const char *name, const struct ancestor *above,
-                     struct error *e);
+static int walk_path(struct walk *w, const struct ancestor *above, struct error *e);
 static int walk_pattern(struct walk *w, const char *pattern, struct error *e);
 
 static void
@@ -41,6 +45,38 @@ static bool
 is_passed_over(const char *name, const char *pattern)
 {
 	return (*name == '_' || *name == '.') && *name != *pattern;
+}
+
+static void
+find_size(size_t number, void *walk)
+{
+	struct walk *w = walk;
+	struct stat st;
+
+	w->sizes[number] = stat(w->waiting.items[number], &st) == 0 && S_ISREG(st.st_mode)
+	                       ? (uint64_t)st.st_size
+	                       : 0;
+}
+
+static int
+visit_waiting(struct walk *w, struct error *e)
+{
+	int result = 0;
+
+	run_parallel(w->waiting.count, threads_for(w->waiting.count, STATS_PER_THREAD), find_size,
+	             w);
+	for (size_t i = 0; result == 0 && i < w->waiting.count; i++)
+		result = w->visit(w->waiting.items[i], w->sizes[i], w->context, e);
+	strings_free(&w->waiting);
+	return result;
+}
+
+static int
+add_regular_file(struct walk *w, struct error *e)
+{
+	w->found++;
+	strings_add(&w->waiting, buffer_string(&w->path));
+	return w->waiting.count == FILE_BATCH ? visit_waiting(w, e) : 0;
 }
 
 /* Go through the entries that match part: on with the rest of a pattern, or else into each. */
@@ -62,8 +98,10 @@ walk_entries(struct walk *w, const char *part, const char *rest, const struct an
 		    (rest != NULL && fnmatch(part, entry->d_name, 0) != 0))
 			continue;
 		enter(w, size, bytes_of(entry->d_name));
-		result = rest != NULL ? walk_pattern(w, rest, e)
-		                      : walk_path(w, dirfd(directory), entry->d_name, above, e);
+		if (entry->d_type == DT_REG && (rest == NULL || *rest == '\0'))
+			result = add_regular_file(w, e);
+		else
+			result = rest != NULL ? walk_pattern(w, rest, e) : walk_path(w, above, e);
 	}
 	w->path.size = size;
 	if (result == 0 && errno != 0)
@@ -72,17 +110,15 @@ walk_entries(struct walk *w, const char *part, const char *rest, const struct an
 	return result;
 }
 
-/* name leads from directory to where the path does, and is quicker to look up. */
 static int
-walk_path(struct walk *w, int directory, const char *name, const struct ancestor *above,
-          struct error *e)
+walk_path(struct walk *w, const struct ancestor *above, struct error *e)
 {
 	const char *path = buffer_string(&w->path);
 	struct stat st;
 
 	/* What cannot be looked at is still a file: opening it gives the error, or leaves it out.
 	 */
-	if (fstatat(directory, name, &st, 0) < 0)
+	if (stat(path, &st) < 0)
 		st = (struct stat){.st_mode = S_IFREG};
 	if (S_ISDIR(st.st_mode)) {
 		for (const struct ancestor *a = above; a != NULL; a = a->parent)
@@ -112,9 +148,7 @@ walk_pattern(struct walk *w, const char *pattern, struct error *e)
 	if (pattern[strspn(pattern, "/")] == '\0') {
 		enter(w, w->path.size, bytes_of(""));
 		w->path.size -= *pattern == '\0';
-		return lstat(buffer_string(&w->path), &st) == 0
-		           ? walk_path(w, AT_FDCWD, w->path.data, NULL, e)
-		           : 0;
+		return lstat(buffer_string(&w->path), &st) == 0 ? walk_path(w, NULL, e) : 0;
 	}
 	pattern += strspn(pattern, "/");
 	part = format_string("%.*s", (int)strcspn(pattern, "/"), pattern);
@@ -141,7 +175,10 @@ list_files(const char *pattern, file_visitor *visit, void *context, struct error
 		return blame(e, FAULT_DATA);
 	}
 	buffer_add(&w.path, bytes_of(exists ? pattern : pattern[0] == '/' ? "/" : ""));
-	result = exists ? walk_path(&w, AT_FDCWD, pattern, NULL, e) : walk_pattern(&w, pattern, e);
+	result = exists ? walk_path(&w, NULL, e) : walk_pattern(&w, pattern, e);
+	if (result == 0)
+		result = visit_waiting(&w, e);
+	strings_free(&w.waiting);
 	buffer_free(&w.path);
 	if (result == 0 && w.found == 0)
 		return fail(e, FAULT_DATA,

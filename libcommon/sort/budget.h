@@ -35,6 +35,13 @@ sort_buffer_size(size_t memory, bool combining)
 	return MIN(usable_memory(memory) / 16 * sixteenths, SORT_BUFFER_MOST);
 }
 
+/* The same for a sorter that has no use for two, since nothing waits while it spills. */
+static inline size_t
+lone_buffer_size(size_t memory)
+{
+	return MIN(2 * sort_buffer_size(memory, false), SORT_BUFFER_MOST);
+}
+
 static inline size_t
 key_table_memory(size_t memory)
 {

@@ -6,8 +6,9 @@
 
 /* Lines go through in batches, so that the cache misses of their lookups overlap. */
 enum { BATCH = 256, LOOK_AHEAD = 8 };
-/* The table is given up, until the next buffer, if it saves fewer than 1 in 64 of so many lines. */
-enum { TRIAL_LINES = 32768, TRIAL_SHARE = 64 };
+/* The table is given up, until the next buffer, if it saves under 1 in 64 of so many lines or
+ * bytes. */
+enum { TRIAL_LINES = 32768, TRIAL_BYTES = 1 << 20, TRIAL_SHARE = 64 };
 
 enum outcome { FAILED = -1, FULL, TAKEN };
 enum item_kind { LINE, LINE_TO_TOTAL, DISTINCT_VALUE };
@@ -41,7 +42,7 @@ intake_switch(struct intake *in, struct sort_buffer *b)
 	in->buffer = b;
 	in->table_wanted = in->table != NULL;
 	in->trial_start = in->lines;
-	in->trial_records = 0;
+	in->trial_records = in->trial_size = 0;
 	if (in->table != NULL)
 		key_table_clear(in->table);
 }
@@ -355,11 +356,13 @@ judge_table(struct intake *in)
 	uint64_t lines = in->lines - in->trial_start,
 	         saved = lines - (in->buffer->count - in->trial_records);
 
-	if (lines < TRIAL_LINES || in->buffer->order->aggregate_count > 0)
+	if ((lines < TRIAL_LINES && in->buffer->arena.size - in->trial_size < TRIAL_BYTES) ||
+	    in->buffer->order->aggregate_count > 0)
 		return;
 	in->table_wanted &= saved >= lines / TRIAL_SHARE;
 	in->trial_start = in->lines;
 	in->trial_records = in->buffer->count;
+	in->trial_size = in->buffer->arena.size;
 }
 
 int

@@ -22,7 +22,7 @@ struct intake {
 	uint64_t lines;          /* taken so far */
 
 	bool table_wanted;
-	uint64_t trial_start, trial_records; /* where the table's latest trial began */
+	uint64_t trial_start, trial_records, trial_size; /* where the table's latest trial began */
 	size_t promised; /* room for the distinct values of the lines in this batch */
 	struct buffer keys, scratch;
 };

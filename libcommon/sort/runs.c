@@ -19,7 +19,8 @@ enum { USUAL_BLOCK = 2 * BLOCK_TARGET };
 size_t
 settings_buffer_size(const struct sort_settings *s)
 {
-	size_t size = sort_buffer_size(s->memory, s->combiner != NULL);
+	size_t size = s->lone_buffer ? lone_buffer_size(s->memory)
+	                             : sort_buffer_size(s->memory, s->combiner != NULL);
 
 	return s->buffer_size > 0 ? MIN(size, s->buffer_size) : size;
 }

@@ -4,6 +4,7 @@
 #include <stdlib.h>
 
 #include "base/memory.h"
+#include "base/parallel.h"
 #include "sort/budget.h"
 
 /* Each slice reads a block of every run again at its edge, so it must be many blocks a run. */
@@ -202,13 +203,14 @@ write_slice(struct slicing *s, size_t slice, struct segment *segments, struct bu
 	end_turn(s, &r, got < 0 ? &e : NULL);
 }
 
-static void *
-write_slices(void *slicing)
+static void
+write_slices(size_t thread, void *slicing)
 {
 	struct slicing *s = slicing;
 	struct segment *segments = allocate(s->plan->runs->count, sizeof *segments);
 	struct buffer held = {0};
 
+	(void)thread;
 	for (;;) {
 		size_t slice;
 
@@ -221,7 +223,6 @@ write_slices(void *slicing)
 	}
 	buffer_free(&held);
 	free(segments);
-	return NULL;
 }
 
 int
@@ -236,8 +237,7 @@ write_in_slices(const struct reduction_plan *plan, size_t threads, struct sink *
 	                    .lock = PTHREAD_MUTEX_INITIALIZER,
 	                    .turn_ended = PTHREAD_COND_INITIALIZER,
 	                    .error = e};
-	size_t memory_each = 0, started = 0;
-	pthread_t *helpers;
+	size_t memory_each = 0;
 
 	threads = threads_possible(plan, threads, &memory_each);
 	for (size_t i = 0; threads > 1 && !s.failed && i < runs->count; i++)
@@ -250,18 +250,11 @@ write_in_slices(const struct reduction_plan *plan, size_t threads, struct sink *
 		choose_cuts(&s, slice_size);
 		s.hold_size = slice_size + slice_size / 4;
 	}
-	helpers = allocate(threads, sizeof *helpers);
-	while (started < MIN(threads - 1, s.cut_count) &&
-	       pthread_create(&helpers[started], NULL, write_slices, &s) == 0)
-		started++;
-	write_slices(&s);
-	while (started > 0)
-		pthread_join(helpers[--started], NULL);
+	run_parallel(MIN(threads, s.cut_count + 1), threads, write_slices, &s);
 	for (size_t i = 0; i < runs->count; i++)
 		segment_index_free(&s.indexes[i]);
 	for (size_t i = 0; i < s.cut_count; i++)
 		buffer_free(&s.cuts[i]);
-	free(helpers);
 	free(s.indexes);
 	free(s.cuts);
 	return s.failed ? -1 : 0;

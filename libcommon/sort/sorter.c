@@ -34,7 +34,7 @@ sorter_new(const struct order *o, const struct sort_settings *settings)
 
 	s->order = o;
 	s->settings = settings;
-	for (size_t i = 0; i < LENGTH(s->buffers); i++)
+	for (size_t i = 0; i < LENGTH(s->buffers) - settings->lone_buffer; i++)
 		sort_buffer_init(&s->buffers[i], o, settings_buffer_size(settings));
 	s->table = key_table_within(key_table_memory(settings->memory));
 	s->sample = sample_for(o);
@@ -84,17 +84,26 @@ await_spill(struct sorter *s, struct error *e)
 }
 
 static int
-switch_buffers(struct sorter *s, struct error *e)
+start_spill(struct sorter *s, struct sort_buffer *b, struct error *e)
 {
-	struct sort_buffer *full = s->intake.buffer, *other = &s->buffers[full == &s->buffers[0]];
-
 	if (await_spill(s, e) < 0)
 		return -1;
-	s->spilling = full;
-	if ((errno = pthread_create(&s->thread, NULL, spill_in_background, s)) != 0) {
-		s->spilling = NULL;
-		return fail_errno(e, "cannot start a thread");
-	}
+	s->spilling = b;
+	if ((errno = pthread_create(&s->thread, NULL, spill_in_background, s)) == 0)
+		return 0;
+	s->spilling = NULL;
+	return fail_errno(e, "cannot start a thread");
+}
+
+static int
+switch_buffers(struct sorter *s, struct error *e)
+{
+	struct sort_buffer *full = s->intake.buffer,
+	                   *other = s->settings->lone_buffer ? full
+	                                                     : &s->buffers[full == &s->buffers[0]];
+
+	if ((other == full ? spill(s, full, e) : start_spill(s, full, e)) < 0)
+		return -1;
 	sort_buffer_clear(other);
 	intake_switch(&s->intake, other);
 	return 0;
