@@ -18,7 +18,10 @@ struct spool {
 	struct running_hash *hash;
 };
 
-/* A pipe's size is not known: start small, so that maps start at once, and grow with the data. */
+/*
+ * A pipe's size is not known: start small, so that maps start at once, and grow with the data.
+ * Tasks that are cheap to start grow more slowly, since the last of them runs alone.
+ */
 static void
 size_tasks_for_pipe(struct cutter *c)
 {
@@ -27,7 +30,8 @@ size_tasks_for_pipe(struct cutter *c)
 	if (o->split_size == SPLIT_NEVER || o->split_records > 0)
 		c->tasks.share = c->tasks.cap = UINT64_MAX;
 	else if (!o->alone && (o->split_size == 0 || o->even > 0))
-		c->tasks.share = MIN(MAX(c->spooled / 2, FIRST_SIZE), LARGEST_SIZE);
+		c->tasks.share =
+		    MIN(MAX(c->spooled / (o->even > 0 ? 6 : 2), FIRST_SIZE), LARGEST_SIZE);
 }
 
 static int
