@@ -111,6 +111,14 @@ store32(void *to, uint32_t n)
 	memcpy(to, &n, sizeof n);
 }
 
+static inline void
+prefetch(const void *place)
+{
+	__builtin_prefetch(place);
+	/* gcc drops a loop that does nothing else. */
+	__asm__ volatile("");
+}
+
 /* Copy between padded places and return the end of the copy. What follows it is overwritten. */
 static inline char *
 copy_padded(char *to, struct bytes from)

@@ -69,8 +69,8 @@ decode_group(struct segment_reader *r)
 	g->body = (struct bytes){at, size};
 	r->at = at + size;
 	/* The other readers of a merge may have pushed this block out of the cache. */
-	__builtin_prefetch(r->at + CACHE_LINE);
-	__builtin_prefetch(r->at + (size_t)2 * CACHE_LINE);
+	prefetch(r->at + CACHE_LINE);
+	prefetch(r->at + (size_t)2 * CACHE_LINE);
 	return true;
 }
 

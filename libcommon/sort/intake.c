@@ -265,14 +265,14 @@ add_through_table(struct intake *in, struct item *items, size_t count, size_t *t
 
 		if (ahead < count) {
 			items[ahead].hash = key_table_hash(&table, items[ahead].key);
-			__builtin_prefetch(key_table_home(&table, items[ahead].hash));
+			prefetch(key_table_home(&table, items[ahead].hash));
 		}
 		if (near < count) {
 			items[near].slot = key_table_probe(
 			    &table, key_table_home(&table, items[near].hash), items[near].hash);
-			__builtin_prefetch(arena + items[near].slot->at - cells);
-			__builtin_prefetch(arena + items[near].slot->at + sizeof(struct record) +
-			                   sizeof(struct key_head) - 1);
+			prefetch(arena + items[near].slot->at - cells);
+			prefetch(arena + items[near].slot->at + sizeof(struct record) +
+			         sizeof(struct key_head) - 1);
 		}
 		if (i < count) {
 			struct slot *slot = key_table_find_from(&table, items[i].slot, items[i].key,

@@ -81,8 +81,8 @@ key_rest(struct stretch s, size_t i, const struct sorting *all)
 	if (s.entries + i + PREFETCH_AHEAD < all->end) {
 		const char *ahead = all->arena + s.entries[i + PREFETCH_AHEAD].at;
 
-		__builtin_prefetch(ahead);
-		__builtin_prefetch(ahead + sizeof(struct record) + s.depth + PREFIX_BYTES);
+		prefetch(ahead);
+		prefetch(ahead + sizeof(struct record) + s.depth + PREFIX_BYTES);
 	}
 	return bytes_after(record_key(record_at(all->arena, s.entries[i].at)), s.depth);
 }

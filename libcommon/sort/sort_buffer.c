@@ -14,8 +14,8 @@ take_record(struct sort_buffer *b)
 		const char *ahead = b->arena.data + b->entries[b->next + PREFETCH_AHEAD].at;
 
 		for (ptrdiff_t at = b->fetch_from; at < b->fetch_to; at += CACHE_LINE)
-			__builtin_prefetch(ahead + at);
-		__builtin_prefetch(ahead + b->fetch_to);
+			prefetch(ahead + at);
+		prefetch(ahead + b->fetch_to);
 	}
 	return record_at(b->arena.data, b->entries[b->next++].at);
 }
