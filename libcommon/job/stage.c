@@ -191,12 +191,13 @@ segment_output_open(struct segment_output *out, const struct options *o, struct 
 	struct stat st;
 
 	*out = (struct segment_output){{STDOUT_FILENO, "standard output", o->compress_segments}};
-	widen_pipe(STDOUT_FILENO);
-	if (o->output == NULL)
-		return isatty(STDOUT_FILENO) ? fail(e, FAULT_USAGE,
-		                                    "a segment is not text: give -o, or pipe it to "
-		                                    "mr-reduce or mr-cat")
-		                             : 0;
+	if (o->output == NULL && isatty(STDOUT_FILENO))
+		return fail(e, FAULT_USAGE,
+		            "a segment is not text: give -o, or pipe it to mr-reduce or mr-cat");
+	if (o->output == NULL) {
+		widen_pipe(STDOUT_FILENO);
+		return 0;
+	}
 	out->target.name = o->output;
 	/* A job has a name for each attempt, and looks at none that did not succeed. */
 	if (!meter_is_shared() && (lstat(o->output, &st) < 0 || S_ISREG(st.st_mode)))
