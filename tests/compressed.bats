@@ -165,7 +165,7 @@ frames() {
 	equal "$(grep 'execve(' trace | grep -cv 'execve("[^"]*/mr-[a-z]*"')" 0
 
 	strace -fo trace -e trace=openat mr-master -m cat plain >out
-	equal "$(grep -cE 'codecs.so|archives.so|lib(isal|lzma|bz2|lz4|archive)' trace)" 0
+	equal "$(grep -cE 'codecs.so|archives.so|lib(zstd|isal|lzma|bz2|lz4|archive)' trace)" 0
 	strace -fo trace -e trace=openat mr-master in.gzip >out
 	grep -q libisal trace
 	equal "$(grep -c libarchive trace)" 0

@@ -4,10 +4,8 @@
 
 load common
 load cluster
+load launch
 load manual
-
-# The functions that start sshd and Slurm, and the teardown.
-eval "$(sed -n '/^[a-z_]*() {$/,/^}$/p' "$BATS_TEST_DIRNAME/launch.bats")"
 
 # The files that the first examples of mr-cluster(7) name. The mapper notes where it runs.
 write_job() {

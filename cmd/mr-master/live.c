@@ -25,7 +25,7 @@ void
 live_write(const struct master *m)
 {
 	const struct job_progress progress = master_progress(m);
-	char *path = live_path(m), *unfinished = format_string("%s" TEMPORARY_ENDING, path);
+	char *path = live_path(m);
 	struct buffer lines = {0};
 	struct error ignored;
 
@@ -40,10 +40,10 @@ live_write(const struct master *m)
 			counters_write(&errand->counters, &lines);
 			words_add(&lines, "");
 		}
-	if (write_file(unfinished, buffer_bytes(&lines), &ignored) == 0)
-		rename(unfinished, path);
+	/* Old figures would mislead. */
+	if (replace_file(path, buffer_bytes(&lines), &ignored) < 0)
+		unlink(path);
 	buffer_free(&lines);
-	free(unfinished);
 	free(path);
 }
 

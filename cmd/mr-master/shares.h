@@ -7,12 +7,6 @@
 /* What the master and its worker have resident. */
 #define SUPERVISORS_MEMORY (4 * MIB)
 
-static inline uint64_t
-splitter_memory(const struct options *o)
-{
-	return MAX(o->memory / 8, 8 * MIB);
-}
-
 /* For all attempts together. */
 static inline uint64_t
 attempts_memory(const struct options *o, bool splitting)

@@ -79,7 +79,7 @@ write_parts(struct runs *runs, const struct options *o, struct error *e)
 	int result = 0;
 
 	reduction_init(&r, &plan, runs->segments, runs->selection);
-	if (runs->order.partitioner == PARTITION_RANGE) {
+	if (order_cuts_ranges(&runs->order)) {
 		ranged.from = r.lines.from;
 		ranged.range = sample_range(&runs->sample, first, 1, runs->order.partitions);
 		r.lines.from = &ranged.groups;

@@ -108,7 +108,7 @@ add_listed_name(struct roster *r, struct bytes name, bool is_line, struct error 
 	int result;
 
 	name.size -= name.data[name.size - 1] == (is_line ? '\n' : '\0');
-	if (is_line && bytes_start_with(name, bytes_of("\xef\xbb\xbf")))
+	if (is_line && bytes_start_with(name, bytes_of(UTF8_BOM)))
 		name = bytes_after(name, 3);
 	name.size -= is_line && name.size > 0 && name.data[name.size - 1] == '\r';
 	if (name.size == 0)

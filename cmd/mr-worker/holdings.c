@@ -48,7 +48,7 @@ holdings_split(struct worker *w, struct words *line, struct error *e)
 		return fail(e, FAULT_DATA, "\"split\" is out of turn");
 	add_program(&argv, "mr-split");
 	add_option(&argv, "-T", p->place.directories.items[0]);
-	add_size(&argv, "-S", MAX(w->own->memory / 8, 8 * MIB));
+	add_size(&argv, "-S", splitter_memory(w->own));
 	while (line->rest != NULL)
 		strings_add(&argv, words_take(line));
 	if ((p->splitter = stage_start(&argv, &p->meter, &output, &failure)) < 0)
@@ -65,19 +65,15 @@ int
 holdings_offer(struct worker *w, struct words *line, struct error *e)
 {
 	const struct attempt_id id = take_attempt(line);
-	char *path, *unfinished;
+	char *path;
 	int result;
 
 	if (w->outpost.place.directories.count == 0)
 		return fail(e, FAULT_DATA, "\"offer\" is out of turn");
 	path = format_string("%s/%s" PIECES_ENDING, w->outpost.place.directories.items[0],
 	                     task_name(id).text);
-	unfinished = format_string("%s" TEMPORARY_ENDING, path);
-	if ((result = write_file(unfinished, buffer_bytes(&w->pieces), e)) == 0 &&
-	    rename(unfinished, path) < 0)
-		result = fail_errno(e, "%s", SHOW(path));
+	result = replace_file(path, buffer_bytes(&w->pieces), e);
 	buffer_free(&w->pieces);
-	free(unfinished);
 	free(path);
 	return result;
 }

@@ -15,6 +15,7 @@
 #define KIB ((size_t)1 << 10)
 #define MIB ((size_t)1 << 20)
 #define GIB ((size_t)1 << 30)
+#define UTF8_BOM "\xef\xbb\xbf"
 
 /*
  * Record data is "padded": this many bytes past its end may be read, so that

@@ -1,13 +1,14 @@
-/* hash.h - the one hash of formats and partitions: XXH3, whose values never change. */
+/* hash.h - the hashes of formats and partitions, whose values never change. */
 #pragma once
 
 #include "base/bytes.h"
 
+/* XXH3. */
 uint64_t hash_bytes(struct bytes data, uint64_t seed);
 /* Fold a number into a seed. */
 uint64_t hash_number(uint64_t n, uint64_t seed);
 
-/* The hash of bytes that come in parts, however those are cut. Release it with free. */
+/* XXH64 of bytes that come in parts, however those are cut. Release it with free. */
 struct running_hash;
 struct running_hash *running_hash_new(void);
 void running_hash_add(struct running_hash *h, struct bytes part);

@@ -3,6 +3,7 @@
 #include <errno.h>
 #include <fcntl.h>
 #include <poll.h>
+#include <stdio.h>
 #include <stdlib.h>
 #include <sys/mman.h>
 #include <sys/stat.h>
@@ -149,6 +150,28 @@ write_file(const char *path, struct bytes data, struct error *e)
 	const int fd = open_file(path, O_WRONLY | O_CREAT | O_TRUNC, e);
 
 	return fd < 0 ? -1 : close_written(fd, path, write_fully(fd, path, data, e), e);
+}
+
+int
+write_in(const char *directory, const char *name, struct bytes data, struct error *e)
+{
+	char *path = format_string("%s%s", directory, name);
+	int result = write_file(path, data, e);
+
+	free(path);
+	return result;
+}
+
+int
+replace_file(const char *path, struct bytes data, struct error *e)
+{
+	char *unfinished = format_string("%s" TEMPORARY_ENDING, path);
+	int result = write_file(unfinished, data, e);
+
+	if (result == 0 && rename(unfinished, path) < 0)
+		result = fail_errno(e, "%s", SHOW(path));
+	free(unfinished);
+	return result;
 }
 
 int

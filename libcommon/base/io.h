@@ -12,6 +12,7 @@ enum { CHUNK_SIZE = 128 * 1024 };
 enum { PIPE_SIZE = 2 * CHUNK_SIZE };
 /* An offset for descriptors that are read from where they are. */
 #define NO_OFFSET UINT64_MAX
+#define TEMPORARY_ENDING ".tmp"
 
 /* Open with O_CLOEXEC. A file that this makes is as private as its directory. */
 int open_file(const char *path, int flags, struct error *e) MUST_CHECK;
@@ -42,6 +43,12 @@ int read_file(const char *path, struct buffer *to, struct error *e) MUST_CHECK;
 int close_written(int fd, const char *name, int result, struct error *e) MUST_CHECK;
 /* Make or replace a file. */
 int write_file(const char *path, struct bytes data, struct error *e) MUST_CHECK;
+/* The same in a directory. The name starts with a slash. */
+int write_in(const char *directory, const char *name, struct bytes data, struct error *e)
+    MUST_CHECK;
+/* The same for a file that others may be reading: they see all of the old one, or all of the new.
+ */
+int replace_file(const char *path, struct bytes data, struct error *e) MUST_CHECK;
 int sync_path(const char *path, struct error *e) MUST_CHECK;
 /* Append a file's last lines, within 16 KiB and without the last newline, if it can be read. */
 void read_tail(const char *path, size_t lines, struct buffer *to);

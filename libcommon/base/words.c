@@ -188,7 +188,7 @@ line_content(struct words *line, uint64_t number)
 {
 	char *text = strsep(&line->rest, "#");
 
-	return text + (number == 1 && strncmp(text, "\xef\xbb\xbf", 3) == 0 ? 3 : 0);
+	return text + (number == 1 && strncmp(text, UTF8_BOM, 3) == 0 ? 3 : 0);
 }
 
 size_t

@@ -54,7 +54,7 @@ take_record(struct records *r, struct bytes *text)
 		r->rest.size = 0;
 	}
 	if (r->offset == 0 && !s->reads_lines && s->input != INPUT_XML &&
-	    bytes_start_with(*text, bytes_of("\xef\xbb\xbf")))
+	    bytes_start_with(*text, bytes_of(UTF8_BOM)))
 		*text = bytes_after(*text, 3);
 	r->offset += before.size - r->rest.size;
 	if (s->input == INPUT_XML)

@@ -2,29 +2,9 @@
 #pragma once
 
 #include <inttypes.h>
-#include <sys/stat.h>
 
-#include "base/error.h"
 #include "base/words.h"
-
-/* Tells a file that has only grown from one that was replaced or rewritten. */
-struct identity {
-	uint64_t inode; /* 0 for a spooled piece, and then only the size is checked */
-	uint64_t size;
-	uint64_t modified, changed; /* nanoseconds */
-	uint64_t sample;            /* a hash of both ends; of all of a spooled piece */
-};
-
-/* head is the file's first IDENTITY_SAMPLE bytes or more. If it is the whole file, nothing is read.
- */
-enum { IDENTITY_SAMPLE = 1024 };
-int identify(int fd, const char *name, const struct stat *st, struct bytes head,
-             struct identity *id, struct error *e) MUST_CHECK;
-int check_identity(int fd, const char *name, const struct identity *id, struct error *e) MUST_CHECK;
-/* Does a file start as the identified one did, and have its last bytes in their place? */
-bool has_sample(int fd, const struct identity *id);
-/* An object has no inode, and never grows. */
-struct identity object_identity(uint64_t size, uint64_t modified);
+#include "input/identity.h"
 
 enum piece_kind {
 	PIECE_TEXT,   /* whole records, ready to read */

@@ -5,7 +5,7 @@
 #include "base/scan.h"
 #include "key/field.h"
 
-static const struct bytes utf8_bom = {"\xef\xbb\xbf", 3};
+static const struct bytes utf8_bom = {UTF8_BOM, 3};
 
 /* Spreadsheets leave empty fields at the end of a row, which do no harm. */
 static bool

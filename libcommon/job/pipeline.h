@@ -10,6 +10,12 @@
 /* As many slots as are wanted, or else as there are CPUs, but no more than the memory can serve. */
 uint64_t slots_within(uint64_t wanted, uint64_t memory, bool in_cluster);
 
+static inline uint64_t
+splitter_memory(const struct options *o)
+{
+	return MAX(o->memory / 8, 8 * MIB);
+}
+
 static inline bool
 results_must_last(const struct options *o)
 {

@@ -63,7 +63,6 @@ struct assignment {
 #define SHIPPED_ENDING ".shipped"
 #define RESULTS_ENDING ".results"
 #define INBOX_ENDING ".inbox"
-#define TEMPORARY_ENDING ".tmp"
 #define LOG_ENDING ".log"
 #define DEBUG_ENDING ".debug"
 

@@ -49,16 +49,6 @@ claim_one(const char *stem, enum claim claim, char **directory, struct error *e)
 }
 
 int
-write_in(const char *directory, const char *name, struct bytes data, struct error *e)
-{
-	char *path = format_string("%s%s", directory, name);
-	int result = write_file(path, data, e);
-
-	free(path);
-	return result;
-}
-
-int
 workplace_add(struct workplace *w, const char *scratch, const char *job, enum claim claim,
               const char *kept_for, struct error *e)
 {

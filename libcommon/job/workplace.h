@@ -36,7 +36,3 @@ bool workplace_wants(const struct strings *scratch, size_t which);
 int workplace_add(struct workplace *w, const char *scratch, const char *job, enum claim claim,
                   const char *kept_for, struct error *e) MUST_CHECK;
 void workplace_close(struct workplace *w, bool keep);
-
-/* Make or replace a file in such a directory. The name starts with a slash, as KEEP_MARK does. */
-int write_in(const char *directory, const char *name, struct bytes data, struct error *e)
-    MUST_CHECK;

@@ -57,6 +57,19 @@ struct order {
 	bool distinct;    /* some aggregate counts distinct values */
 };
 
+/* Range partitions are stored as one, and cut by key when they are read. */
+static inline bool
+order_cuts_ranges(const struct order *o)
+{
+	return o->partitions > 1 && o->partitioner == PARTITION_RANGE;
+}
+
+static inline bool
+order_stores_partitions(const struct order *o)
+{
+	return o->partitions > 1 && o->partitioner != PARTITION_RANGE;
+}
+
 /* The defaults. Change them with the order_set functions, and then call order_finish. */
 struct order order_default(void);
 /* Each takes an option's value, which must last, and fails with a FAULT_USAGE. */

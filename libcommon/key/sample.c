@@ -13,10 +13,8 @@ typedef bool item_order(const struct sample *s, struct sample_item a, struct sam
 struct sample
 sample_for(const struct order *o)
 {
-	const bool needed = o->partitioner == PARTITION_RANGE && o->partitions > 1;
-
 	return (struct sample){.wanted = MIN((size_t)o->partitions * PER_PARTITION, ITEMS_MOST),
-	                       .bar = needed ? UINT64_MAX : 0};
+	                       .bar = order_cuts_ranges(o) ? UINT64_MAX : 0};
 }
 
 static struct bytes

@@ -127,7 +127,7 @@ excerpt_open(struct excerpt *x, const char *path, uint32_t partition, const stru
 	if (segment_inspect(s, partition, &order, NULL, e) < 0 ||
 	    segment_check_partition(s, &order, partition, e) < 0)
 		return -1;
-	x->is_sample = keys == NULL && order.partitioner == PARTITION_RANGE && order.partitions > 1;
+	x->is_sample = keys == NULL && order_cuts_ranges(&order);
 	if (x->is_sample)
 		s->end = s->start;
 	/* The index serves to cut a merge among threads, which few blocks are not worth. */

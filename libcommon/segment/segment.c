@@ -240,9 +240,7 @@ segment_inspect(struct segment *s, uint32_t partition, struct order *o, struct s
 	s->end = NO_OFFSET;
 	if (result == 0 && !segment_is_pipe(s)) {
 		result = read_summary(s, &payload, e);
-		/* Range partitions are not stored apart: they are found by key. */
-		if (result == 0 && partition != ALL_PARTITIONS && o->partitions > 1 &&
-		    o->partitioner != PARTITION_RANGE)
+		if (result == 0 && partition != ALL_PARTITIONS && order_stores_partitions(o))
 			result = segment_select(s, partition, 1, e);
 		else if (result == 0)
 			result = check_tables(s, &payload, e);

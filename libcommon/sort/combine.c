@@ -18,7 +18,7 @@ run_combiner(struct combiner *c, struct line_feed *feed, bool *fits, struct erro
 
 	if (filter_start(&filter, c->command, &feed->stream, e) < 0)
 		return -1;
-	intake.partition = feed->partition;
+	intake.batcher.partition = feed->partition;
 	text_start(&lines, &format, &filter.source, c->record_limit);
 	while ((got = text_next(&lines, &chunk, e)) > 0) {
 		meter_count(COMBINE_OUTPUT_RECORDS, lines.records, chunk.size);
@@ -126,7 +126,7 @@ refill(struct recombined *r, struct error *e)
 		if (r->rest.size == 0 ||
 		    bytes_end(r->rest)[-1] != r->intake.buffer->order->dialect.terminator)
 			return fail(e, FAULT_DATA, "a segment holds a malformed line");
-		r->intake.partition = r->waiting->partition;
+		r->intake.batcher.partition = r->waiting->partition;
 		r->intake.repeats = (uint32_t)MIN(r->repeats_left, UINT32_MAX);
 		if (intake_add(&r->intake, &r->rest, e) < 0)
 			return -1;

@@ -1,26 +1,14 @@
 #include "sort/intake.h"
 
-#include "base/stream.h"
 #include "key/field.h"
 #include "key/partition.h"
 
-/* Lines go through in batches, so that the cache misses of their lookups overlap. */
-enum { BATCH = 256, LOOK_AHEAD = 8 };
-/* The table is given up, until the next buffer, if it saves under 1 in 64 of so many lines or
- * bytes. */
+enum { LOOK_AHEAD = 8 };
+/* The table is dropped, until the next buffer, if it saves under 1 line in 64 over a trial. */
 enum { TRIAL_LINES = 32768, TRIAL_BYTES = 1 << 20, TRIAL_SHARE = 64 };
 
 enum outcome { FAILED = -1, FULL, TAKEN };
 enum item_kind { LINE, LINE_TO_TOTAL, DISTINCT_VALUE };
-
-struct item {
-	const char *origin; /* where the line started in the chunk */
-	struct bytes line;  /* without its terminator, which follows it */
-	struct bytes key;
-	uint32_t partition_key_size;
-	uint32_t partition, hash;
-	struct slot *slot; /* where the search for its key had come to, some lines ago */
-};
 
 struct intake
 intake_for(struct sort_buffer *b, struct key_table *table, struct sample *sample,
@@ -28,8 +16,7 @@ intake_for(struct sort_buffer *b, struct key_table *table, struct sample *sample
 {
 	struct intake in = {.table = table,
 	                    .sample = sample,
-	                    .record_limit = record_limit,
-	                    .partition = PARTITION_FROM_LINE,
+	                    .batcher = {b->order, record_limit, PARTITION_FROM_LINE},
 	                    .repeats = 1};
 
 	intake_switch(&in, b);
@@ -50,106 +37,14 @@ intake_switch(struct intake *in, struct sort_buffer *b)
 void
 intake_free(struct intake *in)
 {
-	buffer_free(&in->keys);
+	buffer_free(&in->batcher.keys);
 	buffer_free(&in->scratch);
-}
-
-/* Point items at their keys, which lie in a row in a buffer that has stopped growing. */
-static void
-place_keys(struct item *items, size_t count, const struct buffer *keys)
-{
-	for (size_t i = 0, at = 0; i < count; at += items[i++].key.size)
-		items[i].key.data = keys->data + at;
-}
-
-/* Append the key to in->keys. */
-static int
-encode_item(struct intake *in, struct item *item, struct error *e)
-{
-	const struct order *o = in->buffer->order;
-	size_t start = in->keys.size;
-	ssize_t partition_key_size;
-
-	item->partition = in->partition;
-	if (o->partitioner == PARTITION_FIELD && in->partition == PARTITION_FROM_LINE &&
-	    partition_by_field(o, &item->line, &item->partition, e) < 0)
-		return -1;
-	if ((partition_key_size = encode_keys(o, item->line, o->key_count, &in->keys, e)) < 0)
-		return -1;
-	item->partition_key_size = (uint32_t)partition_key_size;
-	/* The same key in two partitions is two keys. */
-	if (o->partitioner == PARTITION_FIELD)
-		buffer_add_varint(&in->keys, item->partition);
-	item->key.size = in->keys.size - start;
-	if (item->line.size + item->key.size > in->record_limit)
-		return fail_record_limit(e, in->record_limit);
-	return 0;
-}
-
-/* Blank rows are passed over. */
-static size_t
-scan_csv(struct dialect d, struct bytes *chunk, struct item *items, size_t most)
-{
-	struct csv_scanner records = csv_scan(d, *chunk);
-	struct bytes line;
-	size_t count = 0;
-
-	while (count < most && csv_scan_next(&records, &line, NULL)) {
-		items[count].origin = line.data;
-		items[count].line = line;
-		count += !csv_is_blank(d, line);
-	}
-	/* A chunk holds whole records, so what is left of one that has none is nothing. */
-	*chunk = bytes_between(count < most ? records.end : records.next, records.end);
-	return count;
-}
-
-static size_t
-scan_lines(struct dialect d, struct bytes *chunk, struct item *items, size_t most)
-{
-	struct record_scanner lines = scan_records(*chunk, d.terminator);
-	size_t count = 0;
-
-	for (; count < most && scan_next(&lines, &items[count].line); count++)
-		items[count].origin = items[count].line.data;
-	*chunk = bytes_between(lines.next, lines.end);
-	return count;
-}
-
-/* Returns how many lines were read. A bad line ends the batch, and fails once it is the first. */
-static ssize_t
-read_batch(struct intake *in, struct bytes *chunk, struct item *items, struct error *e)
-{
-	const struct order *o = in->buffer->order;
-	/* A line with distinct values takes several slots, and the smallest table must hold a
-	 * batch. */
-	const size_t most = o->distinct ? BATCH / 4 : BATCH;
-	size_t count = o->dialect.csv ? scan_csv(o->dialect, chunk, items, most)
-	                              : scan_lines(o->dialect, chunk, items, most);
-	if (o->plain) {
-		for (size_t i = 0; i < count; i++) {
-			items[i].key = find_plain_key(o, items[i].line);
-			items[i].partition_key_size = (uint32_t)items[i].key.size;
-		}
-		return (ssize_t)count;
-	}
-	in->keys.size = 0;
-	for (size_t i = 0; i < count; i++) {
-		if (encode_item(in, &items[i], e) == 0)
-			continue;
-		if (i == 0)
-			return -1;
-		*chunk = bytes_between(items[i].origin, bytes_end(*chunk));
-		count = i;
-	}
-	place_keys(items, count, &in->keys);
-	return (ssize_t)count;
 }
 
 static uint32_t
 partition_of(const struct order *o, const struct item *item)
 {
-	if (o->partitions == 1 || o->partitioner == PARTITION_RANGE)
+	if (!order_stores_partitions(o))
 		return 0;
 	if (o->partitioner == PARTITION_FIELD)
 		return item->partition;
@@ -374,7 +269,7 @@ intake_add(struct intake *in, struct bytes *chunk, struct error *e)
 	while (chunk->size > 0 && outcome == TAKEN) {
 		struct item items[BATCH];
 		struct bytes rest = *chunk;
-		ssize_t count = read_batch(in, &rest, items, e);
+		ssize_t count = read_batch(&in->batcher, &rest, items, e);
 		size_t taken;
 
 		if (count < 0)

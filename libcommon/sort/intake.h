@@ -7,24 +7,22 @@
 #pragma once
 
 #include "key/sample.h"
+#include "sort/batch.h"
 #include "sort/key_table.h"
 #include "sort/sort_buffer.h"
 
-#define PARTITION_FROM_LINE UINT32_MAX
-
 struct intake {
+	struct batcher batcher;
 	struct sort_buffer *buffer;
 	struct key_table *table; /* may be NULL, unless there are aggregates */
 	struct sample *sample;   /* may be NULL */
-	size_t record_limit;     /* on a line together with its encoded key */
-	uint32_t partition;      /* for lines that have lost their partition field */
 	uint32_t repeats;        /* how many times each line counts */
 	uint64_t lines;          /* taken so far */
 
 	bool table_wanted;
 	uint64_t trial_start, trial_records, trial_size; /* where the table's latest trial began */
 	size_t promised; /* room for the distinct values of the lines in this batch */
-	struct buffer keys, scratch;
+	struct buffer scratch;
 };
 
 struct intake intake_for(struct sort_buffer *b, struct key_table *table, struct sample *sample,

@@ -253,12 +253,6 @@ merge_pass(struct runs *r, size_t factor, struct error *e)
 	return result;
 }
 
-static bool
-has_ranges(const struct runs *r)
-{
-	return r->order.partitioner == PARTITION_RANGE && r->order.partitions > 1;
-}
-
 static int
 narrow_to_keys(struct segment *s, struct key_range keys, struct error *e)
 {
@@ -275,7 +269,7 @@ int
 runs_select(struct runs *r, uint32_t first, uint32_t count, struct error *e)
 {
 	r->selection =
-	    has_ranges(r)
+	    order_cuts_ranges(&r->order)
 	        ? (struct selection){ALL_PARTITIONS,
 	                             sample_range(&r->sample, first, count, r->order.partitions)}
 	        : (struct selection){first, .more_partitions = count - 1};
@@ -283,8 +277,8 @@ runs_select(struct runs *r, uint32_t first, uint32_t count, struct error *e)
 		if (segment_is_pipe(s))
 			continue;
 		if (segment_unpark(s, e) < 0 ||
-		    (has_ranges(r) ? narrow_to_keys(s, r->selection.keys, e)
-		                   : segment_select(s, first, count, e)) < 0)
+		    (order_cuts_ranges(&r->order) ? narrow_to_keys(s, r->selection.keys, e)
+		                                  : segment_select(s, first, count, e)) < 0)
 			return -1;
 		segment_park(s);
 	}
@@ -295,7 +289,7 @@ int
 runs_settle(struct runs *r, struct error *e)
 {
 	/* A range is known only from the samples of all the segments. */
-	if (has_ranges(r) && r->selection.partition != ALL_PARTITIONS &&
+	if (order_cuts_ranges(&r->order) && r->selection.partition != ALL_PARTITIONS &&
 	    runs_select(r, r->selection.partition, 1, e) < 0)
 		return -1;
 	for (size_t factor; r->count > (factor = fan_in(r));)

@@ -134,7 +134,7 @@ sort_buffer_sort(struct sort_buffer *b)
 void
 sort_buffer_partition(struct sort_buffer *b)
 {
-	if (!b->partitioned && b->order->partitions > 1 && b->order->partitioner != PARTITION_RANGE)
+	if (!b->partitioned && order_stores_partitions(b->order))
 		radix_partition(b->entries, b->entries - b->count, b->count, b->order->partitions);
 	b->partitioned = true;
 }

@@ -57,6 +57,7 @@ make_input() {
 		rm "$2/all"
 		;;
 	tiny.txt) generate text 10000 >"$2" ;;
+	lines.txt) seq "$(scaled 100000)" >"$2" ;;
 	tasks.tsv) log_lines 128000 >"$2" ;;
 	attempts)
 		mkdir "$2"

@@ -4,7 +4,7 @@
 # shellcheck disable=SC2034 # run reads it
 WIDE=(urls long-keys equal-keys hot-key sorted reversed short-lines long-lines
 	key-n key-g key-h key-V key-f key-r keys field-20 few-groups many-groups few-distinct many-distinct
-	combiner join per-key map-only partitions bzip2 xz lz4 fastq python filter by-hand submit-sort
+	combiner join per-key map-only partitions tasks bzip2 xz lz4 fastq python filter by-hand submit-sort
 	cpus-sort cpus-words cpus-aggregate)
 
 # text_columns N
@@ -94,6 +94,8 @@ workload_map-only() {
 	ours -i log.tsv -R 0 -m 'grep images'
 	peer parallel "parallel --pipepart --block -1 -k -a log.tsv grep images"
 	peer grep 'grep images log.tsv'
+	need log.sorted
+	floor "$(on_each_cpu "sh -c 'grep -h images \"\$@\" | cat' -" 'log.sorted/*')"
 	goal faster 2
 }
 
@@ -104,6 +106,15 @@ workload_partitions() {
 	contender sort+split '' "$SORT urls.shape >\"\$TMPDIR/all\" && mkdir \"\$OUT\" &&
 		split -d -a 5 -n l/1000 \"\$TMPDIR/all\" \"\$OUT/part-\" && sync -f \"\$OUT\""
 	compare_after cut -f1
+	goal faster 2
+}
+
+# GNU parallel takes four times as long as split, which runs one command at a time.
+workload_tasks() {
+	title '100,000 tasks of one line, through cat'
+	need lines.txt
+	ours -i lines.txt --split-records 1 -m cat
+	peer split+sort "split -l 1 --filter=cat lines.txt | $SORT"
 	goal faster 2
 }
 

@@ -1,0 +1,95 @@
+#include "sort/batch.h"
+
+#include "base/stream.h"
+#include "key/encode.h"
+#include "key/field.h"
+#include "key/partition.h"
+
+void
+place_keys(struct item *items, size_t count, const struct buffer *keys)
+{
+	for (size_t i = 0, at = 0; i < count; at += items[i++].key.size)
+		items[i].key.data = keys->data + at;
+}
+
+/* Append the key to b->keys. */
+static int
+encode_item(struct batcher *b, struct item *item, struct error *e)
+{
+	const struct order *o = b->order;
+	size_t start = b->keys.size;
+	ssize_t partition_key_size;
+
+	item->partition = b->partition;
+	if (o->partitioner == PARTITION_FIELD && b->partition == PARTITION_FROM_LINE &&
+	    partition_by_field(o, &item->line, &item->partition, e) < 0)
+		return -1;
+	if ((partition_key_size = encode_keys(o, item->line, o->key_count, &b->keys, e)) < 0)
+		return -1;
+	item->partition_key_size = (uint32_t)partition_key_size;
+	/* The same key in two partitions is two keys. */
+	if (o->partitioner == PARTITION_FIELD)
+		buffer_add_varint(&b->keys, item->partition);
+	item->key.size = b->keys.size - start;
+	if (item->line.size + item->key.size > b->record_limit)
+		return fail_record_limit(e, b->record_limit);
+	return 0;
+}
+
+/* Blank rows are passed over. */
+static size_t
+scan_csv(struct dialect d, struct bytes *chunk, struct item *items, size_t most)
+{
+	struct csv_scanner records = csv_scan(d, *chunk);
+	struct bytes line;
+	size_t count = 0;
+
+	while (count < most && csv_scan_next(&records, &line, NULL)) {
+		items[count].origin = line.data;
+		items[count].line = line;
+		count += !csv_is_blank(d, line);
+	}
+	/* A chunk holds whole records, so what is left of one that has none is nothing. */
+	*chunk = bytes_between(count < most ? records.end : records.next, records.end);
+	return count;
+}
+
+static size_t
+scan_lines(struct dialect d, struct bytes *chunk, struct item *items, size_t most)
+{
+	struct record_scanner lines = scan_records(*chunk, d.terminator);
+	size_t count = 0;
+
+	for (; count < most && scan_next(&lines, &items[count].line); count++)
+		items[count].origin = items[count].line.data;
+	*chunk = bytes_between(lines.next, lines.end);
+	return count;
+}
+
+ssize_t
+read_batch(struct batcher *b, struct bytes *chunk, struct item *items, struct error *e)
+{
+	const struct order *o = b->order;
+	/* A line with distinct values takes several slots, and a batch must fit the least table. */
+	const size_t most = o->distinct ? BATCH / 4 : BATCH;
+	size_t count = o->dialect.csv ? scan_csv(o->dialect, chunk, items, most)
+	                              : scan_lines(o->dialect, chunk, items, most);
+	if (o->plain) {
+		for (size_t i = 0; i < count; i++) {
+			items[i].key = find_plain_key(o, items[i].line);
+			items[i].partition_key_size = (uint32_t)items[i].key.size;
+		}
+		return (ssize_t)count;
+	}
+	b->keys.size = 0;
+	for (size_t i = 0; i < count; i++) {
+		if (encode_item(b, &items[i], e) == 0)
+			continue;
+		if (i == 0)
+			return -1;
+		*chunk = bytes_between(items[i].origin, bytes_end(*chunk));
+		count = i;
+	}
+	place_keys(items, count, &b->keys);
+	return (ssize_t)count;
+}
