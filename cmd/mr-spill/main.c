@@ -56,8 +56,8 @@ sort_input(struct options *o, struct stage_input *in, uint64_t memory, struct er
 	got = input_begin(&in->input, e);
 	if (got >= 0 && input_resolve_names(&in->input, &o->order, e) < 0)
 		got = -1;
-	/* In a job, other tasks keep the CPUs busy while this one spills. */
-	settings.lone_buffer = o->pieces != NULL && o->combiner == NULL && meter_is_shared();
+	settings.lone_buffer = o->pieces != NULL && o->combiner == NULL && meter_is_shared() &&
+	                       meter->total < lone_buffer_size(memory);
 	sorter = sorter_new(&o->order, &settings);
 	got = add_input(sorter, in, got, e) < 0 ? -1 : sorter_write(sorter, out.target, e);
 	sorter_free(sorter);

@@ -194,8 +194,7 @@ filter_start(struct filter *f, const struct command *command, struct stream *inp
 		return -1;
 	}
 	fcntl(f->to, F_SETFL, O_NONBLOCK);
-	/* The later pipe is no larger than the earlier. */
-	f->pace = pace_for(f->from >= 0 ? f->from : f->to);
+	f->pace = pace_for(f->to, f->from);
 	if (command->watched)
 		show_input_pipe(f);
 	return 0;

@@ -8,12 +8,20 @@
 /* A nap grows to the shortest only after a dozen visits, so a small job takes none. */
 enum { SHORTEST_NAP = 40, LONGEST_NAP = 2000 };
 
-struct pace
-pace_for(int fd)
+static int
+capacity_of(int fd)
 {
-	const int capacity = fcntl(fd, F_GETPIPE_SZ);
+	const int capacity = fd >= 0 ? fcntl(fd, F_GETPIPE_SZ) : PIPE_SIZE;
 
-	return (struct pace){(size_t)MIN(MAX(capacity, 0), PIPE_SIZE) / 2};
+	return MAX(capacity, 0);
+}
+
+struct pace
+pace_for(int to, int from)
+{
+	const int capacities[] = {capacity_of(to), capacity_of(from)};
+
+	return (struct pace){(size_t)MIN(MIN(capacities[0], capacities[1]), PIPE_SIZE) / 2};
 }
 
 void

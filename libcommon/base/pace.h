@@ -14,8 +14,8 @@ struct pace {
 	unsigned microseconds;
 };
 
-/* For a descriptor that nobody awaits an answer on. Only a pipe is paced. */
-struct pace pace_for(int fd);
+/* For pipes that are visited together, of which one may be -1. Nothing else is paced. */
+struct pace pace_for(int to, int from);
 void pace_nap(const struct pace *p);
 /* Say how many bytes a visit moved. */
 void pace_note(struct pace *p, size_t moved);

@@ -36,7 +36,7 @@ struct fd_source
 patient_source(int fd, const char *name)
 {
 	widen_pipe(fd);
-	return (struct fd_source){{read_patiently}, fd, name, pace_for(fd)};
+	return (struct fd_source){{read_patiently}, fd, name, pace_for(-1, fd)};
 }
 
 int
@@ -205,7 +205,7 @@ source_copy(struct source *from, int fd, const char *name, struct error *e)
 	char chunk[64 * KIB];
 	ssize_t got;
 
-	while ((got = source_read_fully(from, chunk, sizeof chunk, e)) > 0)
+	while ((got = from->read(from, chunk, sizeof chunk, e)) > 0)
 		if (write_fully(fd, name, (struct bytes){chunk, (size_t)got}, e) < 0)
 			return -1;
 	return (int)got;

@@ -99,6 +99,7 @@ settle(struct sample *s)
 		note_hash(s, item->hash);
 	if (s->keys.size <= 2 * s->wanted * KEY_MOST)
 		return;
+	buffer_reserve(&keys, s->wanted * KEY_MOST);
 	for (struct sample_item *item = s->items; item < s->items + s->count; item++) {
 		buffer_add_padded(&keys, key_of(s, *item));
 		item->key_at = (uint32_t)keys.size - item->key_size;

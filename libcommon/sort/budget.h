@@ -35,7 +35,7 @@ sort_buffer_size(size_t memory, bool combining)
 	return MIN(usable_memory(memory) / 16 * sixteenths, SORT_BUFFER_MOST);
 }
 
-/* The same for a sorter that has no use for two, since nothing waits while it spills. */
+/* The same for a sorter that expects no spill, and so has no use for two. */
 static inline size_t
 lone_buffer_size(size_t memory)
 {

@@ -14,7 +14,7 @@ struct sort_settings {
 	const struct strings *scratch; /* directories; at least one */
 	bool compress;
 	const struct command *combiner; /* or NULL */
-	bool lone_buffer; /* the input can wait during a spill, and there is no combiner */
+	bool lone_buffer;               /* no spill is expected, and there is no combiner */
 };
 
 size_t settings_buffer_size(const struct sort_settings *s);

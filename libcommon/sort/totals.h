@@ -124,8 +124,8 @@ values_from_line(const struct order *o, struct bytes line, struct values *v, str
 {
 	struct value *value = v->held;
 	uint32_t found = 0;
-	size_t heap_most = 0;
 
+	v->heap_most = 0;
 	for (uint32_t i = 0; i < o->aggregate_count; i++) {
 		const struct aggregate *a = &o->aggregates[i];
 
@@ -138,10 +138,9 @@ values_from_line(const struct order *o, struct bytes line, struct values *v, str
 				return fail_missing_field(o, line, a->field, e);
 		}
 		v->of[i] = value;
-		if (parse_value(a, false, value, &heap_most, e) < 0)
+		if (parse_value(a, false, value, &v->heap_most, e) < 0)
 			return -1;
 	}
-	v->heap_most = heap_most;
 	return 0;
 }
 
