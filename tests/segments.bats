@@ -42,6 +42,10 @@ refused() {
 	flip good.seg 60000 >bad.seg
 	refused mr-reduce -r 'cat; touch finished' bad.seg
 	[[ ! -e finished ]]
+	# However long the kill takes to come.
+	ASAN_OPTIONS=${ASAN_OPTIONS:-}:detect_leaks=0 run -1 strace -o /dev/null -e inject=kill:delay_enter=200ms \
+		mr-reduce -r 'cat >/dev/null; touch finished' bad.seg
+	[[ ! -e finished ]]
 }
 
 @test "mr-cat --check names every damaged segment, and is silent on sound ones" {

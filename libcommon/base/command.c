@@ -98,11 +98,14 @@ feed(struct filter *f, struct error *e)
 		const int got = f->unfed.size > 0 ? 1 : f->input->next(f->input, &f->unfed, e);
 		ssize_t put;
 
-		if (got <= 0) {
+		/* After a failure the pipe stays open, or the command would take that for the end.
+		 */
+		if (got == 0) {
 			f->input_ended = true;
 			close_fd(&f->to);
-			return got;
 		}
+		if (got <= 0)
+			return got;
 		if ((put = write(f->to, f->unfed.data, f->unfed.size)) >= 0) {
 			f->unfed = bytes_after(f->unfed, (size_t)put);
 			fed += (size_t)put;
