@@ -42,9 +42,9 @@ refused() {
 	flip good.seg 60000 >bad.seg
 	refused mr-reduce -r 'cat; touch finished' bad.seg
 	[[ ! -e finished ]]
-	# However long the kill takes to come.
-	ASAN_OPTIONS=${ASAN_OPTIONS:-}:detect_leaks=0 run -1 strace -o /dev/null -e inject=kill:delay_enter=200ms \
-		mr-reduce -r 'cat >/dev/null; touch finished' bad.seg
+	# Nor does any member of its pipeline, however long the kills take to come.
+	ASAN_OPTIONS=${ASAN_OPTIONS:-}:detect_leaks=0 run -1 strace -o /dev/null -e inject=kill:delay_enter=50ms \
+		mr-reduce -r 'cat | { cat >/dev/null; touch finished; }' bad.seg
 	[[ ! -e finished ]]
 }
 

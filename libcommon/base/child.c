@@ -230,6 +230,29 @@ read_proc(pid_t pid, const char *names, struct buffer *text)
 	return buffer_string(text);
 }
 
+void
+child_end_with_descendants(pid_t *pid)
+{
+	pid_t *family = NULL, child;
+	size_t count = 0;
+
+	if (*pid > 0)
+		APPEND(family, count, *pid);
+	for (size_t i = 0; i < count; i++) {
+		struct buffer list = {0};
+
+		kill(family[i], SIGSTOP);
+		for (char *at = read_proc(family[i], "task/*/children", &list);
+		     (child = (pid_t)strtol(at, &at, 10)) > 0;)
+			APPEND(family, count, child);
+		buffer_free(&list);
+	}
+	while (count > 1)
+		kill(family[--count], SIGKILL);
+	free(family);
+	child_end(pid);
+}
+
 bool
 has_children(void)
 {

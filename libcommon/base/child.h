@@ -33,6 +33,9 @@ void child_await(pid_t pid, double deadline);
 /* Kill and reap a child if *pid is one, and set that to 0. */
 void child_end(pid_t *pid);
 
+/* The same with all its descendants, of which none gets to see another end. */
+void child_end_with_descendants(pid_t *pid);
+
 struct ending {
 	char text[96];
 };

@@ -219,7 +219,7 @@ void
 filter_close(struct filter *f)
 {
 	/* Killed first, so that it cannot take the closing of its input for the end. */
-	child_end(&f->pid);
+	child_end_with_descendants(&f->pid);
 	if (f->witness >= 0)
 		meter->feeder = 0;
 	close_fd(&f->witness);
