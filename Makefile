@@ -10,7 +10,9 @@ JOBS := $(shell nproc)
 WARNINGS = -Wall -Wextra -Wshadow -Wconversion -Wstrict-prototypes -Wmissing-prototypes -Wformat=2 \
 	-Wvla -Wno-missing-field-initializers -Wno-format-nonliteral
 MR_CPPFLAGS = -D_GNU_SOURCE -DMR_VERSION='"$(VERSION)"' -Ilibcommon
-MR_CFLAGS = -std=c17 -pthread -fPIC -fvisibility=hidden -ffunction-sections $(WARNINGS) $(WERROR)
+# Without the alignment, a change elsewhere can slow the sorter's inner loops by a fifth.
+MR_CFLAGS = -std=c17 -pthread -fPIC -fvisibility=hidden -ffunction-sections -falign-functions=64 \
+	$(WARNINGS) $(WERROR)
 # Start-up is paid for by every task, so a program gets only the libraries that it calls.
 MR_LDFLAGS = -pthread -Wl,--as-needed,--gc-sections
 MR_LDLIBS = -levent_extra -levent_core -lexpat -lcrypto
