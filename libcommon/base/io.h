@@ -38,16 +38,14 @@ int write_at(int fd, const char *name, struct bytes data, uint64_t offset, struc
 /* Append to a buffer all that a descriptor still has, or a whole file. */
 int read_rest(int fd, const char *name, struct buffer *to, struct error *e) MUST_CHECK;
 int read_file(const char *path, struct buffer *to, struct error *e) MUST_CHECK;
-/* Close a file that has been written. Takes the result of that, and returns it unless closing
- * fails. */
+/* Takes the result of writing a file, and returns it unless closing fails. */
 int close_written(int fd, const char *name, int result, struct error *e) MUST_CHECK;
 /* Make or replace a file. */
 int write_file(const char *path, struct bytes data, struct error *e) MUST_CHECK;
 /* The same in a directory. The name starts with a slash. */
 int write_in(const char *directory, const char *name, struct bytes data, struct error *e)
     MUST_CHECK;
-/* The same for a file that others may be reading: they see all of the old one, or all of the new.
- */
+/* The same for a file that others may be reading: they see the old one whole, or the new. */
 int replace_file(const char *path, struct bytes data, struct error *e) MUST_CHECK;
 int sync_path(const char *path, struct error *e) MUST_CHECK;
 /* Append a file's last lines, within 16 KiB and without the last newline, if it can be read. */

@@ -8,8 +8,7 @@ enum { FILE_BATCH = 512 };
 
 typedef void parallel_job(size_t number, void *context);
 
-/* Do each job once, starting them in order. The caller is one of the threads, and may be the only
- * one. */
+/* Do each job once. The caller is one of the threads, and may be the only one. */
 void run_parallel(size_t jobs, size_t threads, parallel_job *job, void *context);
 /* As many threads as there are CPUs, if each then has that many of the jobs. */
 size_t threads_for(size_t jobs, size_t least_each);

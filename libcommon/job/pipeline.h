@@ -22,8 +22,7 @@ results_must_last(const struct options *o)
 	return o->output != NULL || o->reuse != NULL;
 }
 
-/* Small partitions share a reduce task, where no user can tell. size_each is 0 if it is not known.
- */
+/* Small partitions share a reduce task, where no user can tell. size_each is 0 if unknown. */
 uint32_t parts_per_task(const struct options *o, uint32_t partitions, uint64_t size_each);
 
 struct pipeline {

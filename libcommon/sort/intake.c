@@ -184,8 +184,7 @@ add_through_table(struct intake *in, struct item *items, size_t count, size_t *t
 	return TAKEN;
 }
 
-/* The values that one aggregate counts, in lines that have been totalled. They have been promised
- * room. */
+/* Add the values that one aggregate counts. Totalling their lines has promised them room. */
 static void
 add_distinct_values(struct intake *in, const struct item *lines, size_t count, uint32_t aggregate)
 {

@@ -39,8 +39,7 @@ contender(const struct merger *m, size_t reader, struct bytes before)
 	    reader};
 }
 
-/* The codes are equal. Look further if the keys go on, and give the loser its code against the
- * winner. */
+/* Look further if the keys go on, and give the loser its code against the winner. */
 static struct contender
 break_tie(const struct merger *m, struct contender *node, struct contender rising)
 {

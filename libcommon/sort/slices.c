@@ -46,8 +46,7 @@ inside(struct bytes key, struct key_range range)
 	       (!range.bounded || bytes_compare(key, range.high) < 0);
 }
 
-/* Distinct values stay with their key's totals: a cut moves on to the next totals, if those are
- * near. */
+/* Distinct values stay with their key's totals, so a cut moves on to the next totals nearby. */
 static bool
 find_cut(const struct slicing *s, struct landmark mark, struct buffer *cut)
 {
