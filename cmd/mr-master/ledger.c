@@ -32,8 +32,10 @@ static void
 recall(const char *kind, struct words *line, void *ledger)
 {
 	const bool is_commit = strcmp(kind, "commit") == 0;
+	const struct ledger *l = ledger;
 	struct commit commit = {0};
 	struct ledger_entry *entry;
+	bool may_come_back;
 
 	if (is_commit)
 		commit = commit_read(line);
@@ -43,7 +45,9 @@ recall(const char *kind, struct words *line, void *ledger)
 		return;
 	entry = ledger_entry(ledger, commit.id);
 	entry->first_attempt = MAX(entry->first_attempt, commit.id.number + 1);
-	if (strcmp(kind, "run") != 0) {
+	/* An output that was lost with its worker is still on that machine's disk. */
+	may_come_back = is_clustered(l->options) && !ledger_keeps_output(l, commit.id);
+	if (is_commit || (strcmp(kind, "revoke") == 0 && !may_come_back)) {
 		entry->commit = commit;
 		entry->offered = is_commit && !line->bad;
 	}
