@@ -183,15 +183,15 @@ lose_in() {
 	cluster_is_clean
 }
 
-@test "workers end with a master that is killed, and --resume takes over what they held" {
+hold_five_maps() {
 	make_cluster
 	job=(in -s 20K -o out --resume --no-speculation -m "$NOTE; ((MR_PARTITION < 5)) || { $WAIT; }; cat")
 	start_worker a
 	listen "${job[@]}"
 	await started map-00005
-	world pkill -KILL -x mr-master
-	exits "${workers[a]}" 1
-	contains "$(cat a.err)" 'the master is lost'
+}
+
+resumes_with_them() {
 	await no_process_is_left
 	rm "$COMMON/starts"
 	go
@@ -200,24 +200,21 @@ lose_in() {
 	exits "$master" 0
 	cmp out/part-00000 sorted
 	equal "$(xargs <"$COMMON/starts")" 'map-00005.1 a map-00006.0 a map-00007.0 a map-00008.0 a'
+}
+
+@test "workers end with a master that is killed, and --resume takes over what they held" {
+	hold_five_maps
+	world pkill -KILL -x mr-master
+	exits "${workers[a]}" 1
+	contains "$(cat a.err)" 'the master is lost'
+	resumes_with_them
 	cluster_is_clean
 }
 
 @test "--resume takes over what a worker held, even if that was lost before its master" {
-	make_cluster
-	job=(in -s 20K -o out --resume --no-speculation -m "$NOTE; ((MR_PARTITION < 5)) || { $WAIT; }; cat")
-	start_worker a
-	listen "${job[@]}"
-	await started map-00005
+	hold_five_maps
 	signal_host TERM a
 	await grep -q 'revoke.map-00004' .out.mr-stage/journal
 	world pkill -KILL -x mr-master
-	await no_process_is_left
-	rm "$COMMON/starts"
-	go
-	start_worker a
-	listen "${job[@]}"
-	exits "$master" 0
-	cmp out/part-00000 sorted
-	equal "$(xargs <"$COMMON/starts")" 'map-00005.1 a map-00006.0 a map-00007.0 a map-00008.0 a'
+	resumes_with_them
 }

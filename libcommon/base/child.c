@@ -230,22 +230,30 @@ read_proc(pid_t pid, const char *names, struct buffer *text)
 	return buffer_string(text);
 }
 
+/* Append the children of a process to an array that APPEND grows. */
+static void
+add_children(pid_t parent, pid_t **pids, size_t *count)
+{
+	struct buffer list = {0};
+	pid_t child;
+
+	for (char *at = read_proc(parent, "task/*/children", &list);
+	     (child = (pid_t)strtol(at, &at, 10)) > 0;)
+		APPEND(*pids, *count, child);
+	buffer_free(&list);
+}
+
 void
 child_end_with_descendants(pid_t *pid)
 {
-	pid_t *family = NULL, child;
+	pid_t *family = NULL;
 	size_t count = 0;
 
 	if (*pid > 0)
 		APPEND(family, count, *pid);
 	for (size_t i = 0; i < count; i++) {
-		struct buffer list = {0};
-
 		kill(family[i], SIGSTOP);
-		for (char *at = read_proc(family[i], "task/*/children", &list);
-		     (child = (pid_t)strtol(at, &at, 10)) > 0;)
-			APPEND(family, count, child);
-		buffer_free(&list);
+		add_children(family[i], &family, &count);
 	}
 	while (count > 1)
 		kill(family[--count], SIGKILL);
@@ -264,25 +272,25 @@ has_children(void)
 void
 end_children(bool (*spared)(pid_t pid, void *context), void *context)
 {
-	size_t count;
+	size_t killed;
 
 	do {
-		struct buffer list = {0};
-		pid_t *victims = NULL, pid;
+		pid_t *pids = NULL;
+		size_t count = 0;
 
 		if (!has_children())
 			return;
-		count = 0;
-		for (char *at = read_proc(getpid(), "task/*/children", &list);
-		     (pid = (pid_t)strtol(at, &at, 10)) > 0;)
-			if ((spared == NULL || !spared(pid, context)) && kill(pid, SIGKILL) == 0)
-				APPEND(victims, count, pid);
-		/* As each dies its own children become ours, for the next round. */
+		add_children(getpid(), &pids, &count);
+		killed = 0;
 		for (size_t i = 0; i < count; i++)
-			child_wait(victims[i]);
-		free(victims);
-		buffer_free(&list);
-	} while (count > 0);
+			if ((spared == NULL || !spared(pids[i], context)) &&
+			    kill(pids[i], SIGKILL) == 0)
+				pids[killed++] = pids[i];
+		/* As each dies its own children become ours, for the next round. */
+		for (size_t i = 0; i < killed; i++)
+			child_wait(pids[i]);
+		free(pids);
+	} while (killed > 0);
 }
 
 bool

@@ -42,8 +42,8 @@ finish(struct collector *c, int result, struct error *e)
 		result = flush(c, e);
 	if (result == 0 && (c->packer != NULL || !c->setup->lazy))
 		result = flush(c, e);
-	if (c->fd >= 0 && close(c->fd) < 0 && result == 0)
-		result = fail_errno(e, "%s: cannot write", SHOW(c->path));
+	if (c->fd >= 0)
+		result = close_written(c->fd, c->path, result, e);
 	pack_close(c->packer);
 	buffer_free(&c->lines);
 	buffer_free(&c->packed);

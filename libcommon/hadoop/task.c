@@ -16,6 +16,7 @@
 #include "hadoop/records.h"
 #include "hadoop/selection.h"
 #include "hadoop/shuffle.h"
+#include "job/output.h"
 #include "job/pipeline.h"
 
 static const char *
@@ -57,7 +58,7 @@ describe_attempt(struct task *t)
 	set_both(t, "mapreduce.task.partition", "mapred.task.partition",
 	         format_string("%lu", number));
 	set_both(t, "mapreduce.task.output.dir", "mapred.work.output.dir",
-	         format_string("file:%s", variable("MR_OUTPUT_DIR", ".")));
+	         format_string("file:%s", side_directory()));
 	if (file != NULL) {
 		set_both(t, "mapreduce.map.input.file", "map.input.file",
 		         format_string("%s%s", *file == '/' ? "file:" : "", file));
@@ -66,7 +67,7 @@ describe_attempt(struct task *t)
 		set_both(t, "mapreduce.map.input.length", "map.input.length",
 		         copy_string(variable("MR_INPUT_LENGTH", "0")));
 	}
-	t->part_path = format_string("%s/part-%05lu%s", variable("MR_OUTPUT_DIR", "."), number,
+	t->part_path = format_string("%s/part-%05lu%s", side_directory(), number,
 	                             codec_ending(t->setup->codec));
 	free(task);
 }

@@ -70,8 +70,8 @@ receive_file(struct channel *c, const char *path, mode_t mode, struct error *e)
 	int result =
 	    fd < 0 ? fail_errno(e, "%s", SHOW(path)) : source_copy(&c->source, fd, path, e);
 
-	if (fd >= 0 && close(fd) < 0 && result == 0)
-		return fail_errno(e, "%s: cannot write", SHOW(path));
+	if (fd >= 0)
+		result = close_written(fd, path, result, e);
 	return result;
 }
 
