@@ -44,7 +44,18 @@ make_input() {
 	log-gzip) compress_log "$2" gzip gz ;;
 	log-zstd) compress_log "$2" zstd zst ;;
 	small.tsv) generate log "$(scaled $((50 * megabyte)))" >"$2" ;;
-	small-bzip2 | small-xz | small-lz4) compress_log "$2" "${1#*-} -1" "${1#*-}" small.tsv ;;
+	small-bzip2) compress_log "$2" 'bzip2 -1' bz2 small.tsv ;;
+	small-xz | small-lz4) compress_log "$2" "${1#*-} -1" "${1#*-}" small.tsv ;;
+	medium.tsv) generate log "$(scaled $((100 * megabyte)))" >"$2" ;;
+	medium.parts) need medium.tsv && mkdir "$2" && split -d -n l/8 medium.tsv "$2/" ;;
+	medium.tar.gz) need medium.parts && tar -czf "$2" --sort name medium.parts ;;
+	medium.zip) need medium.parts && zip -q "$2" medium.parts/* ;;
+	medium.marked) need medium.tsv && mawk -v ORS='<end>' 1 medium.tsv >"$2" ;;
+	medium.utf-16) need medium.tsv && iconv -f utf-8 -t utf-16 medium.tsv >"$2" ;;
+	medium.crlf) need medium.tsv && sed 's/$/\r/' medium.tsv >"$2" ;;
+	urls.nul) need urls.shape && tr '\n' '\0' <urls.shape >"$2" ;;
+	few-groups.counted) need few-groups.shape && sed 's/\t/\t1\t/' few-groups.shape | mr-master >"$2" ;;
+	sorted.tagged) need sorted.shape && sed 's/\t/\ta\t/p; s/\ta/\tb/' sorted.shape >"$2" ;;
 	*.shape)
 		case $1 in short-*) size=20 ;; few-*) size=50 ;; many-*) size=130 ;; *) size=100 ;; esac
 		mawk -v shape="${1%.*}" -v size="$(scaled $((size * megabyte)))" -f "$here/shapes.awk" >"$2"

@@ -2,6 +2,7 @@
 
 function below(n) { return int(rand() * n) }
 function word() { return sprintf("%c%c%x", 65 + 32 * below(2) + below(26), 97 + below(26), below(2 ^ 30)) }
+function read(size) { return substr(bases, 1 + below(100), size) }
 
 function repeated(text, size) {
 	while (length(text) < size)
@@ -23,7 +24,8 @@ function line(n) {
 	if (shape == "wide") return repeated(below(900) + 100 "\t", 19 * 4) word()
 	if (shape == "few-groups") return "g" below(10) "\t" below(1000)
 	if (shape == "many-groups") return "g" (n * 7919) % 10000019 "\t" below(1000)
-	if (shape == "reads") return "@" n "\n" substr(bases, 1 + below(100), 100) "\n+\n" substr(kilobyte, 1, 100)
+	if (shape == "fasta") return ">" n "\n" read(60) "\n" read(60) "\n" read(60) "\n" read(60) "\n" read(1 + below(60))
+	if (shape == "fastq") return "@" n "\n" read(100) "\n+\n" substr(kilobyte, 1, 100)
 }
 
 BEGIN {

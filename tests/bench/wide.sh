@@ -1,10 +1,11 @@
 # shellcheck shell=bash disable=SC2016
-# Workloads that look for slow corners: shapes of data, features, and ways in. Most have 100 MB.
+# Workloads that look for slow corners: shapes of data, features and formats. Most have 100 MB.
 
 # shellcheck disable=SC2034 # run reads it
 WIDE=(urls long-keys equal-keys hot-key sorted reversed short-lines long-lines
 	key-n key-g key-h key-V key-f key-r keys field-20 few-groups many-groups few-distinct many-distinct
-	combiner join per-key map-only partitions tasks bzip2 xz lz4 fastq python filter by-hand submit-sort
+	combiner join per-key map-only partitions tasks python
+	bzip2 xz lz4 tar zip fasta fastq nul separator crlf utf-16 to-gzip to-zstd by-key
 	cpus-sort cpus-words cpus-aggregate)
 
 # text_columns N
@@ -46,6 +47,7 @@ grouped() {
 	need "$1.shape"
 	ours -i "$1.shape" -a "$2"
 	peer_to_file duckdb "$(duck "SELECT k, $3 FROM $(table "$1.shape" "{k: 'text', v: 'bigint'}") GROUP BY k ORDER BY k" "$OUT")"
+	floor "wc -l $1.shape >/dev/null"
 	goal faster 2
 }
 
@@ -61,11 +63,13 @@ workload_few-distinct() { grouped few-groups distinct:2 'count(DISTINCT v)'; }
 workload_many-distinct() { grouped many-groups distinct:2 'count(DISTINCT v)'; }
 
 workload_combiner() {
-	local add='mawk -F "$TAB" "$ADD_TOTALS"' count="mawk '{ print \$1 \"\\t1\\t\" \$2 }'"
+	local count="mawk '{ print \$1 \"\\t1\\t\" \$2 }'"
 	title 'totals with an awk mapper and an awk combiner'
 	need few-groups.shape
-	ours -i few-groups.shape -m "$count" -c "$add"
-	peer parallel+sort "parallel --pipepart --block -1 -a few-groups.shape $(printf %q "$count | $SORT --parallel 1 | $add") | $SORT | $add"
+	ours -i few-groups.shape -m "$count" -c "$AWK_ADD"
+	peer parallel+sort "parallel --pipepart --block -1 -a few-groups.shape $(printf %q "$count | $SORT --parallel 1 | $AWK_ADD") | $AWK_MERGE"
+	need few-groups.counted
+	floor "$(in_pieces "$count" few-groups.shape); $(in_pieces "$AWK_ADD" few-groups.counted)"
 	goal faster 2
 }
 
@@ -77,7 +81,14 @@ workload_join() {
 	need sorted.shape
 	ours -i sorted.shape -m "$left" -i ./sorted.shape -m "$right" -k1,1 -k2,2 -R 2 --partitioner range -r "$pair"
 	peer sort "{ $left sorted.shape; $right sorted.shape; } | $SORT | $pair"
+	need sorted.tagged
+	floor "$left sorted.shape >/dev/null & $right sorted.shape >/dev/null; wait; $(in_pieces "$pair" sorted.tagged)"
 	goal faster 2
+}
+
+# starts N PROGRAM: a command that starts it so many times, on every CPU, with nothing to read.
+starts() {
+	echo "seq $1 | xargs -P $(nproc) -I{} $2 /dev/null >/dev/null"
 }
 
 workload_per-key() {
@@ -85,6 +96,7 @@ workload_per-key() {
 	need few-groups.shape
 	ours -i few-groups.shape -k2,2 -R 2 --partitioner range --per-key -r 'wc -l'
 	peer sort+mawk "$SORT -k2,2 few-groups.shape | mawk '\$2 != key { close(\"wc -l\"); key = \$2 } { print | \"wc -l\" }'"
+	floor "$(starts 1000 wc)"
 	goal faster 2
 }
 
@@ -99,12 +111,16 @@ workload_map-only() {
 	goal faster 2
 }
 
+thousand_files() {
+	echo "mkdir \"\$OUT\" && split -d -a 5 -n l/1000 $1 \"\$OUT/\" && sync -f \"\$OUT\""
+}
+
 workload_partitions() {
 	title 'sort into 1,000 parts'
 	need urls.shape
 	ours -i urls.shape -R 1000 --partitioner range
-	contender sort+split '' "$SORT urls.shape >\"\$TMPDIR/all\" && mkdir \"\$OUT\" &&
-		split -d -a 5 -n l/1000 \"\$TMPDIR/all\" \"\$OUT/part-\" && sync -f \"\$OUT\""
+	contender sort+split '' "$SORT urls.shape >\"\$TMPDIR/all\" && $(thousand_files '"$TMPDIR/all"')"
+	floor "$(thousand_files urls.shape)"
 	compare_after cut -f1
 	goal faster 2
 }
@@ -115,19 +131,7 @@ workload_tasks() {
 	need lines.txt
 	ours -i lines.txt --split-records 1 -m cat
 	peer split+sort "split -l 1 --filter=cat lines.txt | $SORT"
-	goal faster 2
-}
-
-workload_bzip2() { compressed_aggregate bzip2 small; }
-workload_xz() { compressed_aggregate xz small; }
-workload_lz4() { compressed_aggregate lz4 small; }
-
-workload_fastq() {
-	local starts="mawk 'NR % 4 == 2 { print substr(\$0, 1, 21) }'"
-	title 'count the starts of FASTQ reads'
-	need reads.shape
-	ours -i reads.shape --format fastq -m "$starts" -r 'uniq -c'
-	peer sort "$starts reads.shape | $SORT | uniq -c"
+	floor "$(starts "$(wc -l <lines.txt)" cat)"
 	goal faster 2
 }
 
@@ -140,29 +144,89 @@ workload_python() {
 	title 'a slow Python mapper'
 	need tasks.tsv
 	ours -i tasks.tsv -m 'python3 -c "$DIGEST"' -r 'uniq -c'
-	peer python3 "for i in \$(seq $(nproc)); do split -n l/\$i/$(nproc) tasks.tsv | python3 -c \"\$DIGEST\" >\"\$TMPDIR/\$i\" & done
-		wait; cat \"\$TMPDIR\"/* | sort | uniq -c"
+	peer python3 "$(in_pieces 'python3 -c "$DIGEST"' tasks.tsv); cat \"\$TMPDIR\"/* | sort | uniq -c"
 	goal slower 1.05
 }
 
-# piped_sort NAME COMMAND
-piped_sort() {
-	title "sort between two pipes: $1"
-	need urls.shape
-	contender "$1" mr- "cat urls.shape | $2 | cat >\"\$OUT\" && sync \"\$OUT\""
-	peer duckdb "cat urls.shape | $(duck "FROM $(table /dev/stdin "$(text_columns 2)") ORDER BY c1" /dev/stdout) | cat"
-	peer sort "cat urls.shape | $SORT | cat"
-	compare_after cut -f1
+workload_bzip2() { compressed_aggregate bzip2 small; }
+workload_xz() { compressed_aggregate xz small; }
+workload_lz4() { compressed_aggregate lz4 small; }
+
+# converted_aggregate INPUT CONVERTER OPTION...: the peers are fed lines by the converter.
+converted_aggregate() {
+	title "count and sum by user in $1"
+	need "$1"
+	not_through streaming
+	ours -i "$1" -a count,sum:4 "${@:3}"
+	peer_to_file duckdb "$2 $1 | $(duck_totals "$(table /dev/stdin "$LOG_COLUMNS")")"
+	peer mawk "$2 $1 | $AWK_TOTALS | $SORT"
+	floor "$2 $1 >/dev/null"
 	goal faster 2
 }
 
-workload_filter() { piped_sort mr-master mr-master; }
-workload_by-hand() { piped_sort stages 'mr-spill | mr-reduce'; }
+workload_tar() { converted_aggregate medium.tar.gz 'tar -xzOf'; }
+workload_zip() { converted_aggregate medium.zip 'unzip -p'; }
+workload_separator() { converted_aggregate medium.marked "mawk -v RS='<end>' 1" --record-separator '<end>'; }
+workload_utf-16() { converted_aggregate medium.utf-16 'iconv -f utf-16 -t utf-8' --encoding utf-16; }
 
-workload_submit-sort() {
-	start_pool
-	workload_urls
-	commands[0]+=' --master "$MR_MASTER"'
+workload_crlf() {
+	title 'count and sum by user in lines that end in CRLF'
+	need medium.crlf
+	ours -i medium.crlf -a count,sum:4
+	peer_to_file duckdb "$(duck_totals "$(table medium.crlf "$LOG_COLUMNS")")"
+	floor 'wc -l medium.crlf >/dev/null'
+	goal faster 2
+}
+
+workload_nul() {
+	title 'sort records that end in NUL'
+	need urls.nul
+	ours -i urls.nul -z
+	peer sort "$SORT -z urls.nul"
+	floor 'cp urls.nul "$OUT" && sync "$OUT"'
+	compare_after cut -z -f1
+	goal faster 2
+}
+
+# sequence_starts FORMAT LINES_IN_A_RECORD
+sequence_starts() {
+	local starts="mawk 'NR % $2 == 2 { print substr(\$0, 1, 21) }'"
+	title "count the starts of the sequences in $1"
+	need "$1.shape"
+	ours -i "$1.shape" --format "$1" -m "$starts" -r 'uniq -c'
+	peer sort "$starts $1.shape | $SORT | uniq -c"
+	floor "$(in_pieces "$starts" "$1.shape")"
+	goal faster 2
+}
+
+workload_fasta() { sequence_starts fasta 6; }
+workload_fastq() { sequence_starts fastq 4; }
+
+# sorted_into CODEC PROGRAM: PROGRAM packs on every CPU, at our level.
+sorted_into() {
+	local query
+	query="FROM $(table urls.shape "$(text_columns 2)") ORDER BY c1"
+	title "sort into $1"
+	requires "${2%% *}" || return 0
+	need urls.shape
+	ours -i urls.shape --compress "$1"
+	peer duckdb "$(duck "$query" /dev/stdout) | $2"
+	peer sort "$SORT urls.shape | $2"
+	floor "$2 <urls.shape >/dev/null"
+	compare_after sh -c "$1 -dc | cut -f1"
+	goal faster 2
+}
+
+workload_to-gzip() { sorted_into gzip 'pigz -1'; }
+workload_to-zstd() { sorted_into zstd 'zstd -1 -T0'; }
+
+workload_by-key() {
+	title 'a file for each of 1,000 keys'
+	need few-groups.shape
+	ours -i few-groups.shape -k2,2 --output-by-key
+	contender mawk '' 'mkdir "$OUT" && mawk -v out="$OUT/" "{ print >(out \$2) }" few-groups.shape && sync -f "$OUT"'
+	floor "$(thousand_files few-groups.shape)"
+	goal faster 2
 }
 
 # on_two_cpus INPUT OPTION...

@@ -105,7 +105,8 @@ duck_totals() {
 
 # The two halves of an aggregate over pieces: totals for each, and their sum.
 AWK_TOTALS='mawk -F "$TAB" "$TOTAL"'
-AWK_MERGE="$SORT | "'mawk -F "$TAB" "$ADD_TOTALS"'
+AWK_ADD='mawk -F "$TAB" "$ADD_TOTALS"'
+AWK_MERGE="$SORT | $AWK_ADD"
 
 workload_aggregate() {
 	title 'count and sum by user in a web log'
@@ -138,6 +139,7 @@ compressed_aggregate() {
 	title "count and sum by user in eight $1 files"
 	requires "$1" || return 0
 	need "$files"
+	[[ $1 == gzip || $1 == zstd || $1 == bzip2 ]] || not_through streaming
 	ours -i "$files" -a count,sum:4
 	[[ -n ${2-} ]] || peer_to_file duckdb "$(duck_totals "$(table "$files/*" "$LOG_COLUMNS")")"
 	peer mawk "cat $files/* | $1 -dc | $AWK_TOTALS | $SORT"
@@ -183,6 +185,7 @@ workload_tiny() {
 	repeat 33
 	ours -i tiny.txt -m "$WORDS" -r 'uniq -c'
 	peer sort "$WORDS <tiny.txt | sort | uniq -c"
+	floor "$WORDS <tiny.txt | uniq -c >\"\$OUT\" && sync \"\$OUT\""
 	goal milliseconds 15
 	goal slower 2.5
 }
@@ -219,7 +222,7 @@ workload_reuse() {
 
 # streaming GENERIC_OPTION... -input PATH OPTION...
 streaming() {
-	contender mr-streaming mr- "$(printf '%q ' mr-streaming "$@" -output "$OUT")"
+	contender mr-streaming mr- "$(quoted mr-streaming "$@" -output "$OUT")"
 	goal slower 1.3
 }
 
@@ -230,13 +233,11 @@ workload_streaming-sort() {
 	ourselves native -i records.tsv -m cat
 }
 
-# Hadoop puts a tab after each word.
 workload_streaming-words() {
 	title 'count words, as a Hadoop job and natively'
 	need text.txt
 	streaming -input text.txt -mapper "$WORDS" -reducer 'uniq -c'
 	ourselves native -i text.txt -m "$WORDS" -r 'uniq -c'
-	compare_after sed 's/\t$//'
 }
 
 # The two hash keys differently, so their lines are compared in order.
@@ -254,7 +255,7 @@ workload_streaming-sessions() {
 
 # on_workers NAME COUNT OPTION...: our job on that many one-slot workers. NAME may follow settings.
 on_workers() {
-	contender "${1##* }" mr- "${1% *} $(printf '%q ' on-workers "$2" -o "$OUT" "${@:3}")"
+	contender "${1##* }" mr- "${1% *} $(quoted on-workers "$2" -o "$OUT" "${@:3}")"
 }
 
 workload_cluster-sort() {
@@ -297,9 +298,8 @@ workload_schedule() {
 start_pool() {
 	pool=$work/pool-$workload
 	mkdir "$pool"
-	export MR_MASTER=$pool/socket
 	trap 'kill "$(<"$pool/pid")"' EXIT
-	SERVE="$(printf '%q ' mr-master --serve --state "$pool/state" --listen "$MR_MASTER" -T "$pool" "$@") &>/dev/null &
+	SERVE="$(quoted mr-master --serve --state "$pool/state" --listen "$pool/socket" -T "$pool" "$@") &>/dev/null &
 		echo \$! >$(printf %q "$pool/pid")"
 	bash -c "$SERVE"
 }
@@ -310,7 +310,7 @@ workload_submit() {
 	need tiny.txt
 	start_pool
 	repeat 33
-	contender submitted mr- "mr-job wait \"\$($(printf '%q ' mr-job submit -o "$OUT" "${job[@]}"))\""
+	contender submitted mr- "$(way_submit "${job[@]}")"
 	ourselves local "${job[@]}"
 	goal milliseconds 50
 }
@@ -319,6 +319,7 @@ workload_list() {
 	title 'list 1,000 queued jobs'
 	need tiny.txt
 	start_pool -j 0
+	export MR_MASTER=$pool/socket
 	for _ in {1..1000}; do mr-job submit -i tiny.txt >/dev/null; done
 	repeat 33
 	contender list mr- 'mr-job list >"$OUT"'
@@ -331,6 +332,7 @@ workload_restart() {
 	title 'kill a master that has run 10,000 jobs, start another, and list them'
 	need tiny.txt
 	start_pool
+	export MR_MASTER=$pool/socket
 	for total in {2000..10000..2000}; do
 		seq "$(scaled 2000)" | xargs -P 2 -I{} mr-master --master "$MR_MASTER" -i tiny.txt >/dev/null
 		echo "  after $(scaled "$total") jobs the master has$(ps -o rss= -p "$(<"$pool/pid")" | tr -s ' ') KiB"
