@@ -7,7 +7,7 @@
  * @typedef {{job: string, state: string, cause: string, started: number, ended: number,
  *   map: Phase, reduce: Phase, failed_attempts: number, options: [string, string][],
  *   counters: Record<string, Record<string, number>>, largest_keys: {key: string, records: number}[],
- *   partitions: {partition: number, records: number, bytes: number}[],
+ *   partitions: {partition: number, count: number, records: number, bytes: number}[],
  *   failures: {attempt: string, cause: string, log: string}[], attempts: AttemptRow[]}} Job
  * @typedef {{job: string, name: string, user: string, state: string, queue: string, priority: string,
  *   slots: number, submitted: number, map: Phase, reduce: Phase}} Listed
@@ -194,8 +194,9 @@ const phaseCard = (name, phase) => card(name, "",
 function skewCards(job) {
 	const largest = [...job.partitions].sort((a, b) => b.bytes - a.bytes).slice(0, PARTITIONS_SHOWN);
 	return [
-		card(`Largest of ${count(job.partitions.length)} partitions`, "", table(["Partition", "", "#Records", "#Size"],
-			largest.map((p) => [`${p.partition}`, bar(p.bytes / largest[0].bytes, "reduce"), p.records, size(p.bytes)]))),
+		card(`Largest of ${count(job.partitions.reduce((sum, p) => sum + p.count, 0))} partitions`, "", table(["Partition", "", "#Records", "#Size"],
+			largest.map((p) => [p.count > 1 ? `${p.partition} to ${p.partition + p.count - 1}` : `${p.partition}`,
+				bar(p.bytes / largest[0].bytes, "reduce"), p.records, size(p.bytes)]))),
 		card("Largest keys", "", table(["Key", "", "#Records"],
 			job.largest_keys.map((k) => [make("code", "", k.key), bar(k.records / job.largest_keys[0].records, "reduce"), k.records]))),
 	];

@@ -33,6 +33,8 @@ end_latecomers() {
 	same_as_local in -s 10K -R 3 -r 'uniq -c -w2'
 	same_as_local in -s 10K -R 5 --partitioner range -k2,2n --compress zstd
 	same_as_local in in.gz -s 20K -R 2 -a count,sum:2,first:2,distinct:2
+	same_as_local in -s 30K -R 131
+	same_as_local in -s 30K -R 131 --partitioner range -k2,2n
 	same_as_local in -s 30K -R 0 -m 'tee "$MR_OUTPUT_DIR/$MR_TASK" | wc -l'
 	same_as_local in -s 30K -R 2 --output-by-key -c 'sort -su -k1,1' --no-compress-segments
 	same_as_local in -s 50K -m "awk '\$2 == 777 { exit 1 } 1'" --skip-bad 1 -R 2

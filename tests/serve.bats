@@ -21,6 +21,18 @@ load pool
 	equal "$(find "$TMPDIR" -mindepth 1)" ''
 }
 
+@test "a submitted job's small partitions share tasks, and its page says which" {
+	serve
+	seq 5000 >in
+	mr-master in -o local -R 131 --resume
+	id=$(mr-job submit -i in -o out -R 131)
+	mr-job wait "$id"
+	diff -r local out
+	mr-master --master socket in -R 131 | cmp - <(cat local/part-*)
+	mr-job report "$id" report.html
+	grep -qF "{\"partition\":128,\"count\":3,\"records\":$(cat local/part-001{28,29,30} | wc -l)," report.html
+}
+
 @test "mr-master --master is a filter, with counters and a report" {
 	serve
 	equal "$(printf 'b\na\nb\n' | mr-master --master socket -a count --counters counted --report report.html)" "a${TAB}1"$'\n'"b${TAB}2"

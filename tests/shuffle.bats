@@ -46,6 +46,8 @@ listen() {
 			mr-reduce -p "$p" fetched | cmp - expected
 			mr-reduce --fetch --key-file key -p "$p" held/m000.segment "$address"/m00{1..4} | cmp - expected
 		done
+		mr-reduce --fetch --key-file key -p 1 --parts 2 held/m000.segment "$address"/m00{1..4}
+		for p in 1 2; do mr-reduce -p "$p" held/* | cmp - "part-0000$p"; done
 	done
 	fails 2 mr-fetch --key key -o out "$address/m000"
 	contains "$stderr" 'there are 3 partitions: choose one with -p'
@@ -188,4 +190,14 @@ print(at)')"
 	mr-fetch --key key <list | mr-cat | cmp - <(mr-cat held/m000.segment)
 	await bash -c 'exec 5<>more; exec 5>&-; [ "$(ls fetched* 2>/dev/null | grep -vc new)" = 24 ]'
 	wait "${fetchers[@]}"
+}
+
+@test "several partitions are served as one sound segment" {
+	make_segments 1 -R 5
+	ask() { printf 'partition\t-\tm000\t%s\t%s\n' "$@" | mr-shuffle-serve held; }
+	ask 1 3 | tail -n +2 >three
+	mr-cat --check three
+	mr-cat three | cmp - <(for p in 1 2 3; do mr-reduce -p "$p" held/*; done)
+	contains "$(ask 3 3)" error 'there is no partition 5'
+	contains "$(ask 3 0)" error malformed
 }

@@ -170,6 +170,8 @@ seeds() {
 		# shellcheck disable=SC2086
 		mr-master in --raw -R 131 $options -o alone --resume
 		diff -r shared alone
+		# shellcheck disable=SC2086
+		mr-master in --raw -R 131 $options | cmp - <(cat alone/part-*)
 	done
 }
 

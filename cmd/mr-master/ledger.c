@@ -129,6 +129,12 @@ is_reused(const struct ledger *l, struct attempt_id id)
 }
 
 bool
+ledger_shares_task(const struct ledger *l, struct attempt_id id)
+{
+	return id.phase == PHASE_REDUCE && l->parts_per_task > 1;
+}
+
+bool
 ledger_keeps_output(const struct ledger *l, struct attempt_id id)
 {
 	return id.phase == ledger_last_phase(l) || is_reused(l, id);

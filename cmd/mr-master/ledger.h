@@ -74,3 +74,5 @@ void ledger_discard(struct ledger *l, struct attempt_id id);
 bool ledger_checks_out(struct ledger *l, struct attempt_id task);
 /* The same as an error, for when it is too late to run the task again. */
 int ledger_verify(struct ledger *l, struct attempt_id task, struct error *e) MUST_CHECK;
+/* Is it for several partitions, whose parts are its side files? */
+bool ledger_shares_task(const struct ledger *l, struct attempt_id id);

@@ -9,6 +9,15 @@
 enum { TICK_MILLISECONDS = 100, TICKS_PER_LIVE = 3, AUTO_REDUCERS_MOST = 1000 };
 #define AUTO_PARTITION_SIZE (128 * MIB)
 
+/* Would a command, the output or someone who asked to see the tasks mind that they are shared? */
+static bool
+needs_task_for_each_partition(const struct options *o)
+{
+	return o->reducer != NULL || o->combiner != NULL || o->by_key || o->no_empty_parts ||
+	       o->max_failed[PHASE_REDUCE] > 0 || o->wrap != NULL || o->debug_script != NULL ||
+	       o->keep || o->resume || o->verbose || o->report != NULL || o->http != NULL;
+}
+
 static void
 count_reducers(struct ledger *l, uint64_t input_size)
 {
@@ -16,7 +25,8 @@ count_reducers(struct ledger *l, uint64_t input_size)
 
 	if (l->options->reducers == 0)
 		return;
-	l->parts_per_task = parts_per_task(l->options, l->partitions, size_each);
+	if (!needs_task_for_each_partition(l->options))
+		l->parts_per_task = parts_per_task(l->partitions, size_each);
 	l->tasks[PHASE_REDUCE] = (l->partitions - 1) / l->parts_per_task + 1;
 	for (uint32_t i = 0; l->parts_per_task > 1 && i < l->tasks[PHASE_REDUCE]; i++)
 		ledger_entry(l, (struct attempt_id){PHASE_REDUCE, i})->size = size_each;

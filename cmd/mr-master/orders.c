@@ -6,6 +6,7 @@
 
 #include "base/machine.h"
 #include "base/memory.h"
+#include "job/output.h"
 #include "shares.h"
 #include "state.h"
 
@@ -48,6 +49,23 @@ master_tell(struct master *m, struct sched_event event)
 	sched_tell(m->sched, &event, machine_time());
 }
 
+static void
+queue_parts(struct master *m, struct attempt_id task)
+{
+	const struct ledger *l = m->ledger;
+	const uint32_t first = task.task * l->parts_per_task,
+	               end = MIN(first + l->parts_per_task, l->partitions);
+	struct paths p = ledger_committed_paths(m->ledger, task);
+	char *side_files = format_string("%s" SIDE_FILES, p.results);
+
+	if (l->parts_per_task == 1)
+		strings_add(&m->emitter->parts, p.output);
+	for (uint32_t part = first; l->parts_per_task > 1 && part < end; part++)
+		strings_adopt(&m->emitter->parts, part_path(side_files, part, m->options->packing));
+	free(side_files);
+	paths_free(&p);
+}
+
 /* Until the end, a reducer may have to run again; a map with no reducers never does. */
 static int
 queue_ready_parts(struct master *m, struct error *e)
@@ -56,7 +74,6 @@ queue_ready_parts(struct master *m, struct error *e)
 
 	for (; task.task < m->ledger->tasks[task.phase]; m->emitted = ++task.task) {
 		const bool committed = ledger_entry(m->ledger, task)->committed;
-		struct paths p;
 
 		if (!m->finished && (task.phase == PHASE_REDUCE || !committed))
 			break;
@@ -66,9 +83,7 @@ queue_ready_parts(struct master *m, struct error *e)
 			strings_free(&m->emitter->parts);
 			return -1;
 		}
-		p = ledger_committed_paths(m->ledger, task);
-		strings_add(&m->emitter->parts, p.output);
-		paths_free(&p);
+		queue_parts(m, task);
 	}
 	return 0;
 }
@@ -171,7 +186,8 @@ commit(struct master *m, struct attempt_id id, struct error *e)
 	side_files = format_string("%s" SIDE_FILES, p.results);
 	if (!adopted)
 		pass_on_log(m, &p);
-	if ((m->emitter != NULL || m->options->prints) && access(side_files, F_OK) == 0)
+	if ((m->emitter != NULL || m->options->prints) && !ledger_shares_task(m->ledger, id) &&
+	    access(side_files, F_OK) == 0)
 		result = fail(e, FAULT_DATA,
 		              "%s wrote files in MR_OUTPUT_DIR, which standard output has no place "
 		              "for: give -o",

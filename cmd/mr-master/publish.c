@@ -106,10 +106,10 @@ bring_in(struct ledger *l, struct attempt_id task, const char *directory, struct
 	/* A map's segment has been checked by those who read it; nothing else is read again. */
 	if (is_last || access(side_files, F_OK) == 0)
 		result = ledger_verify(l, task, e);
-	if (result == 0 && is_last && !o->by_key && l->parts_per_task == 1 &&
+	if (result == 0 && is_last && !o->by_key && !ledger_shares_task(l, task) &&
 	    !(o->no_empty_parts && stat(p.output, &st) == 0 && st.st_size == 0))
 		result = graft(p.output, part, flags, e);
-	if (result == 0 && access(side_files, F_OK) == 0)
+	if (result == 0 && (ledger_shares_task(l, task) || access(side_files, F_OK) == 0))
 		result = graft(side_files, directory, flags | (o->by_key ? GRAFT_APPEND : 0), e);
 	free(side_files);
 	free(part);

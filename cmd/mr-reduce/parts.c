@@ -6,6 +6,7 @@
 
 #include "base/memory.h"
 #include "job/output.h"
+#include "job/stage.h"
 
 /* Range partitions are all stored as the first: this gives each group its own. */
 struct ranged {
@@ -53,27 +54,22 @@ write_part(struct line_feed *lines, uint32_t partition, const struct options *o,
 	return result;
 }
 
-static uint32_t
-first_part(const struct options *o)
-{
-	return o->partition != UNSET ? (uint32_t)o->partition : 0;
-}
-
 int
 select_parts(struct runs *runs, const struct options *o, struct error *e)
 {
-	if (first_part(o) + o->parts > runs->order.partitions && runs->first_name != NULL)
+	if (stage_first_partition(o) + o->parts > runs->order.partitions &&
+	    runs->first_name != NULL)
 		return fail(e, FAULT_USAGE,
 		            "--parts goes past the last partition, which is %" PRIu32,
 		            runs->order.partitions - 1);
-	return runs_select(runs, first_part(o), (uint32_t)o->parts, e);
+	return runs_select(runs, stage_first_partition(o), (uint32_t)o->parts, e);
 }
 
 int
 write_parts(struct runs *runs, const struct options *o, struct error *e)
 {
 	const struct reduction_plan plan = {runs, o->verbose, true, AT_EACH_PARTITION};
-	const uint32_t first = first_part(o);
+	const uint32_t first = stage_first_partition(o);
 	struct ranged ranged = {{next_ranged}, .runs = runs, .group.partition = first};
 	struct reduction r;
 	int result = 0;

@@ -53,15 +53,15 @@ send_all(struct request *r, const char *kind, uint64_t size, struct source *from
 }
 
 static int
-send_excerpt(struct request *r, const char *id, uint32_t partition, const struct key_range *keys,
-             struct error *e)
+send_excerpt(struct request *r, const char *id, uint32_t first, uint32_t count,
+             const struct key_range *keys, struct error *e)
 {
 	struct excerpt x;
 	int result;
 
 	if (!find(r, id, SEGMENT_ENDING, e))
 		return REFUSED;
-	result = excerpt_open(&x, r->path, partition, keys, e) < 0
+	result = excerpt_open(&x, r->path, first, count, keys, e) < 0
 	             ? REFUSED
 	             : send_all(r, x.is_sample ? "sample" : "ok", x.size, &x.source, e);
 	excerpt_close(&x);
@@ -72,8 +72,12 @@ static int
 send_partition(struct request *r, struct error *e)
 {
 	const char *id = words_take(r->line);
+	const uint64_t first = words_take_number(r->line, MAX_PARTITIONS);
+	const uint64_t count =
+	    r->line->rest != NULL ? words_take_number(r->line, MAX_PARTITIONS) : 1;
 
-	return send_excerpt(r, id, (uint32_t)words_take_number(r->line, MAX_PARTITIONS), NULL, e);
+	r->line->bad |= count == 0;
+	return send_excerpt(r, id, (uint32_t)first, (uint32_t)count, NULL, e);
 }
 
 static int
@@ -84,7 +88,7 @@ send_range(struct request *r, struct error *e)
 
 	if ((keys.bounded = r->line->rest != NULL))
 		keys.high = words_take_bytes(r->line);
-	return send_excerpt(r, id, 0, &keys, e);
+	return send_excerpt(r, id, 0, 1, &keys, e);
 }
 
 static int

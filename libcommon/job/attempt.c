@@ -295,7 +295,7 @@ static int
 settle_results(const struct guard *g, struct error *e)
 {
 	if (rmdir(g->side_files) < 0 && errno != ENOENT && !g->attempt->assignment.unsynced &&
-	    tree_sync(g->side_files, e) < 0)
+	    results_must_last(g->attempt->options) && tree_sync(g->side_files, e) < 0)
 		return -1;
 	rmdir(g->attempt->assignment.results);
 	return 0;

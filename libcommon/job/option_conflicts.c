@@ -63,8 +63,8 @@ options_conflict(const struct options *o, enum taker program)
 		return "-a stands instead of -c and -r";
 	if (o->per_key && o->reducer == NULL && o->combiner == NULL)
 		return "--per-key needs a reducer: give -r";
-	if (o->parts > 0 && (o->reducer != NULL || o->combiner != NULL || o->by_key || o->fetch))
-		return "--parts takes no -r, -c, --output-by-key or --fetch";
+	if (o->parts > 0 && (o->reducer != NULL || o->combiner != NULL || o->by_key))
+		return "--parts takes no -r, -c or --output-by-key";
 	if (o->split_size > 0 && o->split_records > 0)
 		return "give -s or --split-records, not both";
 	if (has_no_slots(o) && !(program == MASTER && (is_clustered(o) || is_submitted(o))) &&

@@ -51,17 +51,21 @@ pipeline_sort_memory(const struct options *o, const struct assignment *a)
 }
 
 uint32_t
-parts_per_task(const struct options *o, uint32_t partitions, uint64_t size_each)
+parts_per_task(uint32_t partitions, uint64_t size_each)
 {
 	enum { TASKS_LEAST = 32, TASK_SIZE = 4 * MIB };
 
-	/* Each of these would show that a task is not a partition. */
-	if (o->reducer != NULL || o->combiner != NULL || o->output == NULL || o->by_key ||
-	    o->no_empty_parts || o->max_failed[PHASE_REDUCE] > 0 || o->wrap != NULL ||
-	    o->debug_script != NULL || o->keep || o->resume || o->verbose || is_watched(o) ||
-	    is_clustered(o) || size_each == 0)
-		return 1;
-	return (uint32_t)MAX(MIN(partitions / TASKS_LEAST, TASK_SIZE / size_each), 1);
+	return size_each > 0
+	           ? (uint32_t)MAX(MIN(partitions / TASKS_LEAST, TASK_SIZE / size_each), 1)
+	           : 1;
+}
+
+struct partitions
+assigned_partitions(const struct assignment *a)
+{
+	const uint32_t each = parts_per_task(a->partitions, a->size), first = a->id.task * each;
+
+	return (struct partitions){first, MIN(each, a->partitions - first), each > 1};
 }
 
 void
@@ -162,13 +166,12 @@ add_reduce_stage(struct pipeline *p, const struct options *o, const struct assig
                  bool fed_only)
 {
 	const char *reducer = o->reducer != NULL ? o->reducer : o->combiner;
-	const uint32_t parts = parts_per_task(o, a->partitions, a->size),
-	               first = a->id.task * parts;
+	const struct partitions parts = assigned_partitions(a);
 	struct assignment own = *a;
 	struct strings *argv;
 
-	/* Several parts are side files, which the guard syncs all at once. */
-	own.unsynced |= parts > 1;
+	/* The guard syncs side files all at once. */
+	own.unsynced |= parts.are_side_files;
 	argv = add_stage(p, o, &own, fed_only ? REDUCE : REDUCE | WRITER,
 	                 MAX(a->memory, SLOT_LEAST_MEMORY) - GUARD_MEMORY);
 	if (reducer != NULL && !fed_only) {
@@ -179,9 +182,9 @@ add_reduce_stage(struct pipeline *p, const struct options *o, const struct assig
 	if (is_watched(o))
 		strings_add(argv, "-v");
 	add_number(argv, "-j", MAX(a->slots, 1));
-	add_number(argv, "-p", first);
-	if (parts > 1)
-		add_number(argv, "--parts", MIN(parts, a->partitions - first));
+	add_number(argv, "-p", parts.first);
+	if (parts.are_side_files)
+		add_number(argv, "--parts", parts.count);
 	if (a->key != NULL)
 		strings_add(argv, "--fetch");
 	if (a->key == NULL || fed_only)

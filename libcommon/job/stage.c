@@ -136,8 +136,10 @@ fetch_segments(struct stage_segments *s, const struct options *o, struct error *
 	int list = -1, result = 0;
 
 	s->settings.memory = MAX(spare - spare / 3, STAGE_LEAST_MEMORY);
-	s->runs.selection.partition = o->partition != UNSET ? (uint32_t)o->partition : 0;
-	s->fetch = fetch_new(&s->runs, spare / 3, &s->pass);
+	if (o->parts == 0)
+		s->runs.selection.partition = stage_first_partition(o);
+	s->fetch = fetch_new(&s->runs, stage_first_partition(o), (uint32_t)MAX(o->parts, 1),
+	                     spare / 3, &s->pass);
 	for (size_t i = 0; i < o->operands.count; i++)
 		fetch_add(s->fetch, o->operands.items[i]);
 
@@ -158,7 +160,7 @@ fetch_segments(struct stage_segments *s, const struct options *o, struct error *
 int
 stage_check_partition(const struct runs *runs, const struct options *o, struct error *e)
 {
-	if (o->partition == UNSET && runs->order.partitions > 1)
+	if (o->partition == UNSET && o->parts == 0 && runs->order.partitions > 1)
 		return fail(e, FAULT_USAGE, "there are %" PRIu32 " partitions: choose one with -p",
 		            runs->order.partitions);
 	return 0;

@@ -39,6 +39,12 @@ struct stage_segments {
 int stage_segments_open(struct stage_segments *s, const struct options *o, struct command *combiner,
                         struct error *e) MUST_CHECK;
 void stage_segments_free(struct stage_segments *s);
+static inline uint32_t
+stage_first_partition(const struct options *o)
+{
+	return o->partition != UNSET ? (uint32_t)o->partition : 0;
+}
+
 /* Fail if they have several partitions, and -p has not chosen one. */
 int stage_check_partition(const struct runs *runs, const struct options *o, struct error *e)
     MUST_CHECK;

@@ -38,29 +38,42 @@ plan_front(struct excerpt *x, struct error *e)
 	return result;
 }
 
-/* No block is decoded, so records and bytes are shared out by the blocks' size. */
+/* No block is decoded, so the records and bytes of a range are its share by the blocks' size. */
 static void
-plan_back(struct excerpt *x, uint32_t partition, const struct segment_index *index)
+move_row(struct excerpt *x, struct partition_row *row)
+{
+	const uint64_t start = MAX(row->start, x->segment.start),
+	               end = MIN(row->end, x->segment.end);
+	const double share = (double)(end - start) / (double)MAX(row->end - row->start, 1);
+
+	*row = (struct partition_row){row->partition, moved(x, start), moved(x, end),
+	                              (uint64_t)((double)row->records * share),
+	                              (uint64_t)((double)row->bytes * share)};
+	x->summary.records += row->records;
+	x->summary.bytes += row->bytes;
+}
+
+static void
+plan_back(struct excerpt *x, struct buffer *rows, const struct segment_index *index)
 {
 	const struct segment *s = &x->segment;
-	const double share = (double)(s->end - s->start) / (double)s->size;
-	const struct partition_row row = {partition, moved(x, s->start), moved(x, s->end),
-	                                  (uint64_t)((double)s->summary.records * share),
-	                                  (uint64_t)((double)s->summary.bytes * share)};
+	const uint64_t base = moved(x, s->end);
 	struct buffer entries = {0};
 
-	add_block(&x->back, row.end, BLOCK_PARTITIONS,
-	          (struct bytes){(const char *)&row, row.end > row.start ? sizeof row : 0});
-	x->summary = (struct segment_summary){row.end, row.end + x->back.size,
-	                                      .records = row.records, .bytes = row.bytes};
+	rows->size *= s->end > s->start;
+	for (size_t at = 0; at < rows->size; at += sizeof(struct partition_row))
+		move_row(x, (struct partition_row *)(void *)(rows->data + at));
+	add_block(&x->back, base, BLOCK_PARTITIONS, buffer_bytes(rows));
+	x->summary.partitions_offset = base;
+	x->summary.index_offset = base + x->back.size;
 	for (size_t i = 0; i < index->count; i++) {
 		const uint64_t offset = index->entries[i].offset;
 
 		if (offset >= s->start && offset < s->end)
 			index_add_entry(&entries, moved(x, offset), index->entries[i].key);
 	}
-	add_block(&x->back, row.end, BLOCK_INDEX, buffer_bytes(&entries));
-	x->size = row.end + x->back.size + END_BLOCK_SIZE;
+	add_block(&x->back, base, BLOCK_INDEX, buffer_bytes(&entries));
+	x->size = base + x->back.size + END_BLOCK_SIZE;
 	buffer_free(&entries);
 }
 
@@ -115,31 +128,33 @@ read_excerpt(struct source *self, char *to, size_t size, struct error *e)
 }
 
 int
-excerpt_open(struct excerpt *x, const char *path, uint32_t partition, const struct key_range *keys,
-             struct error *e)
+excerpt_open(struct excerpt *x, const char *path, uint32_t first, uint32_t count,
+             const struct key_range *keys, struct error *e)
 {
 	struct segment *s = &x->segment;
 	struct segment_index index = {0};
+	struct buffer rows = {0};
 	struct order order;
 	int result;
 
 	*x = (struct excerpt){{read_excerpt}, .segment = segment_at(path)};
-	if (segment_inspect(s, partition, &order, NULL, e) < 0 ||
-	    segment_check_partition(s, &order, partition, e) < 0)
+	if (segment_inspect(s, first, &order, NULL, e) < 0 ||
+	    segment_check_partition(s, &order, first + count - 1, e) < 0)
 		return -1;
 	x->is_sample = keys == NULL && order_cuts_ranges(&order);
 	if (x->is_sample)
 		s->end = s->start;
+	result = x->is_sample ? 0 : segment_select(s, first, count, &rows, e);
 	/* The index serves to cut a merge among threads, which few blocks are not worth. */
-	result = keys != NULL || s->end - s->start > (uint64_t)2 * BLOCK_TARGET
-	             ? segment_load_index(s, &index, e)
-	             : 0;
+	if (result == 0 && (keys != NULL || s->end - s->start > (uint64_t)2 * BLOCK_TARGET))
+		result = segment_load_index(s, &index, e);
 	if (result == 0 && keys != NULL)
 		segment_narrow(s, &index, *keys);
 	if (result == 0 && (result = plan_front(x, e)) == 0)
-		plan_back(x, partition, &index);
+		plan_back(x, &rows, &index);
 	x->offset = x->next_head = s->start;
 	segment_index_free(&index);
+	buffer_free(&rows);
 	return result;
 }
 

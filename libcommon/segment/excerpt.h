@@ -16,7 +16,7 @@ struct excerpt {
 	struct segment_summary summary;
 };
 
-/* Plan the excerpt for a partition or, if keys is not NULL, a range. Close it even on failure. */
-int excerpt_open(struct excerpt *x, const char *path, uint32_t partition,
+/* Plan one for some partitions or, if keys is not NULL, a range. Close it even on failure. */
+int excerpt_open(struct excerpt *x, const char *path, uint32_t first, uint32_t count,
                  const struct key_range *keys, struct error *e) MUST_CHECK;
 void excerpt_close(struct excerpt *x);

@@ -197,9 +197,11 @@ read_summary(struct segment *s, struct buffer *payload, struct error *e)
 }
 
 int
-segment_select(struct segment *s, uint32_t first, uint32_t count, struct error *e)
+segment_select(struct segment *s, uint32_t first, uint32_t count, struct buffer *rows,
+               struct error *e)
 {
-	uint64_t offset = s->summary.partitions_offset, start = s->end, end = s->start;
+	const uint64_t data_end = s->summary.partitions_offset;
+	uint64_t offset = data_end, start = data_end, end = s->start;
 	struct buffer table = {0};
 	struct partition_row row;
 	int result = segment_read_block(s, &offset, BLOCK_PARTITIONS, &table, e);
@@ -208,8 +210,11 @@ segment_select(struct segment *s, uint32_t first, uint32_t count, struct error *
 		memcpy(&row, table.data + at, sizeof row);
 		if (row.partition - first >= count)
 			continue;
-		if (row.start < end || row.end < row.start || row.end > s->end)
-			result = segment_damaged(s, s->end, "the partition table is malformed", e);
+		if (row.start < end || row.end < row.start || row.end > data_end)
+			result =
+			    segment_damaged(s, data_end, "the partition table is malformed", e);
+		if (rows != NULL)
+			buffer_add(rows, (struct bytes){table.data + at, sizeof row});
 		start = MIN(start, row.start);
 		end = row.end;
 	}
@@ -241,7 +246,7 @@ segment_inspect(struct segment *s, uint32_t partition, struct order *o, struct s
 	if (result == 0 && !segment_is_pipe(s)) {
 		result = read_summary(s, &payload, e);
 		if (result == 0 && partition != ALL_PARTITIONS && order_stores_partitions(o))
-			result = segment_select(s, partition, 1, e);
+			result = segment_select(s, partition, 1, NULL, e);
 		else if (result == 0)
 			result = check_tables(s, &payload, e);
 	}

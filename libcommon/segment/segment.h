@@ -33,8 +33,12 @@ struct segment segment_within(int fd, const char *name, uint64_t base, uint64_t 
  */
 int segment_inspect(struct segment *s, uint32_t partition, struct order *o, struct sample *sample,
                     struct error *e) MUST_CHECK;
-/* Narrow the data blocks of a file to those of count partitions in a row, which are not ranges. */
-int segment_select(struct segment *s, uint32_t first, uint32_t count, struct error *e) MUST_CHECK;
+/*
+ * Narrow the data blocks of a file to those of count partitions in a row, which are not ranges.
+ * Their rows of the table are appended to rows, unless that is NULL.
+ */
+int segment_select(struct segment *s, uint32_t first, uint32_t count, struct buffer *rows,
+                   struct error *e) MUST_CHECK;
 /* Fail if a segment of that order has no such partition. */
 int segment_check_partition(const struct segment *s, const struct order *o, uint32_t partition,
                             struct error *e) MUST_CHECK;

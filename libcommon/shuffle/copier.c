@@ -90,9 +90,12 @@ ask(const struct fetch *f, struct batch *b)
 	struct peer *p = &b->host->peer;
 
 	for (size_t i = 0; i < b->count; i++)
-		if (!b->for_range)
+		if (!b->for_range && f->partitions == 1)
 			peer_ask(p, "partition", "su", b->errands[i].id,
-			         (uint64_t)f->runs->selection.partition);
+			         (uint64_t)f->first_partition);
+		else if (!b->for_range)
+			peer_ask(p, "partition", "suu", b->errands[i].id,
+			         (uint64_t)f->first_partition, (uint64_t)f->partitions);
 		else if (f->range.bounded)
 			peer_ask(p, "range", "sbb", b->errands[i].id, f->range.low, f->range.high);
 		else

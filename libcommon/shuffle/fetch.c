@@ -17,12 +17,14 @@
 enum { MOVES_MOST = 3, POSITIONS_MOST = 10000000, LINE_MOST = 8 * 1024 };
 
 struct fetch *
-fetch_new(struct runs *runs, size_t memory, struct pass *pass)
+fetch_new(struct runs *runs, uint32_t first, uint32_t count, size_t memory, struct pass *pass)
 {
 	const size_t disks = runs->settings->scratch->count;
 	struct fetch *f = allocate(1, sizeof *f);
 
 	*f = (struct fetch){runs,
+	                    first,
+	                    count,
 	                    pass,
 	                    *runs->settings,
 	                    memory / 2,
@@ -236,7 +238,7 @@ choose_range(struct fetch *f, struct error *e)
 			result = segment_inspect(&here, ALL_PARTITIONS, &order, &r->sample, e);
 			segment_free(&here);
 		}
-	f->range = sample_range(&r->sample, r->selection.partition, 1, r->order.partitions);
+	f->range = sample_range(&r->sample, f->first_partition, f->partitions, r->order.partitions);
 	buffer_set(&f->low, f->range.low);
 	buffer_set(&f->high, f->range.high);
 	f->range.low = buffer_bytes(&f->low);

@@ -11,8 +11,12 @@
 
 struct fetch;
 
-/* memory is for what is copied, and for merging that to disk. The pass must last. */
-struct fetch *fetch_new(struct runs *runs, size_t memory, struct pass *pass);
+/*
+ * It is for count partitions from the first. memory is for what is copied, and for merging that to
+ * disk. The pass must last.
+ */
+struct fetch *fetch_new(struct runs *runs, uint32_t first, uint32_t count, size_t memory,
+                        struct pass *pass);
 /* List an output ahead of those in the list: HOST:PORT/ID, or a path. */
 void fetch_add(struct fetch *f, const char *place);
 /* Read the list, unless that is -1, copy everything, and add it to the runs in order. */

@@ -45,6 +45,7 @@ struct shelf {
 
 struct fetch {
 	struct runs *runs;
+	uint32_t first_partition, partitions;
 	struct pass *pass;
 	struct sort_settings settings; /* of merges to disk */
 	uint64_t shelf_size;

@@ -278,7 +278,7 @@ runs_select(struct runs *r, uint32_t first, uint32_t count, struct error *e)
 			continue;
 		if (segment_unpark(s, e) < 0 ||
 		    (order_cuts_ranges(&r->order) ? narrow_to_keys(s, r->selection.keys, e)
-		                                  : segment_select(s, first, count, e)) < 0)
+		                                  : segment_select(s, first, count, NULL, e)) < 0)
 			return -1;
 		segment_park(s);
 	}

@@ -83,8 +83,10 @@ find_key(SSL *ssl, const uint8_t *identity, size_t size, SSL_SESSION **session)
 static void
 make_context(void)
 {
-	/* Threads may still be at work when a program ends. */
-	OPENSSL_init_ssl(OPENSSL_INIT_NO_ATEXIT, NULL);
+	/* Threads may still be at work when a program ends. We print none of OpenSSL's messages. */
+	OPENSSL_init_ssl(OPENSSL_INIT_NO_ATEXIT | OPENSSL_INIT_NO_LOAD_SSL_STRINGS |
+	                     OPENSSL_INIT_NO_LOAD_CRYPTO_STRINGS,
+	                 NULL);
 	if ((context = SSL_CTX_new(TLS_method())) == NULL)
 		return;
 	SSL_CTX_set_min_proto_version(context, TLS1_3_VERSION);

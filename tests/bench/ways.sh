@@ -17,7 +17,7 @@ has() {
 # between_pipes INPUT COMMAND
 between_pipes() {
 	local files=$1
-	[[ ! -d $1 ]] || files+=/*
+	[[ ! -d $1 ]] || files+='/*'
 	echo "cat $files | $2 | cat >\"\$OUT\" && sync \"\$OUT\""
 }
 
