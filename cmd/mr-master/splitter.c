@@ -12,36 +12,40 @@
 #include "shares.h"
 #include "sort/budget.h"
 
-/*
- * The largest task that suits the machine, or 0 if a user could tell how tasks are cut: through a
- * command, the parts, what is left out, or what a later run finds done.
- */
-static uint64_t
-hidden_task_size(const struct options *o, uint64_t slots)
+/* Could a user tell how tasks are cut: through a command, the parts, or what is left out? */
+static bool
+cuts_show(const struct options *o)
+{
+	return o->mappers.count > 0 || o->combiner != NULL || o->reducers == 0 ||
+	       o->split_size > 0 || o->split_records > 0 || o->max_failed[PHASE_MAP] > 0 ||
+	       o->reuse != NULL;
+}
+
+/* Totals gain from seeing much at once. Lines are best sorted without a spill. */
+static void
+suit_tasks(const struct options *o, uint64_t slots, struct strings *argv)
 {
 	const struct assignment one = {.memory = attempts_memory(o, true) / slots};
+	/* A later run must cut as this one does, and a cluster's slots are not known. */
+	const bool knows_machine = !o->resume && !is_clustered(o) && o->tenant == NULL;
+	const bool totals = o->order.aggregate_count > 0;
 
-	if (o->mappers.count > 0 || o->combiner != NULL || o->reducers == 0 || o->split_size > 0 ||
-	    o->split_records > 0 || o->max_failed[PHASE_MAP] > 0 || o->resume || o->reuse != NULL ||
-	    is_clustered(o) || o->tenant != NULL)
-		return 0;
-	/* Totals gain from seeing much at once. Lines are best sorted without a spill. */
-	if (o->order.aggregate_count > 0)
-		return GIB;
-	return MIN(lone_buffer_size(pipeline_sort_memory(o, &one)) * 5 / 8, 32 * MIB);
+	if (!knows_machine && !totals)
+		return;
+	add_number(argv, "--even", knows_machine ? slots : 4);
+	add_size(argv, "-s",
+	         !knows_machine ? 256 * MIB
+	         : totals       ? GIB
+	                  : MIN(lone_buffer_size(pipeline_sort_memory(o, &one)) * 5 / 8, 32 * MIB));
 }
 
 void
 splitter_arguments(const struct options *o, uint64_t slots, const char *spool, const char *spared,
                    struct strings *argv)
 {
-	const uint64_t task_size = hidden_task_size(o, slots);
-
 	add_program(argv, "mr-split");
-	if (task_size > 0) {
-		add_number(argv, "--even", slots);
-		add_size(argv, "-s", task_size);
-	}
+	if (!cuts_show(o))
+		suit_tasks(o, slots, argv);
 	if (o->reuse != NULL)
 		strings_add(argv, "--alone");
 	if (spared != NULL)

@@ -71,24 +71,38 @@ find_line_end(struct cutter *c, const struct piece *whole, uint64_t *offset, str
 	return 0;
 }
 
-/* As the next does, if the CSV around *end is enough to tell. */
+/* As csv_find_end. Any line of FASTA that starts with its mark starts a record. */
+static size_t
+find_fasta_end(const char *window, size_t size, size_t least)
+{
+	const char *found =
+	    size > least ? memmem(window + least - 1, size - least + 1, "\n>", 2) : NULL;
+
+	return found != NULL ? (size_t)(found + 1 - window) : 0;
+}
+
+/* As the next does, if the text around *end is enough to tell. */
 static bool
-find_csv_end_nearby(const struct cutter *c, uint64_t *end)
+find_end_nearby(const struct cutter *c, uint64_t *end)
 {
 	enum { REACH = 64 * KIB };
 	const struct files *f = &c->files;
+	const bool is_csv = f->format->kind == FORMAT_CSV;
 	char window[2 * REACH + PADDING];
 	struct error ignored;
 	ssize_t got;
 	size_t found;
 
-	if (f->format->kind != FORMAT_CSV || c->options->split_records > 0 || f->range.fd < 0 ||
-	    *end < f->text.offset + f->text.size + REACH)
+	if ((!is_csv && f->format->kind != FORMAT_FASTA) || c->options->split_records > 0 ||
+	    f->range.fd < 0 || *end < f->text.offset + f->text.size + REACH)
 		return false;
 	got = read_fully(f->range.fd, "", window,
 	                 MIN((size_t)2 * REACH, f->piece.length - *end + REACH), *end - REACH,
 	                 &ignored);
-	found = got > 0 ? csv_find_end(f->format->dialect, window, (size_t)got, REACH) : 0;
+	if (got <= 0)
+		return false;
+	found = is_csv ? csv_find_end(f->format->dialect, window, (size_t)got, REACH)
+	               : find_fasta_end(window, (size_t)got, REACH);
 	*end += found > 0 ? found - REACH : 0;
 	return found > 0;
 }
@@ -102,7 +116,7 @@ find_record_end(struct cutter *c, uint64_t *end, struct error *e)
 	struct bytes chunk;
 	int got;
 
-	if (find_csv_end_nearby(c, end))
+	if (find_end_nearby(c, end))
 		return 0;
 	do {
 		t->most_bytes = *end > t->offset + t->size ? *end - t->offset - t->size : 1;

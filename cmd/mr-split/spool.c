@@ -20,18 +20,20 @@ struct spool {
 
 /*
  * A pipe's size is not known: start small, so that maps start at once, and grow with the data.
- * Tasks that are cheap to start grow more slowly, since the last of them runs alone.
+ * Tasks that are cheap to start grow more slowly, since the last of them runs alone. Those that
+ * are asked to be very large, as for totals, start larger.
  */
 static void
 size_tasks_for_pipe(struct cutter *c)
 {
 	const struct options *o = c->options;
+	const bool is_cheap = o->even > 0 && o->split_size <= LARGEST_SIZE;
+	const uint64_t first = o->even > 0 && !is_cheap ? LARGEST_SIZE / 4 : FIRST_SIZE;
 
 	if (o->split_size == SPLIT_NEVER || o->split_records > 0)
 		c->tasks.share = c->tasks.cap = UINT64_MAX;
 	else if (!o->alone && (o->split_size == 0 || o->even > 0))
-		c->tasks.share =
-		    MIN(MAX(c->spooled / (o->even > 0 ? 6 : 2), FIRST_SIZE), LARGEST_SIZE);
+		c->tasks.share = MIN(MAX(c->spooled / (is_cheap ? 6 : 2), first), LARGEST_SIZE);
 }
 
 static int

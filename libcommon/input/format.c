@@ -85,12 +85,12 @@ frame_fastq(struct bytes data, bool is_last, size_t *size, struct error *e)
 	return 0;
 }
 
-/* Where the separator ends if it starts at at, with CRLF standing for LF; or NULL. */
+/* Where the separator ends if it starts at at, with CRLF standing for LF if it may; or NULL. */
 static const char *
-match_separator(struct bytes separator, const char *at, const char *end)
+match_separator(struct bytes separator, bool drops_cr, const char *at, const char *end)
 {
 	for (size_t i = 0; i < separator.size; i++) {
-		at += separator.data[i] == '\n' && at < end && *at == '\r';
+		at += drops_cr && separator.data[i] == '\n' && at < end && *at == '\r';
 		if (at == end || *at++ != separator.data[i])
 			return NULL;
 	}
@@ -102,15 +102,14 @@ format_find_separator(const struct format *f, struct bytes data)
 {
 	const struct bytes separator = f->record_separator;
 	const char *at = data.data, *end = bytes_end(data), *stop;
+	const bool drops_cr = format_drops_cr(f);
 
-	if (!format_drops_cr(f) || memchr(separator.data, '\n', separator.size) == NULL) {
-		at = memmem(data.data, data.size, separator.data, separator.size);
-		return at != NULL ? (struct bytes){at, separator.size} : (struct bytes){end, 0};
-	}
+	/* Not memmem, which takes longer to set up than a record takes to search. */
 	for (; (at = scan_for(at, end, separator.data[0])) < end; at++)
-		if ((stop = match_separator(separator, at, end)) != NULL)
-			return bytes_between(at - (*at == '\n' && at > data.data && at[-1] == '\r'),
-			                     stop);
+		if ((stop = match_separator(separator, drops_cr, at, end)) != NULL)
+			return bytes_between(
+			    at - (drops_cr && *at == '\n' && at > data.data && at[-1] == '\r'),
+			    stop);
 	return (struct bytes){end, 0};
 }
 

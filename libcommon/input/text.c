@@ -184,6 +184,10 @@ replace_separators(struct text *t, struct bytes *chunk, struct error *e)
 {
 	const struct format *f = t->format;
 	const char terminator = f->dialect.terminator;
+	/* Most chunks have neither, and their records need no closer look. */
+	const bool has_cr = format_drops_cr(f) && memchr(chunk->data, '\r', chunk->size) != NULL;
+	const bool may_end_early =
+	    f->read_by_us && memchr(chunk->data, terminator, chunk->size) != NULL;
 
 	t->cleaned.size = 0;
 	while (chunk->size > 0) {
@@ -191,7 +195,7 @@ replace_separators(struct text *t, struct bytes *chunk, struct error *e)
 		struct bytes record = bytes_between(chunk->data, separator.data);
 
 		*chunk = bytes_after(*chunk, record.size + separator.size);
-		if (format_drops_cr(f))
+		if (has_cr)
 			record = drop_carriage_returns(record, record.size);
 		/* The newline that ends the file is not a part of its last record. */
 		if (separator.size == 0 && record.data[record.size - 1] == '\n' &&
@@ -199,12 +203,12 @@ replace_separators(struct text *t, struct bytes *chunk, struct error *e)
 			t->records--;
 			break;
 		}
-		if (f->read_by_us && memchr(record.data, terminator, record.size) != NULL)
+		if (may_end_early && memchr(record.data, terminator, record.size) != NULL)
 			return fail(e, FAULT_DATA,
 			            "a record from here on holds \"%s\", which would end it%s",
 			            show((struct bytes){&terminator, 1}).text,
 			            terminator == '\n' ? ": add -z" : "");
-		buffer_add(&t->cleaned, record);
+		buffer_add_padded(&t->cleaned, record);
 		buffer_add_byte(&t->cleaned, terminator);
 	}
 	*chunk = buffer_bytes(&t->cleaned);

@@ -338,8 +338,11 @@ options_finish(struct options *o, enum taker program, struct error *e)
 		return -1;
 	if (o->format.kind == FORMAT_BYTES)
 		o->split_size = SPLIT_NEVER;
-	if (o->memory == 0)
-		o->memory = MAX(machine_memory() / 2, JOB_LEAST_MEMORY);
+	if (o->memory == 0) {
+		const uint64_t half = machine_memory() / 2;
+
+		o->memory = MAX(half, JOB_LEAST_MEMORY);
+	}
 	if (o->scratch.count == 0)
 		strings_add(&o->scratch,
 		            temporary != NULL && *temporary != '\0' ? temporary : "/tmp");

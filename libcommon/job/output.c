@@ -142,45 +142,50 @@ put_under(struct output *out, struct bytes key, struct bytes line, struct error 
 	return switch_key(out, key, e) < 0 ? -1 : gather(out, line, e);
 }
 
-/* Take the key off a waiting line, which is known by its offset. */
 static struct bytes
-take_waiting_key(const struct output *out, uint32_t offset, struct bytes *rest)
+waiting_key(const struct output *out, const struct waiting_run *run)
 {
-	struct bytes key = {0};
-
-	*rest = bytes_after(buffer_bytes(&out->waiting), offset);
-	take_counted(rest, &key);
-	return key;
+	return (struct bytes){out->waiting.data + run->at, run->key_size};
 }
 
 static int
 compare_waiting(const void *a, const void *b, void *out)
 {
-	const uint32_t first = *(const uint32_t *)a, second = *(const uint32_t *)b;
-	struct bytes rest;
-	int order = bytes_compare(take_waiting_key(out, first, &rest),
-	                          take_waiting_key(out, second, &rest));
+	const struct waiting_run *first = a, *second = b;
+	const int order = bytes_compare(waiting_key(out, first), waiting_key(out, second));
 
-	return order != 0 ? order : (first > second) - (first < second);
+	return order != 0 ? order : (first->at > second->at) - (first->at < second->at);
 }
 
 static int
 put_waiting(struct output *out, struct error *e)
 {
-	if (out->offset_count > 0)
-		qsort_r(out->offsets, out->offset_count, sizeof *out->offsets, compare_waiting,
-		        out);
-	for (size_t i = 0; i < out->offset_count; i++) {
-		struct bytes rest, line = {0}, key = take_waiting_key(out, out->offsets[i], &rest);
+	if (out->run_count > 0)
+		qsort_r(out->runs, out->run_count, sizeof *out->runs, compare_waiting, out);
+	for (size_t i = 0; i < out->run_count; i++) {
+		const struct bytes key = waiting_key(out, &out->runs[i]);
 
-		take_counted(&rest, &line);
-		if (put_under(out, key, line, e) < 0)
+		if (put_under(out, key, (struct bytes){bytes_end(key), out->runs[i].size}, e) < 0)
 			return -1;
 	}
-	free(out->offsets);
-	out->offsets = NULL;
-	out->offset_count = out->waiting.size = 0;
+	free(out->runs);
+	out->runs = NULL;
+	out->run_count = out->waiting.size = 0;
 	return 0;
+}
+
+static void
+add_waiting(struct output *out, struct bytes key, struct bytes line)
+{
+	const struct waiting_run fresh = {(uint32_t)out->waiting.size, (uint32_t)key.size, 0};
+
+	if (out->run_count == 0 ||
+	    !bytes_equal(key, waiting_key(out, &out->runs[out->run_count - 1]))) {
+		APPEND(out->runs, out->run_count, fresh);
+		buffer_add(&out->waiting, key);
+	}
+	buffer_add(&out->waiting, line);
+	out->runs[out->run_count - 1].size += (uint32_t)line.size;
 }
 
 /* Lines for other files wait, or keys that alternate would cost an open and a frame for each. */
@@ -197,11 +202,10 @@ put_line(struct output *out, struct bytes line, struct error *e)
 	key = buffer_bytes(out->order.dialect.csv ? &out->name : &out->label);
 	if (is_open_for(out, key))
 		return gather(out, terminated, e);
-	if (out->waiting.size + key.size + line.size > WAITING_MOST)
+	if (out->waiting.size + out->run_count * sizeof *out->runs + key.size + line.size >
+	    WAITING_MOST)
 		return put_waiting(out, e) < 0 ? -1 : put_under(out, key, terminated, e);
-	APPEND(out->offsets, out->offset_count, (uint32_t)out->waiting.size);
-	buffer_add_counted(&out->waiting, key);
-	buffer_add_counted(&out->waiting, terminated);
+	add_waiting(out, key, terminated);
 	return 0;
 }
 
@@ -292,7 +296,7 @@ output_close(struct output *out, int result, struct error *e)
 	result = sink_finish(&out->sink, result, e);
 	for (size_t i = 0; i < LENGTH(buffers); i++)
 		buffer_free(buffers[i]);
-	free(out->offsets);
+	free(out->runs);
 	pack_close(out->packer);
 	return result;
 }

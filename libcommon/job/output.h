@@ -5,6 +5,11 @@
 #include "base/sink.h"
 #include "job/options.h"
 
+/* Where a key is stored, and after it some of its lines. */
+struct waiting_run {
+	uint32_t at, key_size, size;
+};
+
 struct output {
 	struct sink sink;
 	struct packer *packer;
@@ -16,9 +21,9 @@ struct output {
 	struct buffer partial;     /* the start of a line */
 	struct buffer key, path;   /* of the open file */
 	struct buffer label, name; /* of the current line's key */
-	struct buffer waiting;     /* lines for other files, each after its key */
-	uint32_t *offsets;
-	size_t offset_count;
+	struct buffer waiting;     /* lines for other files */
+	struct waiting_run *runs;
+	size_t run_count;
 	bool key_is_fixed;
 };
 
