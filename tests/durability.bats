@@ -153,3 +153,17 @@ whole_and_resumable() {
 	contains "$stderr" 'cannot sync'
 	[[ ! -e out ]]
 }
+
+@test "every part of a shared task is synced, and one that cannot be fails the job" {
+	seq 2000 >in
+	harmed() {
+		ASAN_OPTIONS=${ASAN_OPTIONS:-}:verify_asan_link_order=0 LD_PRELOAD=$BATS_FILE_TMPDIR/fail-call.so \
+			FAIL_CALL="fsync once $1 $PWD/calls" mr-master in -j 1 -R 200 --attempts 1 -o out
+	}
+	fails 1 harmed 100
+	contains "$stderr" part-000 'cannot sync'
+	[[ ! -e out ]]
+	rm calls
+	harmed 1000
+	(($(stat -c %s calls) > 200))
+}

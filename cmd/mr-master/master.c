@@ -18,18 +18,20 @@ needs_task_for_each_partition(const struct options *o)
 	       o->keep || o->resume || o->verbose || o->report != NULL || o->http != NULL;
 }
 
+/* Many small partitions share reduce tasks, since each task costs as much as several of them. */
 static void
 count_reducers(struct ledger *l, uint64_t input_size)
 {
+	enum { MANY = 64, SMALL = 2 * MIB, TASKS_LEAST = 8, TASK_SIZE = 16 * MIB };
 	const uint64_t size_each = input_size / l->partitions + 1;
 
 	if (l->options->reducers == 0)
 		return;
-	if (!needs_task_for_each_partition(l->options))
-		l->parts_per_task = parts_per_task(l->partitions, size_each);
+	if (l->partitions >= MANY && size_each <= SMALL &&
+	    !needs_task_for_each_partition(l->options))
+		l->parts_per_task =
+		    (uint32_t)MIN(l->partitions / TASKS_LEAST, TASK_SIZE / size_each);
 	l->tasks[PHASE_REDUCE] = (l->partitions - 1) / l->parts_per_task + 1;
-	for (uint32_t i = 0; l->parts_per_task > 1 && i < l->tasks[PHASE_REDUCE]; i++)
-		ledger_entry(l, (struct attempt_id){PHASE_REDUCE, i})->size = size_each;
 }
 
 static void

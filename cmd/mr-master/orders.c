@@ -147,12 +147,14 @@ start_attempt(struct master *m, const struct sched_order *order, struct error *e
 	}
 	p = ledger_paths(m->ledger, errand.id);
 	APPEND(w->errands, w->errand_count, errand);
-	result = assign(
-	    m, w,
-	    &(struct assignment){errand.id, order->wide ? memory : memory / w->slots * order->slots,
-	                         order->slots, m->ledger->partitions, entry->size, entry->packed,
-	                         order->skipping, p.input, p.output, p.results, p.work},
-	    e);
+	result =
+	    assign(m, w,
+	           &(struct assignment){
+	               errand.id, order->wide ? memory : memory / w->slots * order->slots,
+	               order->slots, m->ledger->partitions, entry->size, entry->packed,
+	               order->skipping, p.input, p.output, p.results, p.work,
+	               .parts = errand.id.phase == PHASE_REDUCE ? m->ledger->parts_per_task : 0},
+	           e);
 	paths_free(&p);
 	return result;
 }

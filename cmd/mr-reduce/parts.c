@@ -2,9 +2,9 @@
 
 #include <fcntl.h>
 #include <inttypes.h>
-#include <stdlib.h>
 
-#include "base/memory.h"
+#include "base/parallel.h"
+#include "base/tree.h"
 #include "job/output.h"
 #include "job/stage.h"
 
@@ -35,23 +35,32 @@ next_ranged(struct groups *self, const struct group **group, struct error *e)
 	return 1;
 }
 
+/* The disk is set to work at once, and is waited for only after many parts. */
 static int
-write_part(struct line_feed *lines, uint32_t partition, const struct options *o, struct error *e)
+write_part(struct line_feed *lines, const char *path, const struct options *o, struct error *e)
 {
-	char *path = part_path(side_directory(), partition, o->packing);
 	const int fd = open_file(path, O_WRONLY | O_CREAT | O_TRUNC, e);
 	struct output out;
-	int result = fd;
+	int result;
 
-	lines->partition = partition;
-	if (fd >= 0) {
-		result = output_open_on(&out, fd, path, o, lines->order, NO_COUNTER, e);
-		if (result == 0)
-			result = sink_filter(&out.sink, NULL, &lines->stream, e);
-		result = close_written(fd, path, output_close(&out, result, e), e);
-	}
-	free(path);
-	return result;
+	if (fd < 0)
+		return -1;
+	result = output_open_on(&out, fd, path, o, lines->order, NO_COUNTER, e);
+	out.sink.durable = false;
+	if (result == 0)
+		result = sink_filter(&out.sink, NULL, &lines->stream, e);
+	result = output_close(&out, result, e);
+	if (o->sync)
+		sync_file_range(fd, 0, 0, SYNC_FILE_RANGE_WRITE);
+	return close_written(fd, path, result, e);
+}
+
+static int
+settle(struct strings *written, const struct options *o, struct error *e)
+{
+	if (!o->sync)
+		strings_free(written);
+	return sync_paths(written, e);
 }
 
 int
@@ -71,6 +80,7 @@ write_parts(struct runs *runs, const struct options *o, struct error *e)
 	const struct reduction_plan plan = {runs, o->verbose, true, AT_EACH_PARTITION};
 	const uint32_t first = stage_first_partition(o);
 	struct ranged ranged = {{next_ranged}, .runs = runs, .group.partition = first};
+	struct strings paths = {0};
 	struct reduction r;
 	int result = 0;
 
@@ -80,8 +90,17 @@ write_parts(struct runs *runs, const struct options *o, struct error *e)
 		ranged.range = sample_range(&runs->sample, first, 1, runs->order.partitions);
 		r.lines.from = &ranged.groups;
 	}
-	for (uint32_t i = 0; result == 0 && i < o->parts; i++)
-		result = write_part(&r.lines, first + i, o, e);
+	for (uint32_t i = 0; result == 0 && i < o->parts; i++) {
+		r.lines.partition = first + i;
+		strings_adopt(&paths, part_path(side_directory(), first + i, o->packing));
+		result = write_part(&r.lines, paths.items[paths.count - 1], o, e);
+		if (result == 0 && paths.count == FILE_BATCH)
+			result = settle(&paths, o, e);
+	}
 	reduction_finish(&r);
+	strings_add(&paths, side_directory());
+	if (result == 0)
+		result = settle(&paths, o, e);
+	strings_free(&paths);
 	return result;
 }

@@ -58,7 +58,7 @@ tree_walk(const char *root, tree_visitor *visit, void *context, struct error *e)
 enum { SYNCS_AT_ONCE = 16 };
 
 struct syncing {
-	struct strings paths;
+	const struct strings *paths;
 	atomic_bool failed;
 	struct error *error;
 };
@@ -69,36 +69,38 @@ sync_one(size_t number, void *syncing)
 	struct syncing *s = syncing;
 	struct error e;
 
-	if (sync_path(s->paths.items[number], &e) < 0 && !atomic_exchange(&s->failed, true))
+	if (sync_path(s->paths->items[number], &e) < 0 && !atomic_exchange(&s->failed, true))
 		*s->error = e;
 }
 
-static int
-sync_gathered(struct syncing *s)
+int
+sync_paths(struct strings *paths, struct error *e)
 {
-	run_parallel(s->paths.count, MIN(s->paths.count / 2, SYNCS_AT_ONCE), sync_one, s);
-	strings_free(&s->paths);
-	return s->failed ? -1 : 0;
+	struct syncing s = {paths, .error = e};
+
+	run_parallel(paths->count, MIN(paths->count / 2, SYNCS_AT_ONCE), sync_one, &s);
+	strings_free(paths);
+	return s.failed ? -1 : 0;
 }
 
 static int
-gather_to_sync(const char *path, const struct stat *st, void *syncing, struct error *e)
+gather_to_sync(const char *path, const struct stat *st, void *gathered, struct error *e)
 {
-	struct syncing *s = syncing;
+	struct strings *paths = gathered;
 
-	(void)e;
 	if (S_ISREG(st->st_mode) || S_ISDIR(st->st_mode))
-		strings_add(&s->paths, path);
-	return s->paths.count == FILE_BATCH ? sync_gathered(s) : 0;
+		strings_add(paths, path);
+	return paths->count == FILE_BATCH ? sync_paths(paths, e) : 0;
 }
 
 int
 tree_sync(const char *root, struct error *e)
 {
-	struct syncing s = {.error = e};
-	const int result = tree_walk(root, gather_to_sync, &s, e) < 0 ? -1 : sync_gathered(&s);
+	struct strings paths = {0};
+	const int result =
+	    tree_walk(root, gather_to_sync, &paths, e) < 0 ? -1 : sync_paths(&paths, e);
 
-	strings_free(&s.paths);
+	strings_free(&paths);
 	return result;
 }
 

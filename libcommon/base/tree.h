@@ -15,6 +15,8 @@ typedef int tree_visitor(const char *path, const struct stat *st, void *context,
 
 /* Visit root and all below it, each directory before its contents, in no set order. */
 int tree_walk(const char *root, tree_visitor *visit, void *context, struct error *e) MUST_CHECK;
+/* Sync several files at once, and empty the list. */
+int sync_paths(struct strings *paths, struct error *e) MUST_CHECK;
 int tree_sync(const char *root, struct error *e) MUST_CHECK;
 /* Remove as much as can be removed. */
 void tree_remove(const char *root);

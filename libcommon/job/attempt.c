@@ -294,10 +294,13 @@ prepare(struct guard *g, struct error *e)
 static int
 settle_results(const struct guard *g, struct error *e)
 {
-	if (rmdir(g->side_files) < 0 && errno != ENOENT && !g->attempt->assignment.unsynced &&
-	    results_must_last(g->attempt->options) && tree_sync(g->side_files, e) < 0)
+	const struct assignment *a = &g->attempt->assignment;
+
+	/* Parts have been synced by the stage that wrote them. */
+	if (rmdir(g->side_files) < 0 && errno != ENOENT && !a->unsynced && a->parts <= 1 &&
+	    tree_sync(g->side_files, e) < 0)
 		return -1;
-	rmdir(g->attempt->assignment.results);
+	rmdir(a->results);
 	return 0;
 }
 

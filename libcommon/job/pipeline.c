@@ -50,24 +50,6 @@ pipeline_sort_memory(const struct options *o, const struct assignment *a)
 	return share_out(o, a).sort;
 }
 
-uint32_t
-parts_per_task(uint32_t partitions, uint64_t size_each)
-{
-	enum { TASKS_LEAST = 32, TASK_SIZE = 4 * MIB };
-
-	return size_each > 0
-	           ? (uint32_t)MAX(MIN(partitions / TASKS_LEAST, TASK_SIZE / size_each), 1)
-	           : 1;
-}
-
-struct partitions
-assigned_partitions(const struct assignment *a)
-{
-	const uint32_t each = parts_per_task(a->partitions, a->size), first = a->id.task * each;
-
-	return (struct partitions){first, MIN(each, a->partitions - first), each > 1};
-}
-
 void
 add_program(struct strings *argv, const char *program)
 {
@@ -166,13 +148,10 @@ add_reduce_stage(struct pipeline *p, const struct options *o, const struct assig
                  bool fed_only)
 {
 	const char *reducer = o->reducer != NULL ? o->reducer : o->combiner;
-	const struct partitions parts = assigned_partitions(a);
-	struct assignment own = *a;
+
 	struct strings *argv;
 
-	/* The guard syncs side files all at once. */
-	own.unsynced |= parts.are_side_files;
-	argv = add_stage(p, o, &own, fed_only ? REDUCE : REDUCE | WRITER,
+	argv = add_stage(p, o, a, fed_only ? REDUCE : REDUCE | WRITER,
 	                 MAX(a->memory, SLOT_LEAST_MEMORY) - GUARD_MEMORY);
 	if (reducer != NULL && !fed_only) {
 		add_option(argv, "-r", reducer);
@@ -182,9 +161,9 @@ add_reduce_stage(struct pipeline *p, const struct options *o, const struct assig
 	if (is_watched(o))
 		strings_add(argv, "-v");
 	add_number(argv, "-j", MAX(a->slots, 1));
-	add_number(argv, "-p", parts.first);
-	if (parts.are_side_files)
-		add_number(argv, "--parts", parts.count);
+	add_number(argv, "-p", first_partition(a));
+	if (a->parts > 1)
+		add_number(argv, "--parts", partition_count(a));
 	if (a->key != NULL)
 		strings_add(argv, "--fetch");
 	if (a->key == NULL || fed_only)

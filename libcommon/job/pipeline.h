@@ -22,17 +22,6 @@ results_must_last(const struct options *o)
 	return o->output != NULL || o->reuse != NULL;
 }
 
-/* How many small partitions share a reduce task. size_each is 0 if they must not. */
-uint32_t parts_per_task(uint32_t partitions, uint64_t size_each);
-
-struct partitions {
-	uint32_t first, count;
-	bool are_side_files; /* tasks are shared, so each part is a file in MR_OUTPUT_DIR */
-};
-
-/* Those of a reduce task. */
-struct partitions assigned_partitions(const struct assignment *a);
-
 struct pipeline {
 	struct strings stages[2]; /* the arguments of each */
 	size_t count;

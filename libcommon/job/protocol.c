@@ -56,11 +56,16 @@ take_attempt(struct words *line)
 void
 assignment_write(const struct assignment *a, struct buffer *to)
 {
+	const char *host = a->host != NULL ? a->host : "";
+
 	words_add(to, "ssuuuuuussss+", "run", attempt_name(a->id).text, a->memory,
 	          (uint64_t)a->slots, (uint64_t)a->partitions, a->size, (uint64_t)a->packed,
 	          (uint64_t)a->skipping, a->input, a->output, a->results, a->work);
-	words_add(to, a->host != NULL && *a->host != '\0' ? "su" : "", a->host,
-	          (uint64_t)a->direct);
+	words_add(to,
+	          a->parts > 1    ? "suu"
+	          : *host != '\0' ? "su"
+	                          : "",
+	          host, (uint64_t)a->direct, (uint64_t)a->parts);
 }
 
 struct assignment
@@ -79,7 +84,8 @@ assignment_read(struct words *line)
 	a.results = words_take(line);
 	a.work = words_take(line);
 	a.host = line->rest != NULL ? words_take(line) : "";
-	a.direct = *a.host == '\0' || words_take_number(line, 1);
+	a.direct = (line->rest != NULL && words_take_number(line, 1)) || *a.host == '\0';
+	a.parts = line->rest != NULL ? (uint32_t)words_take_number(line, MAX_PARTITIONS) : 0;
 	return a;
 }
 

@@ -38,7 +38,7 @@ struct assignment {
 	struct attempt_id id;
 	uint64_t memory; /* for all its processes */
 	uint32_t slots, partitions;
-	uint64_t size;       /* of its input, or of each of its partitions; 0 if not known */
+	uint64_t size;       /* of its input; 0 if not known */
 	bool packed;         /* its input needs decoders */
 	bool skipping;       /* it is to find and leave out bad records */
 	const char *input;   /* the file that lists its pieces or segments */
@@ -47,6 +47,7 @@ struct assignment {
 	const char *work;    /* how the names of its log and its other scratch files start */
 	const char *host;    /* "", or the other machine that it runs on */
 	bool direct; /* that machine writes the results at these paths, on a shared file system */
+	uint32_t parts; /* if above 1, each reduce task has so many partitions, as side files */
 
 	/* Not sent. */
 	const char *directory;   /* where its commands run, if its guard has made one */
@@ -54,6 +55,20 @@ struct assignment {
 	bool hides_settings; /* its stages get --env through variables, and not where ps shows it */
 	bool unsynced;       /* its results are to be copied, and synced where they arrive */
 };
+
+static inline uint32_t
+first_partition(const struct assignment *reducer)
+{
+	return reducer->id.task * MAX(reducer->parts, 1);
+}
+
+static inline uint32_t
+partition_count(const struct assignment *reducer)
+{
+	return reducer->parts > 1
+	           ? MIN(reducer->parts, reducer->partitions - first_partition(reducer))
+	           : 1;
+}
 
 #define SIDE_FILES "/files"
 #define SKIPPED_LIST "/skipped"

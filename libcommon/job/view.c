@@ -7,7 +7,6 @@
 #include "base/machine.h"
 #include "base/memory.h"
 #include "base/metrics.h"
-#include "job/pipeline.h"
 
 enum { FAILURES_SHOWN = 20, LOG_LINES = 10 };
 
@@ -69,20 +68,18 @@ static bool
 print_partition(const struct history *h, const struct past_attempt *a, const struct outcome *o,
                 const char *before, FILE *to)
 {
-	struct partitions parts = {a->id.task, 1};
+	struct assignment assigned = {a->id};
 	struct buffer scratch = {0};
 
 	if (!summary_counts(&h->summary, a->id))
 		return false;
-	if (a->run != NULL) {
-		const struct assignment assigned = past_assignment(a, &scratch);
-
-		parts = assigned_partitions(&assigned);
-	}
+	if (a->run != NULL)
+		assigned = past_assignment(a, &scratch);
 	fprintf(to,
 	        "%s{\"partition\":%" PRIu32 ",\"count\":%" PRIu32 ",\"records\":%" PRIu64
 	        ",\"bytes\":%" PRIu64 "}",
-	        before, parts.first, parts.count, counters_get(&o->counters, REDUCE_INPUT_RECORDS),
+	        before, first_partition(&assigned), partition_count(&assigned),
+	        counters_get(&o->counters, REDUCE_INPUT_RECORDS),
 	        counters_get(&o->counters, REDUCE_INPUT_BYTES));
 	buffer_free(&scratch);
 	return true;

@@ -52,7 +52,7 @@ way_by-hand() {
 		echo "$sorted-o \"\$TMPDIR/all\" && for p in {0..$((parts - 1))}; do
 			$(quoted "${reduce[@]}")--sync -p \$p \"\$TMPDIR/all\" >\"\$OUT/\$p\"; done"
 	else
-		echo "$sorted| mr-reduce --parts $parts && sync -f \"\$OUT\""
+		echo "$sorted| mr-reduce --sync --parts $parts"
 	fi
 }
 
