@@ -49,3 +49,14 @@ load inputs
 	done
 	mr-master --format fasta -R 0 in | cmp - in
 }
+
+@test "a large FASTA file is cut where reading it through would cut it" {
+	awk 'BEGIN { srand(3); for (n = 0; n < 400; n++) {
+		printf ">%d a>b\r\n", n
+		for (i = n % 97 ? 40 * rand() : 4000; i > 0; i--) printf "%60s\r\n", "A>C"
+	} }' >in
+	for size in 70001 150000; do
+		grep -b '^>' in | awk -F: -v size="$size" 'NR == 1 || $1 >= start + size { print start = $1 }' >expected
+		mr-split --format fasta -s "$size" in | cut -f3 | diff - expected
+	done
+}

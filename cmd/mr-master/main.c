@@ -41,7 +41,7 @@ main(int argc, char *argv[])
 	    true,
 	    run};
 
-	if (options_mention(MASTER | POOL, "serve", argc, argv))
+	if (options_mention(MASTER | POOL, (const char *[]){"serve", NULL}, argc, argv))
 		become_sibling("mr-pool", argv);
 	return program_main(&program, argc, argv);
 }

@@ -181,16 +181,16 @@ fail_unknown(const char *word, const struct option *known, struct error *e)
 }
 
 bool
-options_mention(unsigned takers, const char *name, int argc, char *argv[])
+options_mention(unsigned takers, const char *const names[], int argc, char *argv[])
 {
-	const int sought = code_named(name);
 	struct buffer letters = {0};
 	struct option *longs = getopt_tables(takers, &letters);
 	bool found = false;
 
 	for (int code;
 	     (code = getopt_long(argc, argv, buffer_string(&letters), longs, NULL)) != -1;)
-		found |= code == sought;
+		for (const char *const *name = names; code >= FIRST_LONG && *name != NULL; name++)
+			found |= strcmp(spec_for(code)->name, *name) == 0;
 	optind = 0;
 	buffer_free(&letters);
 	free(longs);
@@ -201,9 +201,8 @@ options_mention(unsigned takers, const char *name, int argc, char *argv[])
 static void
 settle_key(struct option *longs, int argc, char *argv[])
 {
-	const bool has_address = options_mention(MASTER, "listen", argc, argv) ||
-	                         options_mention(MASTER, "master", argc, argv) ||
-	                         options_mention(MASTER, "submit", argc, argv);
+	static const char *const addresses[] = {"listen", "master", "submit", NULL};
+	const bool has_address = options_mention(MASTER, addresses, argc, argv);
 
 	for (; has_address && longs->name != NULL; longs++)
 		if (longs->val == code_named("key"))

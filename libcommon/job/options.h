@@ -159,10 +159,10 @@ void options_free(struct options *o);
 int options_parse(struct options *o, enum taker program, int argc, char *argv[], struct error *e)
     MUST_CHECK;
 /*
- * Before that: is a long option on a command line that is read with the options of all those
- * programs? Mistakes in it are left for options_parse to tell.
+ * Before that: is any of the long options on a command line that is read with the options of all
+ * those programs? The names end in NULL. Mistakes in it are left for options_parse to tell.
  */
-bool options_mention(unsigned takers, const char *name, int argc, char *argv[]);
+bool options_mention(unsigned takers, const char *const names[], int argc, char *argv[]);
 /* Take one option by its long name, as a message or a journal gives it. */
 int options_apply(struct options *o, const char *name, const char *value, struct error *e)
     MUST_CHECK;

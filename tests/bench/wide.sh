@@ -224,7 +224,11 @@ workload_by-key() {
 	title 'a file for each of 1,000 keys'
 	need few-groups.shape
 	ours -i few-groups.shape -k2,2 --output-by-key
-	contender mawk '' 'mkdir "$OUT" && mawk -v out="$OUT/" "{ print >(out \$2) }" few-groups.shape && sync -f "$OUT"'
+	! requires duckdb || contender duckdb '' "$(duck "FROM $(table few-groups.shape "$(text_columns 2)")" "$OUT" \
+		"$TSV, partition_by c2, write_partition_columns true") && sync -f \"\$OUT\""
+	contender sort+mawk '' "mkdir \"\$OUT\" && $SORT -s -k2,2 few-groups.shape |
+		mawk -v out=\"\$OUT/\" '\$2 != key { close(out key); key = \$2 } { print >(out \$2) }' && sync -f \"\$OUT\""
+	compare_after mr-master -k2,2 -k1,1
 	floor "$(thousand_files few-groups.shape)"
 	goal faster 2
 }
