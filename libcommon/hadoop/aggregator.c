@@ -6,6 +6,7 @@
 #include <stdlib.h>
 
 #include "base/memory.h"
+#include "base/scan.h"
 #include "hadoop/java.h"
 #include "key/numeral.h"
 
@@ -27,12 +28,14 @@ function_of(struct bytes key)
 	static const char *const prefixes[] = {
 	    "LongValueSum:",   "LongValueMax:",   "LongValueMin:",   "DoubleValueSum:",
 	    "StringValueMax:", "StringValueMin:", "UniqValueCount:", "ValueHistogram:"};
-	enum function f = 0;
+	const size_t size = (size_t)(scan_for(key.data, bytes_end(key), ':') - key.data) + 1;
 
-	while (f < UNKNOWN && (key.size < strlen(prefixes[f]) ||
-	                       strncasecmp(key.data, prefixes[f], strlen(prefixes[f])) != 0))
-		f++;
-	return f;
+	/* This is asked for every line, so the first letter rules out most names. */
+	for (enum function f = 0; size <= key.size && f < UNKNOWN; f++)
+		if ((key.data[0] | ' ') == (prefixes[f][0] | ' ') &&
+		    strncasecmp(key.data, prefixes[f], size) == 0)
+			return f;
+	return UNKNOWN;
 }
 
 struct bytes

@@ -1,5 +1,6 @@
 #include "hadoop/java.h"
 
+#include <float.h>
 #include <math.h>
 #include <stdio.h>
 #include <stdlib.h>
@@ -55,8 +56,11 @@ static int
 shortest_digits(double value, bool is_float, char digits[32])
 {
 	char *exponent;
+	/* A normal number that needs fewer digits than these shows zeros for the rest. */
+	const int enough = is_float ? FLT_DIG : DBL_DIG;
 
-	for (int decimals = 1; decimals <= 16; decimals++) {
+	for (int decimals = value >= (is_float ? FLT_MIN : DBL_MIN) ? enough - 1 : 1;
+	     decimals <= 16; decimals++) {
 		snprintf(digits, 32, "%.*e", decimals, value);
 		if (is_float ? strtof(digits, NULL) == (float)value : strtod(digits, NULL) == value)
 			break;
@@ -97,6 +101,21 @@ add_java_real(struct buffer *to, double value, bool is_float)
 }
 
 void
+add_hex(struct buffer *to, struct bytes data, bool is_spaced)
+{
+	static const char digits[] = "0123456789abcdef";
+	char *at = buffer_reserve(to, 3 * data.size);
+
+	for (size_t i = 0; i < data.size; i++) {
+		if (is_spaced && i > 0)
+			*at++ = ' ';
+		*at++ = digits[(uint8_t)data.data[i] / 16];
+		*at++ = digits[(uint8_t)data.data[i] % 16];
+	}
+	buffer_extend_to(to, at);
+}
+
+void
 add_java_string(struct buffer *to, enum datum_type type, struct bytes datum)
 {
 	switch (type) {
@@ -107,8 +126,7 @@ add_java_string(struct buffer *to, enum datum_type type, struct bytes datum)
 		buffer_add_decimal(to, load_big_endian(datum.data, 8));
 		break;
 	case DATUM_BYTES:
-		for (size_t i = 0; i < datum.size; i++)
-			buffer_printf(to, i > 0 ? " %02x" : "%02x", (uint8_t)datum.data[i]);
+		add_hex(to, datum, true);
 		break;
 	case DATUM_TYPED:
 		typed_print(to, datum);

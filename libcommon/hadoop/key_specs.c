@@ -71,14 +71,12 @@ key_specs_parse(struct key_specs *k, const char *options, struct error *e)
 static struct bytes
 from_field(struct bytes key, struct bytes separator, uint64_t field)
 {
-	for (; field > 1; field--) {
-		const char *stop = find_separator(key, separator);
+	const char *end = bytes_end(key), *before;
 
-		if (stop == bytes_end(key))
-			return (struct bytes){NULL, 0};
-		key = bytes_between(stop + separator.size, bytes_end(key));
-	}
-	return key;
+	if (field <= 1)
+		return key;
+	before = find_nth_separator(key, separator, field - 1);
+	return before < end ? bytes_between(before + separator.size, end) : (struct bytes){NULL, 0};
 }
 
 /* False if the range is missing. */

@@ -37,8 +37,13 @@ unescape(struct bytes data)
 	const char *end = bytes_end(data), *from = scan_for(data.data, end, ESCAPE);
 	char *to = (char *)from;
 
-	for (; from < end; from++)
-		*to++ = (char)(*from == ESCAPE ? *++from - FIRST_LETTER : *from);
+	while (end - from >= 2) {
+		const struct bytes plain = bytes_between(from + 2, scan_for(from + 2, end, ESCAPE));
+
+		*to++ = (char)(from[1] - FIRST_LETTER);
+		to = (char *)memmove(to, plain.data, plain.size) + plain.size;
+		from = bytes_end(plain);
+	}
 	return bytes_between(data.data, to);
 }
 

@@ -203,7 +203,6 @@ typed_print(struct buffer *to, struct bytes item)
 		print_map(to, bytes_after(item, COUNTED_HEAD));
 		break;
 	default:
-		for (size_t i = COUNTED_HEAD; i < item.size; i++)
-			buffer_printf(to, "%02x", (uint8_t)item.data[i]);
+		add_hex(to, bytes_after(item, COUNTED_HEAD), false);
 	}
 }

@@ -68,14 +68,27 @@ find_separator(struct bytes text, struct bytes separator)
 	return found != NULL ? found : bytes_end(text);
 }
 
+/* The same for the nth, from 1. */
+static inline const char *
+find_nth_separator(struct bytes text, struct bytes separator, uint64_t n)
+{
+	const char *end = bytes_end(text), *at;
+
+	if (n > 1 && separator.size == 1) {
+		at = scan_past(text.data, end, separator.data[0], (uint32_t)MIN(n, UINT32_MAX));
+		return at != NULL ? at - 1 : end;
+	}
+	for (at = find_separator(text, separator); n > 1 && at < end; n--)
+		at = find_separator(bytes_between(at + separator.size, end), separator);
+	return at;
+}
+
 /* Split a line at its nth separator. With fewer, all of it is the key. */
 static inline void
 split_line(struct bytes line, struct bytes separator, uint64_t n, struct pair *pair)
 {
-	const char *end = bytes_end(line), *at = find_separator(line, separator);
+	const char *end = bytes_end(line), *at = find_nth_separator(line, separator, n);
 
-	for (; n > 1 && at < end; n--)
-		at = find_separator(bytes_between(at + separator.size, end), separator);
 	pair->key = bytes_between(line.data, at);
 	pair->value = bytes_between(MIN(at + separator.size, end), end);
 }
