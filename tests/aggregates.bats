@@ -134,3 +134,23 @@ total() {
 	mr-master in -a distinct:2,distinct:3 -j 4 | cmp - expected
 	mr-master in -a distinct:2,distinct:3 -S 32M | cmp - expected
 }
+
+@test "long numbers that nearly agree, in several spellings, give the totals that Python does" {
+	python3 - <<-'END'
+		import decimal, random
+		decimal.getcontext().prec = 200
+		random.seed(1)
+		with open("in", "w") as lines, open("expected", "w") as expected:
+		    for key in range(100, 400):
+		        size, power = random.randrange(1, 30), random.randrange(-24, 24)
+		        base, signs = random.randrange(10 ** size), random.choice(("+", "-", "+-"))
+		        numbers = [decimal.Decimal(f"{random.choice(signs)}{base + random.randrange(4)}e{power}") for _ in range(20)]
+		        texts = [format(n, random.choice("ef")) for n in numbers]
+		        lines.writelines(f"{key}\t{text}\n" for text in texts)
+		        extremes = (pick(texts, key=decimal.Decimal) for pick in (min, max))
+		        print(key, format(sum(numbers), "f"), *extremes, sep="\t", file=expected)
+	END
+	for size in none 1K; do
+		mr-master in -s "$size" -a sum:2,min:2,max:2 | diff - expected
+	done
+}

@@ -71,8 +71,8 @@ numeral_parse(struct bytes text, struct numeral *n)
 	return numeral_digit_count(n) > 0 && skip_blanks(at, end) == end;
 }
 
-static size_t
-leading_zeros(const struct numeral *n)
+size_t
+numeral_leading_zeros(const struct numeral *n)
 {
 	size_t count = 0;
 
@@ -84,14 +84,14 @@ leading_zeros(const struct numeral *n)
 bool
 numeral_is_zero(const struct numeral *n)
 {
-	return leading_zeros(n) == numeral_digit_count(n);
+	return numeral_leading_zeros(n) == numeral_digit_count(n);
 }
 
 /* The magnitude, then the digits in pairs, of which all but the last are made odd. */
 void
 numeral_encode(const struct numeral *n, struct buffer *to)
 {
-	size_t start = to->size, first = leading_zeros(n), last = numeral_digit_count(n);
+	size_t start = to->size, first = numeral_leading_zeros(n), last = numeral_digit_count(n);
 	int64_t magnitude = (int64_t)n->whole.size - (int64_t)first + n->exponent;
 	char *at = buffer_reserve(to, last / 2 + 8);
 

@@ -34,6 +34,7 @@ numeral_digit(const struct numeral *n, size_t i)
 const char *numeral_scan(struct bytes text, struct numeral *n);
 /* Is all of text, but for blanks around it, a number? It may have a sign and an exponent. */
 bool numeral_parse(struct bytes text, struct numeral *n);
+size_t numeral_leading_zeros(const struct numeral *n);
 bool numeral_is_zero(const struct numeral *n);
 /* Append bytes that compare as the number does, and are no prefix of another number's. */
 void numeral_encode(const struct numeral *n, struct buffer *to);

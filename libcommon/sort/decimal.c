@@ -7,8 +7,6 @@ enum { LIMB_DIGITS = 18, LIMBS = 8, MEAN_EXTRA_DIGITS = 12 };
 /* Fewer than 10^17 numbers are ever added, so a sum has at most so many more digits. */
 enum { SUM_EXTRA_DIGITS = 17 };
 
-__extension__ typedef __int128 int128;
-
 /* Fixed point, low limb first. Only the top limb is ever negative. */
 struct wide {
 	int64_t limbs[LIMBS];
@@ -59,6 +57,34 @@ parse_small(struct bytes text, struct addend *a)
 	return end - start > (point != NULL);
 }
 
+/* n, with the padded digits written after it. */
+static inline int64_t
+append_digits(int64_t n, struct bytes digits)
+{
+	while (digits.size > 0) {
+		const struct bytes eight = bytes_head(digits, sizeof(uint64_t));
+
+		n = n * powers[eight.size] + value_of_digits(load_digits(eight));
+		digits = bytes_after(digits, eight.size);
+	}
+	return n;
+}
+
+/* As many digits as a limb holds, from the first that is given on. */
+static struct digits
+take_digits(const struct numeral *n, size_t first)
+{
+	const size_t in_whole = MIN(first, n->whole.size);
+	const struct bytes whole = bytes_head(bytes_after(n->whole, in_whole), LIMB_DIGITS);
+	const struct bytes fraction =
+	    bytes_head(bytes_after(n->fraction, first - in_whole), LIMB_DIGITS - whole.size);
+	const int64_t value = append_digits(append_digits(0, whole), fraction);
+	const size_t end = first + whole.size + fraction.size;
+
+	return (struct digits){n->negative ? -value : value,
+	                       (int64_t)n->whole.size - (int64_t)end + n->exponent, end};
+}
+
 enum addend_status
 addend_parse_any(struct bytes text, bool is_sum, struct addend *a)
 {
@@ -69,6 +95,7 @@ addend_parse_any(struct bytes text, bool is_sum, struct addend *a)
 		return ADDEND_GOOD;
 	if (!numeral_parse(text, &a->numeral))
 		return ADDEND_NOT_A_NUMBER;
+	a->leading = take_digits(n, numeral_leading_zeros(n));
 	scale = (int64_t)n->fraction.size - n->exponent;
 	if (scale > DECIMAL_DIGITS ||
 	    (int64_t)n->whole.size + n->exponent > DECIMAL_DIGITS + (is_sum ? SUM_EXTRA_DIGITS : 0))
@@ -77,23 +104,33 @@ addend_parse_any(struct bytes text, bool is_sum, struct addend *a)
 	return ADDEND_GOOD;
 }
 
-/* The quotient is rounded correctly only if both its terms are exact. */
 double
-addend_nearest_fraction(const struct addend *a)
+addend_estimate_any(const struct addend *a)
 {
-	return imaxabs(a->mantissa) >> DBL_MANT_DIG == 0
-	           ? (double)a->mantissa / (double)powers[a->scale]
-	           : NAN;
+	const int64_t power = a->small ? -(int64_t)a->scale : a->leading.power;
+	double estimate = (double)(a->small ? a->mantissa : a->leading.value);
+
+	if (imaxabs(power) > DBL_MAX_10_EXP - 2 * LIMB_DIGITS)
+		return NAN;
+	for (int64_t left = imaxabs(power); left > 0; left -= LIMB_DIGITS) {
+		const double factor = (double)powers[MIN(left, LIMB_DIGITS)];
+
+		estimate = power < 0 ? estimate / factor : estimate * factor;
+	}
+	return estimate;
 }
 
+/* From a limb on, each is at most one carry out of range. Past the last, only carries can be. */
 static void
-normalise(struct wide *w)
+carry(struct wide *w, size_t first, size_t last)
 {
-	for (size_t i = 0; i + 1 < LIMBS; i++) {
-		int64_t carry = w->limbs[i] / LIMB_BASE - (w->limbs[i] % LIMB_BASE < 0);
+	for (size_t i = first; i + 1 < LIMBS; i++) {
+		const int64_t over = (w->limbs[i] >= LIMB_BASE) - (w->limbs[i] < 0);
 
-		w->limbs[i] -= carry * LIMB_BASE;
-		w->limbs[i + 1] += carry;
+		if (over == 0 && i >= last)
+			break;
+		w->limbs[i] -= over * LIMB_BASE;
+		w->limbs[i + 1] += over;
 	}
 }
 
@@ -101,25 +138,21 @@ normalise(struct wide *w)
 static void
 wide_add(struct wide *w, int64_t n, int64_t power)
 {
-	size_t place = (size_t)(power + DECIMAL_DIGITS);
-	int128 shifted = (int128)n * powers[place % LIMB_DIGITS];
+	const size_t place = (size_t)(power + DECIMAL_DIGITS), limb = place / LIMB_DIGITS;
+	const int64_t fitting = powers[LIMB_DIGITS - place % LIMB_DIGITS];
 
-	w->limbs[place / LIMB_DIGITS] += (int64_t)(shifted % LIMB_BASE);
-	w->limbs[place / LIMB_DIGITS + 1] += (int64_t)(shifted / LIMB_BASE);
-	normalise(w);
+	w->limbs[limb] += n % fitting * powers[place % LIMB_DIGITS];
+	w->limbs[limb + 1] += n / fitting;
+	carry(w, limb, limb + 1);
 }
 
 static void
-wide_add_numeral(struct wide *w, const struct numeral *n)
+wide_add_numeral(struct wide *w, const struct numeral *n, struct digits d)
 {
-	for (size_t i = 0; i < numeral_digit_count(n);) {
-		size_t stop = MIN(i + LIMB_DIGITS, numeral_digit_count(n));
-		int64_t digits = 0;
-
-		for (; i < stop; i++)
-			digits = 10 * digits + numeral_digit(n, i);
-		wide_add(w, n->negative ? -digits : digits,
-		         (int64_t)n->whole.size - (int64_t)stop + n->exponent);
+	wide_add(w, d.value, d.power);
+	while (d.end < numeral_digit_count(n)) {
+		d = take_digits(n, d.end);
+		wide_add(w, d.value, d.power);
 	}
 }
 
@@ -131,7 +164,8 @@ widen(const struct sum *s, const struct buffer *heap)
 
 	if (s->carried_at != 0)
 		memcpy(&w, heap->data + s->carried_at, sizeof w);
-	wide_add(&w, s->mantissa, -(int64_t)s->scale);
+	if (s->mantissa != 0)
+		wide_add(&w, s->mantissa, -(int64_t)s->scale);
 	return w;
 }
 
@@ -159,7 +193,7 @@ sum_add_any(struct sum *s, const struct addend *a, struct buffer *heap)
 	if (a->small)
 		wide_add(&w, a->mantissa, -(int64_t)a->scale);
 	else
-		wide_add_numeral(&w, &a->numeral);
+		wide_add_numeral(&w, &a->numeral, a->leading);
 	if (s->carried_at == 0) {
 		s->carried_at = (uint32_t)heap->size;
 		buffer_extend_to(heap, buffer_reserve(heap, sizeof w) + sizeof w);
@@ -189,6 +223,24 @@ place_point(struct buffer *b, size_t start, size_t scale, bool negative)
 		buffer_add_byte(b, (char)(i > rest.size ? '0' : rest.data[rest.size - i]));
 }
 
+/* Every decimal, and the whole part with some zeros before it. */
+static void
+print_limbs(const struct wide *w, struct buffer *to)
+{
+	size_t count = LIMBS;
+
+	while (count > DECIMAL_DIGITS / LIMB_DIGITS && w->limbs[count - 1] == 0)
+		count--;
+	while (count > 0) {
+		const size_t start = to->size;
+
+		/* The 1 that this puts first keeps the limb's zeros. */
+		buffer_add_decimal(to, (uint64_t)(LIMB_BASE + w->limbs[--count]));
+		memmove(to->data + start, to->data + start + 1, LIMB_DIGITS);
+		to->size--;
+	}
+}
+
 void
 sum_print(const struct sum *s, const struct buffer *heap, struct buffer *to)
 {
@@ -205,9 +257,8 @@ sum_print(const struct sum *s, const struct buffer *heap, struct buffer *to)
 		negative = w.limbs[LIMBS - 1] < 0;
 		for (size_t i = 0; negative && i < LIMBS; i++)
 			w.limbs[i] = -w.limbs[i];
-		normalise(&w);
-		for (size_t i = LIMBS; i-- > 0;)
-			buffer_printf(to, "%0*" PRId64, LIMB_DIGITS, w.limbs[i]);
+		carry(&w, 0, LIMBS);
+		print_limbs(&w, to);
 		to->size -= DECIMAL_DIGITS - s->scale;
 	}
 	place_point(to, start, s->scale, negative);

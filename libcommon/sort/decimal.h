@@ -10,12 +10,19 @@ enum { DECIMAL_DIGITS = 54 };
 /* A sum may take this much from its heap, once. */
 enum { SUM_HEAP_MOST = 72 };
 
+/* Some of a numeral's digits, which stand for value times ten to the power. */
+struct digits {
+	int64_t value, power;
+	size_t end; /* how many of its digits come before the next */
+};
+
 /* A number that is ready to be added. It points into the text that it was read from. */
 struct addend {
 	int64_t mantissa; /* if small: the number times ten to the scale */
 	uint32_t scale;   /* digits after the point */
 	bool small;
 	struct numeral numeral; /* if not */
+	struct digits leading;  /* and its first that are significant */
 };
 
 /* Zeroed, it is 0. What outgrows the mantissa is carried into a heap, which must not be empty. */
@@ -28,9 +35,24 @@ struct sum {
 enum addend_status { ADDEND_UNREAD, ADDEND_GOOD, ADDEND_NOT_A_NUMBER, ADDEND_TOO_LONG };
 
 /* The general cases of the functions below. */
-double addend_nearest_fraction(const struct addend *a);
+double addend_estimate_any(const struct addend *a);
 enum addend_status addend_parse_any(struct bytes text, bool is_sum, struct addend *a);
 void sum_add_any(struct sum *s, const struct addend *a, struct buffer *heap);
+
+/* Up to eight padded digits, a byte each, in the high bytes of a word. */
+static inline uint64_t
+load_digits(struct bytes text)
+{
+	return (load64(text.data) ^ 0x3030303030303030) << 8 * (sizeof(uint64_t) - text.size);
+}
+
+static inline uint32_t
+value_of_digits(uint64_t digits)
+{
+	digits = (digits * 10 + (digits >> 8)) & 0x00ff00ff00ff00ff;
+	digits = (digits * 100 + (digits >> 16)) & 0x0000ffff0000ffff;
+	return (uint32_t)(digits * 10000 + (digits >> 32));
+}
 
 /* The text is padded. A partial sum may be larger than any number that went into it. */
 static inline enum addend_status
@@ -41,24 +63,24 @@ addend_parse(struct bytes text, bool is_sum, struct addend *a)
 	if (text.size - 1 >= sizeof digits)
 		return addend_parse_any(text, is_sum, a);
 	/* Up to eight digits at once, since a loop would guess their number wrong. */
-	digits = (load64(text.data) ^ 0x3030303030303030) << 8 * (sizeof digits - text.size);
+	digits = load_digits(text);
 	if (((digits + 0x0606060606060606) | digits) & 0xf0f0f0f0f0f0f0f0)
 		return addend_parse_any(text, is_sum, a);
-	digits = (digits * 10 + (digits >> 8)) & 0x00ff00ff00ff00ff;
-	digits = (digits * 100 + (digits >> 16)) & 0x0000ffff0000ffff;
-	a->mantissa = (uint32_t)(digits * 10000 + (digits >> 32));
+	a->mantissa = value_of_digits(digits);
 	a->scale = 0;
 	a->small = true;
 	return ADDEND_GOOD;
 }
 
-/* Rounding keeps numbers in order, though it may make two equal. NaN if it cannot be had cheaply.
- */
+/* Estimates that differ by more than this share of either are in the order of their numbers. */
+#define ESTIMATE_DOUBT 1e-13
+
+/* NaN if the number is near the limits of a double, or past them. */
 static inline double
-addend_nearest(const struct addend *a)
+addend_estimate(const struct addend *a)
 {
 	/* NOLINTNEXTLINE(clang-analyzer-core.*): as below. */
-	return !a->small ? NAN : a->scale == 0 ? (double)a->mantissa : addend_nearest_fraction(a);
+	return a->small && a->scale == 0 ? (double)a->mantissa : addend_estimate_any(a);
 }
 
 static inline void

@@ -16,7 +16,7 @@
 union cell {
 	struct sum sum;
 	struct {
-		double nearest;    /* for min and max: see addend_nearest */
+		double bar;        /* for min and max: an estimate above this cannot win */
 		uint32_t at, size; /* in the heap */
 	} text;
 };
@@ -90,13 +90,16 @@ static inline void
 keep_extreme(union cell *cell, const struct value *value, int sign, struct buffer *heap,
              struct buffer *scratch)
 {
-	const double nearest = sign * addend_nearest(&value->addend);
+	const double estimate = sign * addend_estimate(&value->addend);
+	double doubt;
 
-	if (cell->text.at != 0 && !(nearest < cell->text.nearest) &&
-	    (nearest > cell->text.nearest ||
-	     sign * compare_numbers(value->text, cell_text(cell, heap), scratch) >= 0))
+	if (cell->text.at != 0 && estimate > cell->text.bar)
 		return;
-	cell->text.nearest = nearest;
+	doubt = fabs(estimate) * ESTIMATE_DOUBT;
+	if (cell->text.at != 0 && !(estimate + 3 * doubt < cell->text.bar) &&
+	    sign * compare_numbers(value->text, cell_text(cell, heap), scratch) >= 0)
+		return;
+	cell->text.bar = estimate + doubt;
 	set_text(cell, value->text, heap);
 }
 

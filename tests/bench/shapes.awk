@@ -23,6 +23,7 @@ function line(n) {
 		1 + below(999), substr("KMG", 1 + below(3), 1), below(20), below(100), below(1000), word(), filler)
 	if (shape == "wide") return repeated(below(900) + 100 "\t", 19 * 4) word()
 	if (shape == "few-groups") return "g" below(10) "\t" below(1000)
+	if (shape == "reals") return sprintf("g%d\t%.17f", below(10000), 1 + rand() * 1000)
 	if (shape == "many-groups") return "g" (n * 7919) % 10000019 "\t" below(1000)
 	if (shape == "fasta") return ">" n "\n" read(60) "\n" read(60) "\n" read(60) "\n" read(60) "\n" read(1 + below(60))
 	if (shape == "fastq") return "@" n "\n" read(100) "\n+\n" substr(kilobyte, 1, 100)

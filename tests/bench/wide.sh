@@ -4,7 +4,7 @@
 # shellcheck disable=SC2034 # run reads it
 WIDE=(urls long-keys equal-keys hot-key sorted reversed short-lines long-lines
 	key-n key-g key-h key-V key-f key-r keys field-20 few-groups many-groups few-distinct many-distinct
-	combiner join per-key map-only partitions tasks python
+	reals combiner join per-key map-only partitions tasks python
 	bzip2 xz lz4 tar zip fasta fastq nul separator crlf utf-16 to-gzip to-zstd by-key
 	cpus-sort cpus-words cpus-aggregate)
 
@@ -41,12 +41,12 @@ workload_key-r() { shaped_sort typed 6 'c5 DESC' -k5,5r cut -f5; }
 workload_keys() { shaped_sort typed 6 'c3, c1::bigint DESC' '-k3,3 -k1,1nr' cut -f1,3; }
 workload_field-20() { shaped_sort wide 20 c20 -k20,20 cut -f20; }
 
-# grouped SHAPE AGGREGATES COLUMNS
+# grouped SHAPE AGGREGATES COLUMNS [TYPE]
 grouped() {
 	title "$2 over $1"
 	need "$1.shape"
 	ours -i "$1.shape" -a "$2"
-	peer_to_file duckdb "$(duck "SELECT k, $3 FROM $(table "$1.shape" "{k: 'text', v: 'bigint'}") GROUP BY k ORDER BY k" "$OUT")"
+	peer_to_file duckdb "$(duck "SELECT k, $3 FROM $(table "$1.shape" "{k: 'text', v: '${4:-bigint}'}") GROUP BY k ORDER BY k" "$OUT")"
 	floor "wc -l $1.shape >/dev/null"
 	goal faster 2
 }
@@ -61,6 +61,12 @@ workload_few-groups() { all_aggregates few-groups; }
 workload_many-groups() { all_aggregates many-groups; }
 workload_few-distinct() { grouped few-groups distinct:2 'count(DISTINCT v)'; }
 workload_many-distinct() { grouped many-groups distinct:2 'count(DISTINCT v)'; }
+
+# The peer adds doubles, since its exact decimals are far slower.
+workload_reals() {
+	grouped reals sum:2,min:2,max:2 'sum(v), min(v), max(v)' double
+	compare_after mawk '{ printf "%s %.0f %.6f %.6f\n", $1, $2, $3, $4 }'
+}
 
 workload_combiner() {
 	local count="mawk '{ print \$1 \"\\t1\\t\" \$2 }'"
