@@ -131,6 +131,21 @@ lose_in() {
 	diff -r here there
 }
 
+@test "two workers that cannot reach each other, and both hold outputs, finish the job" {
+	make_cluster
+	world ip -n a route add unreachable 10.77.0.3
+	world ip -n b route add unreachable 10.77.0.2
+	start_worker a
+	start_worker b
+	listen in -s 50K -R 2 -o there --no-speculation --slow-start 100 -r cat -m "$NOTE; $WAIT; cat"
+	await started ' a$'
+	await started ' b$'
+	go
+	exits "$master" 0
+	mr-master in -R 2 -o here
+	diff -r here there
+}
+
 @test "a server that is killed is replaced, and no map runs again" {
 	make_cluster
 	start_worker a

@@ -93,7 +93,10 @@ start_on(struct sched *s, struct attempt_id id, struct worker *w, double now,
 	                              r->wide};
 }
 
-/* A task waits for a worker that it has not failed on, as long as there is one. */
+/*
+ * A task waits for a worker that it has not failed on, as long as there is one. A reducer that gave
+ * way to maps goes back to where they ran, which may be the only place that it can fetch from.
+ */
 static bool
 start(struct sched *s, struct attempt_id id, double now, struct sched_order *order)
 {
@@ -106,7 +109,9 @@ start(struct sched *s, struct attempt_id id, double now, struct sched_order *ord
 
 		if (has_room(s, w, id.phase, slots_for(s, id, w)) &&
 		    !(is_choosy && task_shuns(task, s->idle[i])))
-			consider(&best, w, -(int)locality_of(s, task->host, w));
+			consider(&best, w,
+			         (task->ousted_from == s->idle[i] + 1) -
+			             2 * (int)locality_of(s, task->host, w));
 	}
 	if (best.worker != NULL)
 		start_on(s, id, best.worker, now, order);

@@ -179,6 +179,7 @@ void
 sched_preempt(struct sched *s, struct running *r)
 {
 	kill_attempt(s, r);
+	task_of(s, r->id)->ousted_from = r->worker + 1;
 	r->preempted = true;
 	s->preempted++;
 	retry_unless_running(s, r->id);
@@ -317,8 +318,12 @@ lose_output(struct sched *s, struct attempt_id id)
 
 	if (task == NULL || task->state != TASK_DONE || task->committed != id.number)
 		return;
-	if (task->holder > 0 && !s->workers[task->holder - 1].lost)
+	if (task->holder > 0 && !s->workers[task->holder - 1].lost) {
 		blame_worker(s, task->holder - 1, task);
+		/* Among workers that cannot reach each other, outputs must gather in one place. */
+		if (!has_untried_worker(s, task))
+			keep_to_first_worker(s, task);
+	}
 	task->was_read = true;
 	note_setback(s, id);
 	revoke_commit(s, id);

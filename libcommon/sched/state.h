@@ -16,6 +16,7 @@ struct task {
 	uint32_t committed;             /* which attempt, when it is done */
 	uint32_t host, holder;          /* as in its events */
 	uint32_t shunned[SHUNNED_MOST]; /* one more than each worker that it last failed on */
+	uint32_t ousted_from;           /* the same for where it last gave way to another task */
 	uint16_t failures;
 	uint16_t setbacks; /* attempts lost through no fault of the task */
 	uint8_t state, running;
@@ -145,6 +146,8 @@ bool worker_is_usable(const struct sched *s, const struct worker *w);
 bool task_shuns(const struct task *task, uint32_t worker);
 /* Is there a usable worker on which the task has not just failed, and is not running? */
 bool has_untried_worker(const struct sched *s, const struct task *task);
+/* For a task that has tried them all: keep it away from every usable worker but the first. */
+void keep_to_first_worker(const struct sched *s, struct task *task);
 /* Keep the task away from the worker, and bar that if it fails far more than the others. */
 void blame_worker(struct sched *s, uint32_t number, struct task *task);
 

@@ -137,6 +137,17 @@ has_untried_worker(const struct sched *s, const struct task *task)
 	return false;
 }
 
+void
+keep_to_first_worker(const struct sched *s, struct task *task)
+{
+	size_t usable = 0;
+
+	memset(task->shunned, 0, sizeof task->shunned);
+	for (uint32_t i = 0; i < s->worker_count && usable <= SHUNNED_MOST; i++)
+		if (worker_is_usable(s, &s->workers[i]) && usable++ > 0)
+			task->shunned[usable - 2] = i + 1;
+}
+
 /* With little to go by, the others are taken to fail one time in eight. */
 static bool
 fails_far_more(const struct sched *s, const struct worker *w)
