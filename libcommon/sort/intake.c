@@ -184,8 +184,11 @@ add_through_table(struct intake *in, struct item *items, size_t count, size_t *t
 	return TAKEN;
 }
 
-/* Add the values that one aggregate counts. Totalling their lines has promised them room. */
-static void
+/*
+ * Add the values that one aggregate counts. Totalling their lines has promised them room. Inlined,
+ * this slows totals by a seventh.
+ */
+static __attribute__((noinline)) void
 add_distinct_values(struct intake *in, const struct item *lines, size_t count, uint32_t aggregate)
 {
 	const struct order *o = in->buffer->order;
