@@ -22,7 +22,7 @@ load pool
 }
 
 @test "a submitted job's small partitions share tasks, and its page says which" {
-	serve
+	serve -j 2
 	seq 5000 >in
 	mr-master in -o local -R 131 --resume
 	id=$(mr-job submit -i in -o out -R 131)
@@ -31,6 +31,9 @@ load pool
 	mr-master --master socket in -R 131 | cmp - <(cat local/part-*)
 	mr-job report "$id" report.html
 	grep -qF "{\"partition\":128,\"count\":3,\"records\":$(cat local/part-001{28,29,30} | wc -l)," report.html
+	id=$(mr-job submit -i in -o mapped -R 64 -m cat)
+	mr-job wait "$id"
+	equal "$(mr-job status "$id" --json | json 'd["reduce"]["finished"]')" 64
 }
 
 @test "mr-master --master is a filter, with counters and a report" {

@@ -20,17 +20,19 @@ needs_task_for_each_partition(const struct options *o)
 
 /* Many small partitions share reduce tasks, since each task costs as much as several of them. */
 static void
-count_reducers(struct ledger *l, uint64_t input_size)
+count_reducers(struct ledger *l, uint64_t input_size, uint64_t slots)
 {
 	enum { MANY = 64, SMALL = 2 * MIB, TASKS_LEAST = 8, TASK_SIZE = 16 * MIB };
-	const uint64_t size_each = input_size / l->partitions + 1;
+	const struct options *o = l->options;
+	const uint64_t size_each = input_size / l->partitions + 1, tasks = MAX(slots, TASKS_LEAST);
+	/* A mapper may make far more than it reads, and then every slot of a cluster is needed. */
+	const bool may_idle_slots = o->mappers.count > 0 && (is_clustered(o) || o->tenant != NULL);
 
-	if (l->options->reducers == 0)
+	if (o->reducers == 0)
 		return;
-	if (l->partitions >= MANY && size_each <= SMALL &&
-	    !needs_task_for_each_partition(l->options))
-		l->parts_per_task =
-		    (uint32_t)MIN(l->partitions / TASKS_LEAST, TASK_SIZE / size_each);
+	if (l->partitions >= MAX(MANY, tasks) && size_each <= SMALL && !may_idle_slots &&
+	    !needs_task_for_each_partition(o))
+		l->parts_per_task = (uint32_t)MIN(l->partitions / tasks, TASK_SIZE / size_each);
 	l->tasks[PHASE_REDUCE] = (l->partitions - 1) / l->parts_per_task + 1;
 }
 
@@ -57,7 +59,7 @@ on_pieces(void *master)
 		                                    .needs_host = map->host > OWN_HOST});
 	}
 	if ((m->input_ended = m->splitter.ended)) {
-		count_reducers(l, m->splitter.total_size);
+		count_reducers(l, m->splitter.total_size, m->slots);
 		master_tell(
 		    m, (struct sched_event){EVENT_INPUT_ENDED, .count = l->tasks[PHASE_REDUCE]});
 	}
