@@ -52,17 +52,21 @@ master_tell(struct master *m, struct sched_event event)
 static void
 queue_parts(struct master *m, struct attempt_id task)
 {
-	const struct ledger *l = m->ledger;
-	const uint32_t first = task.task * l->parts_per_task,
-	               end = MIN(first + l->parts_per_task, l->partitions);
+	const struct assignment a = {task, .partitions = m->ledger->partitions,
+	                             .parts = m->ledger->parts_per_task};
 	struct paths p = ledger_committed_paths(m->ledger, task);
-	char *side_files = format_string("%s" SIDE_FILES, p.results);
 
-	if (l->parts_per_task == 1)
+	if (ledger_shares_task(m->ledger, task)) {
+		char *side_files = format_string("%s" SIDE_FILES, p.results);
+
+		for (uint32_t i = 0; i < partition_count(&a); i++)
+			strings_adopt(
+			    &m->emitter->parts,
+			    part_path(side_files, first_partition(&a) + i, m->options->packing));
+		free(side_files);
+	} else {
 		strings_add(&m->emitter->parts, p.output);
-	for (uint32_t part = first; l->parts_per_task > 1 && part < end; part++)
-		strings_adopt(&m->emitter->parts, part_path(side_files, part, m->options->packing));
-	free(side_files);
+	}
 	paths_free(&p);
 }
 

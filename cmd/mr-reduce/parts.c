@@ -58,9 +58,10 @@ write_part(struct line_feed *lines, const char *path, const struct options *o, s
 static int
 settle(struct strings *written, const struct options *o, struct error *e)
 {
-	if (!o->sync)
-		strings_free(written);
-	return sync_paths(written, e);
+	if (o->sync)
+		return sync_paths(written, e);
+	strings_free(written);
+	return 0;
 }
 
 int

@@ -26,4 +26,6 @@ void add_java_string(struct buffer *to, enum datum_type type, struct bytes datum
 /* Hadoop's variable-length integers. take_vint returns false if the padded data stops short. */
 void add_vint(struct buffer *to, int64_t n);
 bool take_vint(struct bytes *from, int64_t *n);
+
+/* Two lower-case digits for each byte. */
 void add_hex(struct buffer *to, struct bytes data, bool is_spaced);

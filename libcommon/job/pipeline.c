@@ -148,7 +148,6 @@ add_reduce_stage(struct pipeline *p, const struct options *o, const struct assig
                  bool fed_only)
 {
 	const char *reducer = o->reducer != NULL ? o->reducer : o->combiner;
-
 	struct strings *argv;
 
 	argv = add_stage(p, o, a, fed_only ? REDUCE : REDUCE | WRITER,

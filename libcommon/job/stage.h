@@ -39,6 +39,7 @@ struct stage_segments {
 int stage_segments_open(struct stage_segments *s, const struct options *o, struct command *combiner,
                         struct error *e) MUST_CHECK;
 void stage_segments_free(struct stage_segments *s);
+
 static inline uint32_t
 stage_first_partition(const struct options *o)
 {

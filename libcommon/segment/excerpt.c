@@ -60,7 +60,8 @@ plan_back(struct excerpt *x, struct buffer *rows, const struct segment_index *in
 	const uint64_t base = moved(x, s->end);
 	struct buffer entries = {0};
 
-	rows->size *= s->end > s->start;
+	if (s->end == s->start)
+		rows->size = 0;
 	for (size_t at = 0; at < rows->size; at += sizeof(struct partition_row))
 		move_row(x, (struct partition_row *)(void *)(rows->data + at));
 	add_block(&x->back, base, BLOCK_PARTITIONS, buffer_bytes(rows));
@@ -138,7 +139,8 @@ excerpt_open(struct excerpt *x, const char *path, uint32_t first, uint32_t count
 	int result;
 
 	*x = (struct excerpt){{read_excerpt}, .segment = segment_at(path)};
-	if (segment_inspect(s, first, &order, NULL, e) < 0 ||
+	if (segment_read_ends(s, &order, NULL, e) < 0 ||
+	    (!order_stores_partitions(&order) && segment_check_tables(s, e) < 0) ||
 	    segment_check_partition(s, &order, first + count - 1, e) < 0)
 		return -1;
 	x->is_sample = keys == NULL && order_cuts_ranges(&order);

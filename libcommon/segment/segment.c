@@ -200,8 +200,7 @@ int
 segment_select(struct segment *s, uint32_t first, uint32_t count, struct buffer *rows,
                struct error *e)
 {
-	const uint64_t data_end = s->summary.partitions_offset;
-	uint64_t offset = data_end, start = data_end, end = s->start;
+	uint64_t offset = s->summary.partitions_offset, start = s->end, end = s->start;
 	struct buffer table = {0};
 	struct partition_row row;
 	int result = segment_read_block(s, &offset, BLOCK_PARTITIONS, &table, e);
@@ -210,9 +209,8 @@ segment_select(struct segment *s, uint32_t first, uint32_t count, struct buffer 
 		memcpy(&row, table.data + at, sizeof row);
 		if (row.partition - first >= count)
 			continue;
-		if (row.start < end || row.end < row.start || row.end > data_end)
-			result =
-			    segment_damaged(s, data_end, "the partition table is malformed", e);
+		if (row.start < end || row.end < row.start || row.end > s->end)
+			result = segment_damaged(s, s->end, "the partition table is malformed", e);
 		if (rows != NULL)
 			buffer_add(rows, (struct bytes){table.data + at, sizeof row});
 		start = MIN(start, row.start);
@@ -224,34 +222,43 @@ segment_select(struct segment *s, uint32_t first, uint32_t count, struct buffer 
 	return result;
 }
 
-/* Whoever reads all the data refuses a segment that is damaged anywhere. */
-static int
-check_tables(const struct segment *s, struct buffer *payload, struct error *e)
+int
+segment_check_tables(const struct segment *s, struct error *e)
 {
 	uint64_t offset = s->summary.partitions_offset;
+	struct buffer payload = {0};
+	int result = segment_read_block(s, &offset, BLOCK_PARTITIONS, &payload, e);
 
-	if (segment_read_block(s, &offset, BLOCK_PARTITIONS, payload, e) < 0)
-		return -1;
-	return segment_read_block(s, &offset, BLOCK_INDEX, payload, e);
+	if (result == 0)
+		result = segment_read_block(s, &offset, BLOCK_INDEX, &payload, e);
+	buffer_free(&payload);
+	return result;
+}
+
+int
+segment_read_ends(struct segment *s, struct order *o, struct sample *sample, struct error *e)
+{
+	struct buffer payload = {0};
+	int result = find_size(s, e) < 0 ? -1 : read_front(s, o, sample, &payload, e);
+
+	s->end = NO_OFFSET;
+	if (result == 0 && !segment_is_pipe(s))
+		result = read_summary(s, &payload, e);
+	buffer_free(&payload);
+	return result;
 }
 
 int
 segment_inspect(struct segment *s, uint32_t partition, struct order *o, struct sample *sample,
                 struct error *e)
 {
-	struct buffer payload = {0};
-	int result = find_size(s, e) < 0 ? -1 : read_front(s, o, sample, &payload, e);
-
-	s->end = NO_OFFSET;
-	if (result == 0 && !segment_is_pipe(s)) {
-		result = read_summary(s, &payload, e);
-		if (result == 0 && partition != ALL_PARTITIONS && order_stores_partitions(o))
-			result = segment_select(s, partition, 1, NULL, e);
-		else if (result == 0)
-			result = check_tables(s, &payload, e);
-	}
-	buffer_free(&payload);
-	return result;
+	if (segment_read_ends(s, o, sample, e) < 0)
+		return -1;
+	if (segment_is_pipe(s))
+		return 0;
+	return partition != ALL_PARTITIONS && order_stores_partitions(o)
+	           ? segment_select(s, partition, 1, NULL, e)
+	           : segment_check_tables(s, e);
 }
 
 int

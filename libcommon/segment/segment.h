@@ -33,6 +33,11 @@ struct segment segment_within(int fd, const char *name, uint64_t base, uint64_t 
  */
 int segment_inspect(struct segment *s, uint32_t partition, struct order *o, struct sample *sample,
                     struct error *e) MUST_CHECK;
+/* The first step of that, which leaves a file's tables unread. */
+int segment_read_ends(struct segment *s, struct order *o, struct sample *sample, struct error *e)
+    MUST_CHECK;
+/* Whoever reads all the data refuses a segment that is damaged anywhere. */
+int segment_check_tables(const struct segment *s, struct error *e) MUST_CHECK;
 /*
  * Narrow the data blocks of a file to those of count partitions in a row, which are not ranges.
  * Their rows of the table are appended to rows, unless that is NULL.

@@ -1,5 +1,5 @@
 /*
- * fetch.h - gather one partition of every map's output, from wherever each is.
+ * fetch.h - gather some partitions of every map's output, from wherever each is.
  *
  * Copying starts with the first line of the list, which may still be growing. mr-fetch(1) has its
  * form. If the list is a socket, each failure is reported on it, and waited out.
