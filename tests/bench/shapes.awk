@@ -12,6 +12,8 @@ function repeated(text, size) {
 
 function line(n) {
 	if (shape == "urls") return "https://www.example.org/catalogue/2027/products/" below(40) "/item-" below(2 ^ 30) "\t" word()
+	if (shape == "times") return sprintf("2027-01-%02dT%02d:%02d:%09.6fZ\t%s", 1 + below(3), below(24), below(60), 59 * rand(), filler)
+	if (shape == "indented") return sprintf("%14s\t%s", word(), filler)
 	if (shape == "long-keys") return substr(kilobyte, 1, 1000) word() "\t" n
 	if (shape == "equal-keys") return "same\t" n filler
 	if (shape == "hot-key") return (below(2) ? "hot" : word()) "\t" n filler

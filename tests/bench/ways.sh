@@ -1,6 +1,6 @@
 # shellcheck shell=bash disable=SC2016,SC2154 # run sets $work
 # The other ways in. Each function prints the command that runs a job, given as options of
-# mr-master, that way; or fails if it cannot be. Of the options, only -k and -z are one word.
+# mr-master, that way; or fails if it cannot be. Only -k may be joined to its value.
 
 # shellcheck disable=SC2034 # run reads it
 WAYS=(filter by-hand streaming submit workers)
@@ -32,9 +32,9 @@ way_by-hand() {
 		case $1 in
 		-i | --split-records) split+=("${words[@]}") ;;
 		-z) split+=(-z) map+=(-z) spill+=(-z) ;;
-		-m | --format | --record-separator | --encoding) split+=("${words[@]}") map+=("${words[@]}") ;;
+		-m | --format | --header | --record-separator | --encoding) split+=("${words[@]}") map+=("${words[@]}") ;;
 		-c) spill+=("${words[@]}") reduce+=("${words[@]}") ;;
-		-k?* | -a | --partitioner) spill+=("${words[@]}") ;;
+		-k* | -a | --partitioner) spill+=("${words[@]}") ;;
 		-R) parts=$2 spill+=("${words[@]}") ;;
 		-r | --per-key | --compress | --output-by-key) reduce+=("${words[@]}") ;;
 		*) return 1 ;;
@@ -43,6 +43,8 @@ way_by-hand() {
 	done
 	mapped="$(quoted "${split[@]}")| $(quoted "${map[@]}")"
 	sorted="$mapped| $(quoted "${spill[@]}")"
+	# To know columns by name, mr-spill must read the header itself.
+	! has --header "${map[@]}" || sorted="$(quoted "${split[@]}")| $(quoted "${spill[@]}" "${map[@]:1}" --pieces -)"
 	echo -n 'export MR_OUTPUT_DIR=$OUT; mkdir "$OUT" && '
 	if ((parts == 0)); then
 		echo "$mapped--sync >\"\$OUT/part\""

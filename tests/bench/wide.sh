@@ -2,8 +2,8 @@
 # Workloads that look for slow corners: shapes of data, features and formats. Most have 100 MB.
 
 # shellcheck disable=SC2034 # run reads it
-WIDE=(urls long-keys equal-keys hot-key sorted reversed short-lines long-lines
-	key-n key-g key-h key-V key-f key-r keys field-20 few-groups many-groups few-distinct many-distinct
+WIDE=(urls times long-keys equal-keys hot-key sorted reversed short-lines long-lines
+	key-b key-n key-g key-h key-V key-f key-r keys field-20 few-groups many-groups few-distinct many-distinct
 	reals combiner join per-key map-only partitions tasks python
 	bzip2 xz lz4 tar zip fasta fastq nul separator crlf utf-16 to-gzip to-zstd by-key
 	cpus-sort cpus-words cpus-aggregate)
@@ -28,10 +28,11 @@ shaped_sort() {
 	goal faster 2
 }
 
-for shape in urls long-keys equal-keys hot-key sorted reversed long-lines; do
+for shape in urls times long-keys equal-keys hot-key sorted reversed long-lines; do
 	eval "workload_$shape() { shaped_sort $shape 2 c1 -k1,1 cut -f1; }"
 done
 workload_short-lines() { shaped_sort short-lines 1 c1 -k1,1 cat; }
+workload_key-b() { shaped_sort indented 2 'ltrim(c1)' -k1b,1 cut -f1; }
 workload_key-n() { shaped_sort typed 6 c1::bigint -k1,1n cut -f1; }
 workload_key-g() { shaped_sort typed 6 c2::double -k2,2g cut -f2; }
 workload_key-h() { shaped_sort typed 6 '' -k3,3h cat; }
