@@ -24,6 +24,11 @@ equal() {
 	}
 }
 
+# COMMAND | gives EXPECTED. Under pipefail this keeps the command's status, which $(COMMAND) would drop.
+gives() {
+	equal "$(cat)" "$1"
+}
+
 # contains TEXT PART...
 contains() {
 	local part
