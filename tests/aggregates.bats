@@ -8,15 +8,15 @@ total() {
 }
 
 @test "sums are exact" {
-	equal "$(total sum:2 9007199254740993 2)" 9007199254740995
-	equal "$(total sum:2 0.1 0.2)" 0.3
-	equal "$(total sum:2 1.50 1.5)" 3.00
-	equal "$(total sum:2 -0.5 .25)" -0.25
-	equal "$(total sum:2 5 -5.0)" 0.0
-	equal "$(total sum:2 9223372036854775807 9223372036854775807 2)" 18446744073709551616
-	equal "$(total sum:2 1e3 +2.5E-2 ' 007 ')" 1007.025
-	equal "$(total sum:2 1e50 1e-50 -1e50)" "0.$(printf %049d 0)1"
-	equal "$(total sum:2 99999999 1 100000000)" 200000000
+	total sum:2 9007199254740993 2 | gives 9007199254740995
+	total sum:2 0.1 0.2 | gives 0.3
+	total sum:2 1.50 1.5 | gives 3.00
+	total sum:2 -0.5 .25 | gives -0.25
+	total sum:2 5 -5.0 | gives 0.0
+	total sum:2 9223372036854775807 9223372036854775807 2 | gives 18446744073709551616
+	total sum:2 1e3 +2.5E-2 ' 007 ' | gives 1007.025
+	total sum:2 1e50 1e-50 -1e50 | gives "0.$(printf %049d 0)1"
+	total sum:2 99999999 1 100000000 | gives 200000000
 }
 
 @test "sums agree with bc, however the input is cut" {
@@ -38,13 +38,13 @@ total() {
 }
 
 @test "mean, min and max" {
-	equal "$(total mean:2,min:2,max:2 10 9 -1.50 2.5)" '5 -1.50 10'
-	equal "$(total mean:2 1 2)" 1.5
-	equal "$(total mean:2 -1 -1 0)" -0.666666666667
-	equal "$(total min:2,max:2 1e-300 2e-300 1e300 0.5)" '1e-300 1e300'
-	equal "$(total min:2,max:2 12345678901234567892 12345678901234567891 12345678901234567893)" \
-		'12345678901234567891 12345678901234567893'
-	equal "$(total min:2,max:2 1.0 1 1.00)" '1.0 1.0'
+	total mean:2,min:2,max:2 10 9 -1.50 2.5 | gives '5 -1.50 10'
+	total mean:2 1 2 | gives 1.5
+	total mean:2 -1 -1 0 | gives -0.666666666667
+	total min:2,max:2 1e-300 2e-300 1e300 0.5 | gives '1e-300 1e300'
+	total min:2,max:2 12345678901234567892 12345678901234567891 12345678901234567893 |
+		gives '12345678901234567891 12345678901234567893'
+	total min:2,max:2 1.0 1 1.00 | gives '1.0 1.0'
 }
 
 @test "every aggregate agrees with awk through spills, merges and partitions" {
@@ -81,7 +81,7 @@ total() {
 
 @test "several keys are printed first, as the first line has them" {
 	printf 'x,1,B\ny,2,a\nz,01,b\n' >in
-	equal "$(mr-master in -t , -k 3,3f -k 2,2n -a count,last:1)" $'a,2,1,y\nB,1,2,z'
+	mr-master in -t , -k 3,3f -k 2,2n -a count,last:1 | gives $'a,2,1,y\nB,1,2,z'
 }
 
 @test "a non-number or a missing field names its place" {
@@ -105,16 +105,16 @@ total() {
 @test "segments carry their aggregates through later stages" {
 	printf 'a\t1\nb\t2\n' | mr-spill -a count,mean:2 -o 1.seg
 	printf 'a\t4\n' | mr-spill -a count,mean:2 -o 2.seg
-	equal "$(mr-merge 1.seg 2.seg | mr-reduce)" $'a\t2\t2.5\nb\t1\t2'
-	equal "$(mr-cat 2.seg)" $'a\t1\t4'
+	mr-merge 1.seg 2.seg | mr-reduce | gives $'a\t2\t2.5\nb\t1\t2'
+	mr-cat 2.seg | gives $'a\t1\t4'
 	fails 1 mr-reduce -a count 1.seg
 	contains "$stderr" 1.seg 'another -t, -k, -z or -a'
 }
 
 @test "mr-reduce -a totals the lines of plain segments" {
 	printf 'a\t1\nb\t2\na\t1\na\t5\n' | mr-spill -o 1.seg
-	equal "$(mr-reduce -a count,sum:2,distinct:2 1.seg 1.seg)" $'a\t6\t14\t2\nb\t2\t4\t1'
-	equal "$(mr-merge -a last:2 1.seg | mr-cat)" $'a\t5\nb\t2'
+	mr-reduce -a count,sum:2,distinct:2 1.seg 1.seg | gives $'a\t6\t14\t2\nb\t2\t4\t1'
+	mr-merge -a last:2 1.seg | mr-cat | gives $'a\t5\nb\t2'
 }
 
 @test "min and max are exact where doubles are not, and keep the first of equal numbers" {
@@ -123,8 +123,8 @@ total() {
 	printf 'm\t%s\n' 5 1e400 -1e400 7 >>in
 	for options in '-s none' '--split-records 1'; do
 		# shellcheck disable=SC2086
-		equal "$(mr-master in $options -a min:2,max:2,last:2 | xargs)" \
-			'k 9007199254740992 9007199254740994.5 9007199254740994.25 l 0.1 1.0 1e-1 m -1e400 1e400 7'
+		mr-master in $options -a min:2,max:2,last:2 | xargs |
+			gives 'k 9007199254740992 9007199254740994.5 9007199254740994.25 l 0.1 1.0 1e-1 m -1e400 1e400 7'
 	done
 }
 

@@ -18,12 +18,12 @@ make_members() {
 	make_members
 	for codec in cat "${CODECS[@]}"; do
 		tar c "${MEMBERS[@]}" | $codec >in
-		equal "$(mr-master --header drop in)" $'a\nb\nc'
-		equal "$(records --header drop -- - < <(cat in))" $'a\nb\nc'
+		mr-master --header drop in | gives $'a\nb\nc'
+		records --header drop -- - < <(cat in) | gives $'a\nb\nc'
 	done
 	for format in v7 ustar pax oldgnu; do
 		tar c --format $format d >in
-		equal "$(mr-master --header drop in)" $'a\nb\nc'
+		mr-master --header drop in | gives $'a\nb\nc'
 	done
 }
 
@@ -34,8 +34,8 @@ make_members() {
 	zip -qr -fz large.zip d
 	zip -qr - d | cat >streamed.zip
 	for file in *.zip; do
-		equal "$(mr-master --header drop "$file")" $'a\nb\nc'
-		equal "$(records --header drop -- - < <(cat "$file") | sort)" $'a\nb\nc'
+		mr-master --header drop "$file" | gives $'a\nb\nc'
+		records --header drop -- - < <(cat "$file") | sort | gives $'a\nb\nc'
 	done
 }
 
@@ -43,8 +43,8 @@ make_members() {
 	make_members
 	tar czf in.tgz d/1 d/sub/é.gz
 	for size in 1 1M; do
-		equal "$(mr-master -s $size --header drop --per-file -m "sed \"s|^|\$MR_INPUT_FILE |\"" in.tgz)" \
-			$'in.tgz/d/1 a\nin.tgz/d/sub/é.gz c'
+		mr-master -s $size --header drop --per-file -m "sed \"s|^|\$MR_INPUT_FILE |\"" in.tgz |
+			gives $'in.tgz/d/1 a\nin.tgz/d/sub/é.gz c'
 	done
 }
 
@@ -52,7 +52,7 @@ make_members() {
 	echo a >a
 	echo b >b
 	cat <(tar c a) <(tar c b) >in.tar
-	equal "$(mr-master in.tar)" $'a\nb'
+	mr-master in.tar | gives $'a\nb'
 	zip -q a.zip a
 	zip -q b.zip b
 	cat a.zip b.zip >in.zip
@@ -106,7 +106,7 @@ make_members() {
 	fails 1 mr-master in.tar
 	contains "${stderr:?}" in.tar cut.gz 'cut short'
 	echo b >b
-	equal "$(mr-master --skip-bad-files 1 in.tar b)" b
+	mr-master --skip-bad-files 1 in.tar b | gives b
 }
 
 @test "members that cannot be read are refused, not passed over" {
@@ -123,7 +123,7 @@ make_members() {
 @test "an empty tar file is no lines" {
 	tar cf in.tar -T /dev/null
 	tar czf in.tar.gz -T /dev/null
-	equal "$(mr-master -r 'wc -c' in.tar in.tar.gz)" 0
+	mr-master -r 'wc -c' in.tar in.tar.gz | gives 0
 }
 
 @test "a sparse member keeps its holes" {
@@ -146,5 +146,5 @@ make_members() {
 	records -- in | cmp - in
 	echo a >a
 	{ echo text && zip -q - a && echo; } | cat >in
-	equal "$(records -- in | sed -n 1p)" text
+	records -- in | sed -n 1p | gives text
 }

@@ -23,13 +23,13 @@ frames() {
 @test "every member is read" {
 	for codec in "${CODECS[@]}"; do
 		{ echo a | $codec && $codec </dev/null && echo b | $codec; } >in
-		equal "$(mr-master in)" $'a\nb'
+		mr-master in | gives $'a\nb'
 	done
 }
 
 @test "compressed nothing is no lines" {
 	for codec in "${CODECS[@]}" bgzip; do $codec </dev/null >"$codec.gz"; done
-	equal "$(mr-master -r 'wc -l' ./*.gz)" 0
+	mr-master -r 'wc -l' ./*.gz | gives 0
 }
 
 @test "a flipped bit fails by name, unless it is in a field that means nothing" {
@@ -70,7 +70,7 @@ frames() {
 		fails 1 mr-master in
 		contains "${stderr:?}" 'in' garbage
 		{ echo a | $codec && head -c 512 /dev/zero; } >in
-		equal "$(records -- in)" a
+		records -- in | gives a
 	done
 	{ echo a | gzip && head -c 512 /dev/zero && echo b | gzip; } >in
 	refused in
@@ -106,7 +106,7 @@ frames() {
 	echo a | gzip | head -c 2 >stump.gz
 	for size in 1 1M; do
 		fails 1 mr-master -s $size --skip-bad-files 1 stump.gz good empty.gz
-		equal "$(mr-master -s $size --skip-bad-files 2 stump.gz good empty.gz)" a
+		mr-master -s $size --skip-bad-files 2 stump.gz good empty.gz | gives a
 	done
 }
 
@@ -116,7 +116,7 @@ frames() {
 	frames 'zstd -q' 50000 plain >in.zst
 	for file in in.gz in.zst; do
 		(($(tasks -s 100K $file) >= 3))
-		equal "$(mr-split -s 100K $file | cut -f2 | uniq)" $file
+		mr-split -s 100K $file | cut -f2 | uniq | gives $file
 		mr-master -R 0 -s 100K -m cat $file | cmp - plain
 	done
 }
@@ -129,7 +129,7 @@ frames() {
 		for size in 1 100 200 500; do
 			records -s $size --header drop -- in | cmp - expected
 		done
-		equal "$(mr-split -s 1 --header drop in | mr-map --header repeat -m 'sed -n 1p' | uniq)" name
+		mr-split -s 1 --header drop in | mr-map --header repeat -m 'sed -n 1p' | uniq | gives name
 	done
 }
 
@@ -161,7 +161,7 @@ frames() {
 	echo a >plain
 	for codec in "${CODECS[@]}"; do $codec <plain >"in.$codec"; done
 	tar cf in.tar plain
-	equal "$(strace -fo trace -e trace=execve mr-master -a count in.*)" "a${TAB}6"
+	strace -fo trace -e trace=execve mr-master -a count in.* | gives "a${TAB}6"
 	equal "$(grep 'execve(' trace | grep -cv 'execve("[^"]*/mr-[a-z]*"')" 0
 
 	strace -fo trace -e trace=openat mr-master -m cat plain >out

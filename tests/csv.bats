@@ -44,19 +44,19 @@ total() {
 	printf 'city,amount\n"two\nlines",6\n' | gzip >exports/c.csv.gz
 	for options in '-j 2' '-s 1' '--split-records 2' '-R 3 --partitioner range'; do
 		# shellcheck disable=SC2086
-		equal "$(total $options exports/)" $'Oslo,7.5\n"Rome, IT",3\n"say ""hi""",5\n"two\nlines",6'
+		total $options exports/ | gives $'Oslo,7.5\n"Rome, IT",3\n"say ""hi""",5\n"two\nlines",6'
 	done
 }
 
 @test "sorting reads fields, and keeps a record with a quoted newline whole" {
 	printf '"b",1\n"a\nz",2\n\nb,3\na,4\n' >in
-	equal "$(mr-master --format csv -s 1 in)" $'a,4\n"a\nz",2\n"b",1\nb,3'
-	equal "$(mr-master --format csv -k 2,2nr in)" $'a,4\nb,3\n"a\nz",2\n"b",1'
+	mr-master --format csv -s 1 in | gives $'a,4\n"a\nz",2\n"b",1\nb,3'
+	mr-master --format csv -k 2,2nr in | gives $'a,4\nb,3\n"a\nz",2\n"b",1'
 }
 
 @test "-t sets the separator, and results are quoted only where they need it" {
 	printf 'city;amount\n"a,b";1\n"c;d";2\n' >in
-	equal "$(total -t ';' in)" $'a,b;1\n"c;d";2'
+	total -t ';' in | gives $'a,b;1\n"c;d";2'
 	fails 1 total in
 	contains "${stderr:?}" 'no column is named "city"' -t
 }
@@ -79,7 +79,7 @@ total() {
 	printf 'city,amount\nOslo,10\nOslo,20\n"Oslo,30\n' >unclosed
 	printf 'city,amount\nOslo,10\nOslo,20\nOslo,1,5\n' >comma
 	for size in 1 1M; do
-		equal "$(total -s $size --skip-bad-files 2 unclosed good comma)" Oslo,1
+		total -s $size --skip-bad-files 2 unclosed good comma | gives Oslo,1
 	done
 }
 

@@ -19,31 +19,33 @@ keep() {
 	equal "$(awk 'NR > 2 { print $1, $2, ($5 > 0), $6 }' <<<"$output")" \
 		$'map-00000.0 failed 1 3893\nmap-00000.1 committed 1 3893\nreduce-00000.0 committed 1 3893'
 	contains "${lines[2]}" 'exited with status 1'
-	contains "$(mr-job status --json "$kept" map-00000.1)" '"state":"committed"' '"bytes_out":3893' '"status":"nearly"'
+	printed=$(mr-job status --json "$kept" map-00000.1)
+	contains "$printed" '"state":"committed"' '"bytes_out":3893' '"status":"nearly"'
 	[[ ! -e .out.mr-stage ]]
 }
 
 @test "an attempt's CPU time and peak memory include its command's" {
 	keep 1 --attempts 1 --task-cpu 1 -m "awk 'BEGIN { for (s = \"x\"; length(s) < 5e7;) s = s s; for (;;); }'" <<<a
 	contains "$stderr" SIGXCPU
-	equal "$(mr-job status "$kept" | awk 'NR == 3 { print ($4 > 0.2), ($5 > 60) }')" '1 1'
+	mr-job status "$kept" | awk 'NR == 3 { print ($4 > 0.2), ($5 > 60) }' | gives '1 1'
 }
 
 @test "--task-memory limits a command" {
 	local greedy="awk '{ for (s = \"x\"; length(s) < 5e7;) s = s s; print }'"
 	fails 1 mr-master --attempts 1 --task-memory 20M -m "$greedy" <<<a
 	contains "$stderr" 'map-00000 failed'
-	equal "$(mr-master --task-memory 1G -m "$greedy" <<<a)" a
+	mr-master --task-memory 1G -m "$greedy" <<<a | gives a
 }
 
 @test "counters and logs are there for the job, a task and an attempt" {
 	seq 4 >in
 	keep 0 --split-records 2 -m 'cat; echo "I am $MR_TASK.$MR_ATTEMPT" >&2
 		echo "reporter:counter:g,n,1$MR_ATTEMPT" >&2; ((MR_ATTEMPT > 0))' in
-	equal "$(counter 'g: n' <(mr-job counters "$kept"))" 22
-	equal "$(counter 'g: n' <(mr-job counters "$kept" map-00001.0))" 10
-	contains "$(mr-job counters --json "$kept")" '"g":{"n":22}' '"map input records":4'
-	equal "$(mr-job logs "$kept" map-00001.0)" 'I am map-00001.0'
+	counter 'g: n' <(mr-job counters "$kept") | gives 22
+	counter 'g: n' <(mr-job counters "$kept" map-00001.0) | gives 10
+	printed=$(mr-job counters --json "$kept")
+	contains "$printed" '"g":{"n":22}' '"map input records":4'
+	mr-job logs "$kept" map-00001.0 | gives 'I am map-00001.0'
 	equal "$(mr-job logs "$kept" map-00001 | grep -c 'I am') $(mr-job logs "$kept" | grep -c 'I am')" '2 4'
 }
 
@@ -69,19 +71,20 @@ keep() {
 	WORD=old keep 0 --split-records 2 --env MORE=more -m 'sed "s/$/ $WORD $MORE $MR_TASK $(cat table)/"' \
 		-r 'wc -l' < <(seq 4)
 	cd /
-	equal "$(WORD=new mr-job rerun "$kept" map-00001.0)" "$(seq -f '%g old more map-00001 table' 3 4)"
-	equal "$(mr-job rerun "$kept" reduce-00000)" 4
+	WORD=new mr-job rerun "$kept" map-00001.0 | gives "$(seq -f '%g old more map-00001 table' 3 4)"
+	mr-job rerun "$kept" reduce-00000 | gives 4
 }
 
 @test "rerun shows a failure in the foreground, and then the fix" {
 	seq 2 >in
 	echo 'echo oops >&2; exit 3' >mapper
 	keep 1 -R 0 -o out -m 'sh mapper' in
-	contains "$(mr-job status "$kept")" 'failed: map-00000 failed'
+	printed=$(mr-job status "$kept")
+	contains "$printed" 'failed: map-00000 failed'
 	fails 1 mr-job rerun "$kept" map-00000.1
 	contains "$stderr" oops 'status 3'
 	echo tac >mapper
-	equal "$(mr-job rerun "$kept" map-00000.1)" $'2\n1'
+	mr-job rerun "$kept" map-00000.1 | gives $'2\n1'
 }
 
 @test "a rerun that is killed leaves no process" {
@@ -103,7 +106,7 @@ keep() {
 	equal "$(bash script | xargs)" '1:4 1:3 0:2 0:1'
 	mr-job rerun --print "$kept" map-00001.0 >script
 	bash script
-	equal "$(mr-cat "$kept/rerun/map-00001.0.output" | xargs)" '1:3 1:4'
+	mr-cat "$kept/rerun/map-00001.0.output" | xargs | gives '1:3 1:4'
 	mr-job rerun --save-input fed "$kept" map-00001.0
 	equal "$(xargs <fed)" '3 4'
 	mr-job rerun --save-input fed "$kept" reduce-00000.0
@@ -192,5 +195,5 @@ keep() {
 	wait $!
 	equal "$(tail -c 4 screen)" $'\r\e[K'
 	cmp out/part-00000 in
-	equal "$(SHELL=/bin/bash script -qec 'mr-master -q -o quiet -m "sleep 0.5" in' /dev/null)" ''
+	SHELL=/bin/bash script -qec 'mr-master -q -o quiet -m "sleep 0.5" in' /dev/null | gives ''
 }

@@ -17,21 +17,21 @@ load faults
 @test "--attempts sets how often a task may fail" {
 	seq 3 >in
 	fails 1 mr-master --attempts 2 -m 'cat; ((MR_ATTEMPT == 2))' in
-	equal "$(mr-master --attempts 3 -m 'cat; ((MR_ATTEMPT == 2))' in)" "$(seq 3)"
+	mr-master --attempts 3 -m 'cat; ((MR_ATTEMPT == 2))' in | gives "$(seq 3)"
 }
 
 @test "a signal fails an attempt, and is named" {
 	seq 3 >in
 	fails 1 mr-master -m 'cat; kill -KILL $$' in
 	contains "$stderr" SIGKILL
-	equal "$(mr-master -m 'cat; ((MR_ATTEMPT > 0)) || kill -KILL $$' in)" "$(seq 3)"
+	mr-master -m 'cat; ((MR_ATTEMPT > 0)) || kill -KILL $$' in | gives "$(seq 3)"
 }
 
 @test "grep's status for no match fails the job, and --ok-status is suggested" {
 	printf 'a\nb\n' >in
 	fails 1 mr-master --split-records 1 -m 'grep a' <in
 	contains "$stderr" '--ok-status 1'
-	equal "$(mr-master --split-records 1 -m 'grep a' --ok-status 1 <in)" a
+	mr-master --split-records 1 -m 'grep a' --ok-status 1 <in | gives a
 }
 
 @test "a reducer that reads everything and then fails once gives every row once" {
@@ -78,7 +78,7 @@ load faults
 	seq 3 >in
 	fails 1 mr-master --timeout 0.3 --attempts 1 -m 'cat; sleep 600' in
 	contains "$stderr" 'no progress for 0.3 seconds' 'sleep 600'
-	equal "$(mr-master --timeout 0.3 -r 'cat; ((MR_ATTEMPT > 0)) || while :; do :; done' in)" "$(seq 3)"
+	mr-master --timeout 0.3 -r 'cat; ((MR_ATTEMPT > 0)) || while :; do :; done' in | gives "$(seq 3)"
 	nothing_left
 }
 
@@ -262,7 +262,7 @@ launch_with_daemon() {
 	ends_with 137
 	await no_job_processes
 	[[ -d .out.mr-stage && -d $(job_directory) ]]
-	equal "$(echo a | mr-master)" a
+	echo a | mr-master | gives a
 	nothing_left
 }
 
@@ -290,7 +290,7 @@ launch_with_daemon() {
 }
 
 @test "what a command leaves running ends with its attempt" {
-	equal "$(echo a | mr-master -m 'setsid -f sleep 600 >/dev/null; cat')" a
+	echo a | mr-master -m 'setsid -f sleep 600 >/dev/null; cat' | gives a
 	equal "$(job_processes)" ''
 }
 

@@ -24,22 +24,22 @@ without_privilege() {
 
 @test "directories are read to any depth in byte order, and inputs as given" {
 	make_files d/b d/a/z d/a.x d/B d/a/y/1 first
-	equal "$(mr-master -R 0 first d first)" $'first\nd/B\nd/a.x\nd/a/y/1\nd/a/z\nd/b\nfirst'
+	mr-master -R 0 first d first | gives $'first\nd/B\nd/a.x\nd/a/y/1\nd/a/z\nd/b\nfirst'
 }
 
 @test "_ and . names are passed over inside directories, and read when named" {
 	make_files d/a d/_x d/.y d/_sub/b
-	equal "$(mr-master d)" d/a
-	equal "$(mr-master 'd/*')" d/a
-	equal "$(mr-master -R 0 d/_x d/.y d/_sub 'd/_[x]')" $'d/_x\nd/.y\nd/_sub/b\nd/_x'
+	mr-master d | gives d/a
+	mr-master 'd/*' | gives d/a
+	mr-master -R 0 d/_x d/.y d/_sub 'd/_[x]' | gives $'d/_x\nd/.y\nd/_sub/b\nd/_x'
 }
 
 @test "quoted patterns are expanded, and a name that exists is no pattern" {
 	make_files logs/1/a.log logs/1/b.txt logs/2/c.log logs/file 'odd[1]' odd1
-	equal "$(mr-master -i 'logs/*/*.log')" $'logs/1/a.log\nlogs/2/c.log'
-	equal "$(mr-master "$PWD/logs/?/[b]*")" logs/1/b.txt
-	equal "$(mr-master 'logs/*/')" $'logs/1/a.log\nlogs/1/b.txt\nlogs/2/c.log'
-	equal "$(mr-master 'odd[1]')" 'odd[1]'
+	mr-master -i 'logs/*/*.log' | gives $'logs/1/a.log\nlogs/2/c.log'
+	mr-master "$PWD/logs/?/[b]*" | gives logs/1/b.txt
+	mr-master 'logs/*/' | gives $'logs/1/a.log\nlogs/1/b.txt\nlogs/2/c.log'
+	mr-master 'odd[1]' | gives 'odd[1]'
 }
 
 @test "a path or pattern that yields no file fails, and the old output stays" {
@@ -55,9 +55,9 @@ without_privilege() {
 @test "--files-from takes lines or NULs, from a file or a pipe" {
 	make_files 'a b' c $'d\ne'
 	printf 'c\r\n\na b' >list
-	equal "$(mr-master -R 0 --files-from list)" $'c\na b'
-	equal "$(printf 'd\ne\0c\0' | mr-master -R 0 --files-from -)" $'d\ne\nc'
-	equal "$(mr-master --files-from <(echo c))" c
+	mr-master -R 0 --files-from list | gives $'c\na b'
+	printf 'd\ne\0c\0' | mr-master -R 0 --files-from - | gives $'d\ne\nc'
+	mr-master --files-from <(echo c) | gives c
 	fails 1 mr-master --files-from <(echo missing)
 	contains "$stderr" missing
 	fails 1 mr-master --files-from /dev/null
@@ -70,14 +70,14 @@ without_privilege() {
 	ln -s ../elsewhere d/directory
 	ln -s ../d elsewhere/back
 	ln -s ../c d/file
-	equal "$(mr-master d)" $'c\nd/sub/a\nelsewhere/b'
+	mr-master d | gives $'c\nd/sub/a\nelsewhere/b'
 }
 
 @test "named pipes, process substitution and files in /proc are read" {
 	mkfifo pipe
 	echo a >pipe 3>&- &
-	equal "$(mr-master -R 0 pipe <(echo b | gzip) /dev/stdin <<<c)" $'a\nb\nc'
-	equal "$(mr-master /proc/sys/kernel/ostype)" Linux
+	mr-master -R 0 pipe <(echo b | gzip) /dev/stdin <<<c | gives $'a\nb\nc'
+	mr-master /proc/sys/kernel/ostype | gives Linux
 }
 
 @test "a named pipe inside a directory is an error, not a wait" {
@@ -91,9 +91,9 @@ without_privilege() {
 	local names=($'\t\n\r\\' ' ' '$(touch x)' '*' -n $'\xff\x01') name
 	mkdir d
 	for name in "${names[@]}"; do echo a >"d/$name"; done
-	equal "$(mr-master -s 1 -a count d)" $'a\t6'
-	equal "$(mr-master -R 0 --per-file -m "echo \"\$MR_INPUT_FILE\"" d)" \
-		"$(printf 'd/%s\n' "${names[@]}")"
+	mr-master -s 1 -a count d | gives $'a\t6'
+	mr-master -R 0 --per-file -m "echo \"\$MR_INPUT_FILE\"" d |
+		gives "$(printf 'd/%s\n' "${names[@]}")"
 }
 
 @test "a dangling link is an error, or is left out" {
@@ -101,7 +101,7 @@ without_privilege() {
 	ln -s nowhere d/link
 	fails 1 mr-master d
 	contains "$stderr" d/link dangling
-	equal "$(mr-master --skip-bad-files 1 d)" d/a
+	mr-master --skip-bad-files 1 d | gives d/a
 }
 
 @test "an unreadable file or directory is an error" {
@@ -112,5 +112,5 @@ without_privilege() {
 	contains "$stderr" 'e/closed: Permission denied'
 	fails 1 without_privilege mr-master d
 	contains "$stderr" 'd/secret: Permission denied'
-	equal "$(without_privilege mr-master --skip-bad-files 1 d)" d/a
+	without_privilege mr-master --skip-bad-files 1 d | gives d/a
 }

@@ -7,7 +7,7 @@ load common
 	mkdir logs
 	echo 'to be or' >logs/1
 	printf 'not to be' >logs/2
-	equal "$(mr-master -i logs/ -o out -m "tr ' ' '\n'" -r 'uniq -c' 2>&1)" ''
+	mr-master -i logs/ -o out -m "tr ' ' '\n'" -r 'uniq -c' 2>&1 | gives ''
 	equal "$(ls -A out)" $'_SUCCESS\npart-00000'
 	equal "$(xargs <out/part-00000)" '2 be 1 not 1 or 2 to'
 	nothing_left
@@ -24,8 +24,8 @@ load common
 @test "a last line is not glued to the next file's or the next mapper's first" {
 	printf a >./1
 	printf b >./2
-	equal "$(mr-master -m cat 1 2)" $'a\nb'
-	equal "$(mr-master -m 'tr -d "\n"' --per-file 1 2)" $'a\nb'
+	mr-master -m cat 1 2 | gives $'a\nb'
+	mr-master -m 'tr -d "\n"' --per-file 1 2 | gives $'a\nb'
 	mr-split --split-records 1 1 2 | mr-map -m 'tr -d "\n"' | cmp - <(printf 'a\nb\n')
 	mr-master -R 0 -m 'tr -d "\n"' --split-records 1 1 2 | cmp - <(printf 'a\nb\n')
 	mr-master -r 'tr -d "\n"' 1 2 | cmp - <(echo ab)
@@ -33,10 +33,10 @@ load common
 
 @test "hidden files are read only when named, so an output is the next job's input" {
 	echo x >_x
-	equal "$(mr-master _x)" x
+	mr-master _x | gives x
 	mr-master _x -o out
 	echo y >out/_SKIPPED
-	equal "$(mr-master out)" x
+	mr-master out | gives x
 }
 
 @test "a map-only job keeps the input's order, in a part for each task" {
@@ -48,8 +48,8 @@ load common
 }
 
 @test "empty input still runs the mapper and every reducer" {
-	equal "$(mr-master -m 'wc -l' </dev/null)" 0
-	equal "$(mr-master -R 3 -r 'wc -l' </dev/null | xargs)" '0 0 0'
+	mr-master -m 'wc -l' </dev/null | gives 0
+	mr-master -R 3 -r 'wc -l' </dev/null | xargs | gives '0 0 0'
 }
 
 @test "a secondary sort keeps a group in one part" {
@@ -61,18 +61,18 @@ load common
 @test "--per-key runs the reducer for each key, named in MR_KEY" {
 	printf 'a b\t2\tx\n$(c)\t1\tx\na b\t1\ty\na b\t1\tx\n' >in
 	reducer='echo "$MR_KEY:$(cut -f2,3 | xargs)"'
-	equal "$(mr-master in --per-key -k1,1 -k2,2n -r "$reducer")" $'$(c):1 x\na b:1 y 1 x 2 x'
-	equal "$(mr-master in --per-key -k1,1 -k2,2n -k3,3 --partition-keys 2 -r "$reducer" | tr '\t' =)" \
-		$'$(c)=1:1 x\na b=1:1 x 1 y\na b=2:2 x'
-	equal "$({ yes a | head -n 300000 || true; echo b; } | mr-master --per-key -r 'head -1')" $'a\nb'
+	mr-master in --per-key -k1,1 -k2,2n -r "$reducer" | gives $'$(c):1 x\na b:1 y 1 x 2 x'
+	mr-master in --per-key -k1,1 -k2,2n -k3,3 --partition-keys 2 -r "$reducer" | tr '\t' = |
+		gives $'$(c)=1:1 x\na b=1:1 x 1 y\na b=2:2 x'
+	({ yes a | head -n 300000 || true; echo b; } | mr-master --per-key -r 'head -1') | gives $'a\nb'
 }
 
 @test "--per-file names each file in MR_INPUT_FILE, which is never set otherwise" {
 	echo 1 >'a; touch x'
 	: >b
 	mapper='echo "${MR_INPUT_FILE-unset} $(wc -l)"'
-	equal "$(mr-master --per-file -m "$mapper" a* b)" $'a; touch x 1\nb 0'
-	equal "$(MR_INPUT_FILE=outer mr-master -m "$mapper" a* b)" 'unset 1'
+	mr-master --per-file -m "$mapper" a* b | gives $'a; touch x 1\nb 0'
+	MR_INPUT_FILE=outer mr-master -m "$mapper" a* b | gives 'unset 1'
 	[[ ! -e x ]]
 }
 
@@ -110,18 +110,18 @@ load common
 @test "a command means what it means to bash" {
 	echo 'echo bare' >script
 	chmod +x script
-	equal "$(mr-master -m ./script </dev/null)" bare
-	equal "$(mr-master -m 'echo {a,b} # c' </dev/null)" 'a b'
-	equal "$(mr-master -m "X=1 printenv X" </dev/null)" 1
-	equal "$(mr-master -m "expr 'a 'b\"\" : '\(.*\)'" </dev/null)" 'a b'
-	equal "$(mr-master -m 'yes | head -1 && echo more' </dev/null)" $'more\ny'
-	equal "$(mr-master -m '! false' </dev/null)" ''
+	mr-master -m ./script </dev/null | gives bare
+	mr-master -m 'echo {a,b} # c' </dev/null | gives 'a b'
+	mr-master -m "X=1 printenv X" </dev/null | gives 1
+	mr-master -m "expr 'a 'b\"\" : '\(.*\)'" </dev/null | gives 'a b'
+	mr-master -m 'yes | head -1 && echo more' </dev/null | gives $'more\ny'
+	mr-master -m '! false && echo yes' </dev/null | gives yes
 }
 
 @test "every member of a pipeline counts, except one that a later member stopped reading" {
 	seq 200000 >in
-	equal "$(mr-master in -R 0 -s none -m 'sort -n | head -3' | xargs)" '1 2 3'
-	equal "$(mr-master in -r 'head -2' | xargs)" '1 10'
+	mr-master in -R 0 -s none -m 'sort -n | head -3' | xargs | gives '1 2 3'
+	mr-master in -r 'head -2' | xargs | gives '1 10'
 	for mapper in 'false | cat' '(seq 200000; exit 3) | sort | head -3' 'kill -PIPE $$' 'trap : EXIT; false | cat'; do
 		fails 1 mr-master -m "$mapper" </dev/null
 	done
@@ -140,8 +140,8 @@ load common
 	printf 'a\nb\n' >in
 	fails 1 mr-master in --split-records 1 -m 'grep a'
 	contains "$stderr" '--ok-status 1'
-	equal "$(mr-master in --split-records 1 -m 'grep a' --ok-status 1)" a
-	equal "$(mr-master in --split-records 1 -m 'grep a | cat' --ok-status 2,1)" a
+	mr-master in --split-records 1 -m 'grep a' --ok-status 1 | gives a
+	mr-master in --split-records 1 -m 'grep a | cat' --ok-status 2,1 | gives a
 }
 
 @test "a task that fails is tried again, and only the good attempt counts" {

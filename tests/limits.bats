@@ -43,14 +43,14 @@ letters() {
 	for i in {1..9}; do
 		if ((i % 3 == 0)); then tar c in$((i - 1)); else gzip <in$((i - 1)); fi >"in$i"
 	done
-	equal "$(mr-master in8)" a
+	mr-master in8 | gives a
 	fails 1 mr-master in9
 	contains "$stderr" in9 'more than 8 deep'
 }
 
 @test "a large zstd window is read if memory allows, and otherwise refused" {
 	seq 1000 | zstd --long=28 >in.zst
-	equal "$(mr-master -S 2G -r 'wc -l' in.zst)" 1000
+	mr-master -S 2G -r 'wc -l' in.zst | gives 1000
 	fails 1 mr-master -S 32M in.zst
 	contains "$stderr" in.zst --memory
 }
@@ -68,5 +68,5 @@ letters() {
 	split -l 1 -a 5 -d --additional-suffix "$(letters 150)" plain in/
 	ulimit -n 64
 	mr-master -S 32M -R 0 in | cmp - plain
-	equal "$(find in -type f | mr-master -S 32M --files-from - -m cat -r 'wc -l')" 20000
+	find in -type f | mr-master -S 32M --files-from - -m cat -r 'wc -l' | gives 20000
 }

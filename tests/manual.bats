@@ -148,7 +148,8 @@ is_laid_out_as() {
 	bash command.2
 	equal "$(xargs <counts/part-00000)" 'be 2 not 1 or 1 to 2'
 	property=$(sed -n 's/^\.Dl -D/-D/p' "$ROOT/man/mr-streaming.1")
-	contains "$(bash -c "mr-streaming $property -input logs -output far --dry-run")" \
+	printed=$(bash -c "mr-streaming $property -input logs -output far --dry-run")
+	contains "$printed" \
 		$'\t--slurm \\\n\t--nodes 8 \\\n\t--keep \\\n'
 }
 
@@ -184,7 +185,8 @@ holds_bytes() {
 	local bytes
 	bytes=$(sed -n "s/.*$1 \(.*\)\.\$/\1/p" "$ROOT/man/mr-segment.5")
 	[[ -n $bytes ]]
-	contains "$(mr-spill "${@:2}" | od -An -v -tx1 | xargs)" "$bytes"
+	printed=$(mr-spill "${@:2}" | od -An -v -tx1 | xargs)
+	contains "$printed" "$bytes"
 }
 
 @test "a group and a number are stored as mr-segment(5) shows" {
@@ -211,10 +213,11 @@ completed() (
 )
 
 @test "bash and zsh complete options and their choices" {
-	equal "$(completed mr-master --skip-b)" '--skip-bad --skip-bad-files'
-	equal "$(completed mr-job submit --priority very)" 'very-high very-low'
+	completed mr-master --skip-b | gives '--skip-bad --skip-bad-files'
+	completed mr-job submit --priority very | gives 'very-high very-low'
 	equal "$(completed mr-job w), $(completed mr-streaming -num)" 'wait workers, -numReduceTasks'
-	contains "$(zsh -fc '_arguments() { print -l -- $@ }; words=(mr-master); f() { source $1 }; f $0' "$ROOT/completion/zsh")" \
+	printed=$(zsh -fc '_arguments() { print -l -- $@ }; words=(mr-master); f() { source $1 }; f $0' "$ROOT/completion/zsh")
+	contains "$printed" \
 		'*--compress[compress the output]:value:(zstd gzip)' '*--input[' $'\n--overwrite['
 }
 
@@ -223,5 +226,5 @@ completed() (
 	mv root/opt/mr moved
 	[[ -f moved/share/man/man7/mr.7 ]]
 	seq 3 | gzip >in.gz
-	equal "$(PATH=/nowhere moved/bin/mr-master in.gz -k1,1nr | xargs)" '3 2 1'
+	PATH=/nowhere moved/bin/mr-master in.gz -k1,1nr | xargs | gives '3 2 1'
 }

@@ -81,5 +81,5 @@ make_runs() {
 @test "mr-merge -c combines, and may write over one of its inputs" {
 	printf 'a\t1\nb\t2\n' | mr-spill -o 1.seg
 	mr-merge -c "$SUM" -o 1.seg 1.seg 1.seg
-	equal "$(mr-cat 1.seg)" $'a\t2\nb\t4'
+	mr-cat 1.seg | gives $'a\t2\nb\t4'
 }

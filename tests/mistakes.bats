@@ -20,7 +20,7 @@ load common
 @test "--serve is an option like any other: it can be cut short, and a value is not taken for it" {
 	fails 2 mr-master --serv
 	contains "$stderr" 'needs --state'
-	equal "$(mr-master --name --serve <<<line)" line
+	mr-master --name --serve <<<line | gives line
 }
 
 @test "a script that cannot be run" {
@@ -39,7 +39,7 @@ load common
 	echo a,1 >sales.csv
 	run -0 --separate-stderr mr-master -k2,2n sales.csv
 	contains "$stderr" 'add --format csv'
-	equal "$(mr-master -t, -k2,2n sales.csv 2>&1)" a,1
+	mr-master -t, -k2,2n sales.csv 2>&1 | gives a,1
 }
 
 @test "a full scratch disk" {

@@ -30,7 +30,7 @@ few_descriptors() {
 	echo a | mr-master -R 3 --compress gzip -o gzip
 	echo a | mr-master -R 3 --compress zstd -r cat -o zstd
 	equal "$(gzip -dc gzip/part-*.gz && zstd -dc zstd/part-*.zst)" $'a\na'
-	equal "$(mr-master gzip zstd)" $'a\na'
+	mr-master gzip zstd | gives $'a\na'
 }
 
 @test "one job's output is the next one's input, by directory or by pipe" {
@@ -38,8 +38,8 @@ few_descriptors() {
 	: >bad.gz
 	mr-master -R 2 -a count --skip-bad-files 1 -o out in bad.gz
 	[[ -s out/_SKIPPED ]]
-	equal "$(mr-master -k2,2n out)" $'b\t1\na\t2'
-	equal "$(mr-master -a count --compress zstd in | mr-master -k2,2n)" $'b\t1\na\t2'
+	mr-master -k2,2n out | gives $'b\t1\na\t2'
+	mr-master -a count --compress zstd in | mr-master -k2,2n | gives $'b\t1\na\t2'
 }
 
 @test "--output-by-key writes any number of keys under a low descriptor limit" {
@@ -89,7 +89,7 @@ few_descriptors() {
 		equal "$(gzip -dc gzip$reducers/a.gz)" $'a\t1\na\t3\na\t4'
 		mr-master --output-by-key --compress zstd -R $reducers -s 12 -o zstd$reducers in
 		equal "$(zstd -dc zstd$reducers/b.zst)" $'b\t2'
-		equal "$(mr-master -a sum:2 gzip$reducers zstd$reducers)" $'a\t16\nb\t4'
+		mr-master -a sum:2 gzip$reducers zstd$reducers | gives $'a\t16\nb\t4'
 	done
 }
 

@@ -42,7 +42,7 @@ load inputs
 @test "a last line is not glued to the next file's first" {
 	printf a >one
 	printf b >two
-	equal "$(mr-master -m cat one two)" $'a\nb'
+	mr-master -m cat one two | gives $'a\nb'
 }
 
 @test "lines keep their bytes, and gain no tab" {
@@ -54,7 +54,7 @@ load inputs
 	printf '\xef\xbb\xbfa\n\xef\xbb\xbfb\n' >one
 	printf '\xef\xbb\xbf' >two
 	gzip <one >three
-	equal "$(mr-master -s 1 -a count one two three)" $'a\t2\n\xef\xbb\xbfb\t2'
+	mr-master -s 1 -a count one two three | gives $'a\t2\n\xef\xbb\xbfb\t2'
 }
 
 @test "a file with only CR line ends is an error that says what to do" {
@@ -63,19 +63,19 @@ load inputs
 		fails 1 mr-master in
 		contains "${stderr:?}" 'in, line 1' --record-separator
 		fails 1 mr-master < <(cat in)
-		equal "$(mr-master --record-separator '\r' in)" $'a\nb'
+		mr-master --record-separator '\r' in | gives $'a\nb'
 		mr-master --raw in | cmp - <(cat in && echo)
 	done
 }
 
 @test "--encoding converts, and a UTF-16 or UTF-32 BOM selects it" {
 	printf 'caf\xe9\n' >in
-	equal "$(mr-master --encoding latin1 in)" café
-	equal "$(gzip <in | mr-master --encoding latin1 -m cat)" café
+	mr-master --encoding latin1 in | gives café
+	gzip <in | mr-master --encoding latin1 -m cat | gives café
 	for encoding in UTF-16LE UTF-16BE UTF-32LE UTF-32BE; do
 		printf '\xef\xbb\xbfcafé\r\n' | iconv -f UTF-8 -t $encoding >in
-		equal "$(mr-master in)" café
-		equal "$(mr-master --encoding $encoding in)" café
+		mr-master in | gives café
+		mr-master --encoding $encoding in | gives café
 	done
 	seq -f '%g 😀' 30000 >plain
 	iconv -f UTF-8 -t UTF-16 plain >in
@@ -114,14 +114,14 @@ load inputs
 	printf 'title\n\nname' >three
 	printf 'title\n' >four
 	for size in 1 1M; do
-		equal "$(mr-master -s $size --skip-lines 2 --header drop one two three four)" $'a\nb'
+		mr-master -s $size --skip-lines 2 --header drop one two three four | gives $'a\nb'
 	done
-	equal "$(mr-master --skip-lines 3 one two three four)" $'a\nb'
+	mr-master --skip-lines 3 one two three four | gives $'a\nb'
 }
 
 @test "--skip-lines counts lines, whatever separates the records" {
 	printf 'title\rb\ra\r' >in
-	equal "$(mr-master --skip-lines 1 --record-separator '\r' in)" $'a\nb'
+	mr-master --skip-lines 1 --record-separator '\r' in | gives $'a\nb'
 	printf 'a|title\nb|a|' >in
 	mr-master -z --skip-lines 1 --record-separator '|' in | cmp - <(printf 'a\0b\0')
 }
@@ -130,20 +130,20 @@ load inputs
 	printf 'h\n1\n2\n3\n' >one
 	printf 'h\r\n4\r\n' >two
 	printf 'other\n5\n' >three
-	equal "$(mr-master -R 0 --header repeat -m 'paste -sd,' one two three)" $'h,1,2,3,4\nother,5'
-	equal "$(mr-master --header repeat -m 'paste -sd,' one two three)" $'h,1,2,3,4\nother,5'
-	equal "$(mr-master -R 0 --header repeat -s 1 -m 'paste -sd,' one)" $'h,1\nh,2\nh,3'
-	equal "$(mr-master -R 0 --header repeat --split-records 2 -m 'paste -sd,' < <(cat one))" $'h,1,2\nh,3'
+	mr-master -R 0 --header repeat -m 'paste -sd,' one two three | gives $'h,1,2,3,4\nother,5'
+	mr-master --header repeat -m 'paste -sd,' one two three | gives $'h,1,2,3,4\nother,5'
+	mr-master -R 0 --header repeat -s 1 -m 'paste -sd,' one | gives $'h,1\nh,2\nh,3'
+	mr-master -R 0 --header repeat --split-records 2 -m 'paste -sd,' < <(cat one) | gives $'h,1,2\nh,3'
 }
 
 @test "-k and -a take column names, also when files order them differently" {
 	printf 'city\tn\tnote\nOslo\t9\tx\nBern\t2\ty\n' >one
 	printf 'note\tcity\tn\nz\tOslo\t10\n' >two
 	for size in 1 1M; do
-		equal "$(mr-master -s $size --header drop -k city -a sum:n,last:note one two)" \
-			$'Bern\t2\ty\nOslo\t19\tz'
-		equal "$(mr-master -s $size --header drop -k n:nr one two)" \
-			$'Oslo\t10\tz\nOslo\t9\tx\nBern\t2\ty'
+		mr-master -s $size --header drop -k city -a sum:n,last:note one two |
+			gives $'Bern\t2\ty\nOslo\t19\tz'
+		mr-master -s $size --header drop -k n:nr one two |
+			gives $'Oslo\t10\tz\nOslo\t9\tx\nBern\t2\ty'
 	done
 }
 
@@ -152,10 +152,10 @@ load inputs
 	: >bad.gz
 	printf 'n\tcity\n1\tOslo\n2\tOslo\n' >in
 	for size in 1 1M; do
-		equal "$(mr-master -s $size --skip-bad-files 2 --header drop -k city -a sum:n \
-			empty bad.gz in empty bad.gz)" $'Oslo\t3'
+		mr-master -s $size --skip-bad-files 2 --header drop -k city -a sum:n \
+			empty bad.gz in empty bad.gz | gives $'Oslo\t3'
 	done
-	equal "$(mr-master --header drop -k city -a sum:n - in < <(:))" $'Oslo\t3'
+	mr-master --header drop -k city -a sum:n - in < <(:) | gives $'Oslo\t3'
 	run -0 mr-master --header drop -k city -a sum:n empty
 	equal "$output" ''
 }

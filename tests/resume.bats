@@ -181,7 +181,7 @@ is_right() {
 	contains "${lines[0]}" 'job 5a3b1e0000000001 failed'
 	equal "$(awk 'NR > 2 { print $1, $2 }' <<<"$output" | xargs)" \
 		'map-00000.0 committed map-00001.0 committed reduce-00000.0 failed'
-	equal "$(counter 'map input records' <(mr-job counters "$ROOT/tests/samples/job"))" 4
+	counter 'map input records' <(mr-job counters "$ROOT/tests/samples/job") | gives 4
 	mkdir .out.mr-stage
 	cat "$ROOT/tests/samples/job/journal" >.out.mr-stage/journal
 	mr-master --resume -o out -m 'echo "$MR_JOB.$MR_ATTEMPT"' <<<a

@@ -119,7 +119,7 @@ entries() {
 @test "a file given twice counts twice" {
 	days 1
 	for _ in first second; do
-		equal "$(job -j 2 -a count logs | xargs)" 'k 2 k10 2'
+		job -j 2 -a count logs | xargs | gives 'k 2 k10 2'
 	done
 	equal "$(entries)" 1
 }
@@ -140,7 +140,7 @@ entries() {
 @test "a version 1 directory opens, the user's files in it stay, and another version is refused" {
 	days 1
 	cp -r --no-preserve=mode "$ROOT/tests/samples/reuse" cache
-	equal "$(mr-cat cache/*/output)" $'a\t1\nb\t2'
+	mr-cat cache/*/output | gives $'a\t1\nb\t2'
 	echo mine >cache/notes
 	maps 10
 	equal "$(entries) $(cat cache/notes)" '1 mine'
@@ -152,6 +152,6 @@ entries() {
 @test "a variable that the mapper names is a part of what must be unchanged" {
 	printf 'a\nb\n' >in
 	for word in a b; do
-		equal "$(WORD=$word mr-master in --reuse cache -m 'grep "$WORD"')" "$word"
+		WORD=$word mr-master in --reuse cache -m 'grep "$WORD"' | gives "$word"
 	done
 }

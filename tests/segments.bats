@@ -52,7 +52,7 @@ refused() {
 	seq 10 | mr-spill -o good.seg
 	flip good.seg 200 >1.seg
 	seq 10 >2.seg
-	equal "$(mr-cat --check good.seg 2>&1)" ''
+	mr-cat --check good.seg 2>&1 | gives ''
 	fails 1 mr-cat --check 1.seg good.seg 2.seg
 	contains "$stderr" '1.seg: damaged segment at byte' '2.seg: not a segment'
 	[[ $stderr != *good.seg* ]]
@@ -97,12 +97,14 @@ refused() {
 
 @test "version 1 segments open, and merge with new ones" {
 	local samples=$ROOT/tests/samples/segments-1
-	equal "$(mr-cat "$samples/lines.seg")" "$(sort -s -t "$TAB" -k1,1 "$samples/input")"
-	equal "$(mr-cat "$samples/totals.seg")" $'ant\t3\t4.5\t2\nbee\t1\t-2\t1'
+	mr-cat "$samples/lines.seg" | gives "$(sort -s -t "$TAB" -k1,1 "$samples/input")"
+	mr-cat "$samples/totals.seg" | gives $'ant\t3\t4.5\t2\nbee\t1\t-2\t1'
 	keys=('-k1,1fr' '-k2,2n' '-k2,2g' '-k2,2h' '-k3V')
 	mr-spill "${keys[@]}" -R 2 -o new.seg <"$samples/input"
-	equal "$(mr-merge "$samples/keys.seg" new.seg | mr-cat)" "$(mr-merge new.seg new.seg | mr-cat)"
-	equal "$(mr-cat --index "$samples/keys.seg" | tail -n +2)" "$(mr-cat --index new.seg | tail -n +2)"
+	expected=$(mr-merge new.seg new.seg | mr-cat)
+	mr-merge "$samples/keys.seg" new.seg | mr-cat | gives "$expected"
+	expected=$(mr-cat --index new.seg | tail -n +2)
+	mr-cat --index "$samples/keys.seg" | tail -n +2 | gives "$expected"
 }
 
 @test "the hash partitioner never changes" {

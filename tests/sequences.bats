@@ -12,7 +12,7 @@ load inputs
 	done >expected
 	sed 's/$/\r/' expected | head -c -2 >in
 	same_at_every_size in expected --format fasta
-	equal "$(records -s 1 --format fasta -m 'sed -n 1p' -- in)" "$(grep '^>' expected)"
+	records -s 1 --format fasta -m 'sed -n 1p' -- in | gives "$(grep '^>' expected)"
 }
 
 @test "seeded FASTQ gives whole records, although quality lines start with @ and +" {
@@ -22,13 +22,13 @@ load inputs
 		echo
 	done >in
 	same_at_every_size in in --format fastq
-	equal "$(records -s 1 --format fastq -m 'wc -l' -- in)" $'4\n4\n4\n4'
-	equal "$(gzip <in | mr-master -s 20 --format fastq -m 'paste - - - - | cut -f2' -a count)" $'ACGT\t4'
+	records -s 1 --format fastq -m 'wc -l' -- in | gives $'4\n4\n4\n4'
+	gzip <in | mr-master -s 20 --format fastq -m 'paste - - - - | cut -f2' -a count | gives $'ACGT\t4'
 }
 
 @test "FASTQ records may be wrapped, or have no bases" {
 	printf '@a\nAC\nGT\n+a\n@I\n+I\n@b\n\n+\n\n@c\nA\n+\n@\n' >in
-	equal "$(mr-master -R 0 --split-records 1 --format fastq -m 'wc -l' in)" $'6\n4\n4'
+	mr-master -R 0 --split-records 1 --format fastq -m 'wc -l' in | gives $'6\n4\n4'
 }
 
 @test "a malformed record is an error with its place" {

@@ -14,10 +14,10 @@ load pool
 	await state_is "$id" succeeded
 	diff -r local out
 	mr-job wait "$id"
-	equal "$(mr-job counters "$id" --json | json 'd["mr"]["map input records"]')" 50000
-	equal "$(mr-job status "${id:0:6}" --json | json 'd["state"], d["reduce"]["finished"]')" "('succeeded', 3)"
-	equal "$(mr-job list --json | json '[(j["name"], j["state"], j["map"]["fraction"]) for j in d]')" "[('out', 'succeeded', 1.0)]"
-	equal "$(mr-job workers --json | json '[(w["slots"], w["taken"]) for w in d]')" '[(2, 0)]'
+	mr-job counters "$id" --json | json 'd["mr"]["map input records"]' | gives 50000
+	mr-job status "${id:0:6}" --json | json 'd["state"], d["reduce"]["finished"]' | gives "('succeeded', 3)"
+	mr-job list --json | json '[(j["name"], j["state"], j["map"]["fraction"]) for j in d]' | gives "[('out', 'succeeded', 1.0)]"
+	mr-job workers --json | json '[(w["slots"], w["taken"]) for w in d]' | gives '[(2, 0)]'
 	equal "$(find "$TMPDIR" -mindepth 1)" ''
 }
 
@@ -33,12 +33,12 @@ load pool
 	grep -qF "{\"partition\":128,\"count\":3,\"records\":$(cat local/part-001{28,29,30} | wc -l)," report.html
 	id=$(mr-job submit -i in -o mapped -R 64 -m cat)
 	mr-job wait "$id"
-	equal "$(mr-job status "$id" --json | json 'd["reduce"]["finished"]')" 64
+	mr-job status "$id" --json | json 'd["reduce"]["finished"]' | gives 64
 }
 
 @test "mr-master --master is a filter, with counters and a report" {
 	serve
-	equal "$(printf 'b\na\nb\n' | mr-master --master socket -a count --counters counted --report report.html)" "a${TAB}1"$'\n'"b${TAB}2"
+	printf 'b\na\nb\n' | mr-master --master socket -a count --counters counted --report report.html | gives "a${TAB}1"$'\n'"b${TAB}2"
 	grep -q "map input records${TAB}3" counted
 	grep -q '"state":"succeeded"' report.html
 }
@@ -48,8 +48,8 @@ load pool
 	id=$(mr-job submit -i in -o out --attempts 2 -m 'echo "no good $MR_ATTEMPT" >&2; exit 3')
 	fails 1 mr-job wait "$id"
 	contains "$stderr" 'exited with status 3' 'no good 1' "job $id failed"
-	equal "$(mr-job logs "$id" map-00000.0)" 'no good 0'
-	equal "$(mr-job list --json | json 'd[0]["map"]["fraction"]')" 0.0
+	mr-job logs "$id" map-00000.0 | gives 'no good 0'
+	mr-job list --json | json 'd[0]["map"]["fraction"]' | gives 0.0
 	[[ ! -e out ]]
 }
 
@@ -62,7 +62,7 @@ load pool
 	fails 1 mr-job submit -i in -o taken
 	contains "$stderr" 'taken: the output exists'
 	fails 2 mr-job submit -i in -o out --priority urgent
-	equal "$(mr-job list --json | json 'd')" '[]'
+	mr-job list --json | json 'd' | gives '[]'
 	equal "$(ls state/jobs)" ''
 	fails 1 mr-job status 0123
 	contains "$stderr" 0123
@@ -88,7 +88,7 @@ load pool
 	second=$(hold b 1)
 	third=$(hold c 1)
 	await has_started 'a map-00000.0'
-	equal "$(mr-job status "$first" --json | json 'd["state"], d["attempts"][0]["state"]')" "('running', 'running')"
+	mr-job status "$first" --json | json 'd["state"], d["attempts"][0]["state"]' | gives "('running', 'running')"
 	fails 1 mr-job kill "$first" map-00007.0
 	mr-job kill "$first" map-00000.0
 	await has_started 'a map-00000.1'
@@ -125,7 +125,7 @@ load pool
 	second=$(hold b 8 --pool big)
 	await starts_are 3 ^b
 	await slots_are 'a=1 b=3'
-	equal "$(mr-job status "$first" | awk '$2 == "running" { print $1 }')" map-00000.0
+	mr-job status "$first" | awk '$2 == "running" { print $1 }' | gives map-00000.0
 	touch go
 	mr-job wait "$first"
 	mr-job wait "$second"
@@ -168,19 +168,19 @@ load pool
 	mr-streaming -D mapreduce.job.priority=HIGH -D mapred.fairscheduler.pool=research -D mapreduce.job.name=old \
 		-input in -output out -mapper cat -reducer 'wc -l'
 	equal "$(xargs <out/part-00000)" 100
-	equal "$(mr-job list --json | json '[(j["name"], j["priority"], j["queue"]) for j in d]')" "[('old', 'high', 'research')]"
+	mr-job list --json | json '[(j["name"], j["priority"], j["queue"]) for j in d]' | gives "[('old', 'high', 'research')]"
 }
 
 @test "the history and the journal are bounded" {
 	echo 'history 3' >conf
 	serve --config conf
 	for i in {1..5}; do mr-master --master socket --name "job$i" <in >/dev/null; done
-	equal "$(mr-job list --json | json '[j["name"] for j in d]')" "['job3', 'job4', 'job5']"
+	mr-job list --json | json '[j["name"] for j in d]' | gives "['job3', 'job4', 'job5']"
 	await eval '[[ $(ls state/jobs | wc -l) == 3 ]]'
 	kill "$master"
 	wait "$master"
 	serve --config conf
-	equal "$(mr-job list --json | json '[j["name"] for j in d]')" "['job3', 'job4', 'job5']"
+	mr-job list --json | json '[j["name"] for j in d]' | gives "['job3', 'job4', 'job5']"
 	equal "$(wc -l <state/journal)" 4
 }
 
@@ -214,7 +214,7 @@ takeover() {
 	touch go
 	wait "$client"
 	sort out/part-* | cmp - <(sort in)
-	equal "$(mr-job list --json | json '[j["state"] for j in d]')" "['succeeded']"
+	mr-job list --json | json '[j["state"] for j in d]' | gives "['succeeded']"
 	equal "$(find "$TMPDIR" -mindepth 1; find . -name '*.mr-stage')" ''
 }
 
@@ -244,7 +244,7 @@ takeover() {
 	kill -KILL "$first"
 	wait "$client"
 	mr-job wait "$(<id)"
-	equal "$(mr-job list | wc -l)" 2
+	mr-job list | wc -l | gives 2
 }
 
 @test "workers join by socket and by TCP, and come back to a standby with their maps' outputs" {
@@ -268,7 +268,7 @@ takeover() {
 	mr-job wait --master "$address" --key key "$id"
 	sort out/part-* | cmp - <(sort in)
 	equal "$(sort maps | uniq -d)" ''
-	equal "$(mr-job status "$id" --json | json 'sorted({a["host"] for a in d["attempts"]})')" "['a', 'b']"
+	mr-job status "$id" --json | json 'sorted({a["host"] for a in d["attempts"]})' | gives "['a', 'b']"
 	await eval '[[ -z $(find "$TMPDIR" -name "*.segment") ]]'
 }
 
@@ -291,7 +291,7 @@ takeover() {
 	NOTIFY_SOCKET=$PWD/notify mr-worker socket 3>&- &
 	await eval '[[ $(grep -c READY=1 told) == 2 ]]'
 	kill "$listener"
-	equal "$(mr-master --master socket -R 0 -m 'echo "[$NOTIFY_SOCKET]"' <in)" '[]'
+	mr-master --master socket -R 0 -m 'echo "[$NOTIFY_SOCKET]"' <in | gives '[]'
 }
 
 @test "a state of version 1 opens whole, and its queued job runs" {
@@ -300,8 +300,8 @@ takeover() {
 	serve
 	read -r finished waiting < <(mr-job list --json | json '" ".join(j["job"] for j in d)')
 	equal "$(mr-job wait "$finished" | xargs), $(mr-job logs "$finished" map-00000.0)" 'a b, said'
-	equal "$(mr-job wait "$waiting" | xargs)" 'x y shipped'
-	equal "$(mr-job list --json | json '[(j["name"], j["priority"]) for j in d]')" "[('finished', 'normal'), ('waiting', 'high')]"
+	mr-job wait "$waiting" | xargs | gives 'x y shipped'
+	mr-job list --json | json '[(j["name"], j["priority"]) for j in d]' | gives "[('finished', 'normal'), ('waiting', 'high')]"
 }
 
 @test "a job that only notifies holds no slot" {
@@ -309,7 +309,7 @@ takeover() {
 	first=$(hold a 1 --notify "touch notifying; until [ -e notified ]; do sleep 0.02; done")
 	touch go-a
 	await test -e notifying
-	equal "$(mr-master --master socket -r 'wc -l' <in)" 100
+	mr-master --master socket -r 'wc -l' <in | gives 100
 	fails 1 mr-job kill "$first"
 	contains "$stderr" 'is finishing'
 	touch notified

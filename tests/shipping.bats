@@ -18,7 +18,7 @@ load common
 
 @test "a job uses the files as they were when it began" {
 	echo before >table
-	equal "$(mr-master --file table -m "echo after >$PWD/table" -r 'cat table' </dev/null)" before
+	mr-master --file table -m "echo after >$PWD/table" -r 'cat table' </dev/null | gives before
 }
 
 @test "archives keep their hidden files, links and execute bits" {
@@ -69,18 +69,18 @@ load common
 	echo in >in
 	for version in 1 2; do
 		echo "$version" >lib/table
-		equal "$(mr-master in --reuse cache --file 'lib#l' -m 'cat l/table')" "$version"
+		mr-master in --reuse cache --file 'lib#l' -m 'cat l/table' | gives "$version"
 	done
 	mr-master in --keep --file 'lib#l' -m 'cat l/table'
-	equal "$(mr-job rerun "$TMPDIR"/mr-job-* map-00000)" 2
+	mr-job rerun "$TMPDIR"/mr-job-* map-00000 | gives 2
 }
 
 @test "--format bytes feeds files as they are, and --lone-cr ends lines at any CR" {
 	printf 'a\r\nb\rc\r' >in
 	gzip -k in
-	equal "$(mr-master in.gz --format bytes -s 1 -m 'gzip -d | od -An -c' | xargs)" 'a r n b r c r'
+	mr-master in.gz --format bytes -s 1 -m 'gzip -d | od -An -c' | xargs | gives 'a r n b r c r'
 	for size in 1 100; do
-		equal "$(mr-master in --lone-cr -s "$size" -R 0 --counters counters | od -An -c | xargs)" 'a n b n c n'
+		mr-master in --lone-cr -s "$size" -R 0 --counters counters | od -An -c | xargs | gives 'a n b n c n'
 		grep -x $'counter\tmr\tmap input records\t3' counters
 	done
 }
@@ -88,5 +88,5 @@ load common
 @test "--pieces takes the place of mr-split, and a mapper is told where its piece lies" {
 	seq 9 >in
 	mr-split -s 8 in | awk -F'\t' -v OFS='\t' '$1 == 1 { $1 = 0; print }' >pieces
-	equal "$(mr-master --pieces pieces --per-file -R 0 -m 'echo $MR_INPUT_OFFSET $MR_INPUT_LENGTH; cat' | xargs)" '8 8 5 6 7 8'
+	mr-master --pieces pieces --per-file -R 0 -m 'echo $MR_INPUT_OFFSET $MR_INPUT_LENGTH; cat' | xargs | gives '8 8 5 6 7 8'
 }

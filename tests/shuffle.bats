@@ -128,7 +128,7 @@ print(at)')"
 	chmod 600 short
 	fails 1 mr-worker --key short 127.0.0.1:1
 	contains "$stderr" 'short: a key needs 32 random bytes'
-	equal "$(printf 'a 2\nb 1\n' | mr-master -t ' ' --key 2,2 | xargs)" 'b 1 a 2'
+	printf 'a 2\nb 1\n' | mr-master -t ' ' --key 2,2 | xargs | gives 'b 1 a 2'
 }
 
 @test "a worker with the wrong key exits 1 and says so, and the job goes on" {

@@ -43,8 +43,8 @@ PICKY="awk '/X/ { exit 1 } 1'"
 
 @test "a mapper that dies of a signal is searched too, and its header is not a suspect" {
 	printf 'name\na\nX\nb\n' >in
-	equal "$(mr-master --skip-bad 1 --header repeat -m 'read -r h; while read -r v; do
-		[ "$v" != X ] || kill -KILL $$; echo "$h=$v"; done' in 2>/dev/null)" $'name=a\nname=b'
+	mr-master --skip-bad 1 --header repeat -m 'read -r h; while read -r v; do
+		[ "$v" != X ] || kill -KILL $$; echo "$h=$v"; done' in 2>/dev/null | gives $'name=a\nname=b'
 }
 
 @test "more bad records than allowed fail the job, in one task or over several" {
@@ -65,7 +65,7 @@ PICKY="awk '/X/ { exit 1 } 1'"
 
 @test "with --attempts 1 a failing task is still searched, and a sound one is not" {
 	printf '1\n2\n3\n4\nX\n5\n' >in
-	equal "$(mr-master --attempts 1 --skip-bad 1 --split-records 3 -m "$NOTE; $PICKY" in 2>/dev/null)" "$(seq 5)"
+	mr-master --attempts 1 --skip-bad 1 --split-records 3 -m "$NOTE; $PICKY" in 2>/dev/null | gives "$(seq 5)"
 	equal "$(grep map-00000 starts)" map-00000.0
 }
 

@@ -120,7 +120,7 @@ seeds() {
 
 @test "inputs are read in the order given, whether by -i or as operands" {
 	for n in 1 2 3; do printf 'k\t%s\n' "$n" >"$n"; done
-	equal "$(mr-master 3 -i 1 2 | cut -f2 | xargs)" '3 1 2'
+	mr-master 3 -i 1 2 | cut -f2 | xargs | gives '3 1 2'
 }
 
 @test "repeated lines keep their places among the other lines of their key" {
@@ -129,7 +129,7 @@ seeds() {
 }
 
 @test "the locale does not merge distinct keys" {
-	equal "$(printf 'x-y\nxy\nx-y\n' | LC_ALL=en_US.UTF-8 mr-master -a count)" $'x-y\t2\nxy\t1'
+	printf 'x-y\nxy\nx-y\n' | LC_ALL=en_US.UTF-8 mr-master -a count | gives $'x-y\t2\nxy\t1'
 }
 
 @test "records come through byte for byte" {
@@ -138,7 +138,7 @@ seeds() {
 }
 
 @test "under g, non-numbers come first, and then NaNs, which are all equal" {
-	equal "$(printf '%s\n' 1 nan -inf x NAN nan | mr-master -k1g | xargs)" 'x nan NAN nan -inf 1'
+	printf '%s\n' 1 nan -inf x NAN nan | mr-master -k1g | xargs | gives 'x nan NAN nan -inf 1'
 }
 
 @test "keys that share more than a merge's codes can count are merged in order" {

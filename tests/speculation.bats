@@ -25,8 +25,8 @@ STALL='[ "$MR_PARTITION.$MR_ATTEMPT" != 1.0 ] || { echo $$ >sleeper; exec sleep 
 
 @test "the first attempt commits if it beats its backup" {
 	seq 2 >in
-	equal "$(mr-master -j 2 --speculation --split-records 1 -m 'sed "s/$/ by $MR_ATTEMPT/"
-		case $MR_PARTITION.$MR_ATTEMPT in 1.0) '"$WAIT"';; 1.*) touch go; sleep 600; esac' in)" $'1 by 0\n2 by 0'
+	mr-master -j 2 --speculation --split-records 1 -m 'sed "s/$/ by $MR_ATTEMPT/"
+		case $MR_PARTITION.$MR_ATTEMPT in 1.0) '"$WAIT"';; 1.*) touch go; sleep 600; esac' in | gives $'1 by 0\n2 by 0'
 	nothing_left
 }
 

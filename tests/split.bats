@@ -10,22 +10,22 @@ load inputs
 	equal "$(cut -f1-4 pieces | tr '\t\n' ' ;')" \
 		'0 in 0 1005;1 in 1005 1005;2 in 2010 1005;3 in 3015 1005;4 in 4020 980;'
 	mr-map <pieces | cmp - in
-	equal "$(sed -n 2p pieces | mr-map -m 'head -1')" 1201
+	sed -n 2p pieces | mr-map -m 'head -1' | gives 1201
 }
 
 @test "small files share a task, and -s none never cuts one" {
 	for i in 1 2 3; do seq 100 >"$i"; done
-	equal "$(tasks 1 2 3)" 1
+	tasks 1 2 3 | gives 1
 	seq 300000 >large
-	equal "$(mr-split -s none large | cut -f3,4)" "0$TAB$(wc -c <large)"
+	mr-split -s none large | cut -f3,4 | gives "0$TAB$(wc -c <large)"
 }
 
 @test "--split-records counts records, in files, pipes and compressed files" {
 	seq 7 >in
 	gzip -k in
-	equal "$(mr-master -R 0 --split-records 3 -m 'paste -s' in)" $'1\t2\t3\n4\t5\t6\n7'
-	equal "$(mr-master -R 0 --split-records 3 -m 'paste -s' in.gz)" $'1\t2\t3\n4\t5\t6\n7'
-	equal "$(seq 6 | mr-master -R 0 --split-records 3 -m 'paste -s')" $'1\t2\t3\n4\t5\t6'
+	mr-master -R 0 --split-records 3 -m 'paste -s' in | gives $'1\t2\t3\n4\t5\t6\n7'
+	mr-master -R 0 --split-records 3 -m 'paste -s' in.gz | gives $'1\t2\t3\n4\t5\t6\n7'
+	seq 6 | mr-master -R 0 --split-records 3 -m 'paste -s' | gives $'1\t2\t3\n4\t5\t6'
 }
 
 @test "many small files among large ones reach the mapper in order" {
@@ -73,19 +73,19 @@ to_nuls() {
 	echo hello >a
 	tar cf a.tar a
 	for codec in "${CODECS[@]}"; do
-		equal "$($codec <a | dd bs=1 status=none | records -- -)" hello
+		$codec <a | dd bs=1 status=none | records -- - | gives hello
 	done
-	equal "$(dd if=a.tar bs=1 status=none | records -- -)" hello
+	dd if=a.tar bs=1 status=none | records -- - | gives hello
 }
 
 @test "a map of piped input can be retried" {
-	equal "$(seq 3 | mr-master -m "cat; test \$MR_ATTEMPT = 1")" $'1\n2\n3'
+	seq 3 | mr-master -m "cat; test \$MR_ATTEMPT = 1" | gives $'1\n2\n3'
 }
 
 @test "standard input is read from where it stands" {
 	seq 3 >in
-	equal "$({ read -r && mr-master; } <in)" $'2\n3'
-	equal "$(mr-master <in)" $'1\n2\n3'
+	({ read -r && mr-master; } <in) | gives $'2\n3'
+	mr-master <in | gives $'1\n2\n3'
 }
 
 # change_during_job COMMAND: the first map runs it, after b has been split and before b is read.
@@ -130,7 +130,7 @@ change_during_job() {
 	seq 3 | gzip >log.gz
 	mr-split log.gz >pieces
 	echo more | gzip >>log.gz
-	equal "$(mr-map <pieces)" $'1\n2\n3'
+	mr-map <pieces | gives $'1\n2\n3'
 }
 
 @test "--even shares out files that cannot be cut by where their middles fall" {
@@ -138,5 +138,5 @@ change_during_job() {
 	for i in 1 2 3 4; do
 		head -c $((1000000 + i * 100)) /dev/urandom | gzip -1 >"$i.gz"
 	done
-	equal "$(mr-split --even 2 ./?.gz | cut -f1 | xargs)" '0 0 1 1'
+	mr-split --even 2 ./?.gz | cut -f1 | xargs | gives '0 0 1 1'
 }

@@ -79,8 +79,8 @@ job() {
 
 @test "the new name of a property wins over the old, and XML errors have a line" {
 	echo a >in
-	equal "$(job -D mapreduce.job.name=new -D mapred.job.name=old -D 'ref=${mapred.job.name}' -- \
-		-mapper 'printenv ref X' -cmdenv 'X=x y' -reducer NONE)" $'new\t\nx y\t'
+	job -D mapreduce.job.name=new -D mapred.job.name=old -D 'ref=${mapred.job.name}' -- \
+		-mapper 'printenv ref X' -cmdenv 'X=x y' -reducer NONE | gives $'new\t\nx y\t'
 	printf '<configuration>\n<property></configuration>' >bad.xml
 	fails 1 mr-streaming -conf bad.xml -input in -output other
 	contains "$stderr" 'bad.xml, line 2'
@@ -111,9 +111,9 @@ job() {
 
 @test "a large file is cut every 32 MiB, and offsets go on across the cuts" {
 	yes "$(printf %0999d 0)" | head -c 70000000 >in || true
-	equal "$(job -- -mapper 'wc -l' -reducer NONE | xargs)" '36445 33555'
+	job -- -mapper 'wc -l' -reducer NONE | xargs | gives '36445 33555'
 	job -D stream.map.input.ignoreKey=false -- -mapper 'cut -f1' -reducer NONE | sort -n | cmp - <(seq -f $'%.0f\t' 0 1000 69999000)
-	equal "$(job -D mapred.min.split.size=70000000 -- -mapper 'wc -l' -reducer NONE)" $'70000\t'
+	job -D mapred.min.split.size=70000000 -- -mapper 'wc -l' -reducer NONE | gives $'70000\t'
 }
 
 @test "typed bytes print as in Java" {
@@ -123,15 +123,15 @@ job() {
 		printf '\11\1\376\7\0\0\0\1a\377\12\0\0\0\2\7\0\0\0\1k\6\101\163\22\320\0\0\0\0\7\0\0\0\1a\0\0\0\0\2\1\377'
 	} >typed
 	: >in
-	equal "$(job -D stream.map.output=typedbytes -- -mapper 'cat typed')" \
-		$'true\t1.25\n-1\t4.8828125E-4\n[-2, a]\t{a=01ff, k=2.0E7}'
+	job -D stream.map.output=typedbytes -- -mapper 'cat typed' |
+		gives $'true\t1.25\n-1\t4.8828125E-4\n[-2, a]\t{a=01ff, k=2.0E7}'
 	run -1 job -D stream.map.output=typedbytes -- -mapper 'head -c 9 typed'
 	contains "$output" 'ends in the middle'
 }
 
 @test "rawbytes gives a mapper an offset and serialised text" {
 	printf 'ab\n' >in
-	equal "$(job -- -io rawbytes -mapper cat -reducer NONE)" $'00 00 00 00 00 00 00 00\t02 61 62'
+	job -- -io rawbytes -mapper cat -reducer NONE | gives $'00 00 00 00 00 00 00 00\t02 61 62'
 }
 
 @test "keys with tabs and low bytes sort and come back whole" {
@@ -142,8 +142,8 @@ job() {
 
 @test "key fields may have a long separator, and the output separator may be empty" {
 	printf 'x::9::b\t1\ny::10::a\t2\nz\t3\n' >in
-	equal "$(job "${COMPARATOR[@]}" -D mapred.text.key.comparator.options=-k2,2nr -D map.output.key.field.separator=:: \
-		-D mapred.textoutputformat.separator= -- -mapper cat | xargs)" 'y::10::a2 x::9::b1 z3'
+	job "${COMPARATOR[@]}" -D mapred.text.key.comparator.options=-k2,2nr -D map.output.key.field.separator=:: \
+		-D mapred.textoutputformat.separator= -- -mapper cat | xargs | gives 'y::10::a2 x::9::b1 z3'
 }
 
 @test "the key-field partitioner with no options hashes UTF-16 units" {
@@ -154,7 +154,7 @@ job() {
 
 @test "the XML reader finds a mark inside a partial match, and a bad aggregate fails" {
 	printf '<<p>a</p>x<p>b\nc<</p>' >in
-	equal "$(job -- -inputreader 'StreamXmlRecordReader,begin=<p>,end=</p>' -reducer NONE)" $'<p>a</p>\t\n<p>b\nc<</p>\t'
+	job -- -inputreader 'StreamXmlRecordReader,begin=<p>,end=</p>' -reducer NONE | gives $'<p>a</p>\t\n<p>b\nc<</p>\t'
 	printf 'LongValueSum:a\t1.5\n' >in
 	run -1 job -- -mapper cat -reducer Aggregate
 	contains "$output" '"1.5" is not a number'
@@ -162,7 +162,7 @@ job() {
 
 @test "long lines can be skipped, the mark left out, and the output dropped" {
 	printf 'short\nrather longer\n' >in
-	equal "$(job -D mapred.linerecordreader.maxlength=10 -D mapreduce.fileoutputcommitter.marksuccessfuljobs=false -- -mapper cat)" $'short\t'
+	job -D mapred.linerecordreader.maxlength=10 -D mapreduce.fileoutputcommitter.marksuccessfuljobs=false -- -mapper cat | gives $'short\t'
 	equal "$(ls out)" part-00000
 	mr-streaming -input in -output none -outputformat "$LIB.NullOutputFormat" 2>/dev/null
 	equal "$(ls none)" _SUCCESS
@@ -171,14 +171,14 @@ job() {
 @test "attempts, timeouts, failure shares and skipping drive mr's own" {
 	printf '1\nX\n2\n' >in
 	flaky="sh -c 'case \$mapred_task_id in *_0) exit 1;; esac; cat'"
-	equal "$(job -- -mapper "$flaky" -reducer "$flaky" | xargs)" '1 2 X'
+	job -- -mapper "$flaky" -reducer "$flaky" | xargs | gives '1 2 X'
 	run -1 job -D mapred.reduce.max.attempts=1 -- -mapper "$flaky" -reducer "$flaky"
 	contains "$output" 'reduce-00000 failed'
 	run -1 job -D mapred.task.timeout=200 -D mapred.map.max.attempts=1 -- -mapper 'sleep 1000'
 	contains "$output" 'no progress for 0.2 seconds'
-	equal "$(job -D mapred.skip.map.max.skip.records=1 -- -mapper "awk '/X/ { exit 1 } 1'" | xargs)" '1 2'
+	job -D mapred.skip.map.max.skip.records=1 -- -mapper "awk '/X/ { exit 1 } 1'" | xargs | gives '1 2'
 	equal "$(cat out/_SKIPPED)" "record$TAB$PWD/in${TAB}2${TAB}X"
-	equal "$(job -D mapred.max.map.failures.percent=50 -- -inputformat "$LIB.NLineInputFormat" -mapper 'grep -v X' | cut -f2 | xargs)" '1 2'
+	job -D mapred.max.map.failures.percent=50 -- -inputformat "$LIB.NLineInputFormat" -mapper 'grep -v X' | cut -f2 | xargs | gives '1 2'
 	nothing_left
 }
 
@@ -212,7 +212,7 @@ job() {
 	printf '#!/bin/sh\ncat table\n' >tools/show
 	cd job
 	echo a >in
-	equal "$(job -files lib/table -- -mapper ../tools/show)" $'shipped\t'
+	job -files lib/table -- -mapper ../tools/show | gives $'shipped\t'
 }
 
 @test "a killed mr-streaming leaves nothing" {

@@ -43,7 +43,7 @@ runs_as_its_submitter() {
 	as alice mr-master --master ../socket -i ../in -o out -m 'id -un' -r 'cat; id -un; id -G'
 	equal "$(xargs <alice/out/part-00000)" 'alice alice 61001'
 	equal "$(stat -c %u alice/out alice/out/* | sort -u)" 61001
-	equal "$(as alice mr-master --master ../socket -R 0 -m '{ cat /run/test/cluster.key /run/test/state/journal 2>&1 || :; } | grep -c denied' <in)" 2
+	as alice mr-master --master ../socket -R 0 -m '{ cat /run/test/cluster.key /run/test/state/journal 2>&1 || :; } | grep -c denied' <in | gives 2
 }
 
 @test "a job runs as its submitter, on the master's own slots" {
@@ -93,7 +93,7 @@ runs_as_its_submitter() {
 	make_pool -j 2
 	id=$(as alice mr-job submit -i ../in -o out --allow-view bob -m 'echo seen >&2')
 	as bob mr-job wait "$id"
-	equal "$(as bob mr-job logs "$id" map-00000.0)" seen
+	as bob mr-job logs "$id" map-00000.0 | gives seen
 	id=$(as alice mr-job submit -i ../in -o out2 --allow-control carol,bob -m 'sleep 1000')
 	fails 1 as bob mr-job logs "$id"
 	as bob mr-job kill "$id"
@@ -102,7 +102,7 @@ runs_as_its_submitter() {
 
 @test "over TCP a key names its user, and a user's key makes no worker" {
 	make_pool -j 2
-	equal "$(as alice mr-master --master 127.0.0.1:7000 --key key -R 0 -m 'id -un' <in)" alice
+	as alice mr-master --master 127.0.0.1:7000 --key key -R 0 -m 'id -un' <in | gives alice
 	fails 1 as alice mr-worker --key key 127.0.0.1:7000
 	contains "$stderr" "the cluster's key"
 	fails 1 as bob mr-worker ../socket
@@ -113,7 +113,7 @@ runs_as_its_submitter() {
 	add_worker
 	seq 100000 200000 >public
 	for user in alice bob; do
-		equal "$(as $user mr-master --master ../socket --file ../public -R 0 -m 'wc -l <public' <in)" 100001
+		as $user mr-master --master ../socket --file ../public -R 0 -m 'wc -l <public' <in | gives 100001
 	done
 	equal "$(find worker-scratch -type f -size "$(stat -c %s public)c" | wc -l)" 1
 }

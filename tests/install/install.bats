@@ -14,7 +14,7 @@ build() {
 counts_words() {
 	local as=()
 	((EUID != 0)) || as=(setpriv --reuid 65534 --regid 65534 --clear-groups)
-	equal "$(echo b a b | gzip | env -i -C / PATH=/usr/bin:/bin "${as[@]}" "$1/mr-master" -m "tr ' ' '\n'" -a count | xargs)" 'a 1 b 2'
+	echo b a b | gzip | env -i -C / PATH=/usr/bin:/bin "${as[@]}" "$1/mr-master" -m "tr ' ' '\n'" -a count | xargs | gives 'a 1 b 2'
 }
 
 teardown() {
