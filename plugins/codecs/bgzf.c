@@ -1,59 +1,44 @@
-/* bgzf.c - encode gzip with ISA-L, in the blocks that bgzip writes. */
-#include <isa-l/igzip_lib.h>
+/* bgzf.c - encode gzip in the blocks that bgzip writes. */
+#include <isa-l/crc.h>
 #include <stdlib.h>
 
-#include "base/memory.h"
 #include "codec/layout.h"
 #include "codecs.h"
+#include "deflate.h"
 
 /* Fits in a block even if it has to be stored as it is. */
 enum { PLAIN_MOST = 0xff00 };
 
-struct bgzf {
-	struct isal_zstream stream;
-	uint8_t tables[ISAL_DEF_LVL1_DEFAULT];
-};
-
 static void *
 open_bgzf(void)
 {
-	return allocate(1, sizeof(struct bgzf));
+	return deflater_new();
 }
 
-static int
-pack_block(struct bgzf *b, struct bytes data, struct buffer *out, struct error *e)
+static void
+pack_block(struct deflater *d, struct bytes data, struct buffer *out)
 {
-	struct isal_zstream *s = &b->stream;
-	char *block = buffer_reserve(out, BGZF_BLOCK_MOST);
+	char *block = buffer_reserve(out, BGZF_BLOCK_MOST + DEFLATE_SLACK);
+	char *end = deflate_block(d, data, block + BGZF_HEAD_SIZE);
 	uint16_t stated_size;
 
-	isal_deflate_stateless_init(s);
-	s->level = 1;
-	s->level_buf = b->tables;
-	s->level_buf_size = sizeof b->tables;
-	s->gzip_flag = IGZIP_GZIP_NO_HDR;
-	s->end_of_stream = 1;
-	s->next_in = (uint8_t *)data.data;
-	s->avail_in = (uint32_t)data.size;
-	s->next_out = (uint8_t *)block + BGZF_HEAD_SIZE;
-	s->avail_out = BGZF_BLOCK_MOST - BGZF_HEAD_SIZE;
-	if (isal_deflate_stateless(s) != COMP_OK)
-		return fail(e, FAULT_SYSTEM, "cannot compress with gzip");
-	stated_size = htole16((uint16_t)((char *)s->next_out - block - 1));
+	store32(end, crc32_gzip_refl(0, (const uint8_t *)data.data, data.size));
+	store32(end + 4, (uint32_t)data.size);
+	end += 8;
+	stated_size = htole16((uint16_t)(end - block - 1));
 	memcpy(block, BGZF_END.data, BGZF_SIZE_AT);
 	memcpy(block + BGZF_SIZE_AT, &stated_size, sizeof stated_size);
-	buffer_extend_to(out, (char *)s->next_out);
-	return 0;
+	buffer_extend_to(out, end);
 }
 
 static int
 pack_bgzf(void *state, struct bytes data, struct buffer *out, struct error *e)
 {
+	(void)e;
 	if (data.size == 0)
 		buffer_add(out, BGZF_END);
 	for (size_t done = 0; done < data.size; done += PLAIN_MOST)
-		if (pack_block(state, bytes_head(bytes_after(data, done), PLAIN_MOST), out, e) < 0)
-			return -1;
+		pack_block(state, bytes_head(bytes_after(data, done), PLAIN_MOST), out);
 	return 0;
 }
 
