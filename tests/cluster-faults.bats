@@ -149,7 +149,7 @@ lose_in() {
 @test "a server that is killed is replaced, and no map runs again" {
 	make_cluster
 	start_worker a
-	start_job --listen "$MASTER" --key "$KEY" -j 0 in -s 50K -R 2 --no-speculation --slow-start 100 \
+	start_job --listen "$MASTER" --key-file "$KEY" -j 0 in -s 50K -R 2 --no-speculation --slow-start 100 \
 		-m "$NOTE; ((MR_PARTITION < 3)) || { $WAIT; }; cat" -v -o out
 	await started map-00003
 	start_worker b

@@ -85,7 +85,7 @@ make_cluster() {
 
 # start_worker HOST [OPTION...]: its standard error goes to HOST.err.
 start_worker() {
-	on "$1" mr-worker --key "$KEY" -j 1 -S 256M "${@:2}" "$MASTER" 2>>"$1.err" 3>&- &
+	on "$1" mr-worker --key-file "$KEY" -j 1 -S 256M "${@:2}" "$MASTER" 2>>"$1.err" 3>&- &
 	workers[$1]=$!
 }
 
@@ -97,7 +97,7 @@ start_job() {
 
 # listen OPTION...: the same, for workers that are started by hand.
 listen() {
-	start_job --listen "$MASTER" --key "$KEY" -j 0 "$@"
+	start_job --listen "$MASTER" --key-file "$KEY" -j 0 "$@"
 }
 
 # exits PID STATUS

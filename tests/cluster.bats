@@ -60,7 +60,7 @@ end_latecomers() {
 @test "a master with slots of its own shares the work, and serves its maps' output" {
 	make_cluster
 	start_worker a
-	start_job --listen "$MASTER" --key "$KEY" -j 1 in -s 10K -R 4 --partitioner range -m "$NOTE; $WAIT; cat" \
+	start_job --listen "$MASTER" --key-file "$KEY" -j 1 in -s 10K -R 4 --partitioner range -m "$NOTE; $WAIT; cat" \
 		-r "$NOTE; until [ \$(grep -c reduce $COMMON/starts) -ge 2 ]; do sleep 0.02; done; cat"
 	await started ' a$'
 	await started ' head$'
@@ -73,7 +73,7 @@ end_latecomers() {
 @test "standard input is served to whoever needs it, and a command's errors come back" {
 	make_cluster
 	start_worker a
-	seq 3 | world mr-master --listen "$MASTER" --key "$KEY" -j 0 --counters counters \
+	seq 3 | world mr-master --listen "$MASTER" --key-file "$KEY" -j 0 --counters counters \
 		-m 'echo "on $(hostname)" >&2; echo reporter:counter:g,n,7 >&2; tac' -R 0 >stdout 2>stderr
 	equal "$(xargs <stdout) $(cat stderr)" '3 2 1 on a'
 	contains "$(cat counters)" "input bytes from other hosts${TAB}6" "g${TAB}n${TAB}7" "off-rack maps${TAB}1"
@@ -156,7 +156,7 @@ end_latecomers() {
 	cmp stdout sorted
 	equal "$(grep -E '(local|rack) maps' stderr | xargs)" '1 host-local maps 1 rack-local maps 1 off-rack maps'
 	echo 'a one two' >racks
-	fails 1 world mr-master --listen "$MASTER" --key "$KEY" --racks racks in
+	fails 1 world mr-master --listen "$MASTER" --key-file "$KEY" --racks racks in
 	contains "$stderr" 'racks, line 1: expected a host and its rack'
 }
 
@@ -207,7 +207,7 @@ end_latecomers() {
 	chmod +x map.sh
 	mr-streaming -input in -output here -mapper ./map.sh -reducer 'uniq -c' -numReduceTasks 3 2>/dev/null
 	start_worker a
-	world mr-streaming -D "mr.options=--listen $MASTER --key $KEY -j 0" -input in -output there \
+	world mr-streaming -D "mr.options=--listen $MASTER --key-file $KEY -j 0" -input in -output there \
 		-mapper ./map.sh -reducer 'uniq -c' -numReduceTasks 3 2>stderr
 	diff -r here there
 }

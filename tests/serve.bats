@@ -249,23 +249,23 @@ takeover() {
 
 @test "workers join by socket and by TCP, and come back to a standby with their maps' outputs" {
 	(umask 077 && head -c 32 /dev/urandom >key)
-	serve -j 0 --listen 127.0.0.1:0 --key key
+	serve -j 0 --listen 127.0.0.1:0 --key-file key
 	await grep -q 'on 127' master.err
 	local first=$master address
 	address=$(sed -n 's/.*listening on \(127.*\)/\1/p' master.err)
-	start_master standby -j 0 --listen "$address" --key key
+	start_master standby -j 0 --listen "$address" --key-file key
 	mkdir "$TMPDIR"/{a,b}
 	mr-worker -j 1 -S 256M -T "$TMPDIR/a" --name a socket 2>a.err 3>&- &
-	mr-worker -j 1 -S 256M -T "$TMPDIR/b" --name b --key key "127.0.0.1:1,$address" 2>b.err 3>&- &
+	mr-worker -j 1 -S 256M -T "$TMPDIR/b" --name b --key-file key "127.0.0.1:1,$address" 2>b.err 3>&- &
 	await eval '[[ $(mr-job workers | wc -l) == 3 ]]'
 	seq 20000 >in
-	id=$(mr-job submit --master "$address" --key key -i in -s 20K -R 2 -o out --no-speculation \
+	id=$(mr-job submit --master "$address" --key-file key -i in -s 20K -R 2 -o out --no-speculation \
 		-m "echo \$MR_TASK >>$PWD/maps; cat" -r "cd $PWD; $NOTE; $WAIT; cat")
 	await starts_are 2
 	kill -KILL "$first"
 	await starts_are 4
 	touch go
-	mr-job wait --master "$address" --key key "$id"
+	mr-job wait --master "$address" --key-file key "$id"
 	sort out/part-* | cmp - <(sort in)
 	equal "$(sort maps | uniq -d)" ''
 	mr-job status "$id" --json | json 'sorted({a["host"] for a in d["attempts"]})' | gives "['a', 'b']"
@@ -274,11 +274,11 @@ takeover() {
 
 @test "TCP needs a key, and the right one" {
 	fails 2 mr-master --serve --state state --listen 127.0.0.1:0
-	contains "$stderr" 'needs --key'
+	contains "$stderr" 'needs --key-file'
 	(umask 077 && head -c 32 /dev/urandom >key && head -c 32 /dev/urandom >other)
-	serve --listen 127.0.0.1:0 --key key
+	serve --listen 127.0.0.1:0 --key-file key
 	await grep -q 'on 127' master.err
-	fails 1 mr-job list --key other --master "$(sed -n 's/.*listening on \(127.*\)/\1/p' master.err)"
+	fails 1 mr-job list --key-file other --master "$(sed -n 's/.*listening on \(127.*\)/\1/p' master.err)"
 	contains "$stderr" key
 }
 
@@ -330,7 +330,7 @@ takeover() {
 
 @test "a worker on the socket serves a master that listens on one address, and keeps its work through a restart" {
 	(umask 077 && head -c 32 /dev/urandom >key)
-	serve -j 0 --listen 127.0.0.2:0 --key key
+	serve -j 0 --listen 127.0.0.2:0 --key-file key
 	mr-worker -j 1 -S 256M socket 2>worker.err 3>&- &
 	seq 3 >three
 	id=$(mr-job submit -i three -o out --split-records 1 -m "cd $PWD; $NOTE; [ \$MR_TASK != map-00001 ] || { $WAIT; }; cat")

@@ -20,7 +20,7 @@ make_key() {
 serve() {
 	[[ -e key ]] || make_key key
 	rm -f address
-	mr-shuffle-serve --listen 127.0.0.1:0 --key key "$@" held >address 2>served 3>&- &
+	mr-shuffle-serve --listen 127.0.0.1:0 --key-file key "$@" held >address 2>served 3>&- &
 	disown
 	await test -s address
 	address=$(cat address)
@@ -30,7 +30,7 @@ serve() {
 listen() {
 	[[ -e key ]] || make_key key
 	echo a >a
-	launch --listen 127.0.0.1:0 --key key -j 0 a
+	launch --listen 127.0.0.1:0 --key-file key -j 0 a
 	await grep -q listening stderr
 	address=$(sed 's/.* on //' stderr)
 }
@@ -41,7 +41,7 @@ listen() {
 		serve
 		for p in 0 1 2; do
 			mr-reduce -p "$p" held/* >expected
-			mr-fetch --key key -p "$p" <list >fetched
+			mr-fetch --key-file key -p "$p" <list >fetched
 			mr-cat --check fetched
 			mr-reduce -p "$p" fetched | cmp - expected
 			mr-reduce --fetch --key-file key -p "$p" held/m000.segment "$address"/m00{1..4} | cmp - expected
@@ -49,7 +49,7 @@ listen() {
 		mr-reduce --fetch --key-file key -p 1 --parts 2 held/m000.segment "$address"/m00{1..4}
 		for p in 1 2; do mr-reduce -p "$p" held/* | cmp - "part-0000$p"; done
 	done
-	fails 2 mr-fetch --key key -o out "$address/m000"
+	fails 2 mr-fetch --key-file key -o out "$address/m000"
 	contains "$stderr" 'there are 3 partitions: choose one with -p'
 }
 
@@ -98,7 +98,7 @@ listen() {
 	make_segments 2
 	serve
 	flip held/m001.segment
-	fails 1 mr-fetch --key key -o out <list
+	fails 1 mr-fetch --key-file key -o out <list
 	contains "$stderr" "cannot fetch m001 from $address" 'damaged segment'
 	make_segments 2
 	# The second block's head is bad, so the server stops short.
@@ -107,26 +107,26 @@ listen() {
 data, at = open("held/m000.segment", "rb").read(), 8
 for _ in range(4): at += 24 + struct.unpack_from("<I", data, at + 4)[0]
 print(at)')"
-	fails 1 mr-fetch --key key -o out <list
+	fails 1 mr-fetch --key-file key -o out <list
 	contains "$stderr" 'cannot fetch m000' 'closed early'
 	[[ ! -e out ]]
 }
 
 @test "TCP needs a key that is long enough, and that only its owner can read" {
 	fails 2 mr-master --listen 127.0.0.1:0 /dev/null
-	contains "$stderr" 'needs --key'
+	contains "$stderr" 'needs --key-file'
 	fails 2 mr-worker 127.0.0.1:1
 	fails 2 mr-shuffle-serve --listen 127.0.0.1:0 .
 	fails 2 mr-master -j 0 /dev/null
 	make_key key
 	chmod g+r key
 	for program in 'mr-master --listen 127.0.0.1:0 /dev/null' 'mr-worker 127.0.0.1:1' 'mr-fetch -o out 127.0.0.1:1/a'; do
-		fails 1 bash -c "$program --key key"
+		fails 1 bash -c "$program --key-file key"
 		contains "$stderr" 'key: others can read'
 	done
 	head -c 31 key >short
 	chmod 600 short
-	fails 1 mr-worker --key short 127.0.0.1:1
+	fails 1 mr-worker --key-file short 127.0.0.1:1
 	contains "$stderr" 'short: a key needs 32 random bytes'
 	printf 'a 2\nb 1\n' | mr-master -t ' ' --key 2,2 | xargs | gives 'b 1 a 2'
 }
@@ -134,9 +134,9 @@ print(at)')"
 @test "a worker with the wrong key exits 1 and says so, and the job goes on" {
 	listen
 	make_key other
-	fails 1 mr-worker --key other "$address"
+	fails 1 mr-worker --key-file other "$address"
 	contains "$stderr" 'key mismatch'
-	mr-worker --key - "$address" < <(cat key)
+	mr-worker --key-file - "$address" < <(cat key)
 	ends_with 0
 	equal "$(cat stdout)" a
 }
@@ -148,9 +148,9 @@ print(at)')"
 	disown
 	await grep -q ACCEPT heard
 	address=$(awk '/ACCEPT/ { print $2 }' heard)
-	fails 1 mr-worker --key key "$address"
+	fails 1 mr-worker --key-file key "$address"
 	contains "$stderr" 'key mismatch'
-	fails 1 mr-fetch --key key -o out "$address/m000"
+	fails 1 mr-fetch --key-file key -o out "$address/m000"
 	contains "$stderr" 'key mismatch'
 }
 
@@ -172,9 +172,9 @@ print(at)')"
 	disown
 	await test -s flooded
 	(($(find "/proc/$master/fd" | wc -l) < 160))
-	mr-worker --key key "$address"
+	mr-worker --key-file key "$address"
 	ends_with 0
-	mr-fetch --key key <list | mr-cat | cmp - <(mr-reduce held/*)
+	mr-fetch --key-file key <list | mr-cat | cmp - <(mr-reduce held/*)
 	run -1 bash -c 'yes | tr -d "\n" | mr-shuffle-serve held'
 	contains "$output" 'a line is longer than'
 }
@@ -184,10 +184,10 @@ print(at)')"
 	serve -S 16M
 	mkfifo more
 	for i in {1..24}; do
-		{ cat list more; } | mr-fetch --key key -S 16M -o "fetched$i" 3>&- &
+		{ cat list more; } | mr-fetch --key-file key -S 16M -o "fetched$i" 3>&- &
 		fetchers+=($!)
 	done
-	mr-fetch --key key <list | mr-cat | cmp - <(mr-cat held/m000.segment)
+	mr-fetch --key-file key <list | mr-cat | cmp - <(mr-cat held/m000.segment)
 	await bash -c 'exec 5<>more; exec 5>&-; [ "$(ls fetched* 2>/dev/null | grep -vc new)" = 24 ]'
 	wait "${fetchers[@]}"
 }

@@ -135,8 +135,8 @@ objects() {
 
 @test "workers read from the store, and mr-streaming reads, writes and ships there" {
 	(umask 077 && head -c 32 /dev/urandom >"$COMMON/key")
-	on a mr-worker --key "$COMMON/key" "$MASTER" 3>&- &
-	world mr-master --listen "$MASTER" --key "$COMMON/key" -j 0 s3://bucket/logs | cmp - <(mr-master "$TREE/logs")
+	on a mr-worker --key-file "$COMMON/key" "$MASTER" 3>&- &
+	world mr-master --listen "$MASTER" --key-file "$COMMON/key" -j 0 s3://bucket/logs | cmp - <(mr-master "$TREE/logs")
 	printf '#!/bin/sh\necho "$map_input_file" >&2; exec cut -f1\n' | world rclone -q rcat s:bucket/map.sh
 	job=(-mapper ./map.sh -reducer 'uniq -c' -numReduceTasks 2)
 	world mr-streaming -fs s3a://bucket -files s3://bucket/map.sh -input /big -output /counts "${job[@]}" 2>stderr

@@ -19,13 +19,13 @@ make_pool() {
 	install -m 600 -o 61001 alice.key alice/key
 	echo 'user alice /run/test/alice.key' >conf
 	seq 100 >in
-	as root mr-master --serve --state ../state --listen ../socket --listen 127.0.0.1:7000 --key ../cluster.key \
+	as root mr-master --serve --state ../state --listen ../socket --listen 127.0.0.1:7000 --key-file ../cluster.key \
 		--config ../conf -S 512M "$@" 2>master.err 3>&- &
 	await grep -qs 'on 127' master.err
 }
 
 add_worker() {
-	as root mr-worker --key ../cluster.key -j 2 -S 512M -T /run/test/worker-scratch 127.0.0.1:7000 2>worker.err 3>&- &
+	as root mr-worker --key-file ../cluster.key -j 2 -S 512M -T /run/test/worker-scratch 127.0.0.1:7000 2>worker.err 3>&- &
 }
 
 # as USER COMMAND...: in that user's home.
@@ -102,8 +102,8 @@ runs_as_its_submitter() {
 
 @test "over TCP a key names its user, and a user's key makes no worker" {
 	make_pool -j 2
-	as alice mr-master --master 127.0.0.1:7000 --key key -R 0 -m 'id -un' <in | gives alice
-	fails 1 as alice mr-worker --key key 127.0.0.1:7000
+	as alice mr-master --master 127.0.0.1:7000 --key-file key -R 0 -m 'id -un' <in | gives alice
+	fails 1 as alice mr-worker --key-file key 127.0.0.1:7000
 	contains "$stderr" "the cluster's key"
 	fails 1 as bob mr-worker ../socket
 }

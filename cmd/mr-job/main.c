@@ -17,7 +17,7 @@ main(int argc, char *argv[])
 	static char submit_option[] = "--submit", submit_name[] = "mr-job submit";
 	int first = 1;
 
-	/* --master and --key may come before the verb. */
+	/* --master and --key-file may come before the verb. */
 	while (first < argc && strncmp(argv[first], "--", 2) == 0)
 		first += strchr(argv[first], '=') != NULL ? 1 : 2;
 	if (first < argc && strcmp(argv[first], "submit") == 0) {

@@ -40,7 +40,7 @@ add_script(const struct launcher *l, const struct site *site, struct buffer *scr
 	struct strings words = {0};
 	char *path = sibling_path("mr-worker");
 
-	add_option(&words, "--key", "-");
+	add_option(&words, "--key-file", "-");
 	add_option(&words, "--wait", "20");
 	strings_add(&words, "--once");
 	if (site != NULL)

@@ -44,7 +44,7 @@ run(struct options *o, struct error *e)
 	if (o->listen == NULL)
 		return serve_standard_streams(o, e);
 	if (o->key == NULL || (strcmp(o->listen, "-") != 0 && !address_is_tcp(o->listen)))
-		return fail(e, FAULT_USAGE, "--listen takes HOST:PORT, and needs --key FILE");
+		return fail(e, FAULT_USAGE, "--listen takes HOST:PORT, and needs --key-file FILE");
 	if ((signals = catch_signals(e)) >= 0 && keyring_load(&keys, o->key, e) == 0 &&
 	    (listener = listen_as_told(o->listen, e)) >= 0)
 		result = serve_clients(o, listener, &keys, signals, e);
@@ -57,9 +57,9 @@ main(int argc, char *argv[])
 {
 	static const struct program program = {
 	    SERVE,
-	    "[--listen HOST:PORT --key FILE] [--token TEXT] DIR...",
+	    "[--listen HOST:PORT --key-file FILE] [--token TEXT] DIR...",
 	    "Give out partitions of each ID.segment in DIR, over TLS or on standard output.",
-	    "mr-shuffle-serve --listen :7000 --key k segments/",
+	    "mr-shuffle-serve --listen :7000 --key-file k segments/",
 	    true,
 	    run};
 

@@ -59,7 +59,7 @@ add_arguments(const struct worker *w, const char *host, uint64_t port, uint64_t 
 	const struct options *o = w->own;
 
 	add_program(argv, "mr-worker");
-	add_option(argv, "--key", "-");
+	add_option(argv, "--key-file", "-");
 	add_option(argv, "--once", "--wait=0");
 	add_option(argv, "--name", w->name);
 	add_number(argv, "--node", node);

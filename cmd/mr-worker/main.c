@@ -107,9 +107,9 @@ main(int argc, char *argv[])
 {
 	static const struct program program = {
 	    WORKER,
-	    "--key FILE [-j N] [-S SIZE] [-T DIR] HOST:PORT",
+	    "--key-file FILE [-j N] [-S SIZE] [-T DIR] HOST:PORT",
 	    "Run the attempts that a master hands out. --slurm and --ssh start their own.",
-	    "mr-worker --key cluster.key -T /scratch head:7000",
+	    "mr-worker --key-file cluster.key -T /scratch head:7000",
 	    true,
 	    run};
 

@@ -4,7 +4,8 @@
 #include "sort/budget.h"
 
 #define TCP_NEEDS_KEY                                                                              \
-	"--listen on TCP needs --key FILE; make one with (umask 077; head -c 32 /dev/urandom "     \
+	"--listen on TCP needs --key-file FILE; make one with (umask 077; head -c 32 "             \
+	"/dev/urandom "                                                                            \
 	">FILE)"
 
 static const char *

@@ -2,6 +2,7 @@
 
 #include <getopt.h>
 #include <stdlib.h>
+#include <unistd.h>
 
 #include "base/hash.h"
 #include "base/machine.h"
@@ -153,12 +154,6 @@ take_operand(struct options *o, enum taker program, const char *operand, struct 
 	return 0;
 }
 
-static int
-code_named(const char *name)
-{
-	return FIRST_LONG + (int)(spec_named(name) - option_table);
-}
-
 /* These would pass for a letter and its value. */
 static const char *const hadoops[] = {"-input", "-output", "-mapper", "-combiner", "-reducer"};
 
@@ -197,27 +192,28 @@ options_mention(unsigned takers, const char *const names[], int argc, char *argv
 	return found;
 }
 
-/* mr-master has both -k and a key file. --key is the first, but beside an address the second. */
-static void
-settle_key(struct option *longs, int argc, char *argv[])
+/* Is --key given where --key-file is meant? Taken for a column's name, it would fail obscurely. */
+static bool
+mistakes_key(enum taker program, char *argv[])
 {
-	static const char *const addresses[] = {"listen", "master", "submit", NULL};
-	const bool has_address = options_mention(MASTER, addresses, argc, argv);
+	const char *word = argv[optind - (optarg == argv[optind - 1] ? 2 : 1)];
 
-	for (; has_address && longs->name != NULL; longs++)
-		if (longs->val == code_named("key"))
-			longs->val = code_named("key-file");
+	return optarg != NULL && (strcmp(word, "--key") == 0 || strncmp(word, "--key=", 6) == 0) &&
+	       (program == POOL || strchr(optarg, '/') != NULL || access(optarg, F_OK) == 0);
 }
 
 int
 options_parse(struct options *o, enum taker program, int argc, char *argv[], struct error *e)
 {
+	static const char *const addresses[] = {"listen", "master", "submit", NULL};
+	const bool may_need_key_file =
+	    program == POOL ||
+	    (program == MASTER && options_mention(MASTER, addresses, argc, argv) &&
+	     !options_mention(MASTER, (const char *[]){"key-file", NULL}, argc, argv));
 	struct buffer letters = {0};
 	struct option *longs = getopt_tables(program, &letters);
 	int code, result = 0;
 
-	if (program == MASTER)
-		settle_key(longs, argc, argv);
 	while (result == 0 &&
 	       (code = getopt_long(argc, argv, buffer_string(&letters), longs, NULL)) != -1) {
 		if (code == 1)
@@ -232,6 +228,11 @@ options_parse(struct options *o, enum taker program, int argc, char *argv[], str
 		         find_choice(argv[optind - 1], hadoops, LENGTH(hadoops)) < LENGTH(hadoops))
 			result = fail(e, FAULT_USAGE, "%s is for mr-streaming; here it is -%c",
 			              argv[optind - 1], code);
+		else if (may_need_key_file && mistakes_key(program, argv))
+			result =
+			    fail(e, FAULT_USAGE,
+			         "--key is the sort key, -k; for the file, write --key-file %s",
+			         SHOW(optarg));
 		else
 			result = take(o, spec_for(code),
 			              spec_for(code)->argument != NULL ? optarg : "", e);

@@ -32,7 +32,8 @@ connection_dial(struct connection *c, const char *address, const struct keyring 
 {
 	*c = (struct connection){-1};
 	if (address_is_tcp(address) && (keys == NULL || keys->count == 0))
-		return fail(e, FAULT_USAGE, "%s: TCP needs a key: give --key FILE", SHOW(address));
+		return fail(e, FAULT_USAGE, "%s: TCP needs a key: give --key-file FILE",
+		            SHOW(address));
 	if ((c->fd = address_connect(address, seconds, e)) < 0 || !address_is_tcp(address))
 		return c->fd < 0 ? -1 : 0;
 	socket_tune(c->fd, 0);
