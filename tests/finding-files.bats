@@ -27,11 +27,66 @@ without_privilege() {
 	mr-master -R 0 first d first | gives $'first\nd/B\nd/a.x\nd/a/y/1\nd/a/z\nd/b\nfirst'
 }
 
-@test "_ and . names are passed over inside directories, and read when named" {
-	make_files d/a d/_x d/.y d/_sub/b
+@test "dot files and markers are passed over inside directories, and read when named" {
+	make_files d/a d/.y d/_SKIPPED d/_temporary/b
 	mr-master d | gives d/a
 	mr-master 'd/*' | gives d/a
-	mr-master -R 0 d/_x d/.y d/_sub 'd/_[x]' | gives $'d/_x\nd/.y\nd/_sub/b\nd/_x'
+	mr-master -R 0 d/_SKIPPED d/.y d/_temporary 'd/.[y]' '?/_SKIPPED' |
+		gives $'d/_SKIPPED\nd/.y\nd/_temporary/b\nd/.y\nd/_SKIPPED'
+}
+
+@test "other names that start with _ are read: in directories, patterns and archives" {
+	local read=(d/_2024/a d/_SUCCESS.txt d/__init__.py d/_config.yml d/_started_late) expected
+	expected=$(printf '%s\n' "${read[@]}")
+	make_files "${read[@]}" d/{_SUCCESS,_RECORD,_started_17,_committed_17,_metadata,.git/a} \
+		d/{__MACOSX,_temporary/0,_spark_metadata,_logs/history}/a
+	tar czf d.tgz ./d
+	zip -qr d.zip d
+	for input in d 'd/*' 'd/_*' d.tgz d.zip; do
+		mr-master "$input" | gives "$expected"
+	done
+}
+
+@test "a shell's * over an output gives its parts, and not its markers" {
+	echo a >in
+	: >bad.gz
+	mr-master --skip-bad-files 1 -o out in bad.gz
+	mr-master out/* | gives a
+	mr-master -k1,1 -a count out/_SKIPPED | gives "file${TAB}1"
+}
+
+@test "a job never reads its --reuse directory, nor another's, but reads a user's file there" {
+	make_files d/a d/cache/notes d/format d/0123456789abcdef
+	local expected=$'d/0123456789abcdef\t1\nd/a\t1\nd/cache/notes\t1\nd/format\t1'
+	for _ in 1 2 3; do
+		mr-master d --reuse d/cache -a count | gives "$expected"
+	done
+	mr-master 'd/*' -a count | gives "$expected"
+	rm d/cache/notes
+	mr-master d/* -m cat -r 'wc -l' | gives 3
+	fails 1 mr-master d/cache
+	contains "${stderr:?}" d/cache 'no input'
+}
+
+@test "a job never reads its scratch or staging directory, nor one that another has kept" {
+	make_files a
+	mr-master . -T . --keep | gives a
+	mr-master . -T . | gives a
+	mr-master ./* | gives a
+	mr-master . -T . -o out
+	gives a <out/part-00000
+}
+
+@test "a job never reads its report, its counters, or where its own output goes" {
+	make_files d/a
+	echo earlier | tee d/out d/errors >d/piped
+	ln -s out d/link
+	for _ in 1 2; do
+		mr-master d -v --report d/page --counters d/counters --own-file d/piped >>d/out 2>>d/errors
+	done
+	gives $'earlier\nd/a\nd/a' <d/out
+	fails 1 mr-master d/a d/counters --counters d/counters
+	contains "$stderr" d/counters 'the job writes'
 }
 
 @test "quoted patterns are expanded, and a name that exists is no pattern" {

@@ -7,6 +7,7 @@
 #include "base/machine.h"
 #include "base/memory.h"
 #include "job/output.h"
+#include "job/task_limit.h"
 #include "shares.h"
 #include "state.h"
 
@@ -130,8 +131,9 @@ start_attempt(struct master *m, const struct sched_order *order, struct error *e
 {
 	const struct errand errand = {job_id(m, order->attempt), order->locality, machine_time()};
 	struct member *w = m->crew.members[order->worker];
-	const uint64_t memory =
-	    w == m->crew.own ? attempts_memory(m->options, !m->input_ended) : w->memory;
+	const uint64_t memory = w == m->crew.own ? attempts_memory(m->options, !m->input_ended) -
+	                                               (uint64_t)m->maps_added * TASK_MEMORY
+	                                         : w->memory;
 	struct ledger_entry *entry = ledger_entry(m->ledger, errand.id);
 	struct paths p;
 	int result;
@@ -228,6 +230,7 @@ fail_job(struct master *m, struct attempt_id id, struct error *e)
 		            "%s was killed, or lost its output, too many times%s%s",
 		            task_name(id).text, m->latest.text.size > 0 ? "; last of all, " : "",
 		            buffer_string(&m->latest.text));
+	add_first_line(cause, m->ledger);
 	buffer_set(&m->ending->report, buffer_bytes(&cause->text));
 	return fail(e, FAULT_COMMAND, "%.*s", (int)strcspn(buffer_string(&cause->text), "\n"),
 	            buffer_string(&cause->text));
@@ -255,6 +258,7 @@ carry_out(struct master *m, const struct sched_order *order, struct error *e)
 		return take_back(m, id, e);
 	case ORDER_ABANDON:
 		m->last_abandoned.id = id;
+		m->last_abandoned.line_at = m->latest.line_at;
 		buffer_set(&m->last_abandoned.text, buffer_bytes(&m->latest.text));
 		ledger_abandon(m->ledger, id);
 		master_warn(m, "%s", buffer_string(&m->latest.text));

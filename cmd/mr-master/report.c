@@ -7,25 +7,91 @@
 #include <unistd.h>
 
 #include "advice.h"
+#include "base/machine.h"
 #include "base/memory.h"
+#include "input/files.h"
+#include "job/pipeline.h"
 #include "splitter.h"
 
-enum { PIECES_NAMED = 3, LOG_LINES = 10, DEBUG_LINES = 100 };
+enum { PIECES_NAMED = 3, LOG_LINES = 10, DEBUG_LINES = 100, COUNTING_SECONDS = 10 };
+#define FROM_LINE ", from line %" PRIu64
 
 struct naming {
-	struct buffer *to;
+	struct failure *failure;
 	uint64_t count;
 };
 
+/* Only a task's first piece can begin in the middle of a file. */
 static void
 name_piece(const struct piece *p, void *naming)
 {
 	struct naming *n = naming;
+	struct buffer *to = &n->failure->text;
 
 	if (++n->count > PIECES_NAMED)
 		return;
-	buffer_printf(n->to, "\n  input: ");
-	piece_describe(p, n->to);
+	buffer_printf(to, "\n  input: ");
+	piece_describe(p, to);
+	if (p->origin > 0 && p->line != UNKNOWN_LINE)
+		buffer_printf(to, FROM_LINE, p->line + 1);
+	else if (p->origin > 0 && p->host == NULL && n->count == 1)
+		n->failure->line_at = to->size;
+}
+
+/* The lines that all the earlier pieces of a file have between them, or UNKNOWN_LINE. */
+static uint64_t
+count_lines_before(struct piece p, const struct options *o)
+{
+	const double deadline = machine_time() + COUNTING_SECONDS;
+	const struct format bytes = {FORMAT_BYTES, o->format.dialect, .raw = true};
+	struct reach reach = {.settings = &o->rules.settings};
+	struct files f =
+	    files_new(&bytes, (struct read_limits){MIB, {splitter_memory(o) / 2}, &reach});
+	struct error ignored;
+	struct bytes chunk;
+	uint64_t lines;
+	int got;
+
+	p.length = p.offset;
+	p.origin = p.offset = 0;
+	got = files_open(&f, &p, &ignored) < 0 ? -1 : files_next(&f, &ignored);
+	while (got > 0 && machine_time() < deadline)
+		got = text_next_raw(&f.text, &chunk, &ignored);
+	lines = got == 0 ? f.text.line : UNKNOWN_LINE;
+	files_free(&f);
+	return lines;
+}
+
+struct counting {
+	struct failure *failure;
+	const struct options *options;
+};
+
+static void
+insert_line(const struct piece *p, void *counting)
+{
+	const struct counting *c = counting;
+	struct failure *f = c->failure;
+	const uint64_t before = f->line_at > 0 ? count_lines_before(*p, c->options) : UNKNOWN_LINE;
+
+	if (before != UNKNOWN_LINE) {
+		char *rest = copy_string(buffer_string(&f->text) + f->line_at);
+
+		f->text.size = f->line_at;
+		buffer_printf(&f->text, FROM_LINE "%s", before + 1, rest);
+		free(rest);
+	}
+	f->line_at = 0;
+}
+
+void
+add_first_line(struct failure *f, const struct ledger *l)
+{
+	struct error ignored;
+
+	if (f->line_at > 0)
+		(void)!visit_pieces(l, f->id.task, insert_line, &(struct counting){f, l->options},
+		                    &ignored);
 }
 
 /* Append a file's last lines under a title, if it has any. */
@@ -71,11 +137,11 @@ describe_failure(struct failure *f, struct ledger *l, const struct outcome *outc
 {
 	const uint32_t tries = outcome->id.number + 1 - ledger_entry(l, outcome->id)->first_attempt;
 	struct paths p = ledger_paths(l, outcome->id);
-	struct naming naming = {&f->text, 0};
+	struct naming naming = {f, 0};
 	struct error e;
 
 	f->id = outcome->id;
-	f->text.size = 0;
+	f->text.size = f->line_at = 0;
 	buffer_printf(&f->text, "%s failed", task_name(f->id).text);
 	if (tries > 1)
 		buffer_printf(&f->text, " on attempt %" PRIu32, tries);

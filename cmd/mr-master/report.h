@@ -7,11 +7,14 @@
 struct failure {
 	struct attempt_id id;
 	struct buffer text; /* a headline, and then details */
+	size_t line_at;     /* 0, or the place in the text for the line at which the task began */
 };
 
 /* host is NULL for this machine. */
 void describe_failure(struct failure *f, struct ledger *l, const struct outcome *outcome,
                       const char *host);
+/* Add that line, if it can be counted in a few seconds. For the failure that ends a job. */
+void add_first_line(struct failure *f, const struct ledger *l);
 
 struct left_out {
 	uint64_t records, files, tasks;

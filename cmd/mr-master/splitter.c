@@ -8,7 +8,9 @@
 #include "base/scratch.h"
 #include "base/tree.h"
 #include "input/store.h"
+#include "job/own_paths.h"
 #include "job/program.h"
+#include "job/task_limit.h"
 #include "shares.h"
 #include "sort/budget.h"
 
@@ -142,6 +144,22 @@ is_on(const struct options *o, size_t input, const char *host)
 	return same;
 }
 
+/* For an mr-split on this machine, which has been given the first scratch directory. */
+static void
+add_local_files(const struct place *place, struct strings *argv)
+{
+	struct strings own = {0};
+
+	for (size_t i = 1; i < place->work.directories.count; i++) {
+		add_option(argv, "--spool", place->work.directories.items[i]);
+		add_option(argv, "-T", place->work.directories.items[i]);
+	}
+	add_own_paths(place->options, &own);
+	for (size_t i = 0; i < own.count; i++)
+		add_option(argv, "--own-file", own.items[i]);
+	strings_free(&own);
+}
+
 static void
 add_run_arguments(const struct splitter *s, bool is_here, struct strings *argv)
 {
@@ -151,6 +169,9 @@ add_run_arguments(const struct splitter *s, bool is_here, struct strings *argv)
 
 	splitter_arguments(o, s->slots, is_here ? place->work.directories.items[0] : NULL,
 	                   is_here && place->replaces ? place->output : NULL, argv);
+	add_number(argv, "--most-tasks", tasks_within(o->memory));
+	if (is_here)
+		add_local_files(place, argv);
 	if (host != NULL)
 		add_option(argv, "--host", host);
 	if (s->input_end - s->first_input < o->input_count) {
@@ -282,11 +303,14 @@ splitter_stop(struct splitter *s)
 void
 splitter_release(const struct splitter *s, uint32_t task)
 {
-	char *path =
-	    format_string(SPOOL_PATH, s->ledger->place->work.directories.items[0], (uint64_t)task);
+	const struct strings *directories = &s->ledger->place->work.directories;
 
-	unlink(path);
-	free(path);
+	for (size_t i = 0; i < directories->count; i++) {
+		char *path = format_string(SPOOL_PATH, directories->items[i], (uint64_t)task);
+
+		unlink(path);
+		free(path);
+	}
 }
 
 struct visiting {

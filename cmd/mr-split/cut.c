@@ -45,23 +45,36 @@ add_stretch(struct cutter *c, struct piece p, uint64_t start, uint64_t end, stru
 	return tasks_add(&c->tasks, p, e);
 }
 
+/* Move *offset past the end of its line, or else to the end of the window, if it lies in that. */
+static bool
+find_in_window(const struct cutter *c, uint64_t *offset)
+{
+	const uint64_t at = *offset - c->window_at;
+	const char *stop;
+
+	if (at >= c->window_size)
+		return false;
+	stop = memchr(c->window + at, c->options->format.dialect.terminator, c->window_size - at);
+	*offset = c->window_at + (stop != NULL ? (uint64_t)(stop + 1 - c->window) : c->window_size);
+	return stop != NULL;
+}
+
 /* The end of the line that holds the byte at an offset. */
 static int
 find_line_end(struct cutter *c, const struct piece *whole, uint64_t *offset, struct error *e)
 {
 	struct range *r = &c->files.range;
-	char chunk[16 * KIB];
 	ssize_t got;
 
+	if (find_in_window(c, offset))
+		return 0;
 	/* A store is asked for a little at first, since it sends what it is asked for. */
-	for (uint64_t window = 4 * sizeof chunk; *offset < whole->length; window *= 4) {
-		range_seek(r, *offset, *offset + MIN(window, whole->length - *offset));
-		while ((got = r->source.read(&r->source, chunk, sizeof chunk, e)) > 0) {
-			const char *stop =
-			    memchr(chunk, c->options->format.dialect.terminator, (size_t)got);
-
-			*offset += (uint64_t)(stop != NULL ? stop + 1 - chunk : got);
-			if (stop != NULL)
+	for (uint64_t asked = 4 * sizeof c->window; *offset < whole->length; asked *= 4) {
+		range_seek(r, *offset, *offset + MIN(asked, whole->length - *offset));
+		while ((got = r->source.read(&r->source, c->window, sizeof c->window, e)) > 0) {
+			c->window_at = *offset;
+			c->window_size = (uint64_t)got;
+			if (find_in_window(c, offset))
 				return 0;
 		}
 		if (got < 0)
@@ -144,6 +157,7 @@ cut_text(struct cutter *c, const struct piece *whole, struct error *e)
 
 	if (open_text(c, whole, e) < 0)
 		return -1;
+	c->window_size = 0;
 	first_record = c->files.text.offset + c->files.text.size;
 	do {
 		uint64_t end = start + MIN(tasks_room(&c->tasks, false), whole->length - start);
@@ -204,7 +218,7 @@ should_spool(const struct cutter *c, const struct piece *whole)
 	const struct options *o = c->options;
 	const bool size_is_given = o->split_records > 0 || (o->split_size > 0 && o->even == 0);
 
-	return o->spool != NULL && !o->alone && o->skip_bad_files == 0 &&
+	return o->spool.count > 0 && !o->alone && o->skip_bad_files == 0 &&
 	       (size_is_given || whole->length > c->total_size / 2);
 }
 
@@ -261,7 +275,7 @@ cut_stream(struct cutter *c, int fd, const struct piece *p, struct error *e)
 	struct fd_source pipe = patient_source(fd, "it");
 	int result;
 
-	if (c->options->spool == NULL)
+	if (c->options->spool.count == 0)
 		return fail(e, FAULT_USAGE,
 		            "%s can be read only once: give --spool DIR, or pipe it to mr-master",
 		            SHOW(input_name(p->name)));
@@ -329,6 +343,10 @@ cut_path(struct cutter *c, struct piece p, struct error *e)
 int
 cut_input(struct cutter *c, struct piece whole, struct error *e)
 {
+	/* A pipe must not be opened twice, and a look into an object is slow: each counts as whole.
+	 */
+	if (c->tasks.only_counts && (whole.in_store || whole.identity.inode == 0))
+		return tasks_add(&c->tasks, whole, e);
 	if (whole.in_store)
 		return cut_object(c, whole, e);
 	return whole.identity.inode != 0 ? cut_file(c, &whole, e) : cut_path(c, whole, e);

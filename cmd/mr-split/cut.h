@@ -10,6 +10,9 @@ struct cutter {
 	struct files files;
 	uint64_t total_size;
 	uint64_t spooled; /* bytes, so far */
+	/* What was last read of the open file to find a line's end. Small tasks have many there. */
+	uint64_t window_at, window_size;
+	char window[16 * KIB];
 };
 
 /* The input is examined, unless that has been done. */

@@ -3,12 +3,19 @@
 #include <unistd.h>
 
 #include "base/parallel.h"
+#include "base/scratch.h"
 #include "base/signals.h"
 #include "cut.h"
 #include "examine.h"
 #include "job/program.h"
 #include "roster.h"
 #include "sort/budget.h"
+
+static const char *
+roomiest(const struct strings *directories)
+{
+	return directories->items[next_with_room(directories, 0, UINT64_MAX)];
+}
 
 /* Returns 0 once there are no more. */
 static int
@@ -27,23 +34,39 @@ cut_batch(struct cutter *c, struct roster *roster, struct error *e)
 }
 
 static int
-cut_all(const struct options *o, struct roster *roster, struct error *e)
+cut_all(struct tasks tasks, struct roster *roster, struct error *e)
 {
+	const struct options *o = tasks.options;
 	/* Besides the roster, there is one record, a header, and the decoders. */
 	const uint64_t spare = o->memory - roster->settings.memory;
 	const struct read_limits limits = {MAX(MIN(spare / 2, record_limit(SIZE_MAX)), 64 * KIB),
-	                                   {spare, o->scratch.items[0]}};
-	struct cutter c = {o, tasks_for(o, roster->total_size), files_new(&o->format, limits),
-	                   roster->total_size};
+	                                   {spare, roomiest(&o->scratch)}};
+	struct cutter c = {o, tasks, files_new(&o->format, limits), roster->total_size};
 	int got;
 
 	while ((got = cut_batch(&c, roster, e)) > 0)
 		continue;
 	if (got == 0)
-		got = tasks_end(&c.tasks, e);
+		got = tasks_end(&c.tasks, e) < 0 ? -1 : tasks_check_count(&c.tasks, e);
 	tasks_free(&c.tasks);
 	files_free(&c.files);
 	return got;
+}
+
+/* A task costs a master far more than it costs to count it, so too many must be found out first. */
+static int
+count_and_cut(const struct options *o, struct roster *roster, struct error *e)
+{
+	struct tasks tasks = tasks_for(o, roster->total_size);
+
+	if ((tasks.only_counts =
+	         tasks_may_be_too_many(&tasks, roster->count, roster->total_size))) {
+		roster_keep(roster);
+		if (cut_all(tasks, roster, e) < 0 || roster_rewind(roster, e) < 0)
+			return -1;
+		tasks.only_counts = false;
+	}
+	return cut_all(tasks, roster, e);
 }
 
 static int
@@ -61,7 +84,7 @@ run(struct options *o, struct error *e)
 	if (o->pieces != NULL)
 		return send_file(strcmp(o->pieces, "-") == 0 ? "/dev/stdin" : o->pieces,
 		                 STDOUT_FILENO, "standard output", e);
-	result = roster_make(&roster, o, e) < 0 ? -1 : cut_all(o, &roster, e);
+	result = roster_make(&roster, o, e) < 0 ? -1 : count_and_cut(o, &roster, e);
 	roster_free(&roster);
 	return result;
 }

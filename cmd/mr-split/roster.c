@@ -7,7 +7,9 @@
 #include <unistd.h>
 
 #include "base/memory.h"
+#include "codec/hidden.h"
 #include "input/listing.h"
+#include "job/own_paths.h"
 #include "job/program.h"
 #include "job/stage.h"
 #include "sort/budget.h"
@@ -51,6 +53,7 @@ add_entry(struct roster *r, const struct object *o, bool in_store, struct error 
 		buffer_printf(&r->entry, "\001%" PRIx64 " %" PRIx64, o->size, o->modified);
 	buffer_add_byte(&r->entry, '\0');
 	entry = buffer_bytes(&r->entry);
+	r->count++;
 	r->total_size += o->size;
 	return check_spared(r, o->name, in_store, e) < 0 ? -1 : sorter_add(r->sorter, &entry, e);
 }
@@ -74,10 +77,10 @@ add_input(struct roster *r, const char *path, struct error *e)
 
 	r->inputs++;
 	if (r->host != NULL)
-		return list_files(path + store_prefix(path), add_file, r, e);
+		return list_files(path + store_prefix(path), &r->own, add_file, r, e);
 	if (strcmp(path, "-") != 0)
 		return store_holds(path) ? list_objects(path, add_object, r, e)
-		                         : list_files(path, add_file, r, e);
+		                         : list_files(path, &r->own, add_file, r, e);
 	if (stdin_was_closed())
 		return refuse_terminal_input("files", e);
 	return add_file(
@@ -147,10 +150,37 @@ add_listed(struct roster *r, const char *list, struct error *e)
 	           : fail(e, FAULT_DATA, "--files-from %s: it names no file", SHOW(list));
 }
 
+/* A shell's * names an output's markers along with its parts, and _SUCCESS is then among them. */
+static bool
+is_marker_by_glob(const struct options *o, const char *path)
+{
+	const char *name = basename(path);
+	const size_t directory_size = (size_t)(name - path);
+
+	for (size_t i = 0; o->input_count > 1 && is_marker(name) && i < o->input_count; i++)
+		if (strncmp(o->inputs[i].path, path, directory_size) == 0 &&
+		    strcmp(o->inputs[i].path + directory_size, "_SUCCESS") == 0)
+			return strcmp(name, "_SUCCESS") != 0;
+	return false;
+}
+
+static struct own_files
+find_own_files(const struct options *o)
+{
+	struct strings paths = {0};
+	struct own_files own;
+
+	add_own_paths(o, &paths);
+	own = own_files_new(&paths);
+	strings_free(&paths);
+	return own;
+}
+
 int
 roster_make(struct roster *r, const struct options *o, struct error *e)
 {
 	*r = (struct roster){.order = order_default(),
+	                     .own = find_own_files(o),
 	                     .host = o->host,
 	                     .spared = o->spare == NULL        ? NULL
 	                               : store_holds(o->spare) ? store_spelling(o->spare)
@@ -166,9 +196,30 @@ roster_make(struct roster *r, const struct options *o, struct error *e)
 		return -1;
 	for (size_t i = o->first_input; i < MIN(o->input_count, o->input_end); i++) {
 		r->mapper = o->inputs[i].mapper;
+		if (!o->inputs[i].is_list && is_marker_by_glob(o, o->inputs[i].path))
+			continue;
 		if ((o->inputs[i].is_list ? add_listed : add_input)(r, o->inputs[i].path, e) < 0)
 			return -1;
 	}
+	if (r->count == 0 && r->inputs > 0)
+		return fail(e, FAULT_DATA,
+		            "%s: it holds no input, but only what a job writes for itself",
+		            SHOW(o->inputs[o->first_input].path));
+	return sorter_finish(r->sorter, &r->sorted, e);
+}
+
+void
+roster_keep(struct roster *r)
+{
+	r->copy = sorter_new(&r->order, &r->settings);
+}
+
+int
+roster_rewind(struct roster *r, struct error *e)
+{
+	sorter_free(r->sorter);
+	r->sorter = r->copy;
+	r->copy = NULL;
 	return sorter_finish(r->sorter, &r->sorted, e);
 }
 
@@ -187,6 +238,9 @@ next_input(struct roster *r, struct piece *p, struct error *e)
 		r->repeats_left = r->group->count;
 	}
 	r->repeats_left--;
+	if (r->copy != NULL &&
+	    sorter_add(r->copy, &(struct bytes){r->group->body.data, r->group->body.size}, e) < 0)
+		return -1;
 	mark = r->group->body.data[0];
 	entry = r->group->body.data + 1 + INPUT_DIGITS;
 	memcpy(digits, entry, MAPPER_DIGITS);
@@ -222,6 +276,8 @@ roster_free(struct roster *r)
 {
 	strings_free(&r->paths);
 	sorter_free(r->sorter);
+	sorter_free(r->copy);
+	own_files_free(&r->own);
 	free(r->spared);
 	buffer_free(&r->entry);
 }

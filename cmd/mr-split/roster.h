@@ -1,16 +1,19 @@
 /* roster.h - all the input files, in the order in which they are read, in bounded memory. */
 #pragma once
 
+#include "input/own.h"
 #include "input/piece.h"
 #include "job/options.h"
 #include "sort/sorter.h"
 
 struct roster {
-	uint64_t total_size;
+	uint64_t count, total_size;
 
 	struct order order;
 	struct sort_settings settings;
 	struct sorter *sorter;
+	struct sorter *copy; /* NULL, or of the entries that have been given */
+	struct own_files own;
 	struct buffer entry;
 	uint64_t inputs;
 	uint32_t mapper;
@@ -30,4 +33,8 @@ int roster_make(struct roster *r, const struct options *o, struct error *e) MUST
  */
 ssize_t roster_next(struct roster *r, struct piece *wholes, size_t most, struct error *e)
     MUST_CHECK;
+/* Before the first input is given: keep them, so that after the last they can all be given again.
+ */
+void roster_keep(struct roster *r);
+int roster_rewind(struct roster *r, struct error *e) MUST_CHECK;
 void roster_free(struct roster *r);

@@ -5,6 +5,7 @@
 
 #include "base/hash.h"
 #include "base/memory.h"
+#include "base/scratch.h"
 #include "cut.h"
 
 #define FIRST_SIZE (1 * MIB)
@@ -45,6 +46,17 @@ close_spool(struct spool *s, struct error *e)
 	return result;
 }
 
+/* The directories take turns, among those that have room for the task and for what it will make. */
+static const char *
+choose_directory(const struct cutter *c)
+{
+	const struct strings *directories = &c->options->spool;
+	const uint64_t size = MIN(tasks_room(&c->tasks, false), UINT64_MAX / 4);
+
+	return directories
+	    ->items[next_with_room(directories, c->tasks.number, 2 * size + LEAST_ROOM)];
+}
+
 static int
 open_spool(struct cutter *c, struct spool *s, struct error *e)
 {
@@ -52,10 +64,12 @@ open_spool(struct cutter *c, struct spool *s, struct error *e)
 		return 0;
 	if (close_spool(s, e) < 0)
 		return -1;
-	free(s->path);
-	s->path = format_string(SPOOL_PATH, c->options->spool, s->task = c->tasks.number);
-	s->size = 0;
 	size_tasks_for_pipe(c);
+	if (c->tasks.only_counts)
+		return 0;
+	free(s->path);
+	s->path = format_string(SPOOL_PATH, choose_directory(c), s->task = c->tasks.number);
+	s->size = 0;
 	s->fd = open(s->path, O_WRONLY | O_CREAT | O_TRUNC | O_CLOEXEC, 0600);
 	return s->fd >= 0 ? 0 : fail_errno(e, "%s", SHOW(s->path));
 }
@@ -77,7 +91,7 @@ fill_piece(struct cutter *c, struct spool *s, struct piece *p, struct error *e)
 		if ((got = text_next_raw(t, &chunk, e)) <= 0)
 			return got < 0 ? files_fail_at(&c->files, 0, e) : 0;
 		chunk = bytes_head(chunk, t->size);
-		if (write_fully(s->fd, s->path, chunk, e) < 0)
+		if (!c->tasks.only_counts && write_fully(s->fd, s->path, chunk, e) < 0)
 			return -1;
 		running_hash_add(s->hash, chunk);
 		p->length += chunk.size;

@@ -4,7 +4,7 @@
 #include <unistd.h>
 
 #include "base/memory.h"
-#include "job/protocol.h"
+#include "job/task_limit.h"
 
 #define LEAST_SHARE (512 * KIB)
 #define USUAL_CAP (256 * MIB)
@@ -48,6 +48,44 @@ tasks_for(const struct options *o, uint64_t total_size)
 		t.share = share_of(total_size);
 	}
 	return t;
+}
+
+static uint64_t
+most_tasks(const struct options *o)
+{
+	return o->most_tasks > 0 ? MIN(o->most_tasks, MAX_TASKS) : MAX_TASKS;
+}
+
+/* A record takes a byte at least, and files share tasks unless they are cut or kept alone. */
+bool
+tasks_may_be_too_many(const struct tasks *t, uint64_t files, uint64_t total_size)
+{
+	const struct options *o = t->options;
+	const uint64_t least_size =
+	    o->split_records > 0 ? o->split_records : MAX(MIN(t->share, t->cap / PACKING_RATIO), 1);
+
+	return t->number + (o->alone || o->split_records > 0 ? files : files / PIECES_MOST) +
+	           total_size / least_size >
+	       most_tasks(o);
+}
+
+static int
+fail_too_many(const struct tasks *t, uint64_t count, bool is_all, struct error *e)
+{
+	if (count > MAX_TASKS)
+		return fail(e, FAULT_DATA, "the input makes more than %d tasks: make them larger",
+		            MAX_TASKS);
+	return fail(e, FAULT_DATA,
+	            "the input makes %s%" PRIu64 " tasks, and there is memory for %" PRIu64
+	            ": give %s-S %" PRIu64 "M, or make fewer",
+	            is_all ? "" : "at least ", count, most_tasks(t->options),
+	            is_all ? "" : "more than ", mebibytes_for_tasks(count));
+}
+
+int
+tasks_check_count(const struct tasks *t, struct error *e)
+{
+	return t->number > most_tasks(t->options) ? fail_too_many(t, t->number, true, e) : 0;
 }
 
 uint64_t
@@ -103,9 +141,9 @@ tasks_add(struct tasks *t, struct piece p, struct error *e)
 {
 	if (belongs_to_next(t, &p) && tasks_end(t, e) < 0)
 		return -1;
-	if (t->number == MAX_TASKS)
-		return fail(e, FAULT_DATA, "the input makes more than %d tasks: make them larger",
-		            MAX_TASKS);
+	/* Counting goes on past what memory allows, to say how much would do. */
+	if (t->number >= (t->only_counts ? MAX_TASKS : most_tasks(t->options)))
+		return fail_too_many(t, t->number + 1, false, e);
 	t->mapper = p.mapper;
 	t->size += p.length;
 	t->unpacked_size += piece_unpacked_size(&p);
@@ -113,7 +151,8 @@ tasks_add(struct tasks *t, struct piece p, struct error *e)
 	               t->unpacked_size >= t->cap || t->options->alone;
 	p.task = t->number;
 	p.columns = buffer_bytes(&t->columns);
-	write_piece(t, p);
+	if (!t->only_counts)
+		write_piece(t, p);
 	if (p.ends_task)
 		return tasks_end(t, e);
 	if (t->lines.size < CHUNK_SIZE)

@@ -6,6 +6,7 @@
 #include "base/scratch.h"
 #include "base/tree.h"
 #include "codec/decoder.h"
+#include "codec/hidden.h"
 #include "codec/zip.h"
 
 /* Some bytes, and the decoder or archive reader that they turned out to need, if any. */
@@ -137,20 +138,6 @@ look_into(struct unpacker *u, struct source *from, const char *name, struct erro
 	}
 }
 
-/* "." and ".." only say where the archive was made from. */
-static bool
-is_hidden(const char *path)
-{
-	while (*path != '\0') {
-		size_t size = strcspn(path, "/");
-
-		if (*path == '_' || (*path == '.' && (size > 2 || (size == 2 && path[1] != '.'))))
-			return true;
-		path += size + (path[size] == '/');
-	}
-	return false;
-}
-
 static void
 add_to_name(struct buffer *name, const char *path)
 {
@@ -190,7 +177,7 @@ next_in_layer(struct unpacker *u, struct source **data, struct error *e)
 		 * itself. */
 		if (member.kind != MEMBER_FILE && member.kind != MEMBER_HARD_LINK)
 			continue;
-		if (is_hidden(member.name)) {
+		if (is_hidden_path(member.name)) {
 			if (drain(member.data, e) < 0)
 				return -1;
 		} else if (member.kind == MEMBER_HARD_LINK) {

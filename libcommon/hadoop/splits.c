@@ -90,7 +90,7 @@ add_objects(struct inputs *found, const char *pattern, struct error *e)
 {
 	const size_t first = found->count;
 
-	if (list_objects(pattern, add_object, found, e) < 0)
+	if (list_objects_as_hadoop(pattern, add_object, found, e) < 0)
 		return blame(e, FAULT_DATA);
 	qsort(found->files + first, found->count - first, sizeof *found->files, by_path);
 	return 0;

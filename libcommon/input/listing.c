@@ -10,14 +10,18 @@
 #include "base/memory.h"
 #include "base/parallel.h"
 #include "base/tree.h"
+#include "codec/hidden.h"
 
 enum { STATS_PER_THREAD = 128 };
+/* In place of a size. */
+#define OWN_FILE UINT64_MAX
 
 struct walk {
+	const struct own_files *own;
 	file_visitor *visit;
 	void *context;
 	struct buffer path;
-	uint64_t found;
+	uint64_t found; /* files, and what jobs have written for themselves */
 	/* Regular files wait here, so that their sizes can be found on several threads. */
 	struct strings waiting;
 	uint64_t sizes[FILE_BATCH];
@@ -41,10 +45,13 @@ enter(struct walk *w, size_t directory_size, struct bytes name)
 	buffer_add(&w->path, name);
 }
 
+/* A pattern that starts with a dot asks for dot files; a marker has to be spelt out. */
 static bool
 is_passed_over(const char *name, const char *pattern)
 {
-	return (*name == '_' || *name == '.') && *name != *pattern;
+	if (!is_hidden_name(name))
+		return false;
+	return *name == '.' ? *pattern != '.' : strncmp(name, pattern, strcspn(name, "/")) != 0;
 }
 
 static void
@@ -53,9 +60,10 @@ find_size(size_t number, void *walk)
 	struct walk *w = walk;
 	struct stat st;
 
-	w->sizes[number] = stat(w->waiting.items[number], &st) == 0 && S_ISREG(st.st_mode)
-	                       ? (uint64_t)st.st_size
-	                       : 0;
+	if (stat(w->waiting.items[number], &st) < 0 || !S_ISREG(st.st_mode))
+		w->sizes[number] = 0;
+	else
+		w->sizes[number] = is_own_file(w->own, &st) ? OWN_FILE : (uint64_t)st.st_size;
 }
 
 static int
@@ -66,7 +74,8 @@ visit_waiting(struct walk *w, struct error *e)
 	run_parallel(w->waiting.count, threads_for(w->waiting.count, STATS_PER_THREAD), find_size,
 	             w);
 	for (size_t i = 0; result == 0 && i < w->waiting.count; i++)
-		result = w->visit(w->waiting.items[i], w->sizes[i], w->context, e);
+		if (w->sizes[i] != OWN_FILE)
+			result = w->visit(w->waiting.items[i], w->sizes[i], w->context, e);
 	strings_free(&w->waiting);
 	return result;
 }
@@ -79,6 +88,17 @@ add_regular_file(struct walk *w, struct error *e)
 	return w->waiting.count == FILE_BATCH ? visit_waiting(w, e) : 0;
 }
 
+/* *reuses is -1 until it is known whether this is a --reuse directory. */
+static bool
+belongs_to_job(DIR *directory, const struct dirent *entry, int *reuses)
+{
+	if (!is_reuse_name(entry->d_name))
+		return entry->d_type != DT_REG && is_scratch_name(entry->d_name);
+	if (*reuses < 0)
+		*reuses = is_reuse_directory(dirfd(directory));
+	return *reuses;
+}
+
 /* Go through the entries that match part: on with the rest of a pattern, or else into each. */
 static int
 walk_entries(struct walk *w, const char *part, const char *rest, const struct ancestor *above,
@@ -87,7 +107,7 @@ walk_entries(struct walk *w, const char *part, const char *rest, const struct an
 	const size_t size = w->path.size;
 	DIR *directory = opendir(size > 0 ? buffer_string(&w->path) : ".");
 	const struct dirent *entry;
-	int result = 0;
+	int result = 0, reuses = -1;
 
 	if (directory == NULL)
 		return rest != NULL && (errno == ENOENT || errno == ENOTDIR)
@@ -98,7 +118,9 @@ walk_entries(struct walk *w, const char *part, const char *rest, const struct an
 		    (rest != NULL && fnmatch(part, entry->d_name, 0) != 0))
 			continue;
 		enter(w, size, bytes_of(entry->d_name));
-		if (entry->d_type == DT_REG && (rest == NULL || *rest == '\0'))
+		if (belongs_to_job(directory, entry, &reuses))
+			w->found++;
+		else if (entry->d_type == DT_REG && (rest == NULL || *rest == '\0'))
 			result = add_regular_file(w, e);
 		else
 			result = rest != NULL ? walk_pattern(w, rest, e) : walk_path(w, above, e);
@@ -134,6 +156,8 @@ walk_path(struct walk *w, const struct ancestor *above, struct error *e)
 		            "%s: a pipe or a device is read only if it is named as an input",
 		            SHOW(path));
 	w->found++;
+	if (is_own_file(w->own, &st))
+		return 0;
 	return w->visit(path, S_ISREG(st.st_mode) ? (uint64_t)st.st_size : 0, w->context, e);
 }
 
@@ -163,9 +187,10 @@ walk_pattern(struct walk *w, const char *pattern, struct error *e)
 }
 
 int
-list_files(const char *pattern, file_visitor *visit, void *context, struct error *e)
+list_files(const char *pattern, const struct own_files *own, file_visitor *visit, void *context,
+           struct error *e)
 {
-	struct walk w = {.visit = visit, .context = context};
+	struct walk w = {own, visit, context};
 	struct stat st;
 	bool exists = lstat(pattern, &st) == 0;
 	int result;
@@ -174,6 +199,13 @@ list_files(const char *pattern, file_visitor *visit, void *context, struct error
 		fail_errno(e, "%s", SHOW(pattern));
 		return blame(e, FAULT_DATA);
 	}
+	/* A shell's * names these too. Where that loses nothing, it is no error. */
+	if (exists && S_ISDIR(st.st_mode) && is_scratch_name(basename(pattern)))
+		return 0;
+	if (exists && own != NULL && own->count > 0 && stat(pattern, &st) == 0 && st.st_size > 0 &&
+	    is_own_file(own, &st))
+		return fail(e, FAULT_DATA, "%s: this input is a file that the job writes",
+		            SHOW(pattern));
 	buffer_add(&w.path, bytes_of(exists ? pattern : pattern[0] == '/' ? "/" : ""));
 	result = exists ? walk_path(&w, NULL, e) : walk_pattern(&w, pattern, e);
 	if (result == 0)
@@ -193,6 +225,7 @@ struct sieve {
 	void *context;
 	const char *pattern;
 	size_t fixed; /* the size of the directory that is listed */
+	bool as_hadoop;
 	uint64_t found;
 };
 
@@ -206,7 +239,8 @@ sift_object(const struct object *o, void *sieve, struct error *e)
 	for (const char *name = o->name + s->fixed; *(name += *name == '/') != '\0';
 	     name += strcspn(name, "/")) {
 		pattern += *pattern == '/';
-		if (is_passed_over(name, pattern))
+		if (is_passed_over(name, pattern) ||
+		    (s->as_hadoop && *name == '_' && *pattern != '_'))
 			return 0;
 		pattern += strcspn(pattern, "/");
 	}
@@ -227,11 +261,12 @@ sift_directory(struct sieve *s, struct error *e)
 	return result;
 }
 
-int
-list_objects(const char *pattern, object_visitor *visit, void *context, struct error *e)
+static int
+sift_store(const char *pattern, bool as_hadoop, object_visitor *visit, void *context,
+           struct error *e)
 {
 	const size_t prefix = store_prefix(pattern);
-	struct sieve s = {visit, context, pattern, strlen(pattern)};
+	struct sieve s = {visit, context, pattern, strlen(pattern), as_hadoop};
 
 	/* As with files, a name that exists is no pattern. */
 	if (sift_directory(&s, e) < 0)
@@ -244,4 +279,16 @@ list_objects(const char *pattern, object_visitor *visit, void *context, struct e
 			return -1;
 	}
 	return s.found > 0 ? 0 : fail(e, FAULT_DATA, "%s: no object matches", SHOW(pattern));
+}
+
+int
+list_objects(const char *pattern, object_visitor *visit, void *context, struct error *e)
+{
+	return sift_store(pattern, false, visit, context, e);
+}
+
+int
+list_objects_as_hadoop(const char *pattern, object_visitor *visit, void *context, struct error *e)
+{
+	return sift_store(pattern, true, visit, context, e);
 }

@@ -1,6 +1,7 @@
 /* listing.h - find the files that a path or a pattern stands for. */
 #pragma once
 
+#include "input/own.h"
 #include "input/store.h"
 
 /* Told of each file, in no set order. size is 0 for a pipe, and for a link that leads nowhere. */
@@ -8,10 +9,15 @@ typedef int file_visitor(const char *path, uint64_t size, void *context, struct 
 
 /*
  * Directories are read to any depth and links are followed, but never back into a directory
- * that is being read. Names that start with _ or . are passed over unless they are spelt out.
- * It is an error if there is no file. Memory does not grow with their number.
+ * that is being read. Hidden names are passed over unless they are spelt out, and so is what jobs
+ * write for themselves; own may be NULL. It is an error if there is no file, not even one of those.
+ * Memory does not grow with their number.
  */
-int list_files(const char *pattern, file_visitor *visit, void *context, struct error *e) MUST_CHECK;
+int list_files(const char *pattern, const struct own_files *own, file_visitor *visit, void *context,
+               struct error *e) MUST_CHECK;
 /* The same in a store. */
 int list_objects(const char *pattern, object_visitor *visit, void *context, struct error *e)
     MUST_CHECK;
+/* Hadoop also passes over every other name that starts with _. */
+int list_objects_as_hadoop(const char *pattern, object_visitor *visit, void *context,
+                           struct error *e) MUST_CHECK;

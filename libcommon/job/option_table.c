@@ -425,8 +425,12 @@ const struct option_spec option_table[] = {
 	{"dry-run", 0, NULL, set_flag, AT(dry_run), MASTER, 0, CHANGES_NOTHING,
 	 "print the stages as a script, and run nothing"},
 
-	{"spool", 0, "DIR", set_text, AT(spool), SPLIT, 0, CHANGES_NOTHING,
+	{"spool", 0, "DIR", add_text, AT(spool), SPLIT, 0, CHANGES_NOTHING,
 	 "copy pipes, and unpack large files, into pieces in DIR"},
+	{"own-file", 0, "FILE", add_text, AT(own_files), SPLIT | MASTER, 0, CHANGES_NOTHING,
+	 "the job writes FILE, so it is no input; repeatable"},
+	{"most-tasks", 0, "N", set_number, AT(most_tasks), SPLIT, 0, CHANGES_NOTHING,
+	 "fail if the input makes more than N tasks", 1},
 	{"even", 0, "N", set_number, AT(even), SPLIT, 0, CHANGES_NOTHING,
 	 "make equal tasks for N slots; -s is then a cap", 1},
 	{"alone", 0, NULL, set_flag, AT(alone), SPLIT, 0, CHANGES_NOTHING,

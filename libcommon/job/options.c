@@ -54,10 +54,10 @@ take_priority(struct words *line)
 void
 options_free(struct options *o)
 {
-	struct strings *const lists[] = {&o->operands,     &o->mappers,   &o->rules.settings,
-	                                 &o->scratch,      &o->wrap_only, &o->files,
-	                                 &o->archives,     &o->ssh,       &o->ssh_options,
-	                                 &o->slurm_options};
+	struct strings *const lists[] = {&o->operands,      &o->mappers,   &o->rules.settings,
+	                                 &o->scratch,       &o->wrap_only, &o->files,
+	                                 &o->archives,      &o->ssh,       &o->ssh_options,
+	                                 &o->slurm_options, &o->spool,     &o->own_files};
 
 	for (size_t i = 0; i < LENGTH(lists); i++)
 		strings_free(lists[i]);

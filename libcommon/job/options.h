@@ -78,7 +78,9 @@ struct options {
 	struct buffer record_separator;
 	uint64_t split_size, split_records, even, first_input, input_end, first_task;
 	bool per_file, alone;
-	const char *spool, *spare, *pieces, *segments_from, *host;
+	const char *spare, *pieces, *segments_from, *host;
+	struct strings spool, own_files;
+	uint64_t most_tasks;
 
 	struct strings mappers;
 	const char *combiner, *reducer;

@@ -10,6 +10,7 @@
 #include "job/journal.h"
 #include "job/manifest.h"
 #include "job/option_table.h"
+#include "job/own_paths.h"
 #include "job/program.h"
 #include "job/shipping.h"
 
@@ -92,6 +93,7 @@ submission_make(const struct options *o, bool waits, const char *directory, stru
 	char *here = (umask(mask), getcwd(NULL, 0)),
 	     *path = format_string("%s" OPTIONS_NAME, directory);
 	struct buffer lines = {0};
+	struct strings own = {0};
 	struct hex manifest;
 	int fd = -1, result = -1;
 
@@ -102,6 +104,10 @@ submission_make(const struct options *o, bool waits, const char *directory, stru
 			if (travels(o->given[i].spec->name, waits))
 				words_add(&lines, "sss", "option", o->given[i].spec->name,
 				          o->given[i].value);
+		add_own_paths(o, &own);
+		for (size_t i = 0; i < own.count; i++)
+			words_add(&lines, "sss", "option", "own-file", own.items[i]);
+		strings_free(&own);
 		if (*manifest.text != '\0')
 			words_add(&lines, "sss", "option", "snapshot", manifest.text);
 		words_add(&lines, "ssu", "from", here != NULL ? here : "", (uint64_t)mask);
@@ -215,7 +221,7 @@ submission_check(const struct options *o, struct error *e)
 		bool is_checked = false;
 
 		if (strcmp(path, "-") != 0 && store_prefix(path) == 0 && o->skip_bad_files == 0 &&
-		    list_files(path, check_file, &is_checked, e) < 0 && !is_checked)
+		    list_files(path, NULL, check_file, &is_checked, e) < 0 && !is_checked)
 			return -1;
 	}
 	return o->prints || store_prefix(o->output) > 0 ? 0 : check_output(o, e);
