@@ -6,6 +6,7 @@
 #include "job.h"
 #include "job/program.h"
 #include "pool/client.h"
+#include "verify.h"
 
 static int
 run(struct options *o, struct error *e)
@@ -20,14 +21,14 @@ run(struct options *o, struct error *e)
 	if (o->tenant != NULL)
 		return run_as_tenant(o, e);
 	warn_of_mistakes(o);
-	if (is_submitted(o))
+	if (is_submitted(o) && !o->verify)
 		return client_run_job(o, e);
 	for (size_t i = 0; i < o->input_count; i++)
 		reads_stdin |= stdin_was_closed() && strcmp(o->inputs[i].path, "-") == 0;
 	if ((reads_stdin && refuse_terminal_input("files", e) < 0) ||
 	    (signals = catch_signals(e)) < 0)
 		return -1;
-	return run_job(o, signals, e);
+	return o->verify ? verify_job(o, signals, e) : run_job(o, signals, e);
 }
 
 int

@@ -424,6 +424,8 @@ const struct option_spec option_table[] = {
 	 "wrap only the tasks or attempts whose names match; repeatable"},
 	{"dry-run", 0, NULL, set_flag, AT(dry_run), MASTER, 0, CHANGES_NOTHING,
 	 "print the stages as a script, and run nothing"},
+	{"verify", 0, NULL, set_flag, AT(verify), MASTER, 0, CHANGES_NOTHING,
+	 "check on a sample that cuts and combiner do not matter"},
 
 	{"spool", 0, "DIR", set_text, AT(spool), SPLIT, 0, CHANGES_NOTHING,
 	 "copy pipes, and unpack large files, into pieces in DIR"},

@@ -120,6 +120,7 @@ struct options {
 	bool speculation[PHASE_COUNT], speculation_given[PHASE_COUNT];
 	const char *skipped, *debug_script, *wrap, *reuse, *notify, *save_input, *counters;
 	struct strings wrap_only;
+	bool verify;
 	bool keep, resume, dry_run, verbose, quiet, check, index, json, print, help, help_all,
 	    version;
 };
