@@ -22,3 +22,20 @@ gives_expected() {
 @test "the crontab line is the command that the roll-up runs" {
 	grep -qxF "$TAB$(sed -n 's/^#.*cd [^ ]* && //p' "$ROOT/examples/nightly/run")" "$ROOT/examples/nightly/run"
 }
+
+# program EXAMPLE NAME: set that variable as the example does.
+program() {
+	eval "$(sed -n "/^export $2=/,\$p" "$ROOT/examples/$1/run" | sed "/'\$/q")"
+}
+
+@test "the examples' reducers tell apart keys that awk would take for one number" {
+	local a=1234567890123456781 b=1234567890123456799
+	program join PAIR
+	printf '%s\t%s\t%s\n' 0 amount 1 1 city Rome 1.0 amount 2 $a city Oslo $a amount 3 $b amount 4 |
+		awk -F '\t' "$PAIR" | gives $'Oslo\t3'
+	program sessions VISITS
+	printf '%s\t%s\n' 0 100 $a 110 $b 120 | awk "$VISITS" | gives "0 100 0 1"$'\n'"$a 110 0 1"$'\n'"$b 120 0 1"
+	program pagerank GATHER
+	printf '%s\t1\n' 0 $a $b | awk "$GATHER" | cut -f1 | xargs | gives "0 $a $b"
+	printf '%s\t5\n' $a $b | awk -f "$ROOT/examples/max-temperature/highest.awk" | cut -f1 | xargs | gives "$a $b"
+}
