@@ -265,7 +265,6 @@ judge_table(struct intake *in)
 int
 intake_add(struct intake *in, struct bytes *chunk, struct error *e)
 {
-
 	enum outcome outcome = TAKEN;
 
 	while (chunk->size > 0 && outcome == TAKEN) {
@@ -284,6 +283,8 @@ intake_add(struct intake *in, struct bytes *chunk, struct error *e)
 		                               : rest;
 		in->lines += taken;
 		judge_table(in);
+		if (outcome == FULL && in->buffer->count == 0 && sort_buffer_enlarge(in->buffer))
+			outcome = TAKEN;
 	}
 	if (outcome == FULL && in->buffer->count == 0)
 		return fail(e, FAULT_MEMORY,

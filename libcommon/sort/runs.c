@@ -16,13 +16,13 @@ enum { SPARE_DESCRIPTORS = 12 };
 /* A block is closed by the group that takes it past the target. */
 enum { USUAL_BLOCK = 2 * BLOCK_TARGET };
 
-size_t
+struct buffer_size
 settings_buffer_size(const struct sort_settings *s)
 {
 	size_t size = s->lone_buffer ? lone_buffer_size(s->memory)
 	                             : sort_buffer_size(s->memory, s->combiner != NULL);
 
-	return s->buffer_size > 0 ? MIN(size, s->buffer_size) : size;
+	return (struct buffer_size){s->buffer_size > 0 ? MIN(size, s->buffer_size) : size, size};
 }
 
 void
@@ -98,8 +98,8 @@ static int
 write_scratch(struct runs *r, const struct order *o, struct groups *groups, enum counter counter,
               struct segment *written, struct error *e)
 {
-	size_t turn =
-	    next_with_room(r->settings->scratch, r->written++, settings_buffer_size(r->settings));
+	size_t turn = next_with_room(r->settings->scratch, r->written++,
+	                             settings_buffer_size(r->settings).usual);
 	const char *directory = r->settings->scratch->items[turn];
 	struct scratch_file *file = &r->files[turn];
 	struct segment_totals totals;

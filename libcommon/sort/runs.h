@@ -17,7 +17,7 @@ struct sort_settings {
 	bool lone_buffer;               /* no spill is expected, and there is no combiner */
 };
 
-size_t settings_buffer_size(const struct sort_settings *s);
+struct buffer_size settings_buffer_size(const struct sort_settings *s);
 
 /* A nameless file in each scratch directory holds our own runs: nothing is left after a crash. */
 struct scratch_file {

@@ -90,13 +90,15 @@ next_group(struct groups *self, const struct group **group, struct error *e)
 }
 
 void
-sort_buffer_init(struct sort_buffer *b, const struct order *o, size_t size)
+sort_buffer_init(struct sort_buffer *b, const struct order *o, struct buffer_size size)
 {
-	size -= size % sizeof(struct entry);
+	const size_t most = size.most - size.most % sizeof(struct entry);
+
 	*b = (struct sort_buffer){.groups = {next_group},
 	                          .order = o,
 	                          .cell_count = totals_cell_count(o),
-	                          .arena = {map_pages(size), 0, size}};
+	                          .arena = {map_pages(most), 0, most},
+	                          .usual = MIN(size.usual, most)};
 	sort_buffer_clear(b);
 }
 
@@ -114,8 +116,18 @@ sort_buffer_clear(struct sort_buffer *b)
 	/* Offset 0 means "none" to the key table and to cells. */
 	b->arena.size = sizeof(struct record);
 	b->entries = (struct entry *)(void *)(b->arena.data + b->arena.capacity);
+	b->limit = b->usual;
 	b->count = 0;
 	b->partitioned = false;
+}
+
+bool
+sort_buffer_enlarge(struct sort_buffer *b)
+{
+	if (b->limit == b->arena.capacity)
+		return false;
+	b->limit = MIN(2 * b->limit, b->arena.capacity);
+	return true;
 }
 
 void

@@ -10,6 +10,7 @@ struct sort_buffer {
 	const struct order *order;
 	size_t cell_count;
 	struct buffer arena; /* never grows: room is checked first */
+	size_t usual, limit; /* how much of the arena is to be used: as a rule, and until cleared */
 	struct entry *entries;
 	size_t count;
 	bool partitioned;
@@ -20,11 +21,18 @@ struct sort_buffer {
 	struct buffer body;
 };
 
+/* A buffer is full at its usual size, unless its first record needs more. */
+struct buffer_size {
+	size_t usual, most;
+};
+
 /* Only the pages that are used become resident. Sizes above 4 GiB are not supported. */
-void sort_buffer_init(struct sort_buffer *b, const struct order *o, size_t size);
+void sort_buffer_init(struct sort_buffer *b, const struct order *o, struct buffer_size size);
 /* Accepts a zeroed buffer, and leaves one. */
 void sort_buffer_free(struct sort_buffer *b);
 void sort_buffer_clear(struct sort_buffer *b);
+/* Double the room until the buffer is next cleared. False if it already has the most. */
+bool sort_buffer_enlarge(struct sort_buffer *b);
 
 /* What a record takes besides its cells, key and text. Sorting needs every entry twice. */
 enum { RECORD_OVERHEAD = sizeof(struct record) + 8 + 2 * sizeof(struct entry) };
@@ -35,7 +43,7 @@ sort_buffer_has_room(const struct sort_buffer *b, size_t size)
 {
 	return b->arena.size + 2 * b->count * sizeof(struct entry) + RECORD_OVERHEAD + size +
 	           PADDING <
-	       b->arena.capacity;
+	       b->limit;
 }
 
 /* Sort by key alone: all groups then claim partition 0. Call it once. */
