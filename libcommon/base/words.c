@@ -1,6 +1,5 @@
 #include "base/words.h"
 
-#include <errno.h>
 #include <inttypes.h>
 #include <stdlib.h>
 
@@ -127,9 +126,8 @@ words_take_signed(struct words *w)
 	char *end;
 	int64_t n;
 
-	errno = 0;
 	n = strtoll(word, &end, 10);
-	w->bad |= errno != 0 || end == word || *end != '\0';
+	w->bad |= end == word || *end != '\0';
 	return n;
 }
 

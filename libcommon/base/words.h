@@ -30,6 +30,7 @@ const char *words_take(struct words *w);
 /* For a word that may hold NUL. */
 struct bytes words_take_bytes(struct words *w);
 uint64_t words_take_number(struct words *w, uint64_t most);
+/* One that is out of range gives the nearest that is not. */
 int64_t words_take_signed(struct words *w);
 uint64_t words_take_hex(struct words *w);
 /* The place of the next word among names. */

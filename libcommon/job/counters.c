@@ -28,6 +28,20 @@ find(const struct counters *c, const char *group, const char *name, bool *found)
 	return low;
 }
 
+/* A value that has reached either end stays there, since it may stand for any beyond. */
+static int64_t
+saturating_sum(int64_t value, int64_t amount)
+{
+	int64_t sum;
+
+	if (value == INT64_MAX || value == INT64_MIN)
+		return value;
+	if (amount == INT64_MAX || amount == INT64_MIN ||
+	    __builtin_add_overflow(value, amount, &sum))
+		return amount > 0 ? INT64_MAX : INT64_MIN;
+	return sum;
+}
+
 bool
 counters_add(struct counters *c, const char *group, const char *name, int64_t amount)
 {
@@ -42,7 +56,7 @@ counters_add(struct counters *c, const char *group, const char *name, int64_t am
 		        (c->count++ - place) * sizeof *c->counts);
 		c->counts[place] = (struct named_count){copy_string(group), copy_string(name), 0};
 	}
-	c->counts[place].value = (int64_t)((uint64_t)c->counts[place].value + (uint64_t)amount);
+	c->counts[place].value = saturating_sum(c->counts[place].value, amount);
 	return true;
 }
 
