@@ -7,7 +7,9 @@
 #include "base/shell.h"
 #include "base/signals.h"
 #include "base/tree.h"
+#include "input/piece.h"
 #include "job/attempt.h"
+#include "job/clobber.h"
 #include "job/shipping.h"
 #include "verbs.h"
 
@@ -110,6 +112,30 @@ print_segment(const char *path, struct error *e)
 	                     : fail(e, FAULT_SYSTEM, "mr-cat %s", describe_ending(status).text);
 }
 
+/* A line of an attempt's list is a map's piece, or the path of a reducer's segment. */
+static int
+spare_listed_input(struct words *line, void *attempt, struct error *e)
+{
+	const struct assignment *a = &((const struct attempt *)attempt)->assignment;
+	struct piece p = {.name = ""};
+
+	if (a->id.phase == PHASE_REDUCE)
+		p.path = words_take(line);
+	else if (!piece_read(line, &p))
+		return 0;
+	if (refuse_same_file("--save-input", a->output, p.path, e) < 0)
+		return -1;
+	return refuse_same_file("--save-input", a->output, p.name, e);
+}
+
+static int
+spare_inputs(struct attempt *a, struct error *e)
+{
+	if (refuse_same_file("--save-input", a->assignment.output, a->assignment.input, e) < 0)
+		return -1;
+	return read_lines(a->assignment.input, spare_listed_input, a, e);
+}
+
 /* Its files go to a directory of their own, so that the kept job stays as it is. */
 static int
 run_again(const struct request *r, struct attempt *a, const char *kept,
@@ -132,7 +158,8 @@ run_again(const struct request *r, struct attempt *a, const char *kept,
 	} else {
 		tree_remove(directory);
 		if (output != NULL && make_directories(directory, e) == 0 &&
-		    restore_surroundings(kept, working_directory, e) == 0)
+		    restore_surroundings(kept, working_directory, e) == 0 &&
+		    (!a->fed_only || spare_inputs(a, e) == 0))
 			result = run_guarded(a, e);
 		if (result == 0 && !a->fed_only)
 			result = a->assignment.id.phase == PHASE_MAP && a->options->reducers > 0

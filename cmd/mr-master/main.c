@@ -4,6 +4,7 @@
 #include "base/signals.h"
 #include "dry_run.h"
 #include "job.h"
+#include "job/clobber.h"
 #include "job/program.h"
 #include "pool/client.h"
 
@@ -19,6 +20,8 @@ run(struct options *o, struct error *e)
 	}
 	if (o->tenant != NULL)
 		return run_as_tenant(o, e);
+	if (check_job_outputs(o, e) < 0)
+		return -1;
 	warn_of_mistakes(o);
 	if (is_submitted(o))
 		return client_run_job(o, e);

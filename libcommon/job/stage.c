@@ -7,6 +7,7 @@
 
 #include "base/memory.h"
 #include "base/tree.h"
+#include "job/clobber.h"
 #include "job/program.h"
 #include "job/server.h"
 #include "sort/budget.h"
@@ -80,10 +81,29 @@ stage_input_free(struct stage_input *in)
 	keyring_free(&in->reach.pass.keys);
 }
 
+struct adding {
+	struct runs *runs;
+	const struct options *options;
+};
+
+/* A merge may replace one of its segments only if it holds all that was in that one. */
 static int
-add_listed_segment(struct words *line, void *runs, struct error *e)
+add_segment(const struct adding *a, const char *path, struct error *e)
 {
-	return runs_add(runs, segment_at(words_take(line)), e);
+	const struct options *o = a->options;
+
+	if (runs_add(a->runs, segment_at(path), e) < 0)
+		return -1;
+	if (o->output == NULL ||
+	    (o->partition == UNSET && o->order.aggregate_count <= a->runs->order.aggregate_count))
+		return 0;
+	return refuse_same_file("-o", o->output, path, e);
+}
+
+static int
+add_listed_segment(struct words *line, void *adding, struct error *e)
+{
+	return add_segment(adding, words_take(line), e);
 }
 
 /* Segments say how they are sorted. Options that say it again must agree with them. */
@@ -119,14 +139,16 @@ check_agreement(const struct runs *runs, const struct options *o, struct error *
 static int
 add_segments(struct runs *runs, const struct options *o, struct error *e)
 {
+	struct adding adding = {runs, o};
+
 	for (size_t i = 0; i < o->operands.count; i++)
-		if (runs_add(runs, segment_at(o->operands.items[i]), e) < 0)
+		if (add_segment(&adding, o->operands.items[i], e) < 0)
 			return -1;
 	if (o->segments_from != NULL)
-		return read_lines(o->segments_from, add_listed_segment, runs, e);
+		return read_lines(o->segments_from, add_listed_segment, &adding, e);
 	if (o->operands.count > 0)
 		return 0;
-	return refuse_terminal_input("segments", e) < 0 ? -1 : runs_add(runs, segment_at("-"), e);
+	return refuse_terminal_input("segments", e) < 0 ? -1 : add_segment(&adding, "-", e);
 }
 
 static int
@@ -140,8 +162,12 @@ fetch_segments(struct stage_segments *s, const struct options *o, struct error *
 		s->runs.selection.partition = stage_first_partition(o);
 	s->fetch = fetch_new(&s->runs, stage_first_partition(o), (uint32_t)MAX(o->parts, 1),
 	                     spare / 3, &s->pass);
-	for (size_t i = 0; i < o->operands.count; i++)
+	for (size_t i = 0; i < o->operands.count; i++) {
+		if (o->output != NULL &&
+		    refuse_same_file("-o", o->output, o->operands.items[i], e) < 0)
+			return -1;
 		fetch_add(s->fetch, o->operands.items[i]);
+	}
 
 	/* A wrong key file is told of at once, and not as a failure to fetch. */
 	if (!meter_is_shared() && pass_load(&s->pass, e) < 0)
@@ -187,11 +213,21 @@ stage_segments_free(struct stage_segments *s)
 	keyring_free(&s->pass.keys);
 }
 
-int
-segment_output_open(struct segment_output *out, const struct options *o, struct error *e)
+/* The allocated path of the file to be made or replaced, past any links; NULL for a device, a pipe
+ * or a link to nothing. */
+static char *
+replaceable_path(const char *path)
 {
 	struct stat st;
 
+	if (lstat(path, &st) < 0)
+		return copy_string(path);
+	return stat(path, &st) == 0 && S_ISREG(st.st_mode) ? realpath(path, NULL) : NULL;
+}
+
+int
+segment_output_open(struct segment_output *out, const struct options *o, struct error *e)
+{
 	*out = (struct segment_output){{STDOUT_FILENO, "standard output", o->compress_segments}};
 	if (o->output == NULL && isatty(STDOUT_FILENO))
 		return fail(e, FAULT_USAGE,
@@ -200,17 +236,21 @@ segment_output_open(struct segment_output *out, const struct options *o, struct 
 		widen_pipe(STDOUT_FILENO);
 		return 0;
 	}
+	if (!meter_is_shared() && check_segment_output(o, e) < 0)
+		return -1;
 	out->target.name = o->output;
 	/* A job has a name for each attempt, and looks at none that did not succeed. */
-	if (!meter_is_shared() && (lstat(o->output, &st) < 0 || S_ISREG(st.st_mode)))
-		out->temporary = format_string("%s.new-%d", o->output, (int)getpid());
+	if (!meter_is_shared() && (out->path = replaceable_path(o->output)) != NULL)
+		out->temporary = format_string("%s.new-%d", out->path, (int)getpid());
 	out->target.fd =
 	    open_file(out->temporary != NULL ? out->temporary : o->output,
 	              O_WRONLY | O_CREAT | (out->temporary != NULL ? O_EXCL : O_TRUNC), e);
 	if (out->target.fd >= 0)
 		return 0;
+	fail_errno(e, "%s", SHOW(o->output));
 	free(out->temporary);
-	return fail_errno(e, "%s", SHOW(o->output));
+	free(out->path);
+	return -1;
 }
 
 int
@@ -218,11 +258,12 @@ segment_output_close(struct segment_output *out, int result, struct error *e)
 {
 	if (out->target.fd != STDOUT_FILENO)
 		result = close_written(out->target.fd, out->target.name, result, e);
-	if (out->temporary != NULL && result == 0 && rename(out->temporary, out->target.name) < 0)
+	if (out->temporary != NULL && result == 0 && rename(out->temporary, out->path) < 0)
 		result = fail_errno(e, "%s", SHOW(out->target.name));
 	if (out->temporary != NULL && result < 0)
 		unlink(out->temporary);
 	free(out->temporary);
+	free(out->path);
 	return result;
 }
 

@@ -55,7 +55,7 @@ int stage_merge(struct options *o, struct error *e) MUST_CHECK;
 /* A segment for -o, which appears only when it is whole, or for standard output. */
 struct segment_output {
 	struct segment_target target;
-	char *temporary; /* NULL unless it is renamed at the end */
+	char *temporary, *path; /* NULL unless the one is renamed to the other at the end */
 };
 
 int segment_output_open(struct segment_output *out, const struct options *o, struct error *e)
