@@ -37,7 +37,7 @@ load common
 
 @test "a comma file without -t" {
 	echo a,1 >sales.csv
-	run -0 --separate-stderr mr-master -k2,2n sales.csv
+	fails 1 mr-master -k2,2n sales.csv
 	contains "$stderr" 'add --format csv'
 	mr-master -t, -k2,2n sales.csv 2>&1 | gives a,1
 }

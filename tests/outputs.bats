@@ -108,3 +108,62 @@ few_descriptors() {
 	fails 2 mr-master --output-by-key in
 	contains "${stderr:?}" -o
 }
+
+@test "--output-by-key gives totals a file for each key, however many fields it has" {
+	printf '1\ta\tb\n2\ta\tc\n3\ta\n4\ta\tb\n' >in
+	mr-master --output-by-key -k2 -a count,sum:1 -o open in
+	listing open | gives $'a:a\t1\t3\na%09b:a\tb\t2\t5\na%09c:a\tc\t1\t2'
+	mr-master --output-by-key -k2,3 -k1,1 -a count -o short in
+	listing short | gives $'a:a\t3\t1\na%09b:a\tb\t1\t1\na%09b:a\tb\t4\t1\na%09c:a\tc\t2\t1'
+	tr '\t' , <in | mr-master --output-by-key --format csv -k2 -a count -o csv
+	listing csv | gives $'a:a,1\na,b:a,b,2\na,c:a,c,1'
+	run ! mr-master --output-by-key -k2 -k1 -a count -o unclear in
+	contains "$output" 'where the key ends'
+	[[ ! -e unclear ]]
+}
+
+# shellcheck disable=SC2016
+@test "under --output-by-key, a side file is never joined to another file" {
+	printf 'a\t1\nb\t2\n' >in
+	for name in a b shared; do
+		fails 1 mr-master in --output-by-key -o out -R 0 -s 4 -m "cat; echo side >\$MR_OUTPUT_DIR/$name"
+		contains "$stderr" "two files of the output are named $name"
+	done
+	fails 1 mr-master in --output-by-key -o out -m 'cat; echo side >$MR_OUTPUT_DIR/b'
+	fails 1 mr-master in --output-by-key -o out -r 'echo side >$MR_OUTPUT_DIR/a; cat'
+	[[ ! -e out ]]
+	for _ in 1 2; do
+		mr-master in in --output-by-key -o out --overwrite --reuse cache -R 0 -m cat
+		listing out | gives $'a:a\t1\na:a\t1\nb:b\t2\nb:b\t2'
+	done
+	mr-master in --output-by-key -o out --overwrite -r 'cat; echo side >$MR_OUTPUT_DIR/c'
+	listing out | gives $'a:a\t1\nb:b\t2\nc:side'
+	nothing_left
+}
+
+@test "under --format bytes, a mapper's output is kept as it was written" {
+	mkdir in
+	printf 'a\0b' >in/1
+	printf 'c' >in/2
+	cat in/* >all
+	mr-master -R 0 --format bytes -m gzip in | gzip -d | cmp - all
+	for options in '' '-m cat' '-m cat --per-file' '-m cat --per-file --skip-bad 1' '-m cat -z'; do
+		# shellcheck disable=SC2086
+		set -- --format bytes $options
+		mr-master -R 0 "$@" in | cmp - all
+		mr-master -R 0 "$@" in -o out --overwrite
+		cat out/part-* | cmp - all
+		mr-master -R 0 "$@" in --compress zstd | zstd -d | cmp - all
+		mr-split --format bytes in | mr-map "$@" | cmp - all
+	done
+	mr-master --format bytes --per-file -m 'tr -d "\0"' in | gives $'ab\nc'
+}
+
+@test "a counter that passes 64 bits stays at the most" {
+	local most=9223372036854775807
+	printf 'reporter:counter:g,%s\n' "up,$((most - 1))" up,2 up,-5 "down,-$most" down,-2 \
+		huge,99999999999999999999 tasks,5000000000000000000 >reports
+	seq 2 | mr-master --split-records 1 -m 'cat reports >&2' --counters counters
+	grep -P '\tg\t' counters | cut -f3,4 | xargs |
+		gives "down -9223372036854775808 huge $most tasks $most up $most"
+}

@@ -40,6 +40,8 @@ make_case() {
 	rm -rf in out && mkdir in
 	awkward-lines "$1" "$lines" "$separator" >in/1
 	awkward-lines "$1" "$((lines / 3))" "$separator" | tac >in/2
+	# Some line must have the keys' fields.
+	((lines == 0)) || printf '%s\n' "1${separator}2${separator}3" >>in/1
 	echo "seed $1: ${options[*]}"
 }
 

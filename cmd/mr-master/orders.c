@@ -7,6 +7,7 @@
 #include "base/machine.h"
 #include "base/memory.h"
 #include "job/output.h"
+#include "key_check.h"
 #include "shares.h"
 #include "state.h"
 
@@ -136,6 +137,10 @@ start_attempt(struct master *m, const struct sched_order *order, struct error *e
 	struct paths p;
 	int result;
 
+	/* The end of the job would check this too, but only after the reducers' work. */
+	if (errand.id.phase == PHASE_REDUCE && errand.id.task == 0 && m->input_ended &&
+	    check_key_fields(m->ledger, e) < 0)
+		return -1;
 	/* An output is of no use while its holder does not serve it. */
 	if (entry->offered && entry->holder > 0 &&
 	    m->crew.members[entry->holder - 1]->state < MEMBER_READY)
@@ -267,6 +272,8 @@ carry_out(struct master *m, const struct sched_order *order, struct error *e)
 		            SHOW(member_name(m->crew.members[order->worker])));
 		return 0;
 	case ORDER_FINISH:
+		if (check_key_fields(m->ledger, e) < 0)
+			return -1;
 		m->finished = true;
 		return total_left_out(m->ledger, &m->left_out, e) < 0 ? -1 : master_emit(m, e);
 	case ORDER_FAIL:

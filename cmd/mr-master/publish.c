@@ -92,13 +92,15 @@ write_mark(struct ledger *l, const char *directory, const char *name, struct err
 }
 
 static int
-bring_in(struct ledger *l, struct attempt_id task, const char *directory, struct error *e)
+bring_in(struct ledger *l, struct attempt_id task, const char *directory, const char *side,
+         struct error *e)
 {
 	const struct options *o = l->options;
 	const unsigned flags = l->reuse != NULL && task.phase == PHASE_MAP ? GRAFT_COPY : 0;
 	struct paths p = ledger_committed_paths(l, task);
 	char *part = part_path(directory, task.task, o->packing);
 	char *side_files = format_string("%s" SIDE_FILES, p.results);
+	char *key_files = format_string("%s" KEY_FILES_ENDING, side_files);
 	const bool is_last = task.phase == ledger_last_phase(l);
 	struct stat st;
 	int result = 0;
@@ -110,10 +112,33 @@ bring_in(struct ledger *l, struct attempt_id task, const char *directory, struct
 	    !(o->no_empty_parts && stat(p.output, &st) == 0 && st.st_size == 0))
 		result = graft(p.output, part, flags, e);
 	if (result == 0 && (ledger_shares_task(l, task) || access(side_files, F_OK) == 0))
-		result = graft(side_files, directory, flags | (o->by_key ? GRAFT_APPEND : 0), e);
+		result = graft(side_files, side, flags, e);
+	if (result == 0 && is_last && o->by_key && access(key_files, F_OK) == 0)
+		result = graft(key_files, directory, flags | GRAFT_APPEND, e);
+	free(key_files);
 	free(side_files);
 	free(part);
 	paths_free(&p);
+	return result;
+}
+
+/* Files by key are appended to, so side files join them last, where a shared name is an error. */
+static int
+bring_in_all(struct ledger *l, const char *directory, struct error *e)
+{
+	const bool by_key = l->options->by_key;
+	char *side = format_string("%s%s", directory, by_key ? "-side-files" : "");
+	int result = 0;
+
+	if (by_key)
+		tree_remove(side);
+	for (struct attempt_id task = {0}; task.phase < PHASE_COUNT; task.phase++)
+		for (task.task = 0; result == 0 && task.task < l->tasks[task.phase]; task.task++)
+			if (ledger_entry(l, task)->committed)
+				result = bring_in(l, task, directory, side, e);
+	if (result == 0 && by_key && access(side, F_OK) == 0)
+		result = graft(side, directory, 0, e);
+	free(side);
 	return result;
 }
 
@@ -123,11 +148,8 @@ assemble(struct ledger *l, const char *directory, bool has_skipped, struct error
 	tree_remove(directory);
 	if (mkdir(directory, 0777) < 0)
 		return fail_errno(e, "%s", SHOW(directory));
-	for (struct attempt_id task = {0}; task.phase < PHASE_COUNT; task.phase++)
-		for (task.task = 0; task.task < l->tasks[task.phase]; task.task++)
-			if (ledger_entry(l, task)->committed && bring_in(l, task, directory, e) < 0)
-				return -1;
-	if ((has_skipped && write_mark(l, directory, "_SKIPPED", e) < 0) ||
+	if (bring_in_all(l, directory, e) < 0 ||
+	    (has_skipped && write_mark(l, directory, "_SKIPPED", e) < 0) ||
 	    write_mark(l, directory, "_SUCCESS", e) < 0)
 		return -1;
 	return sync_path(directory, e);

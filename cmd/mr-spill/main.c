@@ -1,6 +1,7 @@
 /* mr-spill - partition, sort and combine lines into one segment. */
 #include <unistd.h>
 
+#include "job/key_field.h"
 #include "job/program.h"
 #include "job/stage.h"
 #include "sort/budget.h"
@@ -26,19 +27,22 @@ add_chunk(struct sorter *sorter, struct stage_input *in, struct bytes chunk, str
 
 /* got is what input_begin returned. */
 static int
-add_input(struct sorter *sorter, struct stage_input *in, int got, struct error *e)
+add_input(struct sorter *sorter, struct stage_input *in, struct key_field *field, int got,
+          struct error *e)
 {
 	struct stream *records = &in->input.stream;
 	struct bytes chunk;
 
 	for (; got > 0; got = input_begin(&in->input, e)) {
-		while ((got = records->next(records, &chunk, e)) > 0)
+		while ((got = records->next(records, &chunk, e)) > 0) {
+			key_field_seek(field, chunk);
 			if (add_chunk(sorter, in, chunk, e) < 0)
 				return -1;
+		}
 		if (got < 0)
 			break;
 	}
-	return got;
+	return got < 0 ? -1 : key_field_report(field, sorter_count(sorter), e);
 }
 
 static int
@@ -47,6 +51,7 @@ sort_input(struct options *o, struct stage_input *in, uint64_t memory, struct er
 	struct command combiner;
 	struct sort_settings settings = stage_sort_settings(o, memory, &combiner);
 	struct segment_output out;
+	struct key_field field;
 	struct sorter *sorter;
 	int got;
 
@@ -59,7 +64,8 @@ sort_input(struct options *o, struct stage_input *in, uint64_t memory, struct er
 	settings.lone_buffer = o->pieces != NULL && o->combiner == NULL && meter_is_shared() &&
 	                       meter->total < lone_buffer_size(memory);
 	sorter = sorter_new(&o->order, &settings);
-	got = add_input(sorter, in, got, e) < 0 ? -1 : sorter_write(sorter, out.target, e);
+	field = sorted_key_field(&o->order);
+	got = add_input(sorter, in, &field, got, e) < 0 ? -1 : sorter_write(sorter, out.target, e);
 	sorter_free(sorter);
 	return segment_output_close(&out, got, e);
 }

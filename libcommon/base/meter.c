@@ -44,6 +44,8 @@ static const char *const counter_names[COUNTER_COUNT] = {
     [OFF_RACK_MAPS] = "off-rack maps",
     [SKIPPED_RECORDS] = "skipped records",
     [SKIPPED_FILES] = "skipped files",
+    [KEYLESS_MAP_RECORDS] = "records sorted by tasks that saw no key field",
+    [KEYLESS_OUTPUT_RECORDS] = "records written by tasks that saw no key field",
 };
 
 static struct meter own_meter;

@@ -36,7 +36,7 @@ sink_drain(struct sink *s, struct source *from, struct error *e)
 	free(chunk);
 	if (got != 0)
 		return -1;
-	return sink_write(s, (struct bytes){&s->terminator, s->mid_record}, e);
+	return sink_write(s, (struct bytes){&s->terminator, s->mid_record && !s->verbatim}, e);
 }
 
 int

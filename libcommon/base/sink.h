@@ -12,12 +12,13 @@ struct sink {
 	char terminator;
 	enum counter counter; /* counts what is written */
 	bool durable;         /* to be synced: the disk is kept busy from the start */
+	bool verbatim;        /* the bytes are not records, and no terminator is supplied */
 	bool mid_record;      /* the last byte was not a terminator */
 	struct syncer syncer;
 };
 
 int sink_write(struct sink *s, struct bytes data, struct error *e) MUST_CHECK;
-/* Write all of a source, and then a terminator if it lacked the last. */
+/* Write all of a source, and then a terminator if it lacked the last and is records. */
 int sink_drain(struct sink *s, struct source *from, struct error *e) MUST_CHECK;
 /* Write input as it is or, if command is not NULL, what that makes of it. */
 int sink_filter(struct sink *s, const struct command *command, struct stream *input,

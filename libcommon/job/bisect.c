@@ -196,7 +196,7 @@ try_units(struct bisection *b, uint64_t from, uint64_t to, struct trial *t, stru
 	strings_adopt(&settings, format_string("MR_OUTPUT_DIR=%s", t->side_files));
 	command.settings = &settings;
 	command.err = t->err;
-	out = (struct sink){NULL, t->out, NAME, b->terminator, NO_COUNTER};
+	out = (struct sink){NULL, t->out, NAME, .counter = NO_COUNTER, .verbatim = true};
 	result = sink_filter(&out, &command, &input.stream, e);
 	buffer_free(&input.chunk);
 	strings_free(&settings);
@@ -347,7 +347,6 @@ bisection_run(struct bisection *b, bool may_vanish, struct sink *out, struct err
 	struct error ignored;
 	int result = -1;
 
-	b->terminator = out->terminator;
 	if (flush(&b->data, e) == 0 && flush(&b->notes, e) == 0 && flush(&b->marks, e) == 0) {
 		enum verdict verdict = b->known_to_fail ? FAILED : try_units(b, 0, b->count, &t, e);
 

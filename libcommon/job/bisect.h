@@ -25,7 +25,6 @@ struct bisection {
 	} data, notes, marks;
 	uint64_t count, *left_out;
 	size_t left_out_count;
-	char terminator;
 	bool took_any; /* the command has succeeded on some units */
 };
 

@@ -8,7 +8,8 @@
 
 #include "base/hash.h"
 #include "base/memory.h"
-#include "key/field.h"
+#include "base/tree.h"
+#include "sort/totals.h"
 
 /* Frames are small enough to split finely, and a name leaves room for a hash and an ending. */
 enum { FRAME_SIZE = 256 * 1024, NAME_MOST = 200 };
@@ -188,6 +189,18 @@ add_waiting(struct output *out, struct bytes key, struct bytes line)
 	out->runs[out->run_count - 1].size += (uint32_t)line.size;
 }
 
+static uint32_t
+count_fields(struct dialect d, struct bytes line)
+{
+	uint32_t count = 0;
+
+	if (!d.csv)
+		return (uint32_t)scan_count(line, d.separator) + 1;
+	for (; line.data != NULL; count++)
+		csv_take_field(d, &line);
+	return count;
+}
+
 /* Lines for other files wait, or keys that alternate would cost an open and a frame for each. */
 static int
 put_line(struct output *out, struct bytes line, struct error *e)
@@ -195,6 +208,12 @@ put_line(struct output *out, struct bytes line, struct error *e)
 	const struct bytes terminated = {line.data, line.size + 1};
 	struct bytes key;
 
+	key_field_seek(&out->key_field, terminated);
+	if (out->key_field.unseen > 0)
+		out->keyless_lines += scan_count(terminated, out->sink.terminator);
+	if (out->fields_after_key > 0)
+		out->order.keys[0].end.field =
+		    count_fields(out->order.dialect, line) - out->fields_after_key;
 	out->label.size = out->name.size = 0;
 	add_key_label(&out->order, line, out->order.partition_keys, &out->label);
 	if (out->order.dialect.csv)
@@ -210,6 +229,15 @@ put_line(struct output *out, struct bytes line, struct error *e)
 }
 
 static int
+end_key_files(struct output *out, struct error *e)
+{
+	if (key_field_report(&out->key_field, out->keyless_lines, e) < 0 ||
+	    put_waiting(out, e) < 0 || close_key_file(out, e) < 0)
+		return -1;
+	return out->syncs_directory ? tree_sync(out->directory, e) : 0;
+}
+
+static int
 put_by_key(struct sink *self, struct bytes data, struct error *e)
 {
 	struct output *out = (struct output *)self;
@@ -218,7 +246,7 @@ put_by_key(struct sink *self, struct bytes data, struct error *e)
 	struct bytes rest;
 
 	if (out->key_is_fixed)
-		return ended ? close_key_file(out, e) : gather(out, data, e);
+		return ended ? end_key_files(out, e) : gather(out, data, e);
 	buffer_add(&out->partial, data);
 	if (!ended && memchr(data.data, self->terminator, data.size) == NULL)
 		return 0;
@@ -234,40 +262,85 @@ put_by_key(struct sink *self, struct bytes data, struct error *e)
 		rest = bytes_after(rest, record.size);
 	}
 	buffer_drop_front(&out->partial, out->partial.size - rest.size);
-	if (!ended)
-		return 0;
-	return put_waiting(out, e) < 0 ? -1 : close_key_file(out, e);
+	return ended ? end_key_files(out, e) : 0;
 }
 
-/* Rows of totals start with their keys, wherever those were in the input. */
-static void
-move_keys_to_front(struct order *o)
+/* How many fields a key covers in a line that has them all, or 0 if that varies. */
+static uint32_t
+key_width(const struct key_definition *key)
 {
-	uint32_t fields = 0;
+	if (key->end.field == 0 || key->end.byte > 0)
+		return 0;
+	return key->end.field > key->start.field ? key->end.field - key->start.field + 1 : 1;
+}
 
-	for (uint32_t i = 0; i < o->partition_keys; i++)
-		fields += o->keys[i].end.field > o->keys[i].start.field
-		              ? o->keys[i].end.field - o->keys[i].start.field + 1
-		              : 1;
+/* Is every key after the partition keys, and every result, just one field of a row of totals? */
+static bool
+has_single_fields_after_key(const struct order *o)
+{
+	bool single = !isdigit((uint8_t)o->dialect.separator);
+
+	for (uint32_t i = o->partition_keys; i < o->key_count; i++)
+		single &= key_width(&o->keys[i]) == 1;
+	for (uint32_t i = 0; o->dialect.separator == '.' && i < o->aggregate_count; i++)
+		single &= !aggregate_sums(o->aggregates[i].kind);
+	return single;
+}
+
+/*
+ * Rows of totals start with their keys, wherever those were in the input. Where the keys can have
+ * any number of fields, their end is counted from the end of the row.
+ */
+static int
+find_keys_of_totals(struct output *out, struct error *e)
+{
+	struct order *o = &out->order;
+	uint32_t fields = 0;
+	bool varies = false;
+
+	for (uint32_t i = 0; i < o->partition_keys; i++) {
+		fields += key_width(&o->keys[i]);
+		varies |= key_width(&o->keys[i]) == 0;
+	}
+	if ((varies || fields > o->partition_keys) && has_single_fields_after_key(o))
+		out->fields_after_key = o->key_count - o->partition_keys + o->aggregate_count;
+	else if (varies)
+		return fail(e, FAULT_USAGE,
+		            "--output-by-key cannot tell where the key ends in a row of totals: "
+		            "end each -k at a field, as in -k2,2");
 	o->keys[0] = (struct key_definition){.start = {1, 1}, .end = {fields, 0}};
 	o->partition_keys = 1;
+	return 0;
+}
+
+static int
+open_key_files(struct output *out, const struct options *o, struct error *e)
+{
+	const bool is_in_job = meter_is_shared();
+
+	out->sink = (struct sink){put_by_key, -1, "", out->sink.terminator, out->sink.counter};
+	out->directory = format_string("%s%s", side_directory(), is_in_job ? KEY_FILES_ENDING : "");
+	out->syncs_directory = is_in_job && o->sync;
+	out->key_field = written_key_field(&out->order);
+	if (out->order.aggregate_count > 0 && find_keys_of_totals(out, e) < 0)
+		return -1;
+	if (is_in_job && mkdir(out->directory, 0777) < 0)
+		return fail_errno(e, "%s: cannot make the directory", SHOW(out->directory));
+	return 0;
 }
 
 int
 output_open_on(struct output *out, int fd, const char *name, const struct options *o,
                const struct order *order, enum counter counter, struct error *e)
 {
-	*out = (struct output){{NULL, fd, name, order->dialect.terminator, counter, o->sync},
-	                       .directory = side_directory(),
+	/* Under --direct a mapper's output goes on to be sorted, and so is lines. */
+	*out = (struct output){{o->packing != PACK_NONE ? put_packed : NULL, fd, name,
+	                        order->dialect.terminator, counter, o->sync,
+	                        o->format.kind == FORMAT_BYTES && !o->direct},
 	                       .ending = packing_ending(o->packing),
 	                       .order = *order};
-	if (o->by_key) {
-		out->sink = (struct sink){put_by_key, -1, "", order->dialect.terminator, counter};
-		if (order->aggregate_count > 0)
-			move_keys_to_front(&out->order);
-	} else if (o->packing != PACK_NONE) {
-		out->sink.put = put_packed;
-	}
+	if (o->by_key && open_key_files(out, o, e) < 0)
+		return -1;
 	return o->packing != PACK_NONE && (out->packer = pack_open(o->packing, e)) == NULL ? -1 : 0;
 }
 
@@ -296,6 +369,7 @@ output_close(struct output *out, int result, struct error *e)
 	result = sink_finish(&out->sink, result, e);
 	for (size_t i = 0; i < LENGTH(buffers); i++)
 		buffer_free(buffers[i]);
+	free(out->directory);
 	free(out->runs);
 	pack_close(out->packer);
 	return result;

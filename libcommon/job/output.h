@@ -3,6 +3,7 @@
 #pragma once
 
 #include "base/sink.h"
+#include "job/key_field.h"
 #include "job/options.h"
 
 /* Where a key is stored, and after it some of its lines. */
@@ -16,8 +17,13 @@ struct output {
 	struct buffer pending, packed; /* bytes for the descriptor, before and after compression */
 
 	/* For --output-by-key. */
-	const char *directory, *ending;
+	char *directory;
+	const char *ending;
+	bool syncs_directory;
 	struct order order;
+	uint32_t fields_after_key; /* 0, or the key is all of a line but so many last fields */
+	struct key_field key_field;
+	uint64_t keyless_lines;    /* before the first that had the key's field */
 	struct buffer partial;     /* the start of a line */
 	struct buffer key, path;   /* of the open file */
 	struct buffer label, name; /* of the current line's key */
@@ -26,6 +32,9 @@ struct output {
 	size_t run_count;
 	bool key_is_fixed;
 };
+
+/* In a job, files by key are kept apart from side files, in a directory whose name adds this. */
+#define KEY_FILES_ENDING "-by-key"
 
 /* What the names of compressed files end in. */
 const char *packing_ending(enum packing packing);

@@ -1,0 +1,42 @@
+#include "key_check.h"
+
+#include "job/key_field.h"
+#include "job/summary.h"
+
+static bool
+maps_have_finished(struct ledger *l)
+{
+	for (struct attempt_id map = {PHASE_MAP}; map.task < l->tasks[PHASE_MAP]; map.task++)
+		if (!ledger_entry(l, map)->committed && !ledger_entry(l, map)->abandoned)
+			return false;
+	return true;
+}
+
+/* A task that saw the field counts none of its lines as keyless, so then the sums differ. */
+static int
+judge(const struct key_field *f, const struct counters *c, enum counter all, struct error *e)
+{
+	const uint64_t keyless = counters_get(c, f->counter);
+
+	return keyless > 0 && keyless == counters_get(c, all) ? fail_key_field(f, e) : 0;
+}
+
+int
+check_key_fields(struct ledger *l, struct error *e)
+{
+	const struct options *o = l->options;
+	const struct key_field sorted = sorted_key_field(&o->order),
+	                       written = written_key_field(&o->order);
+	struct summary s;
+	int result;
+
+	if ((sorted.unseen == 0 && written.unseen == 0) || !maps_have_finished(l))
+		return 0;
+	if ((result = summary_load(&s, l->place->journal, e)) == 0)
+		result = judge(&sorted, &s.counters, MAP_OUTPUT_RECORDS, e);
+	if (result == 0)
+		result = judge(&written, &s.counters,
+		               o->reducers == 0 ? MAP_OUTPUT_RECORDS : REDUCE_OUTPUT_RECORDS, e);
+	summary_free(&s);
+	return result;
+}
