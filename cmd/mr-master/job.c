@@ -46,6 +46,9 @@ run_in_place(struct place *place, int signals, struct ending_of_job *ending, str
 		result = tenancy_localise(place, &localised, e);
 	else if (result == 0 && ships_files(o))
 		result = ship(o, place->work.directories.items[0], attempts_memory(o, false), e);
+	if (result == 0 && has_own_worker(o) && (o->tenant != NULL || ships_files(o)))
+		result = check_shipped_programs(o->tenant != NULL ? &localised : o,
+		                                place->work.directories.items[0], e);
 	if (result == 0)
 		result =
 		    master_run(&ledger, o->tenant != NULL ? &localised : o, signals, ending, e);

@@ -5,6 +5,8 @@
 #include <stdlib.h>
 #include <unistd.h>
 
+#include "base/claim.h"
+#include "base/graft.h"
 #include "base/hash.h"
 #include "base/memory.h"
 #include "base/tree.h"
@@ -103,7 +105,7 @@ ledger_close(struct ledger *l, bool succeeded)
 		reuse_prune(l->reuse, used, l->tasks[PHASE_MAP]);
 		free(used);
 	}
-	close_fd(&l->reuse_lock);
+	claim_release(l->reuse, &l->reuse_lock);
 	free(l->reuse);
 	for (enum phase phase = 0; phase < PHASE_COUNT; phase++)
 		free(l->entries[phase]);
@@ -209,11 +211,11 @@ stamp_file(const char *path, const struct stat *st, void *stamping, struct error
 
 	(void)e;
 	if (!S_ISDIR(st->st_mode) && strcmp(path + s->root_size, REUSE_RECORD) != 0)
-		s->sum += file_stamp(st, hash_bytes(bytes_of(path + s->root_size), 0));
+		s->sum += write_stamp(st, hash_bytes(bytes_of(path + s->root_size), 0));
 	return 0;
 }
 
-/* A number that changes if any of an attempt's files is written, replaced or removed. Frees p. */
+/* A number that changes if any of an attempt's files is written or removed. Frees p. */
 static uint64_t
 stamp(struct paths p, uint32_t holder)
 {
@@ -222,7 +224,7 @@ stamp(struct paths p, uint32_t holder)
 	struct stat st;
 	bool walked = tree_walk(p.results, stamp_file, &results, &ignored) == 0;
 	uint64_t stamp = holder > 0                  ? hash_number(results.sum, walked)
-	                 : lstat(p.output, &st) == 0 ? file_stamp(&st, results.sum + walked)
+	                 : lstat(p.output, &st) == 0 ? write_stamp(&st, results.sum + walked)
 	                                             : 0;
 
 	paths_free(&p);
@@ -350,15 +352,14 @@ link_reused(struct ledger *l, struct attempt_id id, struct error *e)
 {
 	struct paths p;
 	char *link;
-	int result = 0;
+	int result;
 
 	if (!is_reused(l, id) || !is_clustered(l->options))
 		return 0;
 	p = ledger_committed_paths(l, id);
 	link = format_string("%s" SEGMENT_ENDING, p.work);
 	unlink(link);
-	if (symlink(p.output, link) < 0)
-		result = fail_errno(e, "%s", SHOW(link));
+	result = link_or_copy(p.output, link, e);
 	free(link);
 	paths_free(&p);
 	return result;

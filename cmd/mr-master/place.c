@@ -15,42 +15,98 @@
 #include "base/memory.h"
 #include "base/tree.h"
 #include "input/store.h"
+#include "job/staging.h"
 #include "job/sweep.h"
 #include "job/upload.h"
 #include "tenancy.h"
+
+static void
+trim_slashes(char *path, size_t least)
+{
+	for (size_t size = strlen(path); size > least && path[size - 1] == '/';)
+		path[--size] = '\0';
+}
+
+static unsigned
+count_missing(const char *path)
+{
+	char *parent = parent_directory(path);
+	const unsigned count =
+	    strcmp(parent, path) != 0 && access(path, F_OK) < 0 && errno == ENOENT
+	        ? 1 + count_missing(parent)
+	        : 0;
+
+	free(parent);
+	return count;
+}
+
+static void
+remove_parents(const char *path, unsigned count)
+{
+	char *parent = parent_directory(path);
+
+	if (count > 0 && rmdir(parent) == 0)
+		remove_parents(parent, count - 1);
+	free(parent);
+}
+
+/* The allocated path with no links but perhaps its last part, or NULL. */
+static char *
+with_real_parent(const char *given)
+{
+	char *parent = parent_directory(given), *real = realpath(parent, NULL);
+	char *path = real != NULL
+	                 ? format_string("%s/%s", real + (strcmp(real, "/") == 0), basename(given))
+	                 : NULL;
+
+	free(real);
+	free(parent);
+	return path;
+}
+
+/* A link leads nowhere while its output is being replaced, and stays so if that run dies. */
+static char *
+follow_to_staged(const char *link)
+{
+	char target[PATH_MAX] = "", *parent, *joined, *output, *staging;
+
+	if (readlink(link, target, sizeof target - 1) <= 0)
+		return NULL;
+	trim_slashes(target, 1);
+	parent = parent_directory(link);
+	joined = format_string("%s/%s", *target == '/' ? "" : parent, target);
+	output = with_real_parent(joined);
+	staging = output != NULL ? staging_path(output) : NULL;
+	if (staging != NULL && access(staging, F_OK) < 0) {
+		free(output);
+		output = NULL;
+	}
+	free(staging);
+	free(joined);
+	free(parent);
+	return output;
+}
 
 /* However the output is spelt, two runs for it must meet at one lock. */
 static int
 locate_output(struct place *p, struct error *e)
 {
-	char *given = copy_string(p->options->output), *parent, *real = realpath(given, NULL);
-	const char *name;
+	char *given = copy_string(p->options->output), *parent;
 
-	if (real == NULL) {
-		parent = parent_directory(given);
-		for (size_t size = strlen(given); size > 1 && given[size - 1] == '/';)
-			given[--size] = '\0';
-		if (make_directories(parent, e) == 0 && (real = realpath(parent, NULL)) == NULL)
+	trim_slashes(given, 1);
+	parent = parent_directory(given);
+	if ((p->output = realpath(given, NULL)) == NULL &&
+	    (p->output = follow_to_staged(given)) == NULL) {
+		p->new_parents = strstr(parent, "..") == NULL ? count_missing(parent) : 0;
+		if (make_directories(parent, e) == 0 &&
+		    (p->output = with_real_parent(given)) == NULL)
 			fail_errno(e, "%s", SHOW(parent));
-		p->output = real != NULL ? format_string("%s/%s", real + (strcmp(real, "/") == 0),
-		                                         basename(given))
-		                         : NULL;
-		free(parent);
-		free(real);
-	} else {
-		p->output = real;
 	}
+	free(parent);
 	free(given);
 	if (p->output == NULL)
 		return -1;
-	name = basename(p->output);
-	if (strlen(name) < NAME_MAX - sizeof STAGING_ENDING)
-		p->staging = format_string("%.*s.%s" STAGING_ENDING, (int)(name - p->output),
-		                           p->output, name);
-	else
-		p->staging =
-		    format_string("%.*s.%016" PRIx64 STAGING_ENDING, (int)(name - p->output),
-		                  p->output, hash_bytes(bytes_of(name), 0));
+	p->staging = staging_path(p->output);
 	return 0;
 }
 
@@ -63,9 +119,7 @@ locate_in_store(struct place *p, struct error *e)
 		return fail_errno(e, "%s: cannot use it for scratch files",
 		                  SHOW(p->options->scratch.items[0]));
 	p->output = copy_string(p->options->output);
-	for (size_t size = strlen(p->output);
-	     size > store_prefix(p->output) && p->output[size - 1] == '/';)
-		p->output[--size] = '\0';
+	trim_slashes(p->output, store_prefix(p->output));
 	spelling = store_spelling(p->output);
 	p->staging = format_string("%s/.%016" PRIx64 STAGING_ENDING, scratch,
 	                           hash_bytes(bytes_of(spelling), geteuid()));
@@ -125,17 +179,23 @@ open_staging(struct place *p, struct error *e)
 	p->in_store = store_holds(p->options->output);
 	if ((p->in_store ? locate_in_store : locate_output)(p, e) < 0)
 		return -1;
-	if ((p->staging_lock = claim_directory(p->staging, e)) < 0)
-		return e->fault == FAULT_BUSY
+	if ((p->staging_lock = claim_run_directory(p->staging, e)) < 0)
+		return e->fault == FAULT_BUSY && e->number != ENOLCK
 		           ? fail(e, FAULT_BUSY, "%s: another run is making this output",
 		                  SHOW(p->options->output))
 		           : -1;
+	if (staging_recover(p->staging, e) < 0) {
+		claim_release(p->staging, &p->staging_lock);
+		return -1;
+	}
 	p->journal = format_string("%s" JOURNAL_NAME, p->staging);
 	p->is_published = p->options->tenant != NULL && tenancy_has_published(p);
-	if (!p->is_published && place_check_output(p, e) < 0) {
+	if (!p->is_published &&
+	    (place_check_output(p, e) < 0 ||
+	     staging_check(p->staging, p->in_store ? NULL : p->output, p->replaces, e) < 0)) {
 		/* A forgotten --overwrite must not cost an earlier run its work. */
 		if (access(p->journal, F_OK) == 0)
-			close_fd(&p->staging_lock);
+			claim_release(p->staging, &p->staging_lock);
 		return -1;
 	}
 	/* A journal that cannot be read, as one from a later release, is not ours to clear. */
@@ -145,7 +205,7 @@ open_staging(struct place *p, struct error *e)
 	if (p->resumed && access(p->journal, F_OK) == 0 &&
 	    (sound = journal_replay(p->journal, ignore_line, NULL, e)) < 0) {
 		p->resumed = false;
-		close_fd(&p->staging_lock);
+		claim_release(p->staging, &p->staging_lock);
 		return -1;
 	}
 	p->resumed = p->resumed && journal_job(p->journal, p->job);
@@ -158,13 +218,17 @@ open_staging(struct place *p, struct error *e)
 }
 
 static int
-link_in(const char *directory, const char *name, const char *target, struct error *e)
+show_journal(struct place *p, struct error *e)
 {
-	char *path = format_string("%s%s", directory, name);
-	int result =
-	    symlink(target, path) < 0 && errno != EEXIST ? fail_errno(e, "%s", SHOW(path)) : 0;
+	char *shown = format_string("%s" JOURNAL_NAME, place_window(p));
+	int result = 0;
 
-	free(path);
+	unlink(shown);
+	if (symlink(p->journal, shown) < 0) {
+		p->copy_fd = open_file(shown, O_WRONLY | O_CREAT | O_EXCL | O_APPEND, e);
+		result = p->copy_fd < 0 ? -1 : send_file(p->journal, p->copy_fd, shown, e);
+	}
+	free(shown);
 	return result;
 }
 
@@ -173,6 +237,7 @@ add_directory(struct place *p, const char *scratch, struct error *e)
 {
 	const char *kept_for = p->output != NULL ? p->output : "-";
 	const struct strings *directories = &p->work.directories;
+	char *pointer;
 	int added =
 	    workplace_add(&p->work, scratch, p->job,
 	                  p->resumed || p->options->tenant != NULL ? CLAIM_RESUMED : CLAIM_NEW,
@@ -180,7 +245,10 @@ add_directory(struct place *p, const char *scratch, struct error *e)
 
 	if (added <= 0 || p->staging == NULL)
 		return MIN(added, 0);
-	return link_in(directories->items[directories->count - 1], STAGING_LINK, p->staging, e);
+	pointer = format_string("%s" STAGING_POINTER, directories->items[directories->count - 1]);
+	added = write_pointer(pointer, p->staging, e);
+	free(pointer);
+	return added;
 }
 
 /* What mr-job needs of a run that may yet be killed. */
@@ -223,7 +291,7 @@ place_open(struct place *p, const struct options *o, struct error *e)
 {
 	int result;
 
-	*p = (struct place){o, .staging_lock = -1, .journal_fd = -1};
+	*p = (struct place){o, .staging_lock = -1, .journal_fd = -1, .copy_fd = -1};
 	result = o->output != NULL ? open_staging(p, e) : 0;
 	if (result < 0 && p->staging_lock < 0)
 		return -1;
@@ -243,14 +311,16 @@ place_open(struct place *p, const struct options *o, struct error *e)
 		return -1;
 	return p->staging != NULL && !p->is_published &&
 	               (o->keep || o->http != NULL || o->tenant != NULL)
-	           ? link_in(place_window(p), JOURNAL_NAME, p->journal, e)
+	           ? show_journal(p, e)
 	           : 0;
 }
 
 int
 place_record(struct place *p, struct bytes lines, struct error *e)
 {
-	return journal_append(p->journal_fd, p->journal, lines, e);
+	if (journal_append(p->journal_fd, p->journal, lines, e) < 0)
+		return -1;
+	return p->copy_fd >= 0 ? journal_append(p->copy_fd, place_window(p), lines, e) : 0;
 }
 
 /* The staging directory is about to go. */
@@ -277,11 +347,14 @@ place_close(struct place *p, bool to_resume)
 	if (kept)
 		warnx("the job is kept in %s", p->work.directories.items[0]);
 	close_fd(&p->journal_fd);
+	close_fd(&p->copy_fd);
 	/* The staging directory goes first: it is through the others that a later run finds it. */
 	if (p->staging_lock >= 0 && !resumable)
-		claim_remove(p->staging, &p->staging_lock);
-	close_fd(&p->staging_lock);
+		staging_remove(p->staging, &p->staging_lock);
+	claim_release(p->staging, &p->staging_lock);
 	workplace_close(&p->work, kept || resumable);
+	if (!began && p->output != NULL)
+		remove_parents(p->output, p->new_parents);
 	free(p->output);
 	free(p->staging);
 	free(p->journal);

@@ -14,9 +14,11 @@ struct place {
 	char *output, *staging; /* absolute; NULL when the output is standard output */
 	bool in_store;          /* the output is, and so is staged in the first scratch directory */
 	int staging_lock;
+	unsigned new_parents; /* how many directories above the output this run has made */
 	char *journal;
 	int journal_fd;
-	bool resumed;      /* the journal holds an earlier run */
+	int copy_fd;  /* a second journal in the window, if that cannot hold a link to the first */
+	bool resumed; /* the journal holds an earlier run */
 	bool is_published; /* an earlier run of this very job has put the output in place */
 	bool replaces;     /* there is an output to swap out */
 };

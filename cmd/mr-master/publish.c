@@ -11,6 +11,7 @@
 #include "base/tree.h"
 #include "input/piece.h"
 #include "job/output.h"
+#include "job/staging.h"
 #include "job/upload.h"
 #include "splitter.h"
 #include "tenancy.h"
@@ -84,8 +85,8 @@ write_mark(struct ledger *l, const char *directory, const char *name, struct err
 
 	if (result == 0 && strcmp(name, "_SKIPPED") == 0)
 		result = list_skipped(l, fd, path, e);
-	if (result == 0 && fsync(fd) < 0)
-		result = fail_errno(e, "%s: cannot sync", SHOW(path));
+	if (result == 0)
+		result = sync_fd(fd, path, e);
 	close_fd(&fd);
 	free(path);
 	return result;
@@ -156,43 +157,20 @@ assemble(struct ledger *l, const char *directory, bool has_skipped, struct error
 }
 
 static int
-swap(const struct place *p, const char *from, const char *to)
-{
-	return p->replaces ? renameat2(AT_FDCWD, from, AT_FDCWD, to, RENAME_EXCHANGE)
-	                   : rename_new(from, to);
-}
-
-static int
 reveal(struct place *p, const char *directory, struct error *e)
 {
-	char *parent;
-	int result;
-
 	if (place_check_output(p, e) < 0)
 		return -1;
 	if (p->options->tenant != NULL && tenancy_note_output(p, directory, e) < 0)
 		return -1;
-	if (p->in_store)
-		return upload(directory, p->output, p->replaces, e);
-	if (swap(p, directory, p->output) < 0)
-		return fail_errno(
-		    e,
-		    p->replaces && errno == EINVAL
-		        ? "%s: this file system cannot swap directories for --overwrite"
-		        : "%s: cannot put the output in place",
-		    SHOW(p->options->output));
-	parent = parent_directory(p->output);
-	/* An output that may not survive a crash is not one to leave behind a failure. */
-	if ((result = sync_path(parent, e)) < 0)
-		swap(p, p->output, directory);
-	free(parent);
-	return result;
+	return p->in_store ? upload(directory, p->output, p->replaces, e)
+	                   : staging_publish(p->staging, p->output, p->replaces, e);
 }
 
 int
 publish(struct ledger *l, bool has_skipped, struct error *e)
 {
-	char *directory = format_string("%s/output", l->place->staging);
+	char *directory = format_string("%s" STAGED_OUTPUT, l->place->staging);
 	int result =
 	    assemble(l, directory, has_skipped, e) < 0 ? -1 : reveal(l->place, directory, e);
 

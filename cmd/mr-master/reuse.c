@@ -47,7 +47,7 @@ reuse_open(const char *directory, char **real, struct error *e)
 	    (*real = realpath(directory, NULL)) == NULL)
 		return fail_errno(e, "%s", SHOW(directory));
 	if ((lock = claim_directory(*real, e)) >= 0 && check_format(*real, e) < 0)
-		close_fd(&lock);
+		claim_release(*real, &lock);
 	return lock;
 }
 

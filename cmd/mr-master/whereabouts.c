@@ -152,7 +152,13 @@ close_inbox(struct master *m, struct attempt_id id)
 {
 	char *inbox = inbox_path(m, id);
 
-	unlink(inbox);
+	/* With no inbox, a worker may have made the results through a shared file system. */
+	if (unlink(inbox) < 0 && ledger_is_staged(m->ledger, id)) {
+		struct paths p = ledger_paths(m->ledger, id);
+
+		refresh_directory(p.results);
+		paths_free(&p);
+	}
 	free(inbox);
 }
 
@@ -166,8 +172,8 @@ prepare_errand(struct master *m, struct member *w, struct assignment *a, struct 
 
 		a->host = member_name(w);
 		a->direct = w->shares_output && ledger_is_staged(m->ledger, a->id);
-		if (!a->direct && (unlink(inbox), symlink(a->results, inbox)) < 0)
-			result = fail_errno(e, "%s", SHOW(inbox));
+		if (!a->direct)
+			result = write_pointer(inbox, a->results, e);
 		free(inbox);
 	}
 	if (a->id.phase == PHASE_REDUCE)

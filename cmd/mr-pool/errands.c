@@ -88,7 +88,8 @@ make_directory(const char *directory, const char *user, struct error *e)
 
 	if (user_id(user, &uid, e) < 0)
 		return -1;
-	return mkdir(directory, 0700) < 0 || chown(directory, uid, (gid_t)-1) < 0
+	return mkdir(directory, 0700) < 0 ||
+	               (uid != geteuid() && chown(directory, uid, (gid_t)-1) < 0)
 	           ? fail_errno(e, "%s", SHOW(directory))
 	           : 0;
 }

@@ -117,9 +117,10 @@ compact(struct pool *p, struct error *e)
 		TAILQ_FOREACH (j, lists[i], in_list)
 			if (j->state != JOB_ARRIVING)
 				write_job(j, &lines);
-	if (fd >= 0 && journal_append(fd, path, buffer_bytes(&lines), e) < 0)
+	if (fd >= 0 &&
+	    (journal_append(fd, path, buffer_bytes(&lines), e) < 0 || sync_fd(fd, path, e) < 0))
 		result = -1;
-	else if (fd < 0 || fsync(fd) < 0 || rename(path, p->journal) < 0)
+	else if (fd < 0 || rename(path, p->journal) < 0)
 		fail_errno(e, "%s", SHOW(path));
 	else
 		result = sync_path(p->directory, e);
@@ -143,8 +144,8 @@ job_record(struct job *j, bool lasts, struct error *e)
 		result = compact(p, e);
 	else if ((result = journal_append(p->journal_fd, p->journal, buffer_bytes(&line), e)) ==
 	             0 &&
-	         lasts && fdatasync(p->journal_fd) < 0)
-		result = fail_errno(e, "%s: cannot sync", SHOW(p->journal));
+	         lasts)
+		result = sync_fd(p->journal_fd, p->journal, e);
 	buffer_free(&line);
 	if (result < 0)
 		pool_fail(p, e);
@@ -256,12 +257,48 @@ recall(const char *kind, struct words *line, void *pool)
 		move_to_history(j, state);
 }
 
+/* Whatever is not named as a job's directory is, or one that was being removed, is the user's. */
 static bool
-is_known(const char *name, void *pool)
+is_wanted(const char *name, void *pool)
 {
+	char id[JOB_ID_SIZE + 1];
 	struct error ignored;
 
-	return is_job_id(name) && job_find(pool, name, &ignored) != NULL;
+	snprintf(id, sizeof id, "%.*s", JOB_ID_SIZE, name);
+	if (!is_job_id(id) || name[JOB_ID_SIZE] != '\0')
+		return !is_job_id(id) || strcmp(name + JOB_ID_SIZE, TEMPORARY_ENDING) != 0;
+	return job_find(pool, id, &ignored) != NULL;
+}
+
+static void
+note_pool(const char *kind, struct words *line, void *is_pools)
+{
+	(void)kind;
+	*(bool *)is_pools = strcmp(words_take(line), "pool") == 0;
+	line->bad = true;
+}
+
+/* A master has its journal whole before it takes a job. */
+int
+registry_check(const char *directory, struct error *e)
+{
+	char *journal = format_string("%s" JOURNAL_NAME, directory),
+	     *jobs = format_string("%s/jobs", directory);
+	DIR *listing = opendir(jobs);
+	const bool has_jobs = listing != NULL && next_entry(listing) != NULL,
+	           has_journal = access(journal, F_OK) == 0;
+	bool is_pools = false;
+	int result = has_journal && journal_replay(journal, note_pool, &is_pools, e) < 0 ? -1 : 0;
+
+	if (result == 0 && !is_pools && (has_journal || has_jobs))
+		result = fail(e, FAULT_DATA,
+		              "%s: not a standing master's: give --state a directory of its own",
+		              SHOW(has_journal ? journal : jobs));
+	if (listing != NULL)
+		closedir(listing);
+	free(jobs);
+	free(journal);
+	return result;
 }
 
 int
@@ -272,7 +309,8 @@ registry_open(struct pool *p, struct error *e)
 	int result = 0;
 
 	p->journal = format_string("%s" JOURNAL_NAME, p->directory);
-	if (mkdir(jobs, 0700) < 0 ? errno != EEXIST : chmod(jobs, 0711) < 0)
+	if (mkdir(jobs, 0700) < 0 ? errno != EEXIST
+	                          : chmod(jobs, 0711) < 0 && !is_unsupported(errno))
 		result = fail_errno(e, "%s", SHOW(jobs));
 	else if (access(p->journal, F_OK) == 0 && journal_replay(p->journal, recall, p, e) < 0)
 		result = -1;
@@ -280,7 +318,7 @@ registry_open(struct pool *p, struct error *e)
 		TAILQ_FOREACH (j, &p->jobs, in_list)
 			job_enqueue(j);
 		trim_history(p);
-		claim_clear(jobs, is_known, p);
+		claim_clear(jobs, is_wanted, p);
 		result = compact(p, e);
 	}
 	free(jobs);

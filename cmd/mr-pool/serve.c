@@ -3,10 +3,10 @@
 #include <errno.h>
 #include <fcntl.h>
 #include <stdlib.h>
-#include <sys/file.h>
 #include <sys/wait.h>
 #include <unistd.h>
 
+#include "base/claim.h"
 #include "base/machine.h"
 #include "base/memory.h"
 #include "base/signals.h"
@@ -27,36 +27,40 @@ pool_fail(struct pool *p, const struct error *e)
 	event_base_loopbreak(p->base);
 }
 
-/* The lock is never removed, so that a standby cannot come to wait on a file that is gone. */
 static int
 take_lock(struct pool *p, struct error *e)
 {
+	enum { STANDBY_MICROSECONDS = 100000 };
 	const char *state = p->options->state;
 	const bool is_new = access(state, F_OK) < 0;
 	struct stat st;
-	char *path;
 	int fd;
 
 	if (make_directories(state, e) < 0)
 		return -1;
-	if ((is_new && chmod(state, geteuid() == 0 ? 0711 : 0700) < 0) ||
+	if ((is_new && chmod(state, geteuid() == 0 ? 0711 : 0700) < 0 && !is_unsupported(errno)) ||
 	    (p->directory = realpath(state, NULL)) == NULL || stat(p->directory, &st) < 0)
 		return fail_errno(e, "%s", SHOW(state));
-	if (st.st_uid != geteuid() || (st.st_mode & S_IWOTH))
+	if (!is_own_directory(p->directory, &st) || (st.st_mode & S_IWOTH)) {
+		if (is_new)
+			remove_emptied(AT_FDCWD, state);
 		return fail(e, FAULT_DATA,
 		            "%s: the state must be this user's, and not writable by all",
 		            SHOW(state));
-	path = format_string("%s/lock", p->directory);
-	if ((fd = open(path, O_RDWR | O_CREAT | O_CLOEXEC, 0600)) >= 0 &&
-	    flock(fd, LOCK_EX | LOCK_NB) < 0) {
-		warnx("another master holds %s: standing by", SHOW(state));
-		announce_ready("standing by");
 	}
-	if (fd < 0 || flock(fd, LOCK_EX) < 0) {
-		fail_errno(e, "%s", SHOW(path));
-		close_fd(&fd);
+	if (registry_check(p->directory, e) < 0)
+		return -1;
+	for (bool has_said = false;
+	     (fd = claim_directory(p->directory, e)) < 0 && e->fault == FAULT_BUSY;
+	     has_said = true) {
+		if (!has_said && e->number == ENOLCK)
+			warnx("%s", e->text);
+		if (!has_said) {
+			warnx("another master holds %s: standing by", SHOW(state));
+			announce_ready("standing by");
+		}
+		usleep(STANDBY_MICROSECONDS);
 	}
-	free(path);
 	return fd;
 }
 
@@ -290,7 +294,7 @@ pool_serve(const struct options *o, struct error *e)
 		             : fail(e, FAULT_SYSTEM, "cannot start an event loop");
 	if (p.base != NULL)
 		event_base_free(p.base);
-	close_fd(&lock);
+	claim_release(p.directory, &lock);
 	free(p.directory);
 	return result;
 }

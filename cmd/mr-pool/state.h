@@ -121,6 +121,8 @@ pool_review(struct pool *p)
 
 /* registry.c: the jobs, in memory and in the journal. */
 
+/* Fail if the directory has a journal or jobs that are not a master's. */
+int registry_check(const char *directory, struct error *e) MUST_CHECK;
 int registry_open(struct pool *p, struct error *e) MUST_CHECK;
 void registry_close(struct pool *p);
 /* From the words of a submission after its verb. NULL if they are malformed. */

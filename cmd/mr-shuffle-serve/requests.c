@@ -1,7 +1,6 @@
 #include "requests.h"
 
 #include <fcntl.h>
-#include <limits.h>
 #include <stdlib.h>
 #include <unistd.h>
 
@@ -149,23 +148,28 @@ send_shipped(struct request *r, struct error *e)
 	return result;
 }
 
-/* Only an attempt that its master still waits for has an inbox: a link to where they belong. */
+/* Only an attempt that its master still waits for has an inbox: a pointer to where they belong. */
 static int
 take_results(struct request *r, struct error *e)
 {
 	const char *id = words_take(r->line);
 	const bool durable = words_take_number(r->line, 1);
-	char directory[PATH_MAX] = "";
+	char *directory;
+	int result;
 
-	if (!find(r, id, INBOX_ENDING, e) || readlink(r->path, directory, sizeof directory - 1) < 0)
+	if (!find(r, id, INBOX_ENDING, e))
 		return REFUSED;
-	channel_say(r->channel, "su", "ok", (uint64_t)0);
-	if (parcel_receive(r->channel, directory, durable, e) < 0) {
-		channel_say_error(r->channel, e);
-		return -1;
+	if ((directory = read_pointer(r->path)) == NULL) {
+		fail(e, FAULT_SYSTEM, "%s: it names no directory", SHOW(r->path));
+		return REFUSED;
 	}
 	channel_say(r->channel, "su", "ok", (uint64_t)0);
-	return 0;
+	if ((result = parcel_receive(r->channel, directory, durable, e)) < 0)
+		channel_say_error(r->channel, e);
+	else
+		channel_say(r->channel, "su", "ok", (uint64_t)0);
+	free(directory);
+	return result;
 }
 
 int

@@ -76,7 +76,8 @@ become_ready(struct worker *w)
 	struct options here;
 	struct error e;
 
-	if (localised_options(&w->options, &w->outpost.place.directories, &here, &e) < 0)
+	if (localised_options(&w->options, &w->outpost.place.directories, &here, &e) < 0 ||
+	    check_shipped_programs(&here, here.scratch.items[0], &e) < 0)
 		worker_give_up(w, &e);
 	else
 		link_say(w->master, "suu", "ready", (uint64_t)w->outpost.server.port,

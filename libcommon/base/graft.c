@@ -18,7 +18,7 @@ rename_new(const char *from, const char *to)
 
 	if (renameat2(AT_FDCWD, from, AT_FDCWD, to, RENAME_NOREPLACE) == 0)
 		return 0;
-	if (errno != EINVAL)
+	if (!is_unsupported(errno))
 		return -1;
 	if (lstat(to, &st) < 0)
 		return rename(from, to);
@@ -46,9 +46,10 @@ copy_file(const char *from, const char *to, mode_t mode, unsigned flags, struct 
 	              mode);
 	int result = fd < 0 ? fail_to_place(to, e) : send_file(from, fd, to, e);
 
-	if (result == 0 && !(flags & GRAFT_UNSYNCED) && fsync(fd) < 0)
-		result = fail_errno(e, "%s: cannot sync", SHOW(to));
-	close_fd(&fd);
+	if (result == 0 && !(flags & GRAFT_UNSYNCED))
+		result = sync_fd(fd, to, e);
+	if (fd >= 0)
+		result = close_written(fd, to, result, e);
 	if (result == 0 && !(flags & GRAFT_COPY))
 		unlink(from);
 	return result;
@@ -111,4 +112,11 @@ graft(const char *from, const char *to, unsigned flags, struct error *e)
 	if (!S_ISREG(st.st_mode))
 		return fail(e, FAULT_DATA, "%s: not a file, a directory or a link", SHOW(from));
 	return copy_file(from, to, st.st_mode & 0777, flags, e);
+}
+
+int
+link_or_copy(const char *target, const char *path, struct error *e)
+{
+	/* File systems refuse a link in many ways: rclone's says EIO. */
+	return symlink(target, path) == 0 ? 0 : graft(target, path, GRAFT_COPY | GRAFT_UNSYNCED, e);
 }

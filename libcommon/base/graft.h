@@ -14,3 +14,5 @@ enum graft_flags {
 int rename_new(const char *from, const char *to);
 /* Move a file or tree, merging directories. Whatever this writes, or adds names to, is synced. */
 int graft(const char *from, const char *to, unsigned flags, struct error *e) MUST_CHECK;
+/* For what will only be read: a symbolic link, or a copy on a file system that has none. */
+int link_or_copy(const char *target, const char *path, struct error *e) MUST_CHECK;

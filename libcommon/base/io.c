@@ -2,6 +2,7 @@
 
 #include <errno.h>
 #include <fcntl.h>
+#include <limits.h>
 #include <poll.h>
 #include <stdio.h>
 #include <stdlib.h>
@@ -10,6 +11,12 @@
 #include <unistd.h>
 
 #include "base/memory.h"
+
+bool
+is_unsupported(int number)
+{
+	return number == EINVAL || number == ENOSYS || number == EOPNOTSUPP || number == EPERM;
+}
 
 int
 open_file(const char *path, int flags, struct error *e)
@@ -175,17 +182,42 @@ replace_file(const char *path, struct bytes data, struct error *e)
 }
 
 int
+sync_fd(int fd, const char *name, struct error *e)
+{
+	return fsync(fd) == 0 || is_unsupported(errno)
+	           ? 0
+	           : fail_errno(e, "%s: cannot sync", SHOW(name));
+}
+
+int
 sync_path(const char *path, struct error *e)
 {
-	int fd = open_file(path, O_RDONLY, e), result = 0;
+	int fd = open_file(path, O_RDONLY, e), result = fd < 0 ? -1 : sync_fd(fd, path, e);
 
-	if (fd < 0)
-		return -1;
-	/* EINVAL is from a file system that has nothing to sync for this kind of file. */
-	if (fsync(fd) < 0 && errno != EINVAL)
-		result = fail_errno(e, "%s: cannot sync", SHOW(path));
-	close(fd);
+	close_fd(&fd);
 	return result;
+}
+
+int
+write_pointer(const char *path, const char *target, struct error *e)
+{
+	/* A symbolic link must be replaced, and not written through. */
+	unlink(path);
+	return write_file(path, bytes_of(target), e);
+}
+
+char *
+read_pointer(const char *path)
+{
+	char target[PATH_MAX] = "";
+	ssize_t got = readlink(path, target, sizeof target - 1);
+	struct error ignored;
+	int fd = got < 0 && errno == EINVAL ? open_file(path, O_RDONLY | O_NONBLOCK, &ignored) : -1;
+
+	if (fd >= 0)
+		got = read_fully(fd, path, target, sizeof target - 1, 0, &ignored);
+	close_fd(&fd);
+	return got > 0 ? copy_string(target) : NULL;
 }
 
 void

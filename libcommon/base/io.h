@@ -14,6 +14,9 @@ enum { PIPE_SIZE = 2 * CHUNK_SIZE };
 #define NO_OFFSET UINT64_MAX
 #define TEMPORARY_ENDING ".tmp"
 
+/* Is that errno one of the ways in which file systems say that they lack a call? */
+bool is_unsupported(int number);
+
 /* Open with O_CLOEXEC. A file that this makes is as private as its directory. */
 int open_file(const char *path, int flags, struct error *e) MUST_CHECK;
 /* Close *fd if it is open, and mark it closed. */
@@ -47,6 +50,12 @@ int write_in(const char *directory, const char *name, struct bytes data, struct 
     MUST_CHECK;
 /* The same for a file that others may be reading: they see the old one whole, or the new. */
 int replace_file(const char *path, struct bytes data, struct error *e) MUST_CHECK;
+/* A file system that cannot sync that kind of file is no failure. */
+int sync_fd(int fd, const char *name, struct error *e) MUST_CHECK;
 int sync_path(const char *path, struct error *e) MUST_CHECK;
+/* A pointer is a file that holds a path, since not every file system has symbolic links. */
+int write_pointer(const char *path, const char *target, struct error *e) MUST_CHECK;
+/* The allocated path that a pointer or a symbolic link holds, or NULL. */
+char *read_pointer(const char *path);
 /* Append a file's last lines, within 16 KiB and without the last newline, if it can be read. */
 void read_tail(const char *path, size_t lines, struct buffer *to);

@@ -7,6 +7,14 @@
 
 #include "base/memory.h"
 
+const char *
+default_scratch(void)
+{
+	const char *temporary = getenv("TMPDIR");
+
+	return temporary != NULL && *temporary != '\0' ? temporary : "/tmp";
+}
+
 int
 open_nameless(const char *directory, struct error *e)
 {

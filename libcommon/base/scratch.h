@@ -4,6 +4,8 @@
 #include "base/buffer.h"
 #include "base/error.h"
 
+/* $TMPDIR, or else /tmp. */
+const char *default_scratch(void);
 /* A private file in directory that vanishes when it is closed. */
 int open_nameless(const char *directory, struct error *e) MUST_CHECK;
 /* A scratch directory with less room than this is full. */

@@ -3,6 +3,8 @@
 #include <errno.h>
 #include <unistd.h>
 
+#include "base/io.h"
+
 #define STEP MIB
 
 /* Starting the writes is not enough: a virtual disk may hold them all until it is told to flush. */
@@ -44,6 +46,6 @@ syncer_finish(struct syncer *s, int fd, const char *name, struct error *e)
 
 	syncer_await(s);
 	errno = failure != 0 ? failure : s->failure;
-	/* EINVAL is from a kind of file that has nothing to sync. */
-	return errno == 0 || errno == EINVAL ? 0 : fail_errno(e, "%s: cannot sync", SHOW(name));
+	return errno == 0 || is_unsupported(errno) ? 0
+	                                           : fail_errno(e, "%s: cannot sync", SHOW(name));
 }

@@ -12,6 +12,7 @@
 #include "base/io.h"
 #include "base/memory.h"
 #include "base/parallel.h"
+#include "base/scratch.h"
 
 const struct dirent *
 next_entry(DIR *directory)
@@ -104,29 +105,123 @@ tree_sync(const char *root, struct error *e)
 	return result;
 }
 
+int
+sync_parent(const char *path, struct error *e)
+{
+	char *parent = parent_directory(path);
+	int result = sync_path(parent, e), fd;
+
+	/* One that may be written and not read cannot be opened, so sync its whole file system. */
+	if (result < 0 && e->number == EACCES && (fd = open_file(path, O_RDONLY, e)) >= 0) {
+		result = syncfs(fd) < 0 ? fail_errno(e, "%s: cannot sync", SHOW(parent)) : 0;
+		close(fd);
+	}
+	free(parent);
+	return result;
+}
+
+static bool
+stat_new_file(const char *directory, struct stat *st)
+{
+	struct error ignored;
+	int fd = open_nameless(directory, &ignored);
+	const bool made = fd >= 0 && fstat(fd, st) == 0;
+
+	close_fd(&fd);
+	return made;
+}
+
+/*
+ * Under root_squash, or CIFS's uid=, that owner is not our user. The file that shows it is made
+ * beside the directory if it can be, so as not to disturb one that is somebody else's.
+ */
+bool
+is_own_directory(const char *path, const struct stat *st)
+{
+	struct stat made;
+	char *parent;
+	bool is;
+
+	if (!S_ISDIR(st->st_mode) || st->st_uid == geteuid())
+		return S_ISDIR(st->st_mode);
+	parent = parent_directory(path);
+	is = ((stat_new_file(parent, &made) && made.st_dev == st->st_dev) ||
+	      stat_new_file(path, &made)) &&
+	     made.st_uid == st->st_uid;
+	free(parent);
+	return is;
+}
+
+/* NFS and FUSE remember a missing name for up to a minute, but must ask the server to make it. */
+void
+refresh_directory(const char *path)
+{
+	if (access(path, F_OK) < 0 && errno == ENOENT && mkdir(path, 0700) == 0)
+		rmdir(path);
+}
+
 /* By descriptor, so that a directory swapped for a link cannot lead the removal elsewhere. */
+static DIR *
+open_listing(int parent, const char *name)
+{
+	int fd = openat(parent, name, O_RDONLY | O_DIRECTORY | O_NOFOLLOW | O_CLOEXEC);
+	DIR *listing = fd >= 0 ? fdopendir(fd) : NULL;
+
+	if (listing == NULL)
+		close_fd(&fd);
+	return listing;
+}
+
+bool
+is_removed_name(const char *name)
+{
+	return starts_with(name, ".nfs") || starts_with(name, ".fuse_hidden") ||
+	       starts_with(name, ".__smb");
+}
+
+static bool
+holds_only_removed(int parent, const char *name)
+{
+	DIR *listing = open_listing(parent, name);
+	const struct dirent *entry;
+
+	if (listing == NULL)
+		return false;
+	while ((entry = next_entry(listing)) != NULL && is_removed_name(entry->d_name))
+		continue;
+	closedir(listing);
+	return entry == NULL;
+}
+
+bool
+remove_emptied(int parent, const char *name)
+{
+	enum { TRIES = 100, PAUSE_MICROSECONDS = 5000 };
+
+	for (int tries = 0; unlinkat(parent, name, AT_REMOVEDIR) < 0 && errno != ENOENT; tries++) {
+		if (errno != ENOTEMPTY || tries == TRIES || !holds_only_removed(parent, name))
+			return false;
+		usleep(PAUSE_MICROSECONDS);
+	}
+	return true;
+}
+
 void
 tree_remove_at(int parent, const char *name)
 {
-	const int flags = O_RDONLY | O_DIRECTORY | O_NOFOLLOW | O_CLOEXEC;
 	const struct dirent *entry;
-	DIR *directory;
-	int fd;
+	DIR *listing;
 
 	if (unlinkat(parent, name, 0) == 0 || errno == ENOENT ||
 	    unlinkat(parent, name, AT_REMOVEDIR) == 0)
 		return;
 	fchmodat(parent, name, S_IRWXU, AT_SYMLINK_NOFOLLOW);
-	if ((fd = openat(parent, name, flags)) < 0)
+	if ((listing = open_listing(parent, name)) == NULL)
 		return;
-	if ((directory = fdopendir(fd)) == NULL) {
-		close(fd);
-		return;
-	}
-	while ((entry = next_entry(directory)) != NULL)
-		tree_remove_at(fd, entry->d_name);
-	closedir(directory);
-	unlinkat(parent, name, AT_REMOVEDIR);
+	while ((entry = next_entry(listing)) != NULL)
+		tree_remove_at(dirfd(listing), entry->d_name);
+	closedir(listing);
+	remove_emptied(parent, name);
 }
 
 void
@@ -175,9 +270,18 @@ make_directories(const char *path, struct error *e)
 	if (result == 0 && mkdir(path, 0777) < 0 && errno != EEXIST)
 		result = fail_errno(e, "%s: cannot make the directory", SHOW(path));
 	if (result == 0)
-		result = sync_path(parent, e);
+		result = sync_parent(path, e);
 	free(parent);
 	return result;
+}
+
+uint64_t
+write_stamp(const struct stat *st, uint64_t seed)
+{
+	struct stat numberless = *st;
+
+	numberless.st_ino = 0;
+	return file_stamp(&numberless, seed);
 }
 
 uint64_t

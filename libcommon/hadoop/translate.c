@@ -7,12 +7,15 @@
 #include <unistd.h>
 
 #include "base/memory.h"
+#include "base/mount.h"
+#include "base/scratch.h"
 #include "base/shell.h"
 #include "base/tree.h"
 #include "hadoop/shuffle.h"
 #include "hadoop/splits.h"
 #include "input/store.h"
 #include "job/pipeline.h"
+#include "job/shipping.h"
 #include "job/upload.h"
 
 /* Linux starts no program with a longer argument or variable. */
@@ -332,6 +335,38 @@ locate_output(struct translation *t, struct properties *p, struct error *e)
 	return MIN(standing, 0);
 }
 
+/* mr-master sees only the task that stands around a program, and so cannot tell this. */
+static int
+check_programs(const struct strings *argv, const struct setup *s, struct error *e)
+{
+	const char *master = getenv("MR_MASTER");
+	struct options shipped = {0};
+	int result = 0;
+
+	if ((master != NULL && *master != '\0') || !mount_is_noexec(default_scratch()))
+		return 0;
+	for (size_t i = 1; i < argv->count; i++)
+		if (strcmp(argv->items[i - 1], "--file") == 0 ||
+		    strcmp(argv->items[i - 1], "--archive") == 0)
+			strings_add(&shipped.files, argv->items[i]);
+	for (enum role role = 0; result == 0 && role < ROLE_COUNT; role++) {
+		struct strings words = {0};
+		char *original = NULL;
+
+		if (s->actors[role].kind == ACT_COMMAND)
+			split_command(s->actors[role].text, &words);
+		if (words.count > 0)
+			original = shipped_original(
+			    &shipped, words.items[0] + (starts_with(words.items[0], "./") ? 2 : 0));
+		if (original != NULL)
+			result = fail_as_noexec(words.items[0], e);
+		free(original);
+		strings_free(&words);
+	}
+	strings_free(&shipped.files);
+	return result;
+}
+
 static int
 add_work(struct translation *t, struct properties *p, const struct inputs *files, struct error *e)
 {
@@ -347,7 +382,8 @@ add_work(struct translation *t, struct properties *p, const struct inputs *files
 	for (size_t i = 0; i < p->count; i++)
 		p->all[i].asked = false;
 	t->job = settle(p, "mapreduce.job.id", format_string("job_local%d_0001", (int)getpid()));
-	if ((result = setup_read(&setup, p, e)) == 0) {
+	if ((result = setup_read(&setup, p, e)) == 0 &&
+	    (result = check_programs(&t->argv, &setup, e)) == 0) {
 		t->reduces = setup.reducers > 0;
 		add_stages(&t->argv, p, &setup);
 		result = cut_inputs(&setup, p, files, &t->pieces, &maps, e);

@@ -5,6 +5,7 @@
 
 #include "base/hash.h"
 #include "base/io.h"
+#include "base/mount.h"
 
 static uint64_t
 nanoseconds(struct timespec time)
@@ -58,6 +59,15 @@ has_sample(int fd, const struct identity *id)
 	       sample == id->sample;
 }
 
+/* FUSE and CIFS may give a file a new inode number whenever the kernel has forgotten it. */
+static bool
+is_renumbered(int fd, const char *path, const struct stat *st, const struct identity *id)
+{
+	return (uint64_t)st->st_size == id->size && nanoseconds(st->st_mtim) == id->modified &&
+	       nanoseconds(st->st_ctim) == id->changed && !mount_is_local(path) &&
+	       has_sample(fd, id);
+}
+
 int
 check_identity(int fd, const char *name, const struct identity *id, struct error *e)
 {
@@ -65,7 +75,7 @@ check_identity(int fd, const char *name, const struct identity *id, struct error
 
 	if (fstat(fd, &st) < 0)
 		return fail_errno(e, "%s", SHOW(name));
-	if (id->inode != 0 && st.st_ino != id->inode)
+	if (id->inode != 0 && st.st_ino != id->inode && !is_renumbered(fd, name, &st, id))
 		return fail(e, FAULT_DATA, "%s: the file was replaced after the job began",
 		            SHOW(name));
 	if ((uint64_t)st.st_size < id->size)

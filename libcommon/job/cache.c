@@ -1,6 +1,8 @@
 #include "job/cache.h"
 
+#include <errno.h>
 #include <fcntl.h>
+#include <fnmatch.h>
 #include <stdlib.h>
 #include <unistd.h>
 
@@ -13,13 +15,14 @@
 #define PUBLIC_NAME "/mr-cache-all"
 enum { TRIES = 3 };
 
-/* Takes the path, and returns it if it is a directory of that user's. */
+/* Takes the path, and returns it if it is a directory of that user's: root's, or ours. */
 static char *
 if_owned(char *path, uid_t owner)
 {
 	struct stat st;
 
-	if (lstat(path, &st) == 0 && S_ISDIR(st.st_mode) && st.st_uid == owner)
+	if (lstat(path, &st) == 0 && S_ISDIR(st.st_mode) &&
+	    (st.st_uid == owner || (owner == geteuid() && is_own_directory(path, &st))))
 		return path;
 	free(path);
 	return NULL;
@@ -92,7 +95,8 @@ keep(struct cache *c, const char *path, const char *kept, bool is_public)
 
 	if (stat(path, &st) == 0 && c->added + (uint64_t)st.st_size <= c->size_most &&
 	    graft(path, unfinished, GRAFT_COPY | GRAFT_UNSYNCED, &ignored) == 0 &&
-	    chmod(unfinished, is_public ? 0644 : 0600) == 0 && rename(unfinished, kept) == 0)
+	    (chmod(unfinished, is_public ? 0644 : 0600) == 0 || is_unsupported(errno)) &&
+	    rename(unfinished, kept) == 0)
 		c->added += (uint64_t)st.st_size;
 	unlink(unfinished);
 	free(unfinished);
@@ -133,6 +137,16 @@ newest_first(const void *first, const void *second)
 	return a.tv_sec != b.tv_sec ? (a.tv_sec < b.tv_sec ? 1 : -1) : (int)(b.tv_nsec - a.tv_nsec);
 }
 
+/* A digest and our ending, and then the id of its writer if it is unfinished. */
+static bool
+is_entry(const char *name)
+{
+	const size_t digits = strspn(name, "0123456789abcdef");
+
+	return digits == sizeof(struct hex) - 1 &&
+	       fnmatch(SHIPPED_ENDING "?(.+([0-9]))", name + digits, FNM_EXTMATCH) == 0;
+}
+
 /* By names in the one directory, since root does this where anyone can put a link. */
 static void
 trim(const char *directory, uint64_t size_most)
@@ -146,7 +160,8 @@ trim(const char *directory, uint64_t size_most)
 	if (listing == NULL)
 		return;
 	for (const struct dirent *entry; (entry = next_entry(listing)) != NULL;)
-		if (fstatat(dirfd(listing), entry->d_name, &st, AT_SYMLINK_NOFOLLOW) == 0) {
+		if (is_entry(entry->d_name) &&
+		    fstatat(dirfd(listing), entry->d_name, &st, AT_SYMLINK_NOFOLLOW) == 0) {
 			const struct kept_file file = {copy_string(entry->d_name),
 			                               (uint64_t)st.st_size, st.st_mtim};
 

@@ -59,8 +59,8 @@ add_insider(struct localising *l, const struct named *n, struct error *e)
 	struct stat st;
 	int result = 0;
 
-	if (n->is_shared)
-		(void)!symlink(target, top);
+	if (n->is_shared && lstat(top, &st) < 0)
+		result = link_to_original(target, top, e);
 	if (lstat(path, &st) < 0 && *n->digest != '\0' &&
 	    (lstat(top, &st) < 0 || S_ISDIR(st.st_mode)))
 		result = make_parents(l->shipped, path, e) < 0
@@ -84,10 +84,12 @@ add_outsider(struct localising *l, const struct named *n, struct error *e)
 	path = format_string("%s/.mr-named/%zu/%s", l->shipped, l->outsiders++, basename(n->word));
 	words_add(&l->renamings, "ss", n->word,
 	          shell_is_plain(l->shipped) ? path : path + strlen(l->shipped) + 1);
-	if ((result = make_parents(l->shipped, path, e)) == 0 && n->is_shared)
-		(void)!symlink(n->original, path);
-	else if (result == 0)
-		result = cache_get(l->cache, n->digest, path, n->mode, e);
+	if (make_parents(l->shipped, path, e) < 0)
+		result = -1;
+	else if (n->is_shared && link_to_original(n->original, path, e) == 0)
+		result = 0;
+	else
+		result = *n->digest != '\0' ? cache_get(l->cache, n->digest, path, n->mode, e) : -1;
 	free(path);
 	return result;
 }

@@ -7,6 +7,7 @@
 #include "base/hash.h"
 #include "base/machine.h"
 #include "base/memory.h"
+#include "base/scratch.h"
 #include "base/words.h"
 #include "input/recode.h"
 #include "job/option_table.h"
@@ -326,7 +327,7 @@ finish_format(struct options *o, enum taker program, struct error *e)
 int
 options_finish(struct options *o, enum taker program, struct error *e)
 {
-	const char *reason = options_conflict(o, program), *temporary = getenv("TMPDIR");
+	const char *reason = options_conflict(o, program);
 
 	if (reason != NULL)
 		return fail(e, FAULT_USAGE, "%s", reason);
@@ -344,8 +345,7 @@ options_finish(struct options *o, enum taker program, struct error *e)
 		o->memory = MAX(half, JOB_LEAST_MEMORY);
 	}
 	if (o->scratch.count == 0)
-		strings_add(&o->scratch,
-		            temporary != NULL && *temporary != '\0' ? temporary : "/tmp");
+		strings_add(&o->scratch, default_scratch());
 	o->order.partition_keys = (uint32_t)o->partition_keys;
 	o->order.partitions = o->reducers == REDUCERS_AUTO ? 1 : (uint32_t)MAX(o->reducers, 1);
 	if (finish_format(o, program, e) < 0 || (o->input_count > 0 && claim_inputs(o, e) < 0))

@@ -5,6 +5,7 @@
 #include <fcntl.h>
 #include <malloc.h>
 #include <stdlib.h>
+#include <sys/stat.h>
 #include <unistd.h>
 
 #include "base/signals.h"
@@ -29,6 +30,8 @@ refuse_terminal_input(const char *what, struct error *e)
 void
 prepare_process(void)
 {
+	/* We must be able to use what we make, so a umask holds only for the group and others. */
+	umask(umask(0) & (S_IRWXG | S_IRWXO));
 	/* A file that we open must never pass for a standard stream. Output to none still fails. */
 	for (int fd = 0; fd < 3; fd++)
 		if ((was_closed[fd] = fcntl(fd, F_GETFD) < 0))

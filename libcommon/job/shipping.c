@@ -7,6 +7,7 @@
 #include "base/graft.h"
 #include "base/hash.h"
 #include "base/memory.h"
+#include "base/mount.h"
 #include "base/tree.h"
 #include "codec/extract.h"
 #include "input/rclone.h"
@@ -117,29 +118,48 @@ ship_one(struct shipment s, bool is_archive, const char *shipped, size_t memory,
 	return result;
 }
 
+struct linking {
+	const char *shipped;
+	int result;
+	struct error *error;
+};
+
+/* A copy will not do: the command may write to it, and it may be a tree of any size. */
+int
+link_to_original(const char *original, const char *path, struct error *e)
+{
+	if (symlink(original, path) == 0 || errno == EEXIST)
+		return 0;
+	return fail_errno(
+	    e,
+	    "%s: a command names it, and the scratch directory cannot hold a symbolic link to it",
+	    SHOW(original));
+}
+
 /* A link is to a path's first part, and a shipped file of that name comes first. */
 static void
-link_named(const char *word, void *shipped)
+link_named(const char *word, void *linking)
 {
+	struct linking *l = linking;
 	char *first, *target, *link;
 	struct error ignored;
 
 	word += strncmp(word, "./", 2) == 0 ? 2 : 0;
 	first = format_string("%.*s", (int)strcspn(word, "/"), word);
-	if (!starts_with("..", first) && access(word, F_OK) == 0 &&
-	    (target = absolute_path(first, &ignored)) != NULL) {
-		link = format_string("%s/%s", (const char *)shipped, first);
-		(void)!symlink(target, link);
-		free(link);
+	link = format_string("%s/%s", l->shipped, first);
+	if (l->result == 0 && !starts_with("..", first) && access(word, F_OK) == 0 &&
+	    access(link, F_OK) < 0 && (target = absolute_path(first, &ignored)) != NULL) {
+		l->result = link_to_original(target, link, l->error);
 		free(target);
 	}
+	free(link);
 	free(first);
 }
 
 static void
-link_command(const char *command, void *shipped)
+link_command(const char *command, void *linking)
 {
-	visit_named_files(command, link_named, shipped);
+	visit_named_files(command, link_named, linking);
 }
 
 void
@@ -158,8 +178,8 @@ visit_commands(const struct options *o, void (*visit)(const char *command, void 
 int
 ship(const struct options *o, const char *job_directory, size_t memory, struct error *e)
 {
-
 	char *shipped = shipped_path(job_directory);
+	struct linking linking = {shipped, .error = e};
 	int result;
 
 	/* A resumed job has the last run's. */
@@ -177,9 +197,54 @@ ship(const struct options *o, const char *job_directory, size_t memory, struct e
 		free(s.name);
 	}
 	if (result == 0)
-		visit_commands(o, link_command, shipped);
+		visit_commands(o, link_command, &linking);
 	free(shipped);
-	return result;
+	return MIN(result, linking.result);
+}
+
+/* A program's name comes first in a command, or after one of these. */
+#define COMMAND_STARTS "|&;(`\n"
+
+static void
+refuse_programs(const char *command, void *linking)
+{
+	struct linking *l = linking;
+
+	for (const char *at = command; l->result == 0 && *at != '\0';
+	     at += strcspn(at, COMMAND_STARTS)) {
+		char *word, *path;
+		struct stat st;
+
+		at += strspn(at, COMMAND_STARTS " \t");
+		word = format_string("%.*s", (int)strcspn(at, COMMAND_STARTS " \t<>)"), at);
+		path = format_string("%s/%s", *word == '/' ? "" : l->shipped, word);
+		if (strchr(word, '/') != NULL && stat(path, &st) == 0 && S_ISREG(st.st_mode) &&
+		    (st.st_mode & S_IXUSR) && mount_is_noexec(path))
+			l->result = fail_as_noexec(word, l->error);
+		free(path);
+		free(word);
+	}
+}
+
+int
+fail_as_noexec(const char *program, struct error *e)
+{
+	return fail(e, FAULT_SYSTEM,
+	            "%s: it cannot run from the scratch directory, which is mounted noexec: "
+	            "choose another with -T or TMPDIR",
+	            SHOW(program));
+}
+
+int
+check_shipped_programs(const struct options *o, const char *job_directory, struct error *e)
+{
+	char *shipped = shipped_path(job_directory);
+	struct linking linking = {shipped, .error = e};
+
+	if (mount_is_noexec(shipped))
+		visit_commands(o, refuse_programs, &linking);
+	free(shipped);
+	return linking.result;
 }
 
 int
@@ -197,8 +262,7 @@ link_shipped(const char *job_directory, const char *directory, struct error *e)
 		char *target = format_string("%s/%s", shipped, entry->d_name),
 		     *link = format_string("%s/%s", directory, entry->d_name);
 
-		if (symlink(target, link) < 0)
-			result = fail_errno(e, "%s", SHOW(link));
+		result = link_or_copy(target, link, e);
 		free(link);
 		free(target);
 	}

@@ -19,7 +19,13 @@ char *shipped_path(const char *job_directory);
  */
 int ship(const struct options *o, const char *job_directory, size_t memory, struct error *e)
     MUST_CHECK;
-/* Once an attempt: make its directory, with a link to each of those. */
+/* A link in a job's directory to a file of the user's. A name that is taken is left as it is. */
+int link_to_original(const char *original, const char *path, struct error *e) MUST_CHECK;
+/* Fail if a command runs a shipped file that its file system forbids. */
+int check_shipped_programs(const struct options *o, const char *job_directory, struct error *e)
+    MUST_CHECK;
+int fail_as_noexec(const char *program, struct error *e);
+/* Once an attempt: make its directory, with a link to each of those, or failing that a copy. */
 int link_shipped(const char *job_directory, const char *directory, struct error *e) MUST_CHECK;
 /* Fold into a hash what changes when any of the originals does. */
 uint64_t shipped_fingerprint(const struct options *o, uint64_t seed);

@@ -1,36 +1,17 @@
 #include "job/sweep.h"
 
-#include <limits.h>
 #include <stdlib.h>
 #include <time.h>
 #include <unistd.h>
 
 #include "base/claim.h"
 #include "base/memory.h"
+#include "base/mount.h"
 #include "base/tree.h"
 #include "job/journal.h"
+#include "job/staging.h"
 
 enum { WEEK = 7 * 24 * 60 * 60 };
-
-static void
-take_job(const char *kind, struct words *line, void *job)
-{
-	const char *id = words_take(line);
-
-	(void)kind;
-	if (is_job_id(id))
-		memcpy(job, id, JOB_ID_SIZE + 1);
-	line->bad = true;
-}
-
-bool
-journal_job(const char *journal, char job[JOB_ID_SIZE + 1])
-{
-	struct error ignored;
-
-	job[0] = '\0';
-	return journal_replay(journal, take_job, job, &ignored) >= 0 && job[0] != '\0';
-}
 
 static bool
 is_kept(const char *directory, const char *output)
@@ -48,26 +29,49 @@ is_kept(const char *directory, const char *output)
 	return kept;
 }
 
-/* Unless a later run has taken it over. */
+/*
+ * Another machine's locks may not show here, so its directories are left for it to sweep. It may
+ * never come back, as a container's name does not: after a week, its claim alone decides.
+ */
+static bool
+may_be_swept(const char *directory)
+{
+	const enum maker maker = directory_maker(directory);
+	struct stat st;
+
+	if (maker == MADE_BY_OTHERS || lstat(directory, &st) < 0 ||
+	    (maker == MADE_UNMARKED && (st.st_mode & (S_IRWXG | S_IRWXO))))
+		return false;
+	return time(NULL) - st.st_mtime >= WEEK ||
+	       (maker == MADE_UNMARKED ? mount_is_local(directory)
+	                               : !is_claimed_elsewhere(directory));
+}
+
+static bool
+is_staged_by(const char *staging, const char *job)
+{
+	char *journal = format_string("%s" JOURNAL_NAME, staging), owner[JOB_ID_SIZE + 1];
+	const bool is = journal_job(journal, owner) && strcmp(owner, job) == 0;
+
+	free(journal);
+	return is;
+}
+
+/* Unless a later run has taken it over, which it can do until the lock is ours. */
 static void
 remove_staging(const char *directory, const char *job)
 {
-	char *link = format_string("%s" STAGING_LINK, directory), staging[PATH_MAX] = "",
-	     owner[JOB_ID_SIZE + 1];
+	char *pointer = format_string("%s" STAGING_POINTER, directory),
+	     *staging = read_pointer(pointer);
 	struct error ignored;
+	int lock;
 
-	if (readlink(link, staging, sizeof staging - 1) > 0 &&
-	    strstr(staging, STAGING_ENDING) != NULL) {
-		char *journal = format_string("%s" JOURNAL_NAME, staging);
-		int lock = journal_job(journal, owner) && strcmp(owner, job) == 0
-		               ? claim_directory(staging, &ignored)
-		               : -1;
-
-		if (lock >= 0)
-			claim_remove(staging, &lock);
-		free(journal);
-	}
-	free(link);
+	if (staging != NULL && strstr(staging, STAGING_ENDING) != NULL &&
+	    is_staged_by(staging, job) && !is_claimed_elsewhere(staging) &&
+	    (lock = claim_run_directory(staging, &ignored)) >= 0)
+		(is_staged_by(staging, job) ? staging_remove : claim_release)(staging, &lock);
+	free(staging);
+	free(pointer);
 }
 
 /* A worker's has a dash and a number after the id. */
@@ -89,6 +93,7 @@ void
 sweep(const char *scratch, const char *output, const char *own_job)
 {
 	DIR *listing = opendir(scratch);
+	char *real = NULL;
 	const struct dirent *entry;
 	struct error ignored;
 
@@ -99,8 +104,10 @@ sweep(const char *scratch, const char *output, const char *own_job)
 		if (!is_job_directory(entry->d_name, job) ||
 		    (own_job != NULL && strcmp(job, own_job) == 0))
 			continue;
-		directory = format_string("%s/%s", scratch, entry->d_name);
-		if (!is_kept(directory, output) &&
+		if (real == NULL && (real = realpath(scratch, NULL)) == NULL)
+			break;
+		directory = format_string("%s/%s", real, entry->d_name);
+		if (!is_kept(directory, output) && may_be_swept(directory) &&
 		    (lock = claim_directory(directory, &ignored)) >= 0) {
 			remove_staging(directory, job);
 			claim_remove(directory, &lock);
@@ -109,4 +116,5 @@ sweep(const char *scratch, const char *output, const char *own_job)
 	}
 	if (listing != NULL)
 		closedir(listing);
+	free(real);
 }

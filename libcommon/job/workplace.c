@@ -1,5 +1,8 @@
 #include "job/workplace.h"
 
+#include <errno.h>
+#include <fcntl.h>
+#include <fnmatch.h>
 #include <inttypes.h>
 #include <sched.h>
 #include <stdio.h>
@@ -11,6 +14,7 @@
 #include "base/memory.h"
 #include "base/scratch.h"
 #include "base/tree.h"
+#include "job/journal.h"
 
 int
 invent_job_id(char id[JOB_ID_SIZE + 1], struct error *e)
@@ -21,6 +25,80 @@ invent_job_id(char id[JOB_ID_SIZE + 1], struct error *e)
 		return fail_errno(e, "cannot name the job");
 	snprintf(id, JOB_ID_SIZE + 1, "%016" PRIx64, random);
 	return 0;
+}
+
+static void
+take_job(const char *kind, struct words *line, void *job)
+{
+	const char *id = words_take(line);
+
+	(void)kind;
+	if (is_job_id(id))
+		memcpy(job, id, JOB_ID_SIZE + 1);
+	line->bad = true;
+}
+
+bool
+journal_job(const char *journal, char job[JOB_ID_SIZE + 1])
+{
+	struct error ignored;
+
+	job[0] = '\0';
+	return journal_replay(journal, take_job, job, &ignored) >= 0 && job[0] != '\0';
+}
+
+/* All that 0.3.0, which left no mark, put in its directories. Later names do not belong here. */
+static bool
+is_old_name(const char *name)
+{
+	return fnmatch(
+	           "@(lock|keep|staging|journal|environment|key|named|output|outputs|probe|rerun|"
+	           "@(live|shipped)?(.tmp)|@(map-|reduce-|spool-|segments.)[0-9]*|"
+	           "mr-?(objects-)??????|+([0-9a-f]).shipped)",
+	           name, FNM_EXTMATCH) == 0;
+}
+
+static bool
+has_empty_lock(DIR *listing)
+{
+	struct stat st;
+
+	return fstatat(dirfd(listing), CLAIM_LOCK, &st, AT_SYMLINK_NOFOLLOW) == 0 &&
+	       S_ISREG(st.st_mode) && st.st_size == 0;
+}
+
+enum maker
+directory_maker(const char *path)
+{
+	DIR *listing = opendir(path);
+	bool is_marked = false, is_empty = true, is_old = true;
+	const struct dirent *entry;
+	char *journal, job[JOB_ID_SIZE + 1];
+
+	if (listing == NULL)
+		return errno == ENOENT ? MADE_BY_A_RUN : MADE_BY_OTHERS;
+	while (!is_marked && (entry = next_entry(listing)) != NULL) {
+		if (is_removed_name(entry->d_name))
+			continue;
+		is_marked = starts_with(entry->d_name, CLAIM_MARK);
+		is_empty = false;
+		is_old = is_old && is_old_name(entry->d_name);
+	}
+	journal = format_string("%s" JOURNAL_NAME, path);
+	is_old = is_old && (is_empty || has_empty_lock(listing) || journal_job(journal, job));
+	free(journal);
+	closedir(listing);
+	return is_marked ? MADE_BY_A_RUN : is_old ? MADE_UNMARKED : MADE_BY_OTHERS;
+}
+
+int
+claim_run_directory(const char *path, struct error *e)
+{
+	if (directory_maker(path) == MADE_BY_OTHERS)
+		return fail(e, FAULT_DATA,
+		            "%s: it is in the way, and no run of this user's made it: move it",
+		            SHOW(path));
+	return claim_directory(path, e);
 }
 
 bool
@@ -40,8 +118,8 @@ claim_one(const char *stem, enum claim claim, char **directory, struct error *e)
 		free(*directory);
 		*directory =
 		    claim == CLAIM_ANY ? format_string("%s-%u", stem, number) : copy_string(stem);
-		if ((lock = claim_directory(*directory, e)) >= 0 || e->fault != FAULT_BUSY ||
-		    claim == CLAIM_RESUMED)
+		lock = (claim == CLAIM_NEW ? claim_directory : claim_run_directory)(*directory, e);
+		if (lock >= 0 || e->fault != FAULT_BUSY || claim == CLAIM_RESUMED)
 			return lock;
 		/* Another run's sweep may have found it before its lock was ours. */
 		sched_yield();
@@ -79,11 +157,8 @@ workplace_add(struct workplace *w, const char *scratch, const char *job, enum cl
 void
 workplace_close(struct workplace *w, bool keep)
 {
-	for (size_t i = 0; i < w->directories.count; i++) {
-		if (!keep)
-			claim_remove(w->directories.items[i], &w->locks[i]);
-		close_fd(&w->locks[i]);
-	}
+	for (size_t i = 0; i < w->directories.count; i++)
+		(keep ? claim_release : claim_remove)(w->directories.items[i], &w->locks[i]);
 	strings_free(&w->directories);
 	free(w->locks);
 	*w = (struct workplace){0};

@@ -17,6 +17,19 @@ is_job_id(const char *text)
 }
 
 int invent_job_id(char id[JOB_ID_SIZE + 1], struct error *e) MUST_CHECK;
+/* Read the id of the job whose journal that is. */
+bool journal_job(const char *journal, char job[JOB_ID_SIZE + 1]);
+
+enum maker {
+	MADE_BY_OTHERS,
+	MADE_BY_A_RUN, /* or not there */
+	MADE_UNMARKED  /* by 0.3.0, or by a run that has yet to mark it */
+};
+
+/* Who made what has the name of a job's directory, or of a staging directory? */
+enum maker directory_maker(const char *path);
+/* claim_directory for one of those. It fails, and touches nothing, if others made it. */
+int claim_run_directory(const char *path, struct error *e) MUST_CHECK;
 
 /* Empty when zeroed. */
 struct workplace {

@@ -104,9 +104,18 @@ int
 secret_store(const char *path, const char *secret, struct error *e)
 {
 	int fd = open(path, O_WRONLY | O_CREAT | O_TRUNC | O_CLOEXEC, 0600);
-	int result =
-	    fd < 0 ? fail_errno(e, "%s", SHOW(path)) : write_fully(fd, path, bytes_of(secret), e);
+	int result = fd < 0 ? fail_errno(e, "%s", SHOW(path)) : 0;
+	struct stat st;
 
+	/* CIFS may give every file the mode that it was mounted with. */
+	if (result == 0 && fstat(fd, &st) == 0 && (st.st_mode & (S_IRWXG | S_IRWXO)))
+		result =
+		    fail(e, FAULT_SYSTEM,
+		         "%s: this file system cannot keep a key from other users: choose another "
+		         "with -T",
+		         SHOW(path));
+	if (result == 0)
+		result = write_fully(fd, path, bytes_of(secret), e);
 	close_fd(&fd);
 	return result;
 }
