@@ -1,6 +1,6 @@
 # README.md says what each target does.
 
-VERSION = 0.3.0
+VERSION = 0.4.0
 PREFIX ?= /usr/local
 UNITDIR ?= $(PREFIX)/lib/systemd/system
 BUILD ?= build

@@ -224,6 +224,25 @@ end_latecomers() {
 	equal "$(wc -l <"$COMMON/starts")" 4
 }
 
+@test "a worker checks what reused work depended on, against its own files and variables" {
+	make_cluster
+	# mapped HOST EXPECTED MESSAGE
+	mapped() {
+		start_worker "$1"
+		NAME=masters listen in -m "cat $COMMON/\$NAME" --reuse kept
+		exits "$master" 0
+		equal "$(cat stdout)" "$2"
+		contains "$(cat stderr)" "$3"
+	}
+	echo one >"$COMMON/a"
+	echo two >"$COMMON/b"
+	NAME=a mapped a one ''
+	NAME=a mapped b one 'took over 1 of 1'
+	NAME=b mapped b two 'the variable NAME has changed'
+	echo three >"$COMMON/b"
+	NAME=b mapped a three "$COMMON/b has changed"
+}
+
 @test "map and reduce slots are limited separately, and copying starts while maps run" {
 	make_cluster
 	start_worker a -j 3 --map-slots 1

@@ -38,7 +38,7 @@ without_privilege() {
 @test "other names that start with _ are read: in directories, patterns and archives" {
 	local read=(d/_2024/a d/_SUCCESS.txt d/__init__.py d/_config.yml d/_started_late) expected
 	expected=$(printf '%s\n' "${read[@]}")
-	make_files "${read[@]}" d/{_SUCCESS,_RECORD,_started_17,_committed_17,_metadata,.git/a} \
+	make_files "${read[@]}" d/{_SUCCESS,_SKIPPED,_started_17,_committed_17,_metadata,.git/a} \
 		d/{__MACOSX,_temporary/0,_spark_metadata,_logs/history}/a
 	tar czf d.tgz ./d
 	zip -qr d.zip d

@@ -4,7 +4,7 @@
 load common
 load faults
 
-# Three maps and two reducers, one at a time, of which the task named in $STOP fails.
+# Three maps and two reducers, one at a time, of which one fails if a file is named for it.
 job() {
 	mr-master -j 1 --attempts 1 --split-records 2 -R 2 -o out --resume -m "$NOTE; sh mapper" \
 		-r "$NOTE; sh reducer" "$@" a b
@@ -13,12 +13,18 @@ job() {
 prepare() {
 	seq 4 >a
 	seq 5 6 >b
-	echo 'cat; [ "$MR_TASK" != "$STOP" ]' | tee mapper >reducer
+	echo 'cat; [ ! -e "stop-$MR_TASK" ]' | tee mapper >reducer
+}
+
+stop_at() {
+	touch "stop-$1"
+	fails 1 job "${@:2}"
+	rm "stop-$1"
 }
 
 fail_at() {
 	prepare
-	STOP=$1 fails 1 job "${@:2}"
+	stop_at "$@"
 	rm starts
 }
 
@@ -40,27 +46,39 @@ is_right() {
 
 @test "a failed job goes on where it stopped, however often, and counts each task once" {
 	fail_at map-00001
-	STOP=reduce-00001 fails 1 job
+	stop_at reduce-00001
 	equal "$(starts)" 'map-00001.1 map-00002.0 reduce-00000.0 reduce-00001.0'
 	job -v -j 2 -S 100M 2>log
 	equal "$(starts)" reduce-00001.1
 	equal "$(counter 'map input records' log) $(counter 'reduce input records' log)" '6 6'
+	contains "$(cat log)" 'took over 3 of 3 map tasks and 1 of 2 reduce tasks' 'ran 1 task: not finished before'
 	is_right
 }
 
-@test "a job goes on after kill -9, even one that was not started with --resume" {
+# killed_then_resumed OPTION...: the first run has those, and is killed in its third map.
+killed_then_resumed() {
 	seq 6 >in
 	local job=(-j 1 --split-records 2 -o out -m "$NOTE; cat; [ \$MR_TASK != map-00002 ] || $WAIT" in)
-	launch "${job[@]}"
+	launch "$@" "${job[@]}"
 	await has_started map-00002.0
 	kill -KILL "$master"
 	ends_with 137
 	await no_job_processes
 	rm starts
 	touch go
-	mr-master --resume "${job[@]}"
-	equal "$(starts)" map-00002.1
+	mr-master --resume "${job[@]}" 2>log
 	is_right
+}
+
+@test "a job goes on after kill -9" {
+	killed_then_resumed --resume
+	equal "$(starts)" map-00002.1
+}
+
+@test "commands that were not traced are run again, and the job says why" {
+	killed_then_resumed
+	equal "$(starts)" 'map-00000.1 map-00001.1 map-00002.1'
+	contains "$(cat log)" 'ran 2 tasks: the earlier run was not started with --resume'
 }
 
 @test "after a reboot that empties the scratch directory, finished reducers still count" {

@@ -137,21 +137,72 @@ entries() {
 	nothing_left
 }
 
-@test "a version 1 directory opens, the user's files in it stay, and another version is refused" {
+@test "a version 1 directory opens, but is not trusted, and a later version is refused" {
 	days 1
 	cp -r --no-preserve=mode "$ROOT/tests/samples/reuse" cache
 	mr-cat cache/*/output | gives $'a\t1\nb\t2'
-	echo mine >cache/notes
-	maps 10
-	equal "$(entries) $(cat cache/notes)" '1 mine'
-	printf 'mr-reuse\t2\n' >cache/format
+	maps 10 2>log
+	contains "$(cat log)" 'ran 1 task: the earlier run did not record what it depended on'
+	equal "$(entries)" 1
+	maps ''
+	printf 'mr-reuse\t3\n' >cache/format
 	fails 1 job
-	contains "$stderr" 'version 1'
+	contains "$stderr" 'version 1 or 2'
 }
 
-@test "a variable that the mapper names is a part of what must be unchanged" {
-	printf 'a\nb\n' >in
-	for word in a b; do
-		WORD=$word mr-master in --reuse cache -m 'grep "$WORD"' | gives "$word"
+@test "a version 2 directory opens" {
+	days 1
+	cp -r --no-preserve=mode "$ROOT/tests/samples/reuse-2" cache
+	mr-cat cache/*/output | gives $'a\t1\nb\t2'
+	maps 10 2>log
+	contains "$(cat log)" 'ran 1 task: the options, the directory'
+	equal "$(entries)" 1
+}
+
+@test "the user's files in the directory stay, whatever their names" {
+	days 1
+	job >/dev/null
+	mkdir cache/0123456789abcdef cache/unfinished-drafts
+	local names=(notes unfinished-thesis.txt fedcba9876543210 0123456789abcdef/record unfinished-drafts/1)
+	for name in "${names[@]}"; do echo mine >"cache/$name"; done
+	maps ''
+	(cd cache && cat "${names[@]}") | xargs | gives 'mine mine mine mine mine'
+}
+
+rotated() {
+	rm -f starts
+	mr-master -m 'echo map >>starts; cat' --reuse cache "$@" logs 2>log | cmp - <(cat logs/* | sort -s -t "$TAB" -k1,1)
+}
+
+@test "logs that were only renamed are not mapped again" {
+	mkdir logs
+	seq 50000 >logs/log.1
+	seq 7 >logs/log
+	rotated
+	for night in 2 3; do
+		for ((n = night - 1; n > 0; n--)); do mv "logs/log.$n" "logs/log.$((n + 1))"; done
+		mv logs/log logs/log.1
+		seq "${night}000" >logs/log
+		rotated
+		equal "$(starts)" map
+		contains "$(cat log)" "took over $night of $((night + 1)) map tasks" 'ran 1 task: new or changed input'
+	done
+}
+
+@test "a renamed file is mapped again if it was also edited in secret, or if its mapper sees its name" {
+	mkdir logs
+	seq 50000 >logs/a
+	rotated
+	printf X | dd of=logs/a bs=1 seek=100001 conv=notrunc status=none
+	touch -d 2020-01-01 logs/a
+	rotated
+	printf Y | dd of=logs/a bs=1 seek=100001 conv=notrunc status=none
+	touch -d 2020-01-01 logs/a
+	mv logs/a logs/b
+	rotated
+	equal "$(starts)" map
+	for name in c d; do
+		mv logs/? "logs/$name"
+		mr-master -q --per-file -m 'echo "$MR_INPUT_FILE"' --reuse cache logs | gives "logs/$name"
 	done
 }

@@ -14,7 +14,7 @@ main(int argc, char *argv[])
 {
 	static const struct program program = {
 	    FETCH,
-	    "--key-file FILE [--token TEXT] [-p N] [-o FILE] [HOST:PORT/ID...]",
+	    "--key-file FILE [-p N] [-o FILE] [OPTION...] [HOST:PORT/ID...]",
 	    "Copy one partition of maps' outputs from mr-shuffle-serve, as one segment.",
 	    "mr-fetch --key-file k -p 3 a:7000/mon b:7000/tue | mr-reduce -p 3 -r 'uniq -c'",
 	    true,

@@ -7,8 +7,9 @@
 /* An attempt that has been sent to a worker, and has not been heard to end. */
 struct errand {
 	struct attempt_id id;
-	enum locality locality;
+	struct sched_order order;
 	double started;
+	bool awaits_check; /* the worker is asked whether an earlier run's output will do */
 	uint32_t millionths;
 	struct counters counters; /* the last that it reported */
 };

@@ -16,6 +16,7 @@
 #include "report.h"
 #include "shares.h"
 #include "tenancy.h"
+#include "update.h"
 
 static int
 deliver(struct ledger *l, struct error *e)
@@ -42,6 +43,11 @@ run_in_place(struct place *place, int signals, struct ending_of_job *ending, str
 	struct options localised = options_new();
 	int result = ledger_open(&ledger, place, e);
 
+	if (result == 0 && o->update && update_is_current(&ledger)) {
+		place->is_published = true;
+		ledger_close(&ledger, false);
+		return 0;
+	}
 	if (result == 0 && o->tenant != NULL)
 		result = tenancy_localise(place, &localised, e);
 	else if (result == 0 && ships_files(o))
@@ -52,6 +58,8 @@ run_in_place(struct place *place, int signals, struct ending_of_job *ending, str
 	if (result == 0)
 		result =
 		    master_run(&ledger, o->tenant != NULL ? &localised : o, signals, ending, e);
+	if (!o->quiet)
+		takeover_print(&ledger.takeover, ledger.tasks);
 	if (result == 0 && o->counters != NULL)
 		result = write_counters(place, e);
 	if (result == 0)
@@ -88,7 +96,7 @@ run_job(const struct options *o, int signals, struct error *e)
 	record_end(&place, state, result == 0 || ending.was_killed ? "" : e->text);
 	if (o->verbose && result == 0)
 		print_summary(&place, machine_time() - started);
-	if (o->report != NULL && place.journal_fd >= 0)
+	if (o->report != NULL && place.journal_fd >= 0 && !(o->update && place.is_published))
 		write_report(&place);
 	if (o->tenant != NULL)
 		tenancy_archive(&place);

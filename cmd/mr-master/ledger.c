@@ -10,9 +10,9 @@
 #include "base/hash.h"
 #include "base/memory.h"
 #include "base/tree.h"
-#include "job/scripts.h"
-#include "job/shipping.h"
-#include "reuse.h"
+#include "job/tracing.h"
+#include "renames.h"
+#include "seeds.h"
 
 struct ledger_entry *
 ledger_entry(struct ledger *l, struct attempt_id id)
@@ -30,15 +30,24 @@ ledger_last_phase(const struct ledger *l)
 	return l->options->reducers == 0 ? PHASE_MAP : PHASE_REDUCE;
 }
 
+/* An output that was lost with its worker is still on that machine's disk. */
+static bool
+may_come_back(const struct ledger *l, struct attempt_id id)
+{
+	return is_clustered(l->options) && !ledger_keeps_output(l, id);
+}
+
 static void
 recall(const char *kind, struct words *line, void *ledger)
 {
 	const bool is_commit = strcmp(kind, "commit") == 0;
-	const struct ledger *l = ledger;
+	struct ledger *l = ledger;
 	struct commit commit = {0};
 	struct ledger_entry *entry;
-	bool may_come_back;
 
+	for (enum phase phase = 0; strcmp(kind, "seeds") == 0 && phase < PHASE_COUNT; phase++)
+		l->takeover.earlier[phase] =
+		    (struct earlier_run){EARLIER_KNOWN, words_take_hex(line)};
 	if (is_commit)
 		commit = commit_read(line);
 	else if (strcmp(kind, "run") == 0 || strcmp(kind, "revoke") == 0)
@@ -47,31 +56,24 @@ recall(const char *kind, struct words *line, void *ledger)
 		return;
 	entry = ledger_entry(ledger, commit.id);
 	entry->first_attempt = MAX(entry->first_attempt, commit.id.number + 1);
-	/* An output that was lost with its worker is still on that machine's disk. */
-	may_come_back = is_clustered(l->options) && !ledger_keeps_output(l, commit.id);
-	if (is_commit || (strcmp(kind, "revoke") == 0 && !may_come_back)) {
+	if (is_commit || (strcmp(kind, "revoke") == 0 && !may_come_back(l, commit.id))) {
 		entry->commit = commit;
 		entry->offered = is_commit && !line->bad;
 	}
 }
 
-static void
-choose_seeds(struct ledger *l)
+/* The seeds are recorded only so that a later run can say why it starts afresh. */
+static int
+record_seeds(struct ledger *l, struct error *e)
 {
-	const struct options *o = l->options;
-	char *here = getcwd(NULL, 0);
-	uint64_t seed = hash_bytes(bytes_of(here != NULL ? here : ""), 0);
+	struct buffer line = {0};
+	int result;
 
-	/* A submitted job runs its snapshot, whatever has become of the originals. */
-	for (size_t i = 0; o->tenant == NULL && i < o->mappers.count; i++)
-		seed = scripts_fingerprint(o->mappers.items[i], seed);
-	seed = o->tenant == NULL
-	           ? shipped_fingerprint(o, scripts_fingerprint(o->combiner, seed))
-	           : hash_bytes(bytes_of(o->snapshot != NULL ? o->snapshot : ""), seed);
-	l->seeds[PHASE_MAP] = options_fingerprint(o, PHASE_MAP, seed);
-	l->seeds[PHASE_REDUCE] = options_fingerprint(
-	    o, PHASE_REDUCE, scripts_fingerprint(o->tenant == NULL ? o->reducer : NULL, seed));
-	free(here);
+	choose_seeds(l->options, l->seeds);
+	words_add(&line, "sxx", "seeds", l->seeds[PHASE_MAP], l->seeds[PHASE_REDUCE]);
+	result = place_record(l->place, buffer_bytes(&line), e);
+	buffer_free(&line);
+	return result;
 }
 
 int
@@ -81,11 +83,14 @@ ledger_open(struct ledger *l, struct place *place, struct error *e)
 
 	*l = (struct ledger){place, o, .partitions = o->order.partitions, .parts_per_task = 1,
 	                     .reuse_lock = -1};
-	if (o->output != NULL || o->reuse != NULL)
-		choose_seeds(l);
-	if (o->reuse != NULL && (l->reuse_lock = reuse_open(o->reuse, &l->reuse, e)) < 0)
+	for (enum phase phase = 0; place->resumed && phase < PHASE_COUNT; phase++)
+		l->takeover.earlier[phase].kind = EARLIER_UNTRACED;
+	if ((place->resumed && journal_replay(place->journal, recall, l, e) < 0) ||
+	    ((o->output != NULL || o->reuse != NULL) && record_seeds(l, e) < 0))
 		return -1;
-	if (place->resumed && journal_replay(place->journal, recall, l, e) < 0)
+	if (o->reuse != NULL &&
+	    (l->reuse_lock = reuse_open(o->reuse, l->seeds[PHASE_MAP],
+	                                &l->takeover.earlier[PHASE_MAP], &l->reuse, e)) < 0)
 		return -1;
 	for (struct attempt_id map = {PHASE_MAP};
 	     is_clustered(o) && map.task < l->allocated[PHASE_MAP]; map.task++)
@@ -107,6 +112,7 @@ ledger_close(struct ledger *l, bool succeeded)
 	}
 	claim_release(l->reuse, &l->reuse_lock);
 	free(l->reuse);
+	takeover_free(&l->takeover);
 	for (enum phase phase = 0; phase < PHASE_COUNT; phase++)
 		free(l->entries[phase]);
 }
@@ -382,29 +388,124 @@ record_commit(struct ledger *l, struct attempt_id id, struct buffer *lines, stru
 	return result;
 }
 
+bool
+ledger_read_dependencies(struct ledger *l, struct attempt_id task, struct buffer *to)
+{
+	struct paths p = ledger_committed_paths(l, task);
+	char *path = format_string("%s" DEPENDENCIES_NAME, p.results);
+	struct error ignored;
+	const bool found = read_file(path, to, &ignored) == 0;
+
+	free(path);
+	paths_free(&p);
+	return found;
+}
+
+static const char *
+why_none_was_found(const struct ledger *l, struct attempt_id id, bool was_finished)
+{
+	const struct earlier_run *earlier = &l->takeover.earlier[id.phase];
+
+	if (earlier->kind == EARLIER_UNTRACED)
+		return "the earlier run did not record what it depended on";
+	if (!was_finished && !is_reused(l, id))
+		return "not finished before";
+	if (earlier->seed != l->seeds[id.phase])
+		return SEEDS_DIFFER;
+	return id.phase == PHASE_MAP ? "new or changed input" : "the maps' output has changed";
+}
+
+static bool
+has_same_input(const struct ledger *l, struct attempt_id id, struct reuse_record *record)
+{
+	const struct input_state earlier = record->input;
+
+	if (input_state(l, id.task, false).names == earlier.names)
+		return true;
+	/* What was left out is listed under the file's old name. */
+	if (earlier.digest == 0 ||
+	    record->commit.skipped_records + record->commit.skipped_files > 0)
+		return false;
+	record->input = input_state(l, id.task, true);
+	return record->input.digest == earlier.digest &&
+	       reuse_amend(l->reuse, record, &(struct error){0}) == 0;
+}
+
+/*
+ * Returns "" if the task's dependencies stand, and otherwise what has changed; or NULL, with the
+ * dependencies in to_check, if another machine has to say.
+ */
+static const char *
+judge_dependencies(struct ledger *l, struct attempt_id id, bool runs_here, struct buffer *to_check)
+{
+	uint64_t hash;
+	struct error e;
+
+	if (!ledger_read_dependencies(l, id, to_check))
+		return "the earlier run was not started with --resume, so its commands were not "
+		       "traced";
+	if (to_check->size > MESSAGE_MOST / 4 && !runs_here)
+		return "a command used too many files to have another machine check them";
+	hash = hash_bytes(buffer_bytes(to_check), 0);
+	if (runs_here && takeover_verdict(&l->takeover, hash) == NULL)
+		takeover_judge(
+		    &l->takeover, hash,
+		    check_dependencies(l->options, buffer_bytes(to_check), &e) < 0 ? e.text : "");
+	return takeover_verdict(&l->takeover, hash);
+}
+
+/* The same for all that an earlier commit, whose fingerprint is right, has to meet. */
+static const char *
+judge(struct ledger *l, struct attempt_id id, bool runs_here, struct buffer *to_check)
+{
+	const struct commit *commit = &ledger_entry(l, id)->commit;
+
+	if (commit->skipped_records > l->options->skip_bad ||
+	    commit->skipped_files > l->options->skip_bad_files)
+		return "more was left out than is now allowed";
+	if (!ledger_checks_out(l, id))
+		return "the earlier output is gone or damaged";
+	/* A submitted job that its standing master starts again is still the one run. */
+	return is_traced(l->options, id.phase) ? judge_dependencies(l, id, runs_here, to_check)
+	                                       : "";
+}
+
 int
-ledger_adopt(struct ledger *l, struct attempt_id id, struct error *e)
+ledger_adopt(struct ledger *l, struct attempt_id id, bool runs_here, struct buffer *to_check,
+             struct error *e)
 {
 	struct ledger_entry *entry = ledger_entry(l, id);
-	const uint64_t fingerprint =
-	    entry->offered || is_reused(l, id) ? whole_fingerprint(l, id) : 0;
-	const struct commit *commit = &entry->commit;
-	struct buffer lines = {0};
-	bool found = entry->offered;
+	struct reuse_record record = {0};
+	const char *objection;
+	uint64_t fingerprint;
+	bool found;
 
-	entry->offered = false;
+	if (entry->is_judged || (!l->place->resumed && !is_reused(l, id)))
+		return ADOPT_NOTHING;
+	fingerprint = entry->offered || is_reused(l, id) ? whole_fingerprint(l, id) : 0;
+	found = entry->offered && entry->commit.fingerprint == fingerprint;
 	if (is_reused(l, id)) {
-		entry->commit = (struct commit){id, fingerprint};
-		found = reuse_load(l->reuse, fingerprint, id, &entry->commit, &lines);
+		found = reuse_load(l->reuse, fingerprint, id, &record) &&
+		        has_same_input(l, id, &record);
+		entry->commit = found ? record.commit : (struct commit){id, fingerprint};
 	}
-	if (found && commit->fingerprint == fingerprint &&
-	    commit->skipped_records <= l->options->skip_bad &&
-	    commit->skipped_files <= l->options->skip_bad_files && ledger_checks_out(l, id))
-		return record_commit(l, id, &lines, e) < 0 ? -1 : 1;
-	if (found || is_reused(l, id))
+	objection =
+	    found ? judge(l, id, runs_here, to_check) : why_none_was_found(l, id, entry->offered);
+	if (objection != NULL && *objection == '\0') {
+		entry->offered = false;
+		entry->is_judged = true;
+		l->takeover.taken[id.phase]++;
+		return record_commit(l, id, &record.ended, e) < 0 ? -1 : ADOPT_DONE;
+	}
+	buffer_free(&record.ended);
+	if (objection == NULL)
+		return ADOPT_AFTER_CHECK;
+	takeover_refuse(&l->takeover, objection);
+	if (entry->offered || is_reused(l, id))
 		remove_results(l, ledger_committed_paths(l, id));
-	buffer_free(&lines);
-	return 0;
+	entry->offered = false;
+	entry->is_judged = true;
+	return ADOPT_NOTHING;
 }
 
 int
@@ -428,9 +529,12 @@ ledger_commit(struct ledger *l, const struct outcome *outcome, uint32_t holder, 
 	    counters_get(c, id.phase == PHASE_MAP ? MAP_INPUT_RECORDS : REDUCE_INPUT_RECORDS) >
 	        skipped};
 	if (is_reused(l, id)) {
+		struct reuse_record record = {*commit, input_state(l, id.task, true)};
 		struct paths p = ledger_paths(l, id);
 
-		stored = reuse_store(l->reuse, p.results, outcome, commit, e);
+		outcome_write(outcome, &record.ended);
+		stored = reuse_store(l->reuse, p.results, &record, e);
+		buffer_free(&record.ended);
 		paths_free(&p);
 	}
 	/* The same file was given twice, and its other task came first. */
@@ -471,7 +575,8 @@ ledger_revoke(struct ledger *l, struct attempt_id task, struct error *e)
 	words_add(&line, "ss", "revoke", attempt_name(entry->commit.id).text);
 	result = place_record(l->place, buffer_bytes(&line), e);
 	buffer_free(&line);
-	remove_results(l, ledger_committed_paths(l, task));
+	if (!may_come_back(l, task) || entry->holder == 0)
+		remove_results(l, ledger_committed_paths(l, task));
 	return result;
 }
 

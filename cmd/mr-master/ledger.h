@@ -5,6 +5,7 @@
 #pragma once
 
 #include "place.h"
+#include "takeover.h"
 
 struct ledger_entry {
 	struct commit commit; /* of this run if committed; else perhaps of an earlier one */
@@ -17,6 +18,7 @@ struct ledger_entry {
 	uint32_t holder;        /* one more than the worker that has a map's segment; 0 if we do */
 	uint8_t fetch_failures;
 	bool committed, offered, packed, abandoned;
+	bool is_judged; /* whether an earlier run's work serves has been settled */
 };
 
 struct ledger {
@@ -26,13 +28,16 @@ struct ledger {
 	size_t allocated[PHASE_COUNT];
 	uint32_t tasks[PHASE_COUNT];
 	uint32_t partitions, parts_per_task;
-	uint64_t seeds[PHASE_COUNT]; /* fingerprints of the options and scripts */
+	uint64_t seeds[PHASE_COUNT]; /* of all tasks' fingerprints */
 	uint32_t list;               /* counts the changes to the maps' commits */
 	uint32_t unclaimed; /* an earlier run's maps whose output only some worker can have */
 	bool list_written;
 	uint64_t list_fingerprint; /* 0 until it is worked out */
 	char *reuse;               /* absolute, or NULL */
 	int reuse_lock;
+	uint64_t
+	    inputs; /* under --update, their fingerprint from before the job; 0 if they have none */
+	struct takeover takeover;
 };
 
 /* An attempt's files. */
@@ -60,8 +65,18 @@ bool ledger_is_staged(const struct ledger *l, struct attempt_id id);
 
 /* Before an attempt starts: clear its way, and write a local reducer's list of segments. */
 int ledger_prepare(struct ledger *l, struct attempt_id id, struct error *e) MUST_CHECK;
-/* Returns 1, having committed it, if the task's output was made before and still checks out. */
-int ledger_adopt(struct ledger *l, struct attempt_id id, struct error *e) MUST_CHECK;
+
+enum { ADOPT_NOTHING, ADOPT_DONE, ADOPT_AFTER_CHECK };
+
+/*
+ * Commit the task if its output was made before, and would be made the same again. If the attempt
+ * is for another machine, that may first have to check the dependencies that are left in to_check:
+ * call again once its verdict has been given to the takeover.
+ */
+int ledger_adopt(struct ledger *l, struct attempt_id id, bool runs_here, struct buffer *to_check,
+                 struct error *e) MUST_CHECK;
+/* Append what a committed task's commands depended on. False if they were not traced. */
+bool ledger_read_dependencies(struct ledger *l, struct attempt_id task, struct buffer *to);
 int ledger_commit(struct ledger *l, const struct outcome *outcome, uint32_t holder, struct error *e)
     MUST_CHECK;
 /* A worker has that segment from an earlier run, and it may be adopted. */

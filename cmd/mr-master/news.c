@@ -131,10 +131,11 @@ hear_ending(struct master *m, struct member *w, struct words *line, struct error
 	int result = 0;
 
 	if (!line->bad && errand != NULL) {
-		if (errand->locality != LOCALITY_NONE)
-			counters_add(
-			    &outcome.counters, OUR_GROUP,
-			    counter_name(HOST_LOCAL_MAPS + (errand->locality - LOCALITY_HOST)), 1);
+		if (errand->order.locality != LOCALITY_NONE)
+			counters_add(&outcome.counters, OUR_GROUP,
+			             counter_name(HOST_LOCAL_MAPS +
+			                          (errand->order.locality - LOCALITY_HOST)),
+			             1);
 		member_drop_errand(w, errand);
 		result = act_on_ending(m, w, &outcome, e);
 	}
@@ -278,6 +279,21 @@ hear_unfetched(struct master *m, struct member *w, struct words *line, struct er
 }
 
 static int
+hear_checked(struct master *m, struct member *w, struct words *line, struct error *e)
+{
+	struct errand *waiting = member_errand(w, take_attempt(line)), errand;
+	const uint64_t dependencies = words_take_hex(line);
+	const char *objection = words_take(line);
+
+	if ((line->bad |= waiting == NULL || !waiting->awaits_check))
+		return 0;
+	takeover_judge(&m->ledger->takeover, dependencies, objection);
+	errand = *waiting;
+	member_drop_errand(w, waiting);
+	return master_begin_errand(m, errand, e);
+}
+
+static int
 hear_piece(struct master *m, struct member *w, struct words *line, struct error *e)
 {
 	line->bad |= w != m->cluster.asked || line->rest == NULL;
@@ -301,11 +317,12 @@ hear_split(struct master *m, struct member *w, struct words *line, struct error 
 int
 master_hear(struct master *m, struct member *w, struct words *line, struct error *e)
 {
-	static const char *const verbs[] = {"hello", "progress", "ended",     "ready", "unfit",
-	                                    "have",  "log",      "unfetched", "piece", "split"};
+	static const char *const verbs[] = {"hello", "progress", "ended",  "ready",
+	                                    "unfit", "have",     "log",    "unfetched",
+	                                    "piece", "split",    "checked"};
 	static listener *const listeners[] = {
-	    hear_hello, hear_progress, hear_ending,    hear_ready, hear_unfit,
-	    hear_have,  hear_log,      hear_unfetched, hear_piece, hear_split};
+	    hear_hello, hear_progress,  hear_ending, hear_ready, hear_unfit,  hear_have,
+	    hear_log,   hear_unfetched, hear_piece,  hear_split, hear_checked};
 	const char *verb = words_take(line);
 	const size_t chosen = find_choice(verb, verbs, LENGTH(verbs));
 	int result = 0;

@@ -127,15 +127,16 @@ assign(struct master *m, struct member *w, struct assignment *a, struct error *e
 	return result;
 }
 
-static int
-start_attempt(struct master *m, const struct sched_order *order, struct error *e)
+int
+master_begin_errand(struct master *m, struct errand errand, struct error *e)
 {
-	const struct errand errand = {job_id(m, order->attempt), order->locality, machine_time()};
+	const struct sched_order *order = &errand.order;
 	struct member *w = m->crew.members[order->worker];
 	const uint64_t memory = w == m->crew.own ? attempts_memory(m->options, !m->input_ended) -
 	                                               (uint64_t)m->maps_added * TASK_MEMORY
 	                                         : w->memory;
 	struct ledger_entry *entry = ledger_entry(m->ledger, errand.id);
+	struct buffer to_check = {0};
 	struct paths p;
 	int result;
 
@@ -149,15 +150,22 @@ start_attempt(struct master *m, const struct sched_order *order, struct error *e
 		entry->holder = 0;
 	result = ledger_prepare(m->ledger, errand.id, e) < 0
 	             ? -1
-	             : ledger_adopt(m->ledger, errand.id, e);
-	if (result != 0) {
+	             : ledger_adopt(m->ledger, errand.id, w == m->crew.own, &to_check, e);
+	if (result == ADOPT_AFTER_CHECK)
+		link_say(w->link, "ssb", "check", attempt_name(errand.id).text,
+		         buffer_bytes(&to_check));
+	buffer_free(&to_check);
+	if (result < 0 || result == ADOPT_DONE) {
 		master_tell(m, (struct sched_event){EVENT_ADOPTED, errand.id,
 		                                    .digest = entry->commit.digest,
 		                                    .holder = entry->holder});
 		return result;
 	}
-	p = ledger_paths(m->ledger, errand.id);
+	errand.awaits_check = result == ADOPT_AFTER_CHECK;
 	APPEND(w->errands, w->errand_count, errand);
+	if (errand.awaits_check)
+		return 0;
+	p = ledger_paths(m->ledger, errand.id);
 	result =
 	    assign(m, w,
 	           &(struct assignment){
@@ -248,7 +256,7 @@ carry_out(struct master *m, const struct sched_order *order, struct error *e)
 
 	switch (order->kind) {
 	case ORDER_START:
-		return start_attempt(m, order, e);
+		return master_begin_errand(m, (struct errand){id, *order, machine_time()}, e);
 	case ORDER_KILL:
 		if (m->crew.members[order->worker]->link != NULL)
 			link_say(m->crew.members[order->worker]->link, "ss", "kill",

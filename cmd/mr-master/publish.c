@@ -15,6 +15,7 @@
 #include "job/upload.h"
 #include "splitter.h"
 #include "tenancy.h"
+#include "update.h"
 
 struct abandoned {
 	struct attempt_id task;
@@ -151,7 +152,8 @@ assemble(struct ledger *l, const char *directory, bool has_skipped, struct error
 		return fail_errno(e, "%s", SHOW(directory));
 	if (bring_in_all(l, directory, e) < 0 ||
 	    (has_skipped && write_mark(l, directory, "_SKIPPED", e) < 0) ||
-	    write_mark(l, directory, "_SUCCESS", e) < 0)
+	    write_mark(l, directory, "_SUCCESS", e) < 0 ||
+	    (!has_skipped && update_record(l, directory, e) < 0))
 		return -1;
 	return sync_path(directory, e);
 }

@@ -9,33 +9,58 @@
 #include "base/claim.h"
 #include "base/memory.h"
 #include "base/tree.h"
+#include "job/workplace.h"
 
-#define FORMAT "mr-reuse\t1\n"
+#define FORMAT_WORD "mr-reuse\t"
 #define UNFINISHED "unfinished-"
+enum { REUSE_VERSION = 2, FINGERPRINT_DIGITS = 16 };
+
+/* Version 1 has no seed, and entries whose fingerprints no later run has. */
+static int
+read_format(char *text, const char *directory, struct earlier_run *earlier, struct error *e)
+{
+	struct words line = words_of(text);
+	uint64_t version;
+
+	/* It is new, or a crash has cut it short. */
+	if (starts_with(FORMAT_WORD, text))
+		return 0;
+	text[strcspn(text, "\n")] = '\0';
+	line.bad = !starts_with(text, FORMAT_WORD);
+	words_take(&line);
+	version = words_take_number(&line, REUSE_VERSION);
+	if (line.bad || version == 0)
+		return fail(
+		    e, FAULT_DATA,
+		    "%s: not a --reuse directory of version 1 or %d, which this release reads",
+		    SHOW(directory), REUSE_VERSION);
+	*earlier = (struct earlier_run){version == 1 ? EARLIER_UNTRACED : EARLIER_KNOWN};
+	if (line.rest != NULL)
+		earlier->seed = words_take_hex(&line);
+	return 0;
+}
 
 static int
-check_format(const char *directory, struct error *e)
+update_format(const char *directory, uint64_t seed, struct earlier_run *earlier, struct error *e)
 {
-	char *path = format_string("%s/format", directory);
+	char *path = format_string("%s/format", directory),
+	     *format = format_string(FORMAT_WORD "%d\t%016" PRIx64 "\n", REUSE_VERSION, seed);
 	struct buffer text = {0};
-	int result = read_file(path, &text, e);
+	int result = read_file(path, &text, e) < 0 && e->number != ENOENT
+	                 ? -1
+	                 : read_format(buffer_string(&text), directory, earlier, e);
 
-	/* A crash may have cut it short. */
-	if ((result < 0 && e->number == ENOENT) ||
-	    (result == 0 && text.size < strlen(FORMAT) &&
-	     bytes_start_with(bytes_of(FORMAT), buffer_bytes(&text))))
-		result = write_file(path, bytes_of(FORMAT), e);
-	else if (result == 0 && !bytes_equal(buffer_bytes(&text), bytes_of(FORMAT)))
-		result = fail(e, FAULT_DATA,
-		              "%s: not a --reuse directory of version 1, which this release reads",
-		              SHOW(directory));
+	if (result == 0 && (earlier->kind != EARLIER_KNOWN || earlier->seed != seed))
+		result = write_file(path, bytes_of(format), e);
 	buffer_free(&text);
+	free(format);
 	free(path);
 	return result;
 }
 
 int
-reuse_open(const char *directory, char **real, struct error *e)
+reuse_open(const char *directory, uint64_t seed, struct earlier_run *earlier, char **real,
+           struct error *e)
 {
 	char *parent = parent_directory(directory);
 	int lock = make_directories(parent, e);
@@ -46,7 +71,7 @@ reuse_open(const char *directory, char **real, struct error *e)
 	if ((mkdir(directory, 0700) < 0 && errno != EEXIST) ||
 	    (*real = realpath(directory, NULL)) == NULL)
 		return fail_errno(e, "%s", SHOW(directory));
-	if ((lock = claim_directory(*real, e)) >= 0 && check_format(*real, e) < 0)
+	if ((lock = claim_directory(*real, e)) >= 0 && update_format(*real, seed, earlier, e) < 0)
 		claim_release(*real, &lock);
 	return lock;
 }
@@ -63,34 +88,52 @@ reuse_attempt_path(const char *directory, const char *job, struct attempt_id id)
 	return format_string("%s/" UNFINISHED "%s-%s", directory, job, attempt_name(id).text);
 }
 
-int
-reuse_store(const char *directory, const char *results, const struct outcome *outcome,
-            const struct commit *commit, struct error *e)
+static int
+write_record(const char *results, const struct reuse_record *r, struct error *e)
 {
-	char *record = format_string("%s" REUSE_RECORD, results),
-	     *entry = reuse_entry_path(directory, commit->fingerprint);
-	int fd = open_file(record, O_WRONLY | O_CREAT | O_TRUNC, e), result = -1;
+	char *path = format_string("%s" REUSE_RECORD, results);
+	int fd = open_file(path, O_WRONLY | O_CREAT | O_TRUNC, e), result = -1;
 	struct buffer lines = {0};
 
 	words_add(&lines, "sus", "journal", (uint64_t)JOURNAL_VERSION, "-");
-	outcome_write(outcome, &lines);
-	commit_write(commit, &lines);
-	if (fd >= 0 && journal_append(fd, record, buffer_bytes(&lines), e) == 0) {
-		result = rename(results, entry) == 0;
-		if (result == 0 && errno != ENOTEMPTY && errno != EEXIST)
-			result = fail_errno(e, "%s", SHOW(entry));
-	}
-	close_fd(&fd);
+	words_add(&lines, "sxx", "input", r->input.names, r->input.digest);
+	buffer_add(&lines, buffer_bytes(&r->ended));
+	commit_write(&r->commit, &lines);
+	if (fd >= 0)
+		result =
+		    close_written(fd, path, journal_append(fd, path, buffer_bytes(&lines), e), e);
 	buffer_free(&lines);
+	free(path);
+	return result;
+}
+
+int
+reuse_store(const char *directory, const char *results, const struct reuse_record *record,
+            struct error *e)
+{
+	char *entry = reuse_entry_path(directory, record->commit.fingerprint);
+	int result = write_record(results, record, e);
+
+	if (result == 0 && (result = rename(results, entry) == 0) == 0 && errno != ENOTEMPTY &&
+	    errno != EEXIST)
+		result = fail_errno(e, "%s", SHOW(entry));
 	free(entry);
-	free(record);
+	return result;
+}
+
+int
+reuse_amend(const char *directory, const struct reuse_record *record, struct error *e)
+{
+	char *entry = reuse_entry_path(directory, record->commit.fingerprint);
+	const int result = write_record(entry, record, e);
+
+	free(entry);
 	return result;
 }
 
 struct loading {
 	struct attempt_id id;
-	struct commit *commit;
-	struct buffer *ended;
+	struct reuse_record *record;
 	bool complete;
 	struct attempt_id made_as;
 };
@@ -99,17 +142,21 @@ static void
 load_line(const char *kind, struct words *line, void *loading)
 {
 	struct loading *l = loading;
+	struct reuse_record *r = l->record;
 
-	if (strcmp(kind, "ended") == 0) {
+	if (strcmp(kind, "input") == 0) {
+		r->input.names = words_take_hex(line);
+		r->input.digest = words_take_hex(line);
+	} else if (strcmp(kind, "ended") == 0) {
 		struct outcome outcome = outcome_read(line);
 
 		outcome.id = l->id;
-		outcome_write(&outcome, l->ended);
+		outcome_write(&outcome, &r->ended);
 		counters_free(&outcome.counters);
 	} else if (strcmp(kind, "commit") == 0) {
-		*l->commit = commit_read(line);
-		l->made_as = l->commit->id;
-		l->commit->id = l->id;
+		r->commit = commit_read(line);
+		l->made_as = r->commit.id;
+		r->commit.id = l->id;
 		l->complete = !line->bad;
 	}
 }
@@ -132,22 +179,24 @@ suits_task(const char *entry, struct attempt_id made_as, struct attempt_id id)
 }
 
 bool
-reuse_load(const char *directory, uint64_t fingerprint, struct attempt_id id, struct commit *commit,
-           struct buffer *ended)
+reuse_load(const char *directory, uint64_t fingerprint, struct attempt_id id,
+           struct reuse_record *record)
 {
 	char *entry = reuse_entry_path(directory, fingerprint),
-	     *record = format_string("%s" REUSE_RECORD, entry);
-	struct loading loading = {id, commit, ended};
+	     *path = format_string("%s" REUSE_RECORD, entry);
+	struct loading loading = {id, record};
 	struct error ignored;
-	bool found = journal_replay(record, load_line, &loading, &ignored) >= 0 &&
-	             loading.complete && suits_task(entry, loading.made_as, id);
+	bool found = journal_replay(path, load_line, &loading, &ignored) >= 0 && loading.complete &&
+	             record->commit.fingerprint == fingerprint &&
+	             suits_task(entry, loading.made_as, id);
 
-	free(record);
+	free(path);
 	free(entry);
 	return found;
 }
 
 struct in_use {
+	const char *directory;
 	uint64_t *fingerprints;
 	size_t count;
 };
@@ -159,17 +208,46 @@ by_value(const void *a, const void *b)
 	       (*(const uint64_t *)a < *(const uint64_t *)b);
 }
 
-/* Whatever is not named as ours are is the user's, and stays. */
+static bool
+is_unfinished(const char *name)
+{
+	struct attempt_id id;
+	bool has_number;
+
+	if (!starts_with(name, UNFINISHED))
+		return false;
+	name += strlen(UNFINISHED);
+	return strspn(name, "0123456789abcdef") == JOB_ID_SIZE && name[JOB_ID_SIZE] == '-' &&
+	       parse_name(name + JOB_ID_SIZE + 1, &id, &has_number) && has_number;
+}
+
+/* A name may look like an entry's by chance, but no file of the user's is a journal. */
+static bool
+is_entry(const char *directory, const char *name)
+{
+	char *record = format_string("%s/%s" REUSE_RECORD, directory, name);
+	struct reuse_record loaded = {0};
+	struct error ignored;
+	const bool is =
+	    journal_replay(record, load_line, &(struct loading){.record = &loaded}, &ignored) > 0;
+
+	buffer_free(&loaded.ended);
+	free(record);
+	return is;
+}
+
 static bool
 is_wanted(const char *name, void *in_use)
 {
 	const struct in_use *used = in_use;
-	uint64_t fingerprint = strtoull(name, NULL, 16);
+	const uint64_t fingerprint = strtoull(name, NULL, 16);
 
-	if (strlen(name) != 16 || strspn(name, "0123456789abcdef") != 16)
-		return !starts_with(name, UNFINISHED);
-	return used->fingerprints == NULL || bsearch(&fingerprint, used->fingerprints, used->count,
-	                                             sizeof fingerprint, by_value) != NULL;
+	if (strlen(name) != FINGERPRINT_DIGITS)
+		return !is_unfinished(name);
+	return used->fingerprints == NULL ||
+	       bsearch(&fingerprint, used->fingerprints, used->count, sizeof fingerprint,
+	               by_value) != NULL ||
+	       !is_entry(used->directory, name);
 }
 
 void
@@ -177,5 +255,5 @@ reuse_prune(const char *directory, uint64_t *used, size_t count)
 {
 	if (used != NULL)
 		qsort(used, count, sizeof *used, by_value);
-	claim_clear(directory, is_wanted, &(struct in_use){used, count});
+	claim_clear(directory, is_wanted, &(struct in_use){directory, used, count});
 }

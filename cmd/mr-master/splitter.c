@@ -11,6 +11,7 @@
 #include "job/own_paths.h"
 #include "job/program.h"
 #include "job/task_limit.h"
+#include "renames.h"
 #include "shares.h"
 #include "sort/budget.h"
 
@@ -114,6 +115,8 @@ add_piece(struct words *line, void *splitter, struct error *e)
 	entry->packed |= p.kind != PIECE_TEXT;
 	s->total_size += piece_unpacked_size(&p);
 	s->fingerprint = piece_fingerprint(&p, s->fingerprint);
+	if (!may_be_renamed(s->ledger->options, &p))
+		s->fingerprint = piece_name_fingerprint(&p, s->fingerprint);
 	piece_write(&p, &s->waiting);
 	if (p.ends_task)
 		return end_task(s, e);

@@ -50,6 +50,8 @@ void master_check(struct master *m, int result, const struct error *e);
 void master_warn(struct master *m, const char *format, ...) PRINTF(2);
 /* Pass an event to the scheduler. Its attempt has the number that the journal knows. */
 void master_tell(struct master *m, struct sched_event event);
+/* Take over the attempt's task from an earlier run, or send it to its worker. */
+int master_begin_errand(struct master *m, struct errand errand, struct error *e) MUST_CHECK;
 /* Carry out all that the scheduler orders. Every callback ends here. */
 void master_advance(struct master *m);
 /* Start to copy to standard output the parts that are safe to, and end the job after the last. */

@@ -7,6 +7,7 @@
 #include "base/signals.h"
 #include "cut.h"
 #include "examine.h"
+#include "fingerprint.h"
 #include "job/program.h"
 #include "roster.h"
 #include "sort/budget.h"
@@ -81,6 +82,8 @@ run(struct options *o, struct error *e)
 		if (poll(&(struct pollfd){STDOUT_FILENO}, 1, 0) > 0)
 			return fail(e, FAULT_SYSTEM, "the job has ended");
 	}
+	if (o->fingerprint)
+		return print_fingerprint(o, e);
 	if (o->pieces != NULL)
 		return send_file(strcmp(o->pieces, "-") == 0 ? "/dev/stdin" : o->pieces,
 		                 STDOUT_FILENO, "standard output", e);

@@ -3,8 +3,10 @@
 #include <sys/wait.h>
 #include <unistd.h>
 
+#include "base/hash.h"
 #include "base/memory.h"
 #include "base/signals.h"
+#include "job/tracing.h"
 #include "state.h"
 
 enum { TICKS_PER_HEARTBEAT = 3 };
@@ -87,6 +89,8 @@ start_attempt(struct worker *w, struct words *line, struct error *e)
 		return fail(e, FAULT_DATA, "a reducer came before \"await\"");
 	a.assignment.key = w->key;
 	a.assignment.token = w->job;
+	a.is_traced = is_traced(&w->options, a.assignment.id.phase);
+	a.why_untraced = w->why_untraced;
 	if (start_slot(w, &a, &paths, e) == NULL) {
 		outcome_write(
 		    &(struct outcome){a.assignment.id, ENDED_FAILED, e->fault, e->text, ""},
@@ -95,6 +99,17 @@ start_attempt(struct worker *w, struct words *line, struct error *e)
 	}
 	buffer_free(&w->pieces);
 	strings_free(&paths);
+	return 0;
+}
+
+static int
+check_earlier_work(struct worker *w, struct words *line, struct error *e)
+{
+	const char *attempt = words_take(line);
+	const struct bytes text = words_take_bytes(line);
+
+	link_say(w->master, "ssxs", "checked", attempt, hash_bytes(text, 0),
+	         check_dependencies(&w->options, text, e) < 0 ? e->text : "");
 	return 0;
 }
 
@@ -132,10 +147,10 @@ static int
 obey(struct worker *w, const char *verb, struct words *line, struct error *e)
 {
 	static const char *const verbs[] = {"run",   "job",  "option", "cluster", "split",
-	                                    "offer", "pool", "open",   "close"};
+	                                    "offer", "pool", "open",   "close",   "check"};
 	static int (*const actions[])(struct worker *, struct words *, struct error *) = {
 	    start_attempt,  take_job,    take_option, outpost_open, holdings_split,
-	    holdings_offer, agency_join, agency_open, agency_close};
+	    holdings_offer, agency_join, agency_open, agency_close, check_earlier_work};
 	const size_t chosen = find_choice(verb, verbs, LENGTH(verbs));
 
 	if (chosen < LENGTH(verbs))
@@ -200,6 +215,8 @@ end_slot(struct worker *w, struct slot *s, int status, const struct rusage *usag
 	struct buffer ended = {0};
 	const bool done = slot_end(s, status, usage, &ended);
 
+	if (s->meter->needs_no_tracer && w->why_untraced == NULL)
+		w->why_untraced = copy_string(s->meter->failure.text);
 	if (w->dialled != NULL)
 		outpost_report(s, done, &w->news);
 	buffer_add(&w->news, buffer_bytes(&ended));
@@ -305,4 +322,5 @@ worker_serve(struct worker *w, struct connection c)
 	buffer_free(&w->pieces);
 	free(w->job);
 	free(w->key);
+	free(w->why_untraced);
 }

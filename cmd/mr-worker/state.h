@@ -47,6 +47,7 @@ struct worker {
 	char *job, *key;
 	struct options options;
 	bool options_finished;
+	char *why_untraced;   /* NULL until a command has needed to run without a tracer */
 	struct buffer pieces; /* for the next "run" or "offer" */
 	struct outpost outpost;
 	struct outputs outputs;

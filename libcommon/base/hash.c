@@ -1,5 +1,6 @@
 #include "base/hash.h"
 
+#include "base/io.h"
 #include "base/memory.h"
 
 /* Compiled in, since loading one more library would be paid for by every task. */
@@ -19,6 +20,22 @@ hash_number(uint64_t n, uint64_t seed)
 
 	store64(stored, n);
 	return hash_bytes((struct bytes){stored, sizeof stored}, seed);
+}
+
+uint64_t
+hash_range(int fd, uint64_t offset, uint64_t length)
+{
+	char chunk[CHUNK_SIZE / 2];
+	struct error ignored;
+	uint64_t hash = 0;
+
+	for (uint64_t done = 0, size; done < length; done += size) {
+		size = MIN(length - done, sizeof chunk);
+		if (read_fully(fd, "", chunk, size, offset + done, &ignored) != (ssize_t)size)
+			return 0;
+		hash = hash_bytes((struct bytes){chunk, size}, hash);
+	}
+	return hash | 1;
 }
 
 struct running_hash {

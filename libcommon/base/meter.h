@@ -76,6 +76,7 @@ struct meter {
 	_Atomic int feed_fd;
 	_Atomic uint32_t stage_count, stages_done;
 	atomic_bool wants_log;
+	bool needs_no_tracer; /* the attempt was ended for that, and the failure says why */
 	_Atomic pid_t stages[METER_STAGES];
 	uint64_t digest; /* of the segment that was written */
 	struct large_key largest[LARGEST_KEYS];

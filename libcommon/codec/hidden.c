@@ -6,7 +6,7 @@
 
 static const char *const markers[] = {
     /* Ours. */
-    "_SUCCESS", "_SKIPPED", "_RECORD", "_UNFINISHED", "_INCOMING",
+    "_SUCCESS", "_SKIPPED", "_UNFINISHED", "_INCOMING",
     /* Hadoop's. */
     "_temporary", "_logs", "_partition.lst", "_$folder$", "__magic", "__magic_job-*",
     /* Spark's. */

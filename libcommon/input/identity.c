@@ -68,6 +68,15 @@ is_renumbered(int fd, const char *path, const struct stat *st, const struct iden
 	       has_sample(fd, id);
 }
 
+bool
+is_untouched(int fd, const struct identity *id)
+{
+	struct stat st;
+
+	return fstat(fd, &st) == 0 && st.st_ino == id->inode &&
+	       nanoseconds(st.st_ctim) == id->changed;
+}
+
 int
 check_identity(int fd, const char *name, const struct identity *id, struct error *e)
 {
@@ -87,8 +96,8 @@ check_identity(int fd, const char *name, const struct identity *id, struct error
 	/* An append sets the time before the size, so a file of the same size may be about to grow.
 	 */
 	lseek(fd, 0, SEEK_HOLE); /* waits for a write that is under way */
-	if (has_sample(fd, id) && (id->size <= (size_t)2 * IDENTITY_SAMPLE ||
-	                           (fstat(fd, &st) == 0 && (uint64_t)st.st_size > id->size)))
+	if (has_sample(fd, id) &&
+	    (identity_covers_all(id) || (fstat(fd, &st) == 0 && (uint64_t)st.st_size > id->size)))
 		return 0;
 	return fail(e, FAULT_DATA, "%s: the file was changed after the job began", SHOW(name));
 }

@@ -21,5 +21,15 @@ int identify(int fd, const char *name, const struct stat *st, struct bytes head,
 int check_identity(int fd, const char *name, const struct identity *id, struct error *e) MUST_CHECK;
 /* Does a file start as the identified one did, and have its last bytes in their place? */
 bool has_sample(int fd, const struct identity *id);
+/* Is the file the same, and has not even been renamed? */
+bool is_untouched(int fd, const struct identity *id);
+
+/* Is the sample a hash of every byte? */
+static inline bool
+identity_covers_all(const struct identity *id)
+{
+	return id->inode == 0 || id->size <= (size_t)2 * IDENTITY_SAMPLE;
+}
+
 /* An object has no inode, and never grows. */
 struct identity object_identity(uint64_t size, uint64_t modified);

@@ -102,12 +102,18 @@ uint64_t
 piece_fingerprint(const struct piece *p, uint64_t seed)
 {
 	const struct identity *id = &p->identity;
-	const uint64_t numbers[] = {p->origin,    p->length,   p->kind,
-	                            p->mapper,    id->inode,   id->inode != 0 ? id->size : 0,
-	                            id->modified, id->changed, id->sample};
+	const uint64_t numbers[] = {p->origin,    p->length, p->kind,
+	                            p->mapper,    id->inode, id->inode != 0 ? id->size : 0,
+	                            id->modified, id->sample};
 
 	seed = hash_bytes((struct bytes){(const char *)numbers, sizeof numbers}, seed);
-	return hash_bytes(p->columns, hash_bytes(p->header, hash_bytes(bytes_of(p->name), seed)));
+	return hash_bytes(p->columns, hash_bytes(p->header, seed));
+}
+
+uint64_t
+piece_name_fingerprint(const struct piece *p, uint64_t seed)
+{
+	return hash_bytes(bytes_of(p->name), hash_number(p->identity.changed, seed));
 }
 
 void

@@ -53,8 +53,10 @@ piece_unpacked_size(const struct piece *p)
 void piece_write(const struct piece *p, struct buffer *to);
 /* False if the line is no piece. */
 bool piece_read(struct words *line, struct piece *p);
-/* Fold into a hash all that decides which records the piece gives. */
+/* Fold into a hash all that decides which records the piece gives, but what a rename changes. */
 uint64_t piece_fingerprint(const struct piece *p, uint64_t seed);
+/* The same for what it does: the file's name, and its time of change. */
+uint64_t piece_name_fingerprint(const struct piece *p, uint64_t seed);
 /* Append words for a message, as in "a.log, bytes 0 to 4096". */
 void piece_describe(const struct piece *p, struct buffer *to);
 /* What messages call an input. */

@@ -17,7 +17,9 @@
 #include "base/shell.h"
 #include "base/signals.h"
 #include "base/tree.h"
+#include "job/attempt_trace.h"
 #include "job/shipping.h"
+#include "job/tracing.h"
 
 struct guard {
 	const struct attempt *attempt;
@@ -28,6 +30,8 @@ struct guard {
 	const char *names[2];
 	size_t count;
 	time_t started;
+	const struct pipeline *pipeline;
+	struct tracer tracer;
 };
 
 static char *
@@ -87,8 +91,10 @@ wrap(struct pipeline *p, const char *wrapper)
 }
 
 static int
-start_stages(struct guard *g, const struct pipeline *p, struct error *e)
+start_stages(void *guard, struct error *e)
 {
+	struct guard *g = guard;
+	const struct pipeline *p = g->pipeline;
 	int ends[2] = {-1, -1}, output = STDERR_FILENO, result = 0;
 
 	if (p->output != NULL &&
@@ -261,8 +267,8 @@ make_places(const struct guard *g, struct error *e)
 	const struct attempt *a = g->attempt;
 	const struct options *o = a->options;
 	const bool is_map = a->assignment.id.phase == PHASE_MAP;
-	const bool has_commands = (is_map ? o->mappers.count > 0 : o->reducer != NULL) ||
-	                          o->combiner != NULL || o->wrap != NULL || o->debug_script != NULL;
+	const bool has_commands =
+	    has_command(o, a->assignment.id.phase) || o->wrap != NULL || o->debug_script != NULL;
 
 	if ((has_commands && make_directory(g->temporary, 0700, e) < 0) ||
 	    make_directory(a->assignment.results, 0700, e) < 0)
@@ -345,8 +351,11 @@ attempt_run(const struct attempt *a)
 
 	if (is_wrapped(a))
 		wrap(&p, a->options->wrap);
-	if (prepare(&g, &e) == 0 && start_stages(&g, &p, &e) == 0)
+	g.pipeline = &p;
+	if (prepare(&g, &e) == 0 &&
+	    attempt_trace_start(&g.tracer, a, &g.settings, start_stages, &g, &e) == 0)
 		kind = supervise(&g, &e);
+	kind = attempt_trace_finish(&g.tracer, a, kind, &e);
 	/* A wrapper's status may not be the pipeline's. */
 	if (kind == ENDED_DONE && a->meter->stages_done != stage_count) {
 		fail(&e, FAULT_SYSTEM, "the attempt did not run to its end under --wrap");

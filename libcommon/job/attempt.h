@@ -16,6 +16,8 @@ struct attempt {
 	int meter_fd;
 	int signals; /* from catch_signals */
 	bool fed_only;
+	bool is_traced;           /* its dependencies are among its results */
+	const char *why_untraced; /* NULL, or why they are only to say that they are not known */
 	bool is_apart; /* from the caller's directory, so that its commands need one of their own */
 	/* NULL, or what takes its results elsewhere, if it has any. It runs in a process of its
 	 * own. */

@@ -49,9 +49,10 @@ job_conflict(const struct options *o)
 	if (o->reducers == REDUCERS_AUTO && o->order.partitioner == PARTITION_FIELD)
 		return "--partitioner field needs a number for -R";
 	if (o->output == NULL && (o->overwrite || o->resume || o->by_key))
-		return "--overwrite, --resume and --output-by-key need -o";
+		return "--overwrite, --resume, --update and --output-by-key need -o";
 	if (o->pieces != NULL && (o->input_count > 0 || o->overwrite))
-		return "--pieces stands instead of inputs, and cannot go with --overwrite";
+		return "--pieces stands instead of inputs, and cannot go with --overwrite or "
+		       "--update";
 	if (o->wrap == NULL && o->wrap_only.count > 0)
 		return "--wrap-only needs --wrap";
 	return cluster_conflict(o);

@@ -6,8 +6,8 @@
 typedef int option_setter(struct options *o, const struct option_spec *spec, const char *value,
                           struct error *e);
 
-/* Which results an option can change. */
-enum effect { CHANGES_NOTHING, CHANGES_OUTPUT, CHANGES_REDUCE, CHANGES_MAP };
+/* Which results an option can change. CHANGES_PARTS: which tasks or parts there are. */
+enum effect { CHANGES_NOTHING, CHANGES_PARTS, CHANGES_OUTPUT, CHANGES_REDUCE, CHANGES_MAP };
 
 struct option_spec {
 	const char *name;

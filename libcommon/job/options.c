@@ -327,9 +327,11 @@ finish_format(struct options *o, enum taker program, struct error *e)
 int
 options_finish(struct options *o, enum taker program, struct error *e)
 {
-	const char *reason = options_conflict(o, program);
+	const char *reason;
 
-	if (reason != NULL)
+	o->overwrite |= o->update;
+	o->resume |= o->update;
+	if ((reason = options_conflict(o, program)) != NULL)
 		return fail(e, FAULT_USAGE, "%s", reason);
 	for (enum phase phase = 0; phase < PHASE_COUNT; phase++)
 		o->speculation[phase] |=
@@ -395,17 +397,25 @@ options_write(const struct options *o, const struct strings *scratch, struct buf
 		words_add(to, "sss", "option", "scratch", scratch->items[i]);
 }
 
+static uint64_t
+fingerprint_from(const struct options *o, enum effect least, uint64_t seed)
+{
+	for (size_t i = 0; i < o->given_count; i++)
+		if (o->given[i].spec->effect >= least)
+			seed = hash_bytes(bytes_of(o->given[i].value),
+			                  hash_bytes(bytes_of(o->given[i].spec->name), seed));
+	return seed;
+}
+
 uint64_t
 options_fingerprint(const struct options *o, enum phase phase, uint64_t seed)
 {
-	for (size_t i = 0; i < o->given_count; i++) {
-		const struct given *given = &o->given[i];
-		enum effect effect = given->spec->effect;
+	return fingerprint_from(
+	    o, phase == PHASE_REDUCE || o->reducers == 0 ? CHANGES_OUTPUT : CHANGES_MAP, seed);
+}
 
-		if (effect == CHANGES_MAP ||
-		    (effect != CHANGES_NOTHING && (phase == PHASE_REDUCE || o->reducers == 0)))
-			seed = hash_bytes(bytes_of(given->value),
-			                  hash_bytes(bytes_of(given->spec->name), seed));
-	}
-	return seed;
+uint64_t
+options_output_fingerprint(const struct options *o, uint64_t seed)
+{
+	return fingerprint_from(o, CHANGES_PARTS, seed);
 }

@@ -122,9 +122,8 @@ struct options {
 	bool speculation[PHASE_COUNT], speculation_given[PHASE_COUNT];
 	const char *skipped, *debug_script, *wrap, *reuse, *notify, *save_input, *counters;
 	struct strings wrap_only;
-	bool verify;
-	bool keep, resume, dry_run, verbose, quiet, check, index, json, print, help, help_all,
-	    version;
+	bool keep, resume, update, verify, fingerprint, dry_run, verbose, quiet, check, index, json,
+	    print, help, help_all, version;
 };
 
 /* Does its master start workers on other machines? */
@@ -182,5 +181,7 @@ void options_hand_on(const struct options *o, unsigned stage, struct strings *ar
 void options_write(const struct options *o, const struct strings *scratch, struct buffer *to);
 /* Fold into a hash the given options that can change what a phase produces. */
 uint64_t options_fingerprint(const struct options *o, enum phase phase, uint64_t seed);
+/* The same for the output as a whole. */
+uint64_t options_output_fingerprint(const struct options *o, uint64_t seed);
 /* A line for each, or for the commonest if there are more than so many. */
 void options_print_help(enum taker program, size_t most);

@@ -109,17 +109,8 @@ visit_named_files(const char *command, word_visitor *visit, void *context)
 }
 
 uint64_t
-scripts_fingerprint(const char *command, uint64_t seed)
+named_files_fingerprint(const char *command, uint64_t seed)
 {
-	struct buffer value = {0};
-
 	visit_named_files(command, add_word, &seed);
-	for (const char *at = command; at != NULL && (at = strchr(at, '$')) != NULL;) {
-		value.size = 0;
-		at++;
-		add_variable(&at, &value);
-		seed = hash_bytes(buffer_bytes(&value), seed);
-	}
-	buffer_free(&value);
 	return seed;
 }

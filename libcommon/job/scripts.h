@@ -10,6 +10,5 @@ typedef void word_visitor(const char *word, void *context);
  * table. What it only writes or tests for is left out. The command may be NULL.
  */
 void visit_named_files(const char *command, word_visitor *visit, void *context);
-/* Fold into a hash the identity of those that exist, here or through PATH, and the values of the
- * variables that it names. */
-uint64_t scripts_fingerprint(const char *command, uint64_t seed);
+/* Fold into a hash the identity of those that exist, here or through PATH. */
+uint64_t named_files_fingerprint(const char *command, uint64_t seed);

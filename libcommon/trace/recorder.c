@@ -1,0 +1,293 @@
+#include "trace/recorder.h"
+
+#include <limits.h>
+#include <search.h>
+#include <stdlib.h>
+#include <unistd.h>
+
+#include "base/memory.h"
+#include "trace/dependencies.h"
+#include "trace/state.h"
+
+/* The stamp and the listing are from before the first access, so a later change shows. */
+struct path_use {
+	char *path;
+	uint64_t stamp, digest;
+	bool looked, read, written, made, listed;
+	bool lists_modules; /* so far, only Python has listed it, where it looks for modules */
+	struct listing listing;
+	struct buffer written_names; /* as words */
+};
+
+struct recorder {
+	struct recorder_settings settings;
+	void *uses; /* a tree, by path */
+	uint64_t memory;
+	char *unknown;
+};
+
+struct recorder *
+recorder_new(const struct recorder_settings *settings)
+{
+	struct recorder *r = allocate(1, sizeof *r);
+
+	r->settings = *settings;
+	return r;
+}
+
+void
+recorder_give_up(struct recorder *r, const char *reason)
+{
+	if (r->unknown == NULL)
+		r->unknown = copy_string(reason);
+}
+
+static void
+give_up_on(struct recorder *r, const char *path, const char *reason)
+{
+	if (r->unknown == NULL)
+		r->unknown = format_string("%s %s", SHOW(path), reason);
+}
+
+static void
+spend(struct recorder *r, size_t memory)
+{
+	if ((r->memory += memory) > r->settings.memory)
+		recorder_give_up(r, "a command used more files than --memory has room to list");
+}
+
+static int
+by_path(const void *a, const void *b)
+{
+	return strcmp(((const struct path_use *)a)->path, ((const struct path_use *)b)->path);
+}
+
+static struct path_use *
+find_use(const struct recorder *r, char *path)
+{
+	struct path_use **found = tfind(&(struct path_use){path}, &r->uses, by_path);
+
+	return found != NULL ? *found : NULL;
+}
+
+static struct path_use *
+add_use(struct recorder *r, char *path)
+{
+	struct path_use *use = find_use(r, path);
+
+	if (use == NULL) {
+		use = allocate(1, sizeof *use);
+		use->path = copy_string(path);
+		require_memory(tsearch(use, &r->uses, by_path));
+		spend(r, 2 * sizeof *use + strlen(path));
+	}
+	return use;
+}
+
+static bool
+is_within(const char *path, const char *directory)
+{
+	const size_t size = strlen(directory);
+
+	return strncmp(path, directory, size) == 0 && (path[size] == '/' || path[size] == '\0');
+}
+
+/* Drop empty parts and "." in place. ".." stays, since it may follow a link. */
+static void
+simplify(char *path)
+{
+	char *to = path;
+
+	for (const char *from = path; *(from += strspn(from, "/")) != '\0';) {
+		const size_t size = strcspn(from, "/");
+
+		if (size > 1 || *from != '.') {
+			*to++ = '/';
+			to = (char *)memmove(to, from, size) + size;
+		}
+		from += size;
+	}
+	to[to == path] = '\0';
+}
+
+static bool
+is_own(const struct recorder *r, char *path)
+{
+	const struct path_use *use = find_use(r, path);
+
+	for (size_t i = 0; i < r->settings.own->count; i++)
+		if (strcmp(path, r->settings.own->items[i]) == 0)
+			return true;
+	return use != NULL && use->made;
+}
+
+/* An allocated path that goes one link or ".." further out of our own files, or NULL. */
+static char *
+step_out(char *path, char *end)
+{
+	char target[PATH_MAX] = "", *name = strrchr(path, '/') + 1;
+	const char *rest = end != NULL ? end + 1 : "";
+
+	if (strcmp(name, "..") == 0) {
+		name[-1] = '\0';
+		*strrchr(path, '/') = '\0';
+		return format_string("%s/%s", path, rest);
+	}
+	if (readlink(path, target, sizeof target - 1) < 0)
+		return NULL;
+	return format_string("%.*s%s/%s", *target == '/' ? 0 : (int)(name - path), path, target,
+	                     rest);
+}
+
+/*
+ * Returns the allocated path that counts, or NULL. What the job or the command has made does not,
+ * but it may be a link to something that does. Nor does the state of the machine.
+ */
+static char *
+path_that_counts(const struct recorder *r, const char *given)
+{
+	enum { LINKS_MOST = 40 };
+	char *path = copy_string(given);
+	bool own = false;
+
+	for (unsigned links = 0; links < LINKS_MOST; links++) {
+		char *next = NULL, *end = path;
+
+		simplify(path);
+		for (own = false; next == NULL && end != NULL;) {
+			if ((end = strchr(end + 1, '/')) != NULL)
+				*end = '\0';
+			if ((own = own || is_own(r, path)))
+				next = step_out(path, end);
+			if (end != NULL)
+				*end = '/';
+		}
+		if (next == NULL)
+			break;
+		free(path);
+		path = next;
+	}
+	if (own || is_within(path, "/proc") || is_within(path, "/sys") ||
+	    (is_within(path, "/dev") && !is_within(path, "/dev/shm")) ||
+	    strstr(path, "/__pycache__") != NULL) {
+		free(path);
+		return NULL;
+	}
+	return path;
+}
+
+static void
+note_state(struct recorder *r, struct path_use *use, bool reads)
+{
+	struct stat st;
+	const uint64_t stamp = path_stamp(use->path, &st);
+
+	if (!use->looked) {
+		use->stamp = stamp;
+		if (r->settings.is_portable || stamp_settles_in(&st) > 0)
+			use->digest = path_digest(use->path);
+	} else if (stamp != use->stamp && !use->written) {
+		give_up_on(r, use->path, "changed while a command was using it");
+	}
+	if (reads && S_ISFIFO(st.st_mode))
+		give_up_on(r, use->path, "is a pipe that a command reads");
+	use->looked = true;
+	use->read |= reads;
+}
+
+void
+recorder_add(struct recorder *r, const char *given, enum access access)
+{
+	char *path = r->unknown == NULL ? path_that_counts(r, given) : NULL;
+	struct path_use *use;
+	struct stat st;
+
+	if (path == NULL)
+		return;
+	use = add_use(r, path);
+	if (access == ACCESS_LOOK || access == ACCESS_READ) {
+		note_state(r, use, access == ACCESS_READ);
+	} else {
+		const bool exists = lstat(path, &st) == 0;
+
+		use->written = true;
+		use->made = access == ACCESS_REPLACE ? !exists || !S_ISDIR(st.st_mode)
+		                                     : access == ACCESS_CREATE && !exists;
+	}
+	free(path);
+}
+
+void
+recorder_add_listing(struct recorder *r, const char *given, enum lister lister)
+{
+	char *path = r->unknown == NULL ? path_that_counts(r, given) : NULL;
+	struct path_use *use = path != NULL ? add_use(r, path) : NULL;
+
+	if (use != NULL && !use->listed) {
+		use->listing = listing_read(path, r->settings.unlisted, lister != LISTER_OTHER);
+		use->lists_modules = use->listing.has_python || lister == LISTER_PYTHON_HERE;
+		use->listed = true;
+		spend(r, 2 * use->listing.count * sizeof *use->listing.names);
+	}
+	if (use != NULL && lister == LISTER_OTHER)
+		use->lists_modules = false;
+	free(path);
+}
+
+/*
+ * A name that a command only writes does not count in a listing. And Python lists the directory of
+ * its script to find modules: jobs' outputs beside the script do not count, unless it uses one.
+ */
+static void
+note_in_listings(const void *node, VISIT visit, void *recorder)
+{
+	const struct path_use *use = *(struct path_use *const *)node;
+
+	for (char *slash = use->path; (visit == postorder || visit == leaf) && slash != NULL;
+	     slash = strchr(slash + 1, '/')) {
+		const char *name = slash + 1;
+		const size_t size = strcspn(name, "/");
+		char *parent = format_string("%.*s", (int)MAX(slash - use->path, 1), use->path);
+		struct path_use *directory = find_use(recorder, parent);
+		const bool is_written = use->written && name[size] == '\0';
+
+		if (directory != NULL && directory->listed && is_written)
+			dependencies_add_name(name, &directory->written_names);
+		for (size_t i = 0; directory != NULL && i < directory->listing.count; i++) {
+			struct listed_name *listed = &directory->listing.names[i];
+
+			if (listed->hash != name_hash(name, size))
+				continue;
+			directory->lists_modules &= !listed->is_output;
+			listed->hash = is_written ? 0 : listed->hash;
+		}
+		free(parent);
+	}
+}
+
+static void
+write_use(const void *node, VISIT visit, void *to)
+{
+	const struct path_use *use = *(struct path_use *const *)node;
+
+	if (visit != postorder && visit != leaf)
+		return;
+	if (use->read || (use->looked && !use->written))
+		dependencies_write_path(use->path, use->stamp, use->digest, to);
+	if (use->listed)
+		dependencies_write_listing(use->path, &use->listing, use->lists_modules,
+		                           buffer_bytes(&use->written_names), to);
+}
+
+void
+recorder_write(struct recorder *r, struct buffer *to)
+{
+	if (r->unknown != NULL) {
+		dependencies_write_unknown(r->unknown, to);
+		return;
+	}
+	dependencies_begin(to);
+	twalk_r(r->uses, note_in_listings, r);
+	twalk_r(r->uses, write_use, to);
+	dependencies_end(to);
+}

@@ -1,0 +1,31 @@
+/* recorder.h - work out, from the paths that commands use, what their result depends on. */
+#pragma once
+
+#include "base/io.h"
+
+struct recorder_settings {
+	const struct strings *own; /* directories whose files are the job's, and do not count */
+	const struct strings *unlisted; /* paths that the job makes, and listings leave out */
+	uint64_t memory;
+	bool is_portable; /* another machine may have to check the dependencies */
+};
+
+enum access {
+	ACCESS_LOOK,
+	ACCESS_READ,
+	ACCESS_WRITE,
+	ACCESS_CREATE, /* if it does not exist, what it holds is then the command's own */
+	ACCESS_REPLACE /* so it is in any case */
+};
+
+enum lister { LISTER_OTHER, LISTER_PYTHON, LISTER_PYTHON_HERE /* in its working directory */ };
+
+/* It lasts as long as the process. */
+struct recorder *recorder_new(const struct recorder_settings *settings);
+/* Call these before the access takes place. Paths are absolute. */
+void recorder_add(struct recorder *r, const char *path, enum access access);
+void recorder_add_listing(struct recorder *r, const char *path, enum lister lister);
+/* The dependencies cannot be known, for that reason. */
+void recorder_give_up(struct recorder *r, const char *reason);
+/* Append the dependencies, in the same order for every attempt that has the same. */
+void recorder_write(struct recorder *r, struct buffer *to);

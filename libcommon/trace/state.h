@@ -1,0 +1,31 @@
+/* state.h - how a path, or the names in a directory, stand now. */
+#pragma once
+
+#include <sys/stat.h>
+
+#include "base/buffer.h"
+
+/* Changes whenever the path comes, goes or leads elsewhere, or its file is written. */
+uint64_t path_stamp(const char *path, struct stat *st);
+/* The same from what the file holds, so that it is equal for a copy on another machine. Never 0. */
+uint64_t path_digest(const char *path);
+/*
+ * For how many more milliseconds a change could leave a file with the stamp that it has. Clocks of
+ * file systems move in steps, of some milliseconds or of seconds.
+ */
+uint64_t stamp_settles_in(const struct stat *st);
+
+/* A directory's names, as hashes, without those of jobs' working files. */
+struct listing {
+	struct listed_name {
+		uint64_t hash;
+		bool is_output; /* or --reuse directory, of any job; found only if asked for */
+	} * names;
+	size_t count;
+	bool has_python;
+};
+
+/* Absolute paths in unlisted are left out too. The caller frees the names. */
+struct listing listing_read(const char *directory, const struct strings *unlisted,
+                            bool finds_outputs);
+uint64_t name_hash(const char *name, size_t size);

@@ -1,0 +1,108 @@
+#include "trace/variables.h"
+
+#include <ctype.h>
+#include <fnmatch.h>
+#include <stdlib.h>
+#include <unistd.h>
+
+#include "base/hash.h"
+#include "base/memory.h"
+
+/* Every attempt has its own of these, whatever the caller has. */
+static const char attempts[] = "@(TMPDIR|PWD|MR_JOB|MR_TASK|MR_ATTEMPT|MR_PARTITION|MR_OUTPUT_DIR|"
+                               "MR_INPUT_*|MR_KEY|MR_METER_FD|MR_SETTING_*)";
+/* These differ between logins, cron runs and allocations. mr-master(1) has the same list. */
+static const char sessions[] =
+    "@(_|OLDPWD|SHLVL|TERM|TERM_*|COLORTERM|COLUMNS|LINES|LS_COLORS|LESS*|PS[1-4]|HIST*|MAIL|"
+    "MOTD_SHOWN|HOSTNAME|DISPLAY|WAYLAND_DISPLAY|XAUTHORITY|WINDOW|WINDOWID|STY|TMUX|TMUX_*|"
+    "VSCODE_*|GPG_TTY|SSH_*|SUDO_*|KRB5CCNAME|DBUS_SESSION_BUS_ADDRESS|XDG_SESSION_*|"
+    "XDG_RUNTIME_DIR|XDG_SEAT|XDG_VTNR|INVOCATION_ID|JOURNAL_STREAM|SYSTEMD_EXEC_PID|TRIGGER_*|"
+    "MAKEFLAGS|MAKELEVEL|MAKE_TERM*|MFLAGS|ENVIRONMENT|SLURM_!(ARRAY_TASK_ID)|SLURMD_*|SRUN_*|"
+    "PMI_*|PMIX_*)";
+
+static bool
+matches(const char *pattern, const char *name)
+{
+	return fnmatch(pattern, name, FNM_EXTMATCH) == 0;
+}
+
+static uint64_t
+value_hash(const char *name)
+{
+	const char *value = getenv(name);
+
+	return value != NULL ? hash_bytes(bytes_of(value), hash_bytes(bytes_of(name), 0)) : 0;
+}
+
+static int
+by_name(const void *a, const void *b)
+{
+	return strcmp(*(char *const *)a, *(char *const *)b);
+}
+
+static struct strings
+names_that_count(void)
+{
+	struct strings names = {0};
+
+	for (char **variable = environ; *variable != NULL; variable++) {
+		char *name = format_string("%.*s", (int)strcspn(*variable, "="), *variable);
+
+		if (!matches(attempts, name) && !matches(sessions, name))
+			strings_add(&names, name);
+		free(name);
+	}
+	if (names.count > 0)
+		qsort(names.items, names.count, sizeof *names.items, by_name);
+	return names;
+}
+
+void
+variables_write(struct buffer *to)
+{
+	struct strings names = names_that_count();
+
+	for (size_t i = 0; i < names.count; i++)
+		words_add(to, "sx+", names.items[i], value_hash(names.items[i]));
+	words_add(to, "");
+	strings_free(&names);
+}
+
+int
+variables_check(struct words *line, struct error *e)
+{
+	struct strings names = names_that_count();
+	int result = 0;
+
+	for (size_t i = 0; result == 0 && (i < names.count || line->rest != NULL); i++) {
+		const char *then = line->rest != NULL ? words_take(line) : NULL,
+		           *now = i < names.count ? names.items[i] : NULL;
+		const int order = then == NULL ? 1 : now == NULL ? -1 : strcmp(then, now);
+
+		if (order != 0 || words_take_hex(line) != value_hash(now))
+			result =
+			    fail(e, FAULT_DATA, "the variable %s %s", SHOW(order < 0 ? then : now),
+			         order < 0   ? "is no longer set"
+			         : order > 0 ? "is new"
+			                     : "has changed");
+	}
+	strings_free(&names);
+	return result;
+}
+
+uint64_t
+variables_named(const char *command, uint64_t seed)
+{
+	for (const char *at = command; at != NULL && (at = strchr(at, '$')) != NULL;) {
+		const char *start = at + 1 + (at[1] == '{');
+		char *name;
+
+		for (at = start; isalnum((uint8_t)*at) || *at == '_';)
+			at++;
+		name = format_string("%.*s", (int)(at - start), start);
+		if (matches(sessions, name))
+			seed = hash_number(value_hash(name), seed);
+		free(name);
+	}
+	return seed;
+}
