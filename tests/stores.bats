@@ -33,9 +33,11 @@ setup_file() {
 	echo '{"identities": [{"name": "t", "actions": ["Admin", "Read", "Write", "List"],
 		"credentials": [{"accessKey": "test", "secretKey": "testtest"}]}]}' >s3.json
 	mkdir data
-	world "$SERVERS/seaweedfs/bin/weed" server -dir=data -ip=10.77.0.1 -ip.bind=10.77.0.1 -master.telemetry=false \
+	# It talks to itself through sockets with fixed names in /tmp, so it gets a /tmp of its own.
+	world unshare --mount sh -c 'mount --bind . /tmp && cd /tmp && exec /dev/fd/4 "$@"' - \
+		server -dir=data -ip=10.77.0.1 -ip.bind=10.77.0.1 -master.telemetry=false \
 		-master.volumeSizeLimitMB=64 -volume.max=30 -volume.preStopSeconds=0 -s3 -s3.config=s3.json \
-		-s3.port.iceberg=0 &>weed.log 3>&- &
+		-s3.port.iceberg=0 4<"$SERVERS/seaweedfs/bin/weed" &>weed.log 3>&- &
 	disown
 	await world rclone -q --retries 1 --low-level-retries 1 mkdir s:bucket 2>/dev/null
 	seq 20000 | awk '{ print $1 % 97 "\t" $1 }' >in
@@ -57,6 +59,28 @@ teardown_file() {
 
 objects() {
 	world rclone lsf -R --files-only "s:bucket/$1" | sort | xargs
+}
+
+# put KEY: an object of someone else's.
+put() {
+	echo theirs | world rclone -q rcat "s:bucket/$1"
+}
+
+# killed_after VERB OPTION...: run a job that dies once its rclone has done that.
+killed_after() {
+	mkdir -p killer
+	printf '%s\n' '#!/bin/bash' "$(command -v rclone) \"\$@\" || exit" \
+		"[[ \$* != *' $1 '* ]] || kill -KILL \$PPID" >killer/rclone
+	chmod +x killer/rclone
+	PATH=$PWD/killer:$PATH run -137 world timeout 100 mr-master "${@:2}"
+}
+
+# serve_flat KEY=TEXT...: another S3 server, at $FLAT, which ends with the world.
+serve_flat() {
+	world env TMPDIR=/ flat-s3 port "$@" &>regions 3>&- &
+	disown
+	await test -e port
+	FLAT=http://127.0.0.1:$(<port)
 }
 
 @test "objects, prefixes and patterns give what the same files do" {
@@ -126,7 +150,7 @@ objects() {
 	chmod +x bin/rclone
 	ON_SYNC=false PATH=$PWD/bin:$PATH fails 1 world mr-master "$TREE/big" -o s3://bucket/torn -R 2
 	equal "$(objects torn)" ''
-	ON_SYNC='pkill -KILL -x mr-master' PATH=$PWD/bin:$PATH run world mr-master "$TREE/big" -o s3://bucket/torn -R 2
+	killed_after sync "$TREE/big" -o s3://bucket/torn -R 2
 	equal "$(objects torn)" '_UNFINISHED part-00000 part-00001'
 	world mr-master "$TREE/big" -o s3://bucket/torn
 	equal "$(objects torn)" '_SUCCESS part-00000'
@@ -146,4 +170,123 @@ objects() {
 	diff -r here there
 	fails 5 world mr-streaming -input s3://bucket/big -output s3://bucket/counts
 	contains "$stderr" 'already exists'
+}
+
+@test "the run after a killed upload deletes that job's objects, and never a colleague's" {
+	killed_after sync "$TREE/big" -o s:bucket/proj -R 2 -r 'cat; echo x >"$MR_OUTPUT_DIR/side $MR_PARTITION"'
+	put proj/colleague.bed
+	for option in --quiet --overwrite; do
+		fails 1 world mr-master "$TREE/big" -o s:bucket/proj "$option"
+		contains "$stderr" 'did not list s:bucket/proj/colleague.bed'
+	done
+	objects proj | gives '_UNFINISHED colleague.bed part-00000 part-00001 side 0 side 1'
+	world rclone deletefile s:bucket/proj/colleague.bed
+	world mr-master "$TREE/big" -o s:bucket/proj
+	objects proj | gives '_SUCCESS part-00000'
+}
+
+@test "--overwrite deletes the old job's objects, even after a kill, and never a colleague's" {
+	seq 3 | world mr-master -o s3://bucket/nightly -r 'mkdir $MR_OUTPUT_DIR/d; tee $MR_OUTPUT_DIR/d/é'
+	world rclone cat s:bucket/nightly/_SUCCESS | cmp - "$ROOT/tests/samples/objects-1"
+	killed_after deletefile "$TREE/big" -o s3://bucket/nightly --overwrite -R 2
+	seq 3 | world mr-master -o s3://bucket/nightly
+	objects nightly | gives '_SUCCESS part-00000'
+	for theirs in README part-00000.gz part-00007; do
+		put "nightly/$theirs"
+		fails 1 world mr-master "$TREE/big" -o s3://bucket/nightly --overwrite -m 'touch ran'
+		contains "$stderr" "did not list s3://bucket/nightly/$theirs"
+		world rclone deletefile "s:bucket/nightly/$theirs"
+	done
+	[[ ! -e ran ]]
+	fails 1 world mr-master "$TREE/big" -o s3://bucket/nightly --overwrite -m 'echo x | rclone -q rcat s:bucket/nightly/late'
+	objects nightly | gives '_SUCCESS late part-00000'
+}
+
+@test "an empty _UNFINISHED, as 0.3.0 left, stands for any numbered parts" {
+	mkdir torn
+	touch torn/{_UNFINISHED,part-00001.gz,part-00004.gz}
+	seq 3 | world mr-master -o ":local:$PWD/torn"
+	echo torn/* | gives 'torn/_SUCCESS torn/part-00000'
+}
+
+@test "an output that is partly uploaded cannot be read, however it is named" {
+	killed_after sync "$TREE/big" -o s3://bucket/days/2 -R 2 -r 'mkdir $MR_OUTPUT_DIR/d; tee $MR_OUTPUT_DIR/d/$MR_PARTITION'
+	put days/1/part-00000
+	world rclone copy s:bucket/days/2 copy
+	for name in s3://bucket/days{,/2,'/2/part-*','/*/part-*',/2/d,/2/part-00000} copy 'copy/part-*'; do
+		fails 1 world mr-master "$name"
+		contains "$stderr" '/_UNFINISHED: this output is only partly uploaded'
+	done
+	fails 1 world mr-master "$TREE/big" --file s3://bucket/days/2 -m cat
+	contains "$stderr" 'only partly uploaded'
+	for name in s3://bucket/days/2 copy; do
+		fails 5 world mr-streaming -input "$name" -output out
+		contains "$stderr" 'only partly uploaded'
+	done
+	world mr-master 's3://bucket/days/[13]/part-*' | gives theirs
+}
+
+@test "AWS_ENDPOINT_URL is for s3://, and not for a remote with an endpoint of its own" {
+	serve_flat big=$'other\n'
+	printf '%s\n' '[named]' 'type = s3' 'provider = SeaweedFS' 'env_auth = true' "endpoint = $AWS_ENDPOINT_URL" >conf
+	RCLONE_CONFIG=conf AWS_ENDPOINT_URL=$FLAT world mr-master -R 0 named:bucket/big s3://bucket/big |
+		cmp - <(cat "$TREE/big" && echo other)
+}
+
+@test "the endpoint and the region in --env reach rclone" {
+	serve_flat in/a=$'a\n'
+	AWS_ENDPOINT_URL_S3=$FLAT AWS_REGION=north world mr-master s3://bucket/in | gives a
+	sort -u regions | gives north
+	(umask 077 && head -c 32 /dev/urandom >key)
+	for name in AWS_ENDPOINT_URL AWS_ENDPOINT_URL_S3; do
+		world mr-worker --key key 127.0.0.1:7001 3>&- &
+		AWS_ENDPOINT_URL=$FLAT world mr-master --listen 127.0.0.1:7001 --key-file key -j 0 s3://bucket/in \
+			--env "$name=$FLAT" --env "AWS_REGION=$name" | gives a
+		wait $!
+		grep -qx "$name" regions
+	done
+	# A master with no endpoint of its own lists where its tasks read.
+	AWS_ENDPOINT_URL='' world mr-master s3://bucket/in --env "AWS_ENDPOINT_URL=$FLAT" | gives a
+}
+
+@test "a path to write to that only looks like a store's is refused, and nothing is made" {
+	for name in gs://b/out typo:bucket/out; do
+		fails 1 world mr-master "$TREE/big" -o "$name"
+		contains "$stderr" "rclone has no remote named ${name%%:*}" "write ./$name"
+	done
+	fails 1 world env PATH=/nowhere "$BUILD/bin/mr-master" "$TREE/big" -o s:bucket/out
+	contains "$stderr" 'rclone is needed, and is not on PATH' 'write ./s:bucket/out'
+	fails 1 world mr-master "$TREE/big" --reuse s3://bucket/cache
+	contains "$stderr" 'cannot be in a store'
+	fails 5 world mr-streaming -input "$TREE/big" -output typo:bucket/out
+	contains "$stderr" 'write ./typo:bucket/out'
+	find . -mindepth 1 | gives ''
+	seq 3 | mr-master -o ./12:30/a
+	seq 3 | mr-master -o 12:30/b
+	cmp 12:30/{a,b}/part-00000
+}
+
+@test "a link in a local remote is read, and never deleted" {
+	mkdir in out other
+	echo a >in/a
+	echo b >other/b
+	ln -s ../other/b in/b
+	ln -s ../other/b out/link
+	world mr-master :local:in | gives $'a\nb'
+	ln -s nowhere in/c
+	fails 1 world mr-master :local:in
+	contains "$stderr" in/c
+	world mr-master :local:in/a :local:in/b | gives $'a\nb'
+	fails 1 world mr-master in/a -o :local:out
+	[[ -L out/link ]]
+}
+
+@test "an object and a directory of one name are both read, and a key that rclone cannot ask for is named" {
+	serve_flat twin= twin/a=$'a\n' both=$'b\n' both/both=$'c\n' lone/lone=$'d\n' \
+		odd/a//b=$'x\n' odd/a/b=$'y\n' odd/c=$'z\n'
+	export AWS_ENDPOINT_URL=$FLAT
+	world mr-master s3://bucket/{twin,both,lone} | gives $'a\nb\nc\nd'
+	fails 1 world mr-master s3://bucket/odd
+	contains "$stderr" 's3://bucket/odd/a//b: rclone cannot read a key that has //'
+	world mr-master 's3://bucket/odd/c*' | gives z
 }

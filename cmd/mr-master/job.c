@@ -15,6 +15,7 @@
 #include "publish.h"
 #include "report.h"
 #include "shares.h"
+#include "stores.h"
 #include "tenancy.h"
 #include "update.h"
 
@@ -118,7 +119,8 @@ int
 run_as_tenant(const struct options *ours, struct error *e)
 {
 	struct options job;
-	int result = tenancy_enter(ours, &job, e) < 0 ? -1 : catch_signals(e);
+	int result =
+	    tenancy_enter(ours, &job, e) < 0 || prepare_stores(&job, e) < 0 ? -1 : catch_signals(e);
 
 	if (result >= 0)
 		result = run_job(&job, result, e);

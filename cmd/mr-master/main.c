@@ -7,6 +7,7 @@
 #include "job/clobber.h"
 #include "job/program.h"
 #include "pool/client.h"
+#include "stores.h"
 #include "verify.h"
 
 static int
@@ -28,7 +29,7 @@ run(struct options *o, struct error *e)
 		return client_run_job(o, e);
 	for (size_t i = 0; i < o->input_count; i++)
 		reads_stdin |= stdin_was_closed() && strcmp(o->inputs[i].path, "-") == 0;
-	if ((reads_stdin && refuse_terminal_input("files", e) < 0) ||
+	if ((reads_stdin && refuse_terminal_input("files", e) < 0) || prepare_stores(o, e) < 0 ||
 	    (signals = catch_signals(e)) < 0)
 		return -1;
 	return o->verify ? verify_job(o, signals, e) : run_job(o, signals, e);

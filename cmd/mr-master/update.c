@@ -78,7 +78,7 @@ sum_output(const struct place *p, const char *directory, uint64_t *sum, struct e
 {
 	struct summing s = {strlen(directory), !p->in_store};
 	const int result = p->in_store && directory == p->output
-	                       ? store_list(directory, 0, NULL, add_object, &s, e)
+	                       ? store_list(directory, add_object, &s, e)
 	                       : tree_walk(directory, add_file, &s, e);
 
 	*sum = s.sum;

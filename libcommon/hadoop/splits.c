@@ -12,6 +12,7 @@
 #include "hadoop/records.h"
 #include "input/listing.h"
 #include "input/range.h"
+#include "input/unfinished.h"
 
 #define BLOCK_SIZE (32 * MIB)
 
@@ -132,7 +133,7 @@ add_path(const struct finding *f, const char *path, bool is_inside, struct error
 	for (int i = 0; i < count; i++) {
 		char *inner = format_string("%s/%s", path, entries[i]->d_name);
 
-		if (result == 0 && !is_hidden(inner))
+		if (result == 0 && (result = refuse_unfinished(inner, e)) == 0 && !is_hidden(inner))
 			result = add_path(f, inner, true, e);
 		free(inner);
 		free(entries[i]);

@@ -13,6 +13,7 @@
 #include "base/tree.h"
 #include "hadoop/shuffle.h"
 #include "hadoop/splits.h"
+#include "input/rclone.h"
 #include "input/store.h"
 #include "job/pipeline.h"
 #include "job/shipping.h"
@@ -324,7 +325,8 @@ locate_output(struct translation *t, struct properties *p, struct error *e)
 	if (given != NULL && (t->in_store = store_holds(given))) {
 		t->output = settle(p, name, copy_string(given));
 		standing = upload_survey(given, e);
-	} else if (given != NULL && (path = absolute_path(given, e)) != NULL) {
+	} else if (given != NULL && store_check_local(given, e) == 0 &&
+	           (path = absolute_path(given, e)) != NULL) {
 		t->output = settle(p, name, format_string("file:%s", path)) + strlen("file:");
 		standing = lstat(path, &st) == 0 ? OUTPUT_FOREIGN : OUTPUT_ABSENT;
 	}
@@ -421,6 +423,7 @@ translate(struct translation *t, struct arguments *a, struct error *e)
 	*t = (struct translation){0};
 	setup_free(&setup);
 	add_program(argv, "mr-master");
+	rclone_follow(&a->variables);
 	/* What is wrong with the command line is told before what is wrong on the disk. */
 	if (result < 0 || add_all_shipped(argv, p, e) < 0 || add_numbers(argv, p, e) < 0 ||
 	    add_profiling(argv, p, e) < 0 || locate_output(t, p, e) < 0)

@@ -11,6 +11,7 @@
 #include "base/parallel.h"
 #include "base/tree.h"
 #include "codec/hidden.h"
+#include "input/unfinished.h"
 
 enum { STATS_PER_THREAD = 128 };
 /* In place of a size. */
@@ -114,7 +115,11 @@ walk_entries(struct walk *w, const char *part, const char *rest, const struct an
 		           ? 0
 		           : fail_errno(e, "%s", SHOW(buffer_string(&w->path)));
 	while (result == 0 && (entry = next_entry(directory)) != NULL) {
-		if (is_passed_over(entry->d_name, part) ||
+		if (strcmp(entry->d_name, UNFINISHED) == 0 && (rest == NULL || *rest == '\0')) {
+			enter(w, size, bytes_of(entry->d_name));
+			result = refuse_unfinished(buffer_string(&w->path), e);
+		}
+		if (result < 0 || is_passed_over(entry->d_name, part) ||
 		    (rest != NULL && fnmatch(part, entry->d_name, 0) != 0))
 			continue;
 		enter(w, size, bytes_of(entry->d_name));
@@ -238,6 +243,9 @@ sift_object(const struct object *o, void *sieve, struct error *e)
 
 	for (const char *name = o->name + s->fixed; *(name += *name == '/') != '\0';
 	     name += strcspn(name, "/")) {
+		if (strcmp(name, UNFINISHED) == 0)
+			return refuse_unfinished_in(o->name, s->fixed,
+			                            bytes_between(s->pattern, pattern), e);
 		pattern += *pattern == '/';
 		if (is_passed_over(name, pattern) ||
 		    (s->as_hadoop && *name == '_' && *pattern != '_'))
@@ -248,15 +256,17 @@ sift_object(const struct object *o, void *sieve, struct error *e)
 	    fnmatch(s->pattern + s->fixed, o->name + s->fixed, FNM_PATHNAME | FNM_LEADING_DIR) != 0)
 		return 0;
 	s->found++;
-	return s->visit(o, s->context, e);
+	return store_check_key(o, e) < 0 ? -1 : s->visit(o, s->context, e);
 }
 
 static int
 sift_directory(struct sieve *s, struct error *e)
 {
 	char *directory = format_string("%.*s", (int)s->fixed, s->pattern);
-	int result = store_list(directory, 0, NULL, sift_object, s, e);
+	int result = store_list(directory, sift_object, s, e);
 
+	if (result == 0 && s->found > 0)
+		result = refuse_unfinished_above(directory, e);
 	free(directory);
 	return result;
 }

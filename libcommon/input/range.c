@@ -43,10 +43,10 @@ ask_store(struct range *r, struct error *e)
 	char *spelling = store_spelling(r->piece->path),
 	     *offset = format_string("--offset=%" PRIu64, r->offset),
 	     *count = format_string("--count=%" PRIu64, r->end - r->offset);
-	int result = rclone_start(
-	    &r->rclone,
-	    (const char *[]){"cat", "--error-on-no-transfer", offset, count, "--", spelling, NULL},
-	    -1, r->reach->settings, e);
+	int result = rclone_start(&r->rclone,
+	                          (const char *[]){"cat", "--error-on-no-transfer", "--no-traverse",
+	                                           offset, count, "--", spelling, NULL},
+	                          -1, r->reach->settings, e);
 
 	free(count);
 	free(offset);
@@ -189,39 +189,30 @@ range_seek(struct range *r, uint64_t offset, uint64_t end)
 	r->end = end;
 }
 
-struct comparison {
-	const struct piece *piece;
-	bool same;
-};
-
 static int
-compare_object(const struct object *o, void *comparison, struct error *e)
+check_object(const struct range *r, struct error *e)
 {
-	struct comparison *c = comparison;
+	const struct piece *p = r->piece;
+	struct object o;
+	const int found = store_stat(p->path, r->reach->settings, &o, e);
 
-	(void)e;
-	c->same |= strcmp(o->name, c->piece->path) == 0 && o->size == c->piece->identity.size &&
-	           o->modified == c->piece->identity.modified;
-	return 0;
+	if (found < 0 ||
+	    (found && o.size == p->identity.size && o.modified == p->identity.modified))
+		return MIN(found, 0);
+	return fail(e, FAULT_DATA, "%s: the object was changed or removed after the job began",
+	            SHOW(p->path));
 }
 
 int
 range_check(struct range *r, struct error *e)
 {
-	struct comparison c = {r->piece};
 	unsigned failures = 0;
 
 	if (r->fd >= 0)
 		return check_identity(r->fd, r->piece->path, &r->piece->identity, e);
 	end_transfer(r);
-	if (r->piece->in_store) {
-		if (store_list(r->piece->path, 1, r->reach->settings, compare_object, &c, e) < 0)
-			return -1;
-		return c.same ? 0
-		              : fail(e, FAULT_DATA,
-		                     "%s: the object was changed or removed after the job began",
-		                     SHOW(r->piece->path));
-	}
+	if (r->piece->in_store)
+		return check_object(r, e);
 	while (ask_server(r, 0, e) < 0)
 		if (!is_passing(e, ++failures))
 			return fail_at(e, "%s", SHOW(input_name(r->piece->name)));

@@ -48,38 +48,90 @@ read_printed(struct source *self, char *to, size_t size, struct error *e)
 	return status == 0 ? 0 : fail_as_rclone(r, status, e);
 }
 
-/* rclone does not know the variable with which other S3 clients are pointed elsewhere. */
-static void
-add_endpoint(struct strings *settings)
-{
-	const char *endpoint = getenv("AWS_ENDPOINT_URL");
+/* rclone's own variable, and then those of other S3 clients, which it does not know. */
+static const char *const endpoint_names[] = {
+    "RCLONE_S3_ENDPOINT=", "AWS_ENDPOINT_URL_S3=", "AWS_ENDPOINT_URL=", NULL};
+static const char *const region_names[] = {
+    "RCLONE_S3_REGION=", "AWS_REGION=", "AWS_DEFAULT_REGION=", NULL};
 
-	if (endpoint == NULL || getenv("RCLONE_S3_ENDPOINT") != NULL)
-		return;
-	strings_adopt(settings, format_string("RCLONE_S3_ENDPOINT=%s", endpoint));
-	if (getenv("RCLONE_S3_PROVIDER") == NULL)
+/* The first of the names that has a value, as NAME=VALUE, or NULL. The variables may be NULL. */
+static const char *
+first_set(const char *const names[], char *const variables[])
+{
+	for (; variables != NULL && *names != NULL; names++) {
+		const char *last = NULL;
+
+		for (char *const *variable = variables; *variable != NULL; variable++)
+			last = starts_with(*variable, *names) ? *variable : last;
+		if (last != NULL && last[strlen(*names)] != '\0')
+			return last;
+	}
+	return NULL;
+}
+
+/* Give rclone's variable the value from the settings, or else ours. True if it was another's. */
+static bool
+translate(const char *const names[], struct strings *settings)
+{
+	const char *found = first_set(names, settings->items);
+
+	if (found == NULL && (found = first_set(names, environ)) == NULL)
+		return false;
+	strings_adopt(settings, format_string("%s%s", names[0], strchr(found, '=') + 1));
+	return !starts_with(found, names[0]);
+}
+
+/* rclone's variables override its configuration file, so a named remote must not get them. */
+static void
+add_s3_settings(struct strings *settings)
+{
+	static const char *const provider[] = {"RCLONE_S3_PROVIDER=", NULL};
+
+	if (translate(endpoint_names, settings) && first_set(provider, settings->items) == NULL &&
+	    first_set(provider, environ) == NULL)
 		strings_add(settings, "RCLONE_S3_PROVIDER=Other");
+	translate(region_names, settings);
+}
+
+void
+rclone_follow(const struct strings *settings)
+{
+	if (first_set(endpoint_names, settings->items) == NULL ||
+	    first_set(endpoint_names, environ) != NULL)
+		return;
+	for (size_t i = 0; i < settings->count; i++) {
+		char *value = copy_string(settings->items[i]), *name = strsep(&value, "=");
+
+		if (value != NULL && (starts_with(name, "AWS_") || starts_with(name, "RCLONE_S3_")))
+			setenv(name, value, true);
+		free(name);
+	}
 }
 
 int
 rclone_start(struct rclone *r, const char *const words[], int in, const struct strings *settings,
              struct error *e)
 {
-	/* Left alone, it retries a dead endpoint for minutes, and makes a mistyped bucket. */
+	/* Left alone, it retries a dead endpoint for minutes, makes a mistyped bucket, and does not
+	 * list the links in a local remote. */
 	static const char *const common[] = {
 	    "rclone",           "--retries=1",          "--low-level-retries=3",
 	    "--contimeout=20s", "--s3-no-check-bucket", "--use-server-modtime",
-	    "--progress=false", "--ask-password=false"};
+	    "--progress=false", "--ask-password=false", "--copy-links"};
 	struct strings argv = {0}, variables = {0};
 	int ends[2] = {-1, -1};
+	bool is_s3 = false;
 
 	for (size_t i = 0; i < LENGTH(common); i++)
 		strings_add(&argv, common[i]);
-	for (; *words != NULL; words++)
+	for (; *words != NULL; words++) {
 		strings_add(&argv, *words);
-	add_endpoint(&variables);
+		is_s3 |= starts_with(*words, S3_REMOTE);
+	}
 	if (settings != NULL)
 		strings_add_all(&variables, settings);
+	if (is_s3)
+		add_s3_settings(&variables);
 	strings_add(&variables, "TZ=UTC");
 	*r = (struct rclone){{read_printed}, -1, -1, open_memory(bytes_of(""), e)};
 	if (r->errors >= 0 && open_pipe(ends, e) == 0)

@@ -3,6 +3,9 @@
 
 #include "base/stream.h"
 
+/* How s3:// is spelt. Only a run that names this remote gets the endpoint and region of AWS_*. */
+#define S3_REMOTE ":s3,env_auth:"
+
 /* A run of rclone, as the source of what it prints. That ends only if it succeeds. */
 struct rclone {
 	struct source source;
@@ -17,5 +20,11 @@ void rclone_stop(struct rclone *r);
 /* Run it to its end on some input, and append what it prints unless out is NULL. */
 int rclone_run(const char *const words[], struct bytes in, const struct strings *settings,
                struct buffer *out, struct error *e) MUST_CHECK;
+
+/*
+ * If the settings name an S3 endpoint and our environment does not, add their S3 variables to it,
+ * so that input is listed where it will be read.
+ */
+void rclone_follow(const struct strings *settings);
 
 #define RCLONE(e, ...) rclone_run((const char *[]){__VA_ARGS__, NULL}, bytes_of(""), NULL, NULL, e)

@@ -39,15 +39,6 @@ look_ahead(struct stock *s, const struct line_reader *list, struct buffer *names
 	buffer_free(&copy);
 }
 
-/* The directory that the objects of a batch lie below: the first in the name, such as a bucket. */
-static char *
-batch_root(const char *name)
-{
-	const char *path = name + store_prefix(name), *slash = strchr(path + 1, '/');
-
-	return format_string("%.*s", (int)((slash != NULL ? slash + 1 : path) - name), name);
-}
-
 static void
 copy_batch(struct stock *s, const struct line_reader *list, struct reach *reach,
            const struct piece *first)
@@ -60,7 +51,7 @@ copy_batch(struct stock *s, const struct line_reader *list, struct reach *reach,
 	stock_free(s);
 	s->directory = format_string("%s/mr-objects-XXXXXX",
 	                             temporary != NULL && *temporary == '/' ? temporary : "/tmp");
-	s->root = batch_root(first->path);
+	s->root = store_root(first->path);
 	s->end = (s->first = list->number) + 1;
 	spelling = store_spelling(s->root);
 	buffer_printf(&names, "%s\n", first->path + strlen(s->root));

@@ -12,6 +12,7 @@
 #include "codec/extract.h"
 #include "input/rclone.h"
 #include "input/store.h"
+#include "input/unfinished.h"
 #include "job/protocol.h"
 #include "job/scripts.h"
 
@@ -61,6 +62,13 @@ shipped_path(const char *job_directory)
 	return format_string("%s" SHIPPED_NAME, job_directory);
 }
 
+static int
+check_object(const struct object *o, void *context, struct error *e)
+{
+	(void)context;
+	return store_check_key(o, e) < 0 ? -1 : refuse_unfinished(o->name, e);
+}
+
 /* The allocated path of the file itself, or of a copy beside the shipped files if it is in a store.
  */
 static char *
@@ -76,7 +84,8 @@ obtain(const char *path, const char *shipped, struct error *e)
 	real = format_string("%s" TEMPORARY_ENDING, shipped);
 	spelling = store_spelling(path);
 	tree_remove(real);
-	if (RCLONE(e, "copyto", "--error-on-no-transfer", "--", spelling, real) < 0) {
+	if (store_list(path, check_object, NULL, e) < 0 || refuse_unfinished_above(path, e) < 0 ||
+	    RCLONE(e, "copyto", "--error-on-no-transfer", "--", spelling, real) < 0) {
 		fail_at(e, "%s: cannot ship it", SHOW(path));
 		free(real);
 		real = NULL;
@@ -297,10 +306,9 @@ shipped_fingerprint(const struct options *o, uint64_t seed)
 		struct error ignored;
 		uint64_t sum = 0;
 
-		if (real != NULL
-		        ? tree_walk(real, add_stamp, &sum, &ignored) == 0
-		        : store_holds(s.path) &&
-		              store_list(s.path, 0, NULL, add_object_stamp, &sum, &ignored) == 0)
+		if (real != NULL ? tree_walk(real, add_stamp, &sum, &ignored) == 0
+		                 : store_holds(s.path) &&
+		                       store_list(s.path, add_object_stamp, &sum, &ignored) == 0)
 			seed = hash_number(sum, seed);
 		free(real);
 		free(s.path);

@@ -2,112 +2,144 @@
 
 #include <stdlib.h>
 
+#include "base/io.h"
 #include "base/memory.h"
 #include "input/rclone.h"
 #include "input/store.h"
+#include "input/unfinished.h"
+#include "job/inventory.h"
 
-/* While this is there, the output is ours to clear. It becomes _SUCCESS. */
-#define UNFINISHED "_UNFINISHED"
-/* Where a new output waits until all of it has arrived. Readers pass over the name. */
-#define INCOMING "_INCOMING"
-
-struct survey {
-	const char *output;
-	bool found, whole, unfinished;
-};
-
-static int
-survey_object(const struct object *o, void *survey, struct error *e)
+static enum standing
+standing_of(const struct inventory *inv)
 {
-	struct survey *s = survey;
-	const char *name = o->name + strlen(s->output);
-
-	(void)e;
-	name += *name == '/';
-	s->found = true;
-	s->whole |= strcmp(name, "_SUCCESS") == 0;
-	s->unfinished |= strcmp(name, UNFINISHED) == 0;
-	return 0;
+	return inv->has_success      ? OUTPUT_WHOLE
+	       : inv->has_unfinished ? OUTPUT_UNFINISHED
+	       : inv->has_objects    ? OUTPUT_FOREIGN
+	                             : OUTPUT_ABSENT;
 }
 
 int
 upload_survey(const char *output, struct error *e)
 {
-	struct survey s = {output};
+	struct inventory inv = {0};
+	const int result = inventory_take(&inv, output, e);
 
-	if (store_list(output, 0, NULL, survey_object, &s, e) < 0)
-		return -1;
-	return s.whole        ? OUTPUT_WHOLE
-	       : s.unfinished ? OUTPUT_UNFINISHED
-	       : s.found      ? OUTPUT_FOREIGN
-	                      : OUTPUT_ABSENT;
+	strings_free(&inv.names);
+	return result < 0 ? -1 : (int)standing_of(&inv);
 }
 
-#define COPYING                                                                                    \
-	"--transfers=8", "--s3-chunk-size=16M", "--retries=3", "--copy-links", "--exclude=/_SUCCESS"
-
-struct names {
-	char *output, *unfinished, *success, *incoming, *mark;
+/*
+ * rclone deletes nothing outside _INCOMING but the names in a list: those that an earlier job's
+ * marker accounts for, and our own. _UNFINISHED gets that list before any of them is touched, so
+ * wherever this run dies, the next can tell a job's objects from anyone else's.
+ */
+struct upload {
+	const char *directory;
+	char *output, *unfinished, *success, *incoming; /* as rclone spells them */
+	char *marker;                                   /* a file here, to be copied there */
+	struct buffer names;                            /* that list, a line each */
 };
 
+/* Run rclone on the names in the list, and no others. */
+#define ON_NAMES(u, e, verb, ...)                                                                  \
+	rclone_run((const char *[]){verb, "--files-from-raw=-", __VA_ARGS__, NULL},                \
+	           buffer_bytes(&(u)->names), NULL, NULL, e)
+#define COPYING "--transfers=8", "--s3-chunk-size=16M", "--retries=3", "--ignore-times"
+
 static int
-add_parts(const char *directory, const struct names *n, struct error *e)
+put_unfinished(const struct upload *u, struct error *e)
+{
+	return marker_write(u->marker, buffer_bytes(&u->names), e) < 0
+	           ? -1
+	           : RCLONE(e, "copyto", "--ignore-times", "--", u->marker, u->unfinished);
+}
+
+static int
+add_parts(const struct upload *u, struct error *e)
 {
 	struct error ignored;
 
-	if (RCLONE(e, "copyto", "--", n->mark, n->unfinished) < 0)
+	if (put_unfinished(u, e) < 0)
 		return -1;
-	if (RCLONE(e, "sync", COPYING, ("--exclude=/" UNFINISHED), "--ignore-times", "--",
-	           directory, n->output) == 0)
+	if (ON_NAMES(u, e, "sync", COPYING, "--delete-before", "--", u->directory, u->output) == 0)
 		return 0;
-	if (RCLONE(&ignored, "delete", ("--exclude=/" UNFINISHED), "--", n->output) < 0 ||
-	    RCLONE(&ignored, "deletefile", "--", n->unfinished) < 0)
-		return fail_at(e, "some parts may be left, with no _SUCCESS");
+	if (ON_NAMES(u, &ignored, "delete", "--", u->output) < 0 ||
+	    RCLONE(&ignored, "deletefile", "--", u->unfinished) < 0)
+		return fail_at(e, "some parts may be left, with no " SUCCESS);
 	return -1;
 }
 
 static int
-replace_parts(const char *directory, const struct names *n, struct error *e)
+replace_parts(const struct upload *u, struct error *e)
 {
 	struct error ignored;
 
-	if (RCLONE(e, "sync", COPYING, "--ignore-times", "--", directory, n->incoming) < 0) {
-		if (RCLONE(&ignored, "purge", "--", n->incoming) < 0)
+	if (RCLONE(e, "sync", COPYING, ("--exclude=/" SUCCESS), "--", u->directory, u->incoming) <
+	    0) {
+		if (RCLONE(&ignored, "purge", "--", u->incoming) < 0)
 			return fail_at(e, "some new parts may be left in " INCOMING);
 		return -1;
 	}
-	if (RCLONE(e, "copyto", "--", n->mark, n->unfinished) < 0 ||
-	    RCLONE(e, "deletefile", "--", n->success) < 0 ||
-	    RCLONE(e, "delete", ("--exclude=/" UNFINISHED), ("--exclude=/" INCOMING "/**"),
-	           "--rmdirs", "--", n->output) < 0 ||
-	    RCLONE(e, "copy", COPYING, "--", n->incoming, n->output) < 0)
+	if (put_unfinished(u, e) < 0 || RCLONE(e, "deletefile", "--", u->success) < 0 ||
+	    ON_NAMES(u, e, "delete", "--rmdirs", "--", u->output) < 0 ||
+	    RCLONE(e, "copy", COPYING, "--", u->incoming, u->output) < 0)
 		return -1;
-	return RCLONE(e, "purge", "--", n->incoming);
+	return RCLONE(e, "purge", "--", u->incoming);
+}
+
+static int
+exchange(struct upload *u, const struct inventory *old, const struct inventory *new,
+         struct error *e)
+{
+	/* What a dead run has left in _INCOMING is replaced there, or else cleared with the rest.
+	 */
+	for (size_t i = 0; i < old->names.count; i++)
+		if (!old->has_success || !starts_with(old->names.items[i], INCOMING "/"))
+			buffer_printf(&u->names, "%s\n", old->names.items[i]);
+	inventory_print(new, &u->names);
+	if ((old->has_success ? replace_parts : add_parts)(u, e) < 0)
+		return -1;
+	u->names.size = 0;
+	if (!inventory_is_implied(new))
+		inventory_print(new, &u->names);
+	return put_unfinished(u, e) < 0
+	           ? -1
+	           : RCLONE(e, "moveto", "--ignore-times", "--", u->unfinished, u->success);
 }
 
 int
 upload(const char *directory, const char *output, bool replaces, struct error *e)
 {
 	char *spelling = store_spelling(output);
-	const struct names n = {spelling, store_join(spelling, UNFINISHED),
-	                        store_join(spelling, "_SUCCESS"), store_join(spelling, INCOMING),
-	                        format_string("%s/_SUCCESS", directory)};
-	int result = (replaces ? replace_parts : add_parts)(directory, &n, e);
+	struct upload u = {directory,
+	                   spelling,
+	                   store_join(spelling, UNFINISHED),
+	                   store_join(spelling, SUCCESS),
+	                   store_join(spelling, INCOMING),
+	                   format_string("%s" TEMPORARY_ENDING, directory)};
+	struct inventory old = {0}, new = {0};
+	int result =
+	    inventory_take_local(&new, directory, e) < 0 ? -1 : inventory_take(&old, output, e);
 
 	if (result == 0)
-		result = RCLONE(e, "moveto", "--", n.unfinished, n.success);
-	free(n.output);
-	free(n.unfinished);
-	free(n.success);
-	free(n.incoming);
-	free(n.mark);
+		result = standing_of(&old) == OUTPUT_FOREIGN || (old.has_success && !replaces)
+		             ? fail(e, FAULT_DATA, "something else has been put there meanwhile")
+		             : exchange(&u, &old, &new, e);
+	strings_free(&old.names);
+	strings_free(&new.names);
+	buffer_free(&u.names);
+	free(u.output);
+	free(u.unfinished);
+	free(u.success);
+	free(u.incoming);
+	free(u.marker);
 	return result < 0 ? fail_at(e, "%s: cannot put the output there", SHOW(output)) : 0;
 }
 
 int
 upload_unmark(const char *output, struct error *e)
 {
-	char *spelling = store_spelling(output), *mark = store_join(spelling, "_SUCCESS");
+	char *spelling = store_spelling(output), *mark = store_join(spelling, SUCCESS);
 	int result = RCLONE(e, "deletefile", "--", mark);
 
 	free(mark);

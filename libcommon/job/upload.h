@@ -10,7 +10,7 @@ enum standing {
 	OUTPUT_FOREIGN /* no job's, since it has no _SUCCESS */
 };
 
-/* Returns an enum standing. */
+/* Returns an enum standing. Fails if a job's output holds an object that the job did not write. */
 int upload_survey(const char *output, struct error *e) MUST_CHECK;
 /* Make the output hold just what a directory does. If it replaces one, that stays until all is
  * there. */
