@@ -53,7 +53,7 @@ make_user() {
 @test "under root_squash a job is resumed, and a dead one swept away" {
 	make_server
 	local job=(mr-master in -j 1 -s 100K -T share/scratch -o share/out --attempts 1 --resume
-		-m "$NOTE; cat; [ -e go -o \$MR_TASK = map-00000 ]")
+		-m "$NOTE; cat; [ \$MR_TASK = map-00000 ] || [ -e go ]")
 	run -137 mounted a --create-for-user=nobody mr-master in -T share/scratch -m 'kill -KILL $(pgrep -x mr-master)'
 	await no_process_is_left
 	fails 1 mounted a --create-for-user=nobody "${job[@]}"
