@@ -114,10 +114,6 @@ make_members() {
 	zip -q -P secret in.zip a
 	fails 1 mr-master in.zip
 	contains "$stderr" in.zip encrypted
-	ln a b
-	tar cf in.tar a b
-	fails 1 mr-master in.tar
-	contains "$stderr" in.tar --hard-dereference
 }
 
 @test "an empty tar file is no lines" {

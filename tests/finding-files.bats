@@ -85,8 +85,16 @@ without_privilege() {
 		mr-master d -v --report d/page --counters d/counters --own-file d/piped >>d/out 2>>d/errors
 	done
 	gives $'earlier\nd/a\nd/a' <d/out
-	fails 1 mr-master d/a d/counters --counters d/counters
-	contains "$stderr" d/counters 'the job writes'
+	fails 1 mr-master d/a d/piped --own-file d/piped
+	contains "$stderr" d/piped 'the job writes'
+}
+
+@test "--update takes no notice of a job's own files among its input" {
+	make_files d/a
+	for _ in 1 2 3; do
+		mr-master d -o out --update --counters d/counters -m 'echo ran >>runs; cat' >>d/log 2>&1
+	done
+	gives ran <runs
 }
 
 @test "quoted patterns are expanded, and a name that exists is no pattern" {

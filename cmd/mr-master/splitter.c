@@ -147,17 +147,12 @@ is_on(const struct options *o, size_t input, const char *host)
 	return same;
 }
 
-/* For an mr-split on this machine, which has been given the first scratch directory. */
-static void
-add_local_files(const struct place *place, struct strings *argv)
+void
+splitter_own_files(const struct options *o, struct strings *argv)
 {
 	struct strings own = {0};
 
-	for (size_t i = 1; i < place->work.directories.count; i++) {
-		add_option(argv, "--spool", place->work.directories.items[i]);
-		add_option(argv, "-T", place->work.directories.items[i]);
-	}
-	add_own_paths(place->options, &own);
+	add_own_paths(o, &own);
 	for (size_t i = 0; i < own.count; i++)
 		add_option(argv, "--own-file", own.items[i]);
 	strings_free(&own);
@@ -174,7 +169,11 @@ add_run_arguments(const struct splitter *s, bool is_here, struct strings *argv)
 	                   is_here && place->replaces ? place->output : NULL, argv);
 	add_number(argv, "--most-tasks", tasks_within(o->memory));
 	if (is_here)
-		add_local_files(place, argv);
+		splitter_own_files(o, argv);
+	for (size_t i = 1; is_here && i < place->work.directories.count; i++) {
+		add_option(argv, "--spool", place->work.directories.items[i]);
+		add_option(argv, "-T", place->work.directories.items[i]);
+	}
 	if (host != NULL)
 		add_option(argv, "--host", host);
 	if (s->input_end - s->first_input < o->input_count) {

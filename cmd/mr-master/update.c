@@ -29,6 +29,7 @@ fingerprint_inputs(const struct ledger *l, uint64_t *fingerprint, struct error *
 	pid_t pid;
 
 	splitter_arguments(l->options, 1, NULL, NULL, &argv);
+	splitter_own_files(l->options, &argv);
 	strings_add(&argv, "--fingerprint");
 	if ((pid = stage_start(&argv, &m, &output, e)) > 0) {
 		result = read_rest(output, "mr-split", &printed, e);

@@ -7,6 +7,7 @@
 
 #include "base/parallel.h"
 #include "codec/sniff.h"
+#include "codec/zip.h"
 #include "input/recode.h"
 
 /* One read serves to sniff a file and to identify it, and is all that a small one needs. */
@@ -63,6 +64,8 @@ examine(const struct format *f, int fd, struct piece *whole, char real[PATH_MAX]
 	whole->length = (uint64_t)st.st_size;
 	whole->kind =
 	    kind_of_file(f, whole->name, (struct bytes){head, MIN((size_t)got, whole->length)});
+	if (!f->raw && file_ends_as_zip(fd, whole->length, (struct bytes){head, (size_t)got}))
+		whole->kind = PIECE_PACKED;
 	return identify(fd, whole->name, &st, (struct bytes){head, (size_t)got}, &whole->identity,
 	                e) < 0
 	           ? -1

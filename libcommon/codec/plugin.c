@@ -15,3 +15,11 @@ load_archives(struct error *e)
 
 	return load_plugin(&archives, e);
 }
+
+const struct hadoop_plugin *
+load_hadoop(struct error *e)
+{
+	static struct plugin hadoop = {"../lib/mr/hadoop.so", "mr_hadoop"};
+
+	return load_plugin(&hadoop, e);
+}

@@ -1,5 +1,5 @@
 /*
- * plugin.h - what the two plugins offer. Loading the compression libraries takes longer than a
+ * plugin.h - what the plugins offer. Loading the compression libraries takes longer than a
  * small task does, and libarchive longer still, so each plugin is loaded when it is first needed.
  */
 #pragma once
@@ -64,16 +64,30 @@ struct member {
 
 struct archives_plugin {
 	struct container *(*open_tar)(struct feed *from, struct error *e);
+	/* As an archive of one member, or of none if it is empty. */
+	struct container *(*open_compress)(struct feed *from, struct error *e);
 	/* The first size bytes of fd, which have passed zip_check. */
 	struct container *(*open_zip)(int fd, uint64_t size, struct error *e);
+	struct container *(*open_7z)(int fd, uint64_t size, struct share *memory, struct error *e);
 	/* Returns 1, 0 at the verified end, or -1. */
 	int (*next)(struct container *c, struct member *member, struct error *e);
 	void (*close)(struct container *c);
 };
 
+/* What only Hadoop's files need. */
+struct hadoop_plugin {
+	/* For WRAP_ZLIB and Hadoop's two. Closing the state is freeing it with close_decoder. */
+	struct source *(*open_decoder)(enum wrapping wrapping, struct feed *from,
+	                               struct share *memory);
+	void (*close_decoder)(struct source *decoder);
+	const struct encoder *deflate, *bzip2, *snappy, *lz4;
+};
+
 /* The one symbol of each plugin. */
 extern EXPORTED const struct codecs_plugin mr_codecs;
 extern EXPORTED const struct archives_plugin mr_archives;
+extern EXPORTED const struct hadoop_plugin mr_hadoop;
 
 const struct codecs_plugin *load_codecs(struct error *e);
 const struct archives_plugin *load_archives(struct error *e);
+const struct hadoop_plugin *load_hadoop(struct error *e);

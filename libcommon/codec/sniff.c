@@ -1,5 +1,8 @@
 #include "codec/sniff.h"
 
+#include "codec/foreign.h"
+#include "codec/layout.h"
+
 enum { MAGIC_MOST = 10 };
 enum { TAR_BLOCK = 512, TAR_MODE_AT = 100, TAR_SUM_AT = 148, TAR_SUM_SIZE = 8, TAR_MAGIC_AT = 257 };
 
@@ -24,6 +27,8 @@ static const struct magic {
     {WRAP_ZIP, "PK\3\4", 4, 3, 1, -1},
     {WRAP_ZIP, "PK\5\6", 4, 3, 0, -1},  /* empty */
     {WRAP_ZIP, "PK\7\10", 4, 4, 0, -1}, /* in several volumes */
+    {WRAP_7Z, "7z\xbc\xaf\x27\x1c", 6, 4, 1, -1},
+    {WRAP_COMPRESS, "\x1f\x9d", 2, 2, 0, -1},
 };
 
 /* How many bits differ, as far as head goes. */
@@ -56,13 +61,33 @@ may_start_magic(struct bytes head, int most_wrong)
 	return false;
 }
 
+/* lzma has no magic: the usual properties, a round dictionary size, a sane size or none, a zero. */
+static bool
+is_lzma(struct bytes head)
+{
+	uint32_t dictionary;
+
+	if (head.size < 14 || head.data[0] != 0x5d || head.data[13] != '\0' ||
+	    (dictionary = load32(head.data + 1)) < 4 * KIB)
+		return false;
+	return dictionary >> __builtin_ctz(dictionary) <= 3 &&
+	       load64(head.data + 5) + 1 <= (uint64_t)1 << 40;
+}
+
+/* After the magic and the dictionary's size, the data starts with a zero. */
+static bool
+is_lzip(struct bytes head)
+{
+	return head.size > 6 && bytes_start_with(head, LITERAL("LZIP\1")) && head.data[6] == '\0';
+}
+
 enum wrapping
 sniff_magic(struct bytes head)
 {
 	for (size_t i = 0; i < LENGTH(magics); i++)
 		if (has_magic(head, &magics[i]))
 			return magics[i].wrapping;
-	return WRAP_NONE;
+	return is_lzma(head) ? WRAP_LZMA : is_lzip(head) ? WRAP_LZIP : WRAP_NONE;
 }
 
 static bool
@@ -122,23 +147,92 @@ may_start_tar(struct bytes head)
 }
 
 bool
-sniff_needs_more(struct bytes head)
+is_binary(struct bytes head)
 {
-	return head.size < TAR_BLOCK && (may_start_tar(head) || may_start_magic(head, 1));
+	for (size_t i = 0; i < head.size; i++)
+		if ((head.data[i] >= 4 && head.data[i] <= 6) ||
+		    (head.data[i] >= 14 && head.data[i] <= 25))
+			return true;
+	return false;
+}
+
+const char *
+name_ending(const char *name)
+{
+	const char *dot = strrchr(name, '.');
+
+	return dot != NULL ? dot + 1 : "";
 }
 
 static bool
 has_ending(const char *name, const char *ending)
 {
-	const char *dot = strrchr(name, '.');
+	return strcmp(name_ending(name), ending) == 0;
+}
 
-	return dot != NULL && strcmp(dot + 1, ending) == 0;
+/* The second byte makes the first two a multiple of 31, and gives the level. */
+static bool
+starts_as_zlib(struct bytes head)
+{
+	return head.size >= 2 && head.data[0] == 'x' &&
+	       memchr("\x01\x5e\x9c\xda", head.data[1], 4) != NULL;
+}
+
+/* Two bytes prove little: "x^" is text. No UTF-8 is like the usual level's, though. */
+static bool
+is_zlib(const char *name, struct bytes head)
+{
+	return starts_as_zlib(head) &&
+	       (has_ending(name, "deflate") || is_binary(head) ||
+	        (head.data[1] == '\x9c' && memchr(head.data, '\0', head.size) != NULL));
+}
+
+/*
+ * Hadoop's snappy and lz4 have no magic either: a block's size, its first chunk's, and the chunk.
+ * Snappy's starts with the size again, and lz4's with a count of literals, which is not zero.
+ */
+static enum wrapping
+sniff_hadoop_blocks(const char *name, struct bytes head)
+{
+	enum { USUAL_MOST = 256 * 1024, CHUNK_AT = 8 };
+	const char *chunk;
+	uint32_t plain, packed;
+
+	if (head.size == 0 || head.data[0] != '\0')
+		return WRAP_NONE;
+	if (has_ending(name, "snappy") || has_ending(name, "lz4"))
+		return has_ending(name, "lz4") ? WRAP_HADOOP_LZ4 : WRAP_HADOOP_SNAPPY;
+	/* Parts that were joined may start with empty ones. */
+	while (head.size >= 4 && load32(head.data) == 0)
+		head = bytes_after(head, 4);
+	if (head.size < CHUNK_AT + 3)
+		return WRAP_NONE;
+	plain = __builtin_bswap32(load32(head.data));
+	packed = __builtin_bswap32(load32(head.data + 4));
+	if (plain > USUAL_MOST || packed < 2 || packed > plain + plain / 6 + 32 ||
+	    packed < plain / 256)
+		return WRAP_NONE;
+	chunk = (const char[VARINT_MAX]){head.data[CHUNK_AT], head.data[CHUNK_AT + 1],
+	                                 head.data[CHUNK_AT + 2]};
+	if (varint_take(&chunk) == plain)
+		return WRAP_HADOOP_SNAPPY;
+	return (uint8_t)head.data[CHUNK_AT] >= 0x10 ? WRAP_HADOOP_LZ4 : WRAP_NONE;
+}
+
+bool
+sniff_needs_more(struct bytes head)
+{
+	return head.size < TAR_BLOCK &&
+	       (may_start_tar(head) || may_start_magic(head, 1) || may_start_foreign(head) ||
+	        starts_as_zlib(head) || memchr(head.data, '\0', MIN(head.size, 2)) != NULL ||
+	        bytes_start_with(head, LITERAL("LZIP\1")));
 }
 
 bool
 is_stump(const char *name, struct bytes whole)
 {
-	static const char *const endings[] = {"gz", "tgz", "bgz", "zst", "bz2", "xz", "lz4", "zip"};
+	static const char *const endings[] = {"gz", "tgz", "bgz", "zst", "bz2",
+	                                      "xz", "lz4", "zip", "7z",  "Z"};
 
 	if (whole.size < TAR_BLOCK && has_ending(name, "tar"))
 		return may_start_tar(whole);
@@ -161,24 +255,39 @@ is_empty_tar(const char *name, struct bytes head)
 
 /* Tar comes first: it starts with a member's name, which may look like any magic. */
 enum wrapping
-sniff(const char *name, struct bytes head)
+sniff(const char *name, struct bytes head, bool decoded)
 {
-	return is_tar(head) || is_empty_tar(name, head) ? WRAP_TAR : sniff_magic(head);
+	enum wrapping found;
+
+	/* A file and a pipe must get the same answer, however much of each is held. */
+	head = bytes_head(head, TAR_BLOCK);
+	if (is_tar(head) || is_empty_tar(name, head))
+		return WRAP_TAR;
+	name = decoded ? "" : name;
+	if ((found = sniff_magic(head)) != WRAP_NONE ||
+	    (found = sniff_hadoop_blocks(name, head)) != WRAP_NONE)
+		return found;
+	return is_zlib(name, head)                  ? WRAP_ZLIB
+	       : foreign_format(name, head) != NULL ? WRAP_FOREIGN
+	                                            : WRAP_NONE;
 }
 
 bool
 is_packed(const char *name, struct bytes head)
 {
-	return sniff(name, head) != WRAP_NONE || is_stump(name, head);
+	return sniff(name, head, false) != WRAP_NONE || is_stump(name, head);
 }
 
 const char *
 wrapping_name(enum wrapping wrapping)
 {
 	static const char *const names[] = {
-	    [WRAP_GZIP] = "gzip", [WRAP_ZSTD] = "zstd", [WRAP_BZIP2] = "bzip2",
-	    [WRAP_XZ] = "xz",     [WRAP_LZ4] = "lz4",   [WRAP_SKIPPABLE] = "zstd or lz4",
-	    [WRAP_TAR] = "tar",   [WRAP_ZIP] = "zip",   [WRAP_NONE] = "plain",
+	    [WRAP_GZIP] = "gzip",      [WRAP_ZSTD] = "zstd",    [WRAP_BZIP2] = "bzip2",
+	    [WRAP_XZ] = "xz",          [WRAP_LZ4] = "lz4",      [WRAP_SKIPPABLE] = "zstd or lz4",
+	    [WRAP_TAR] = "tar",        [WRAP_ZIP] = "zip",      [WRAP_NONE] = "plain",
+	    [WRAP_LZMA] = "lzma",      [WRAP_LZIP] = "lzip",    [WRAP_7Z] = "7z",
+	    [WRAP_COMPRESS] = ".Z",    [WRAP_ZLIB] = "deflate", [WRAP_HADOOP_SNAPPY] = "snappy",
+	    [WRAP_HADOOP_LZ4] = "lz4",
 	};
 
 	return names[wrapping];

@@ -13,7 +13,7 @@ enum { UNPACK_DEPTH_MOST = 8 };
 
 struct unpack_limits {
 	size_t memory;       /* for all decoders together */
-	const char *scratch; /* a directory, for a zip file that does not come from a disk */
+	const char *scratch; /* a directory, for archives that must be read out of order */
 };
 
 struct unpacker;
@@ -25,6 +25,9 @@ struct unpacker;
  */
 struct unpacker *unpack_open(struct source *raw, const char *name, int fd, uint64_t size,
                              struct unpack_limits limits);
+/* again gives the bytes of raw a second time. It spares a copy of a tar file that has no hard link.
+ */
+void unpack_offer_rereading(struct unpacker *u, struct source *again);
 /*
  * Move on to the next member, once the last has been read to its end. Returns 0 when there are no
  * more and all of raw has been checked. *name is its path in the archive, or "" if there is none.

@@ -18,7 +18,10 @@ struct zip {
 	int fd;
 	uint64_t size;
 	uint64_t directory, directory_end, count;
+	bool has_stub;
+	uint64_t shift; /* of all that the directory points to, by a stub that was just put first */
 	uint64_t decoder_memory;
+	const char *document;
 	struct buffer entry, local;
 };
 
@@ -103,6 +106,8 @@ find_directory(struct zip *z, struct error *e)
 		z->count = load_number(record + 10, 2);
 		size = load32(record + 12);
 		z->directory = load32(record + 16);
+		if (z->has_stub && z->directory + size < end)
+			z->directory += z->shift = end - size - z->directory;
 	}
 	return z->directory + size == z->directory_end ? 0 : fail_damaged(end, stray, e);
 }
@@ -141,7 +146,8 @@ static int
 check_member(struct zip *z, struct bytes name, struct bytes extra, struct error *e)
 {
 	const char *entry = z->entry.data, *local;
-	uint64_t offset = member_offset(entry, extra), method = load_number(entry + 10, 2);
+	uint64_t offset = z->shift + member_offset(entry, extra),
+	         method = load_number(entry + 10, 2);
 
 	if (entry[8] & FLAG_ENCRYPTED)
 		return fail(e, FAULT_DATA, "an encrypted member cannot be read");
@@ -152,6 +158,25 @@ check_member(struct zip *z, struct bytes name, struct bytes extra, struct error 
 	    memcmp(local + LOCAL_SIZE, name.data, name.size) != 0)
 		return fail_damaged(offset, "the member's header differs from the directory", e);
 	return allow_method(z, method, load32(entry + 24), e);
+}
+
+/* These are zip archives of XML, whose lines are not the rows that a user sees. */
+static void
+note_document(struct zip *z, struct bytes name)
+{
+	static const char *const signs[][2] = {
+	    {"xl/workbook.xml", "an Excel workbook (xlsx)"},
+	    {"xl/workbook.bin", "an Excel workbook (xlsb)"},
+	    {"word/document.xml", "a Word document (docx)"},
+	    {"ppt/presentation.xml", "a PowerPoint presentation (pptx)"},
+	    {"META-INF/manifest.xml", "an OpenDocument file, such as ods"},
+	    {"META-INF/container.xml", "an EPUB book"}};
+
+	for (size_t i = 0; i < LENGTH(signs); i++)
+		if (bytes_equal(name, bytes_of(signs[i][0])))
+			z->document = signs[i][1];
+	if (z->document == NULL && bytes_equal(name, bytes_of("[Content_Types].xml")))
+		z->document = "an Office document, such as xlsx";
 }
 
 static int
@@ -172,6 +197,7 @@ check_directory(struct zip *z, struct error *e)
 		extra.data = bytes_end(name);
 		if (check_member(z, name, extra, e) < 0)
 			return fail_at(e, "%s", show(name).text);
+		note_document(z, name);
 		at += z->entry.size + load_number(z->entry.data + 32, 2);
 	}
 	/* Some writers let the count wrap around. */
@@ -182,9 +208,9 @@ check_directory(struct zip *z, struct error *e)
 }
 
 int
-zip_check(int fd, uint64_t *size, struct share *memory, struct error *e)
+zip_check(struct zip_file *file, struct share *memory, struct error *e)
 {
-	struct zip z = {fd, *size};
+	struct zip z = {file->fd, file->size, .has_stub = file->has_stub};
 	bool sound =
 	    find_end(&z, e) == 0 && find_directory(&z, e) == 0 && check_directory(&z, e) == 0;
 
@@ -194,6 +220,32 @@ zip_check(int fd, uint64_t *size, struct share *memory, struct error *e)
 		return -1;
 	if (share_claim(memory, READER_MEMORY + z.count * ENTRY_MEMORY + z.decoder_memory, e) < 0)
 		return fail_at(e, "zip");
-	*size = z.size;
+	file->size = z.size;
+	file->document = z.document;
 	return z.count > 0;
+}
+
+bool
+ends_as_zip(struct bytes tail)
+{
+	for (const char *at; (at = memmem(tail.data, tail.size, "PK\5\6", 4)) != NULL;
+	     tail = bytes_after(tail, 4)) {
+		tail = bytes_between(at, bytes_end(tail));
+		if (tail.size >= END_SIZE && tail.size == END_SIZE + load_number(at + 20, 2))
+			return true;
+	}
+	return false;
+}
+
+bool
+file_ends_as_zip(int fd, uint64_t size, struct bytes head)
+{
+	char tail[ZIP_TAIL_SIZE];
+	const size_t wanted = MIN(size, sizeof tail);
+	struct error ignored;
+
+	if (head.size == size)
+		return ends_as_zip(bytes_after(head, size - wanted));
+	return read_fully(fd, "", tail, wanted, size - wanted, &ignored) == (ssize_t)wanted &&
+	       ends_as_zip((struct bytes){tail, wanted});
 }

@@ -6,9 +6,22 @@
 
 #include "codec/share.h"
 
+struct zip_file {
+	int fd;
+	uint64_t size;
+	bool has_stub;        /* a program comes before the archive */
+	const char *document; /* NULL, or what the archive as a whole is, as in "an EPUB book" */
+};
+
 /*
- * Check that the first *size bytes of fd are one archive whose directory agrees with its members,
+ * Check that the first size bytes of fd are one archive whose directory agrees with its members,
  * and claim the memory to read it. Returns 1, 0 if it is empty, or -1. The comment and padding are
- * taken off *size.
+ * taken off the size, and the document is set.
  */
-int zip_check(int fd, uint64_t *size, struct share *memory, struct error *e) MUST_CHECK;
+int zip_check(struct zip_file *file, struct share *memory, struct error *e) MUST_CHECK;
+
+/* Whatever comes first, the last bytes show a zip archive, unless its comment is longer. */
+enum { ZIP_TAIL_SIZE = 1024 };
+bool ends_as_zip(struct bytes tail);
+/* If head is the whole file, nothing is read. */
+bool file_ends_as_zip(int fd, uint64_t size, struct bytes head);

@@ -2,7 +2,6 @@
 #pragma once
 
 #include "codec/pack.h"
-#include "codec/plugin.h"
 #include "codec/unpack.h"
 
 enum hadoop_codec {
@@ -17,25 +16,10 @@ enum hadoop_codec {
 
 const char *codec_ending(enum hadoop_codec codec);
 enum hadoop_codec codec_of_file(const char *path);
-/* Is it one that any mr program reads? The others have no magic number. */
-bool codec_is_common(enum hadoop_codec codec);
-
-/* What only Hadoop's formats need. Loaded when it is first used, like the other plugins. */
-struct hadoop_plugin {
-	/* For deflate, snappy and lz4. Closing the state is freeing it with close_decoder. */
-	struct source *(*open_decoder)(enum hadoop_codec codec, struct feed *from);
-	void (*close_decoder)(struct source *decoder);
-	/* For those and bzip2. */
-	const struct encoder *encoders[HADOOP_PLAIN];
-};
-
-extern EXPORTED const struct hadoop_plugin mr_hadoop;
 
 struct decoding {
 	struct source *source; /* the plain bytes */
 	struct unpacker *unpacker;
-	struct feed feed;
-	const struct hadoop_plugin *plugin;
 };
 
 /* Close it even on failure. */

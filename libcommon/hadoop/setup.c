@@ -341,8 +341,7 @@ setup_read(struct setup *s, struct properties *p, struct error *e)
 	                   s->comparator.count == 0 && s->actors[ROLE_REDUCE].kind != ACT_AGGREGATE;
 	/* Offsets count the bytes of line ends, which mr-map's records no longer show. */
 	s->reads_lines =
-	    !property_flag(p, "mr.input.bytes", false) && s->delimiter.size == 0 &&
-	    s->longest_line == UINT64_MAX &&
+	    s->delimiter.size == 0 && s->longest_line == UINT64_MAX &&
 	    (s->input == INPUT_KEY_VALUE ||
 	     (s->input != INPUT_XML &&
 	      (map->kind == ACT_SELECT || (map->kind == ACT_COMMAND && map->in.drops_key))));

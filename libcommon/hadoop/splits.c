@@ -9,6 +9,7 @@
 
 #include "base/memory.h"
 #include "base/tree.h"
+#include "codec/foreign.h"
 #include "hadoop/records.h"
 #include "input/listing.h"
 #include "input/range.h"
@@ -294,8 +295,19 @@ cut_by_size(struct cutting *c, struct range *file, const struct piece *whole, st
 	return 0;
 }
 
+/* Hadoop would cut it into lines all the same, but nobody can want those. */
 static int
-identify_file(struct piece *file, struct error *e)
+refuse_foreign(const char *path, struct bytes head, struct error *e)
+{
+	const char *what = codec_of_file(path) == HADOOP_PLAIN ? foreign_format(path, head) : NULL;
+
+	return what == NULL ? 0
+	                    : fail(e, FAULT_DATA, "%s: it is %s, which cannot be read as text",
+	                           SHOW(path), what);
+}
+
+static int
+identify_file(struct piece *file, bool is_for_us, struct error *e)
 {
 	int fd = open_file(file->path, O_RDONLY, e), result = -1;
 	char head[IDENTITY_SAMPLE];
@@ -304,7 +316,9 @@ identify_file(struct piece *file, struct error *e)
 
 	if (fd >= 0 && fstat(fd, &st) < 0)
 		fail_errno(e, "%s", SHOW(file->path));
-	else if (fd >= 0 && (got = read_fully(fd, file->path, head, sizeof head, 0, e)) >= 0)
+	else if (fd >= 0 && (got = read_fully(fd, file->path, head, sizeof head, 0, e)) >= 0 &&
+	         (!is_for_us ||
+	          refuse_foreign(file->path, (struct bytes){head, (size_t)got}, e) == 0))
 		result = identify(fd, file->path, &st, (struct bytes){head, (size_t)got},
 		                  &file->identity, e);
 	close_fd(&fd);
@@ -317,7 +331,7 @@ cut_file(struct cutting *c, struct range *file, struct piece *whole, struct erro
 	const struct setup *s = c->setup;
 	const bool packed = codec_of_file(whole->path) != HADOOP_PLAIN;
 
-	if (!whole->in_store && identify_file(whole, e) < 0)
+	if (!whole->in_store && identify_file(whole, !s->own_reader, e) < 0)
 		return -1;
 	whole->kind = packed && s->reads_lines ? PIECE_PACKED : PIECE_TEXT;
 	whole->length = whole->identity.size;

@@ -376,11 +376,6 @@ add_work(struct translation *t, struct properties *p, const struct inputs *files
 	uint64_t maps = 0;
 	int result;
 
-	/* mr-map reads the common codecs; for a file in one of Hadoop's own, tasks are fed bytes.
-	 */
-	for (size_t i = 0; i < files->count; i++)
-		if (!codec_is_common(codec_of_file(files->files[i].path)))
-			properties_set(p, "mr.input.bytes", "true", FROM_OPTION);
 	for (size_t i = 0; i < p->count; i++)
 		p->all[i].asked = false;
 	t->job = settle(p, "mapreduce.job.id", format_string("job_local%d_0001", (int)getpid()));

@@ -61,10 +61,22 @@ read_frame_lines(struct source *self, char *to, size_t size, struct error *e)
 	return 0;
 }
 
+static ssize_t
+read_again(struct source *self, char *to, size_t size, struct error *e)
+{
+	struct rereader *r = (struct rereader *)self;
+
+	if (r->unopened != NULL && range_open(&r->range, r->unopened, e) < 0)
+		return -1;
+	r->unopened = NULL;
+	return r->range.source.read(&r->range.source, to, size, e);
+}
+
 struct files
 files_new(const struct format *f, struct read_limits limits)
 {
 	return (struct files){.frames.source = {read_frame_lines},
+	                      .again = {{read_again}, range_new(limits.reach)},
 	                      .format = f,
 	                      .limits = limits,
 	                      .range = range_new(limits.reach)};
@@ -75,6 +87,7 @@ files_free(struct files *f)
 {
 	files_close(f);
 	range_free(&f->range);
+	range_free(&f->again.range);
 	recoder_free(&f->recoder);
 	text_free(&f->text);
 	buffer_free(&f->name);
@@ -112,6 +125,17 @@ files_close(struct files *f)
 	unpack_close(f->unpacker);
 	f->unpacker = NULL;
 	range_close(&f->range);
+	range_close(&f->again.range);
+}
+
+static void
+start_unpacking(struct files *f)
+{
+	f->unpacker =
+	    unpack_open(f->raw, f->piece.name, f->range.fd, f->piece.length, f->limits.unpack);
+	f->again.unopened = &f->piece;
+	if (f->raw == &f->range.source)
+		unpack_offer_rereading(f->unpacker, &f->again.source);
 }
 
 static int
@@ -123,8 +147,7 @@ next_member(struct files *f, struct source **text, struct error *e)
 	*text = f->raw;
 	if (!f->format->raw) {
 		if (!f->started)
-			f->unpacker = unpack_open(f->raw, f->piece.name, f->range.fd,
-			                          f->piece.length, f->limits.unpack);
+			start_unpacking(f);
 		got = unpack_next(f->unpacker, text, &member, e);
 	}
 	buffer_set(&f->name, bytes_of(f->piece.name));

@@ -19,8 +19,16 @@ struct frame_lines {
 	enum { BEFORE_FIRST_LINE, IN_FRAMES, PAST_FRAMES, DONE } phase;
 };
 
+/* The piece's bytes a second time. It is opened only if it is read. */
+struct rereader {
+	struct source source;
+	struct range range;
+	const struct piece *unopened;
+};
+
 struct files {
 	struct frame_lines frames;
+	struct rereader again;
 	const struct format *format;
 	struct read_limits limits;
 	struct piece piece;

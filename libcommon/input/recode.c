@@ -45,16 +45,29 @@ read_more(struct recoder *r, size_t size, struct error *e)
 	return got < 0 ? -1 : 0;
 }
 
+/* Only what may be a BOM is waited for: the rest of a pipe may be a long time coming. */
+static bool
+may_start_bom(const struct recoder *r)
+{
+	return r->in.size == 0 ||
+	       memchr("\0\xfe\xff\xef", r->in.data[0], r->encoding != NULL ? 4 : 3) != NULL;
+}
+
+/* A file's own mark wins over the encoding that was given for all files. */
 static int
 choose_encoding(struct recoder *r, struct error *e)
 {
+	const char *marked;
+
 	r->started = true;
-	/* Only what may be a BOM is waited for: the rest of a pipe may be a long time coming. */
-	while (!r->ended && r->in.size < BOM_MOST &&
-	       (r->in.size == 0 || (uint8_t)(r->in.data[0] + 2) <= 2))
+	while (!r->ended && r->in.size < BOM_MOST && may_start_bom(r))
 		if (read_more(r, BOM_MOST - r->in.size, e) < 0)
 			return -1;
-	if (r->encoding == NULL && (r->encoding = encoding_by_bom(buffer_bytes(&r->in))) == NULL) {
+	if ((marked = encoding_by_bom(buffer_bytes(&r->in))) != NULL)
+		r->encoding = marked;
+	else if (r->encoding != NULL && bytes_start_with(buffer_bytes(&r->in), bytes_of(UTF8_BOM)))
+		r->encoding = "UTF-8";
+	if (r->encoding == NULL) {
 		buffer_set(&r->out, buffer_bytes(&r->in));
 		return 0;
 	}

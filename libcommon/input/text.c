@@ -244,9 +244,26 @@ text_set_header(struct text *t, struct bytes header)
 		csv_record_size(t->format->dialect, buffer_bytes(&t->header), &t->most_fields);
 }
 
+/* In UTF-16 every second byte of ASCII is a NUL. Returns the encoding's name, or NULL. */
+static const char *
+unmarked_encoding(const struct format *f, struct bytes head)
+{
+	enum { LOOKED_AT = 16 };
+	const bool is_big_endian = head.size > 0 && head.data[0] == '\0';
+
+	if (f->encoding != NULL || f->record_separator.size > 0 || f->dialect.terminator == '\0' ||
+	    f->dialect.separator == '\0')
+		return NULL;
+	for (size_t i = 0; i < LOOKED_AT; i++)
+		if (i == head.size || (head.data[i] == '\0') != (i % 2 != is_big_endian))
+			return NULL;
+	return is_big_endian ? "UTF-16BE" : "UTF-16LE";
+}
+
 static int
 pass_bom(struct text *t, struct error *e)
 {
+	const char *encoding;
 	struct bytes chunk;
 	int got;
 
@@ -256,6 +273,11 @@ pass_bom(struct text *t, struct error *e)
 		t->offset = utf8_bom.size;
 	else
 		t->reader.start = 0;
+	if (got > 0 && (encoding = unmarked_encoding(t->format, chunk)) != NULL)
+		return fail(e, FAULT_DATA,
+		            "it looks like UTF-16 with no byte order mark: give --encoding %s, or "
+		            "--raw to keep the bytes",
+		            encoding);
 	return got < 0 ? -1 : 0;
 }
 

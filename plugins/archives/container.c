@@ -27,6 +27,15 @@ container_fail_input(struct container *c)
 	return ARCHIVE_FATAL;
 }
 
+la_ssize_t
+container_take_input(struct container *c, struct feed *from, const void **data)
+{
+	if (c->input_failed || feed_hold(from, 1, c->error) < 0)
+		return container_fail_input(c);
+	*data = from->held.data;
+	return (la_ssize_t)feed_take(from, from->held.size).size;
+}
+
 static const char *
 library_error(struct container *c)
 {
@@ -119,7 +128,7 @@ read_header(struct container *c, struct member *member, struct error *e)
 	if (c->input_failed || (status != ARCHIVE_OK && status != ARCHIVE_EOF))
 		return fail_archive(c, e);
 	if (status == ARCHIVE_EOF)
-		return c->check(c, NULL, e);
+		return c->check != NULL ? c->check(c, NULL, e) : 0;
 	*member = (struct member){kind_of(entry), archive_entry_pathname(entry), &c->data,
 	                          archive_entry_hardlink(entry),
 	                          (archive_entry_perm(entry) & S_IXUSR) != 0};
@@ -130,7 +139,8 @@ read_header(struct container *c, struct member *member, struct error *e)
 	c->size = c->wrapping == WRAP_TAR ? (uint64_t)archive_entry_size(entry) : 0;
 	c->given = c->block_at = c->block.size = 0;
 	c->last_block = false;
-	return c->check(c, entry, e) < 0 ? fail_at(e, "%s", SHOW(member->name)) : 1;
+	return c->check != NULL && c->check(c, entry, e) < 0 ? fail_at(e, "%s", SHOW(member->name))
+	                                                     : 1;
 }
 
 static int
@@ -173,4 +183,5 @@ container_open(struct container *c, struct error *e)
 	return NULL;
 }
 
-const struct archives_plugin mr_archives = {open_tar, open_zip, next_member, close_container};
+const struct archives_plugin mr_archives = {open_tar, open_compress, open_zip,
+                                            open_7z,  next_member,   close_container};

@@ -1,4 +1,4 @@
-/* container.h - what reading tar and reading zip with libarchive have in common. */
+/* container.h - what the formats that we read with libarchive have in common. */
 #pragma once
 
 #include <archive.h>
@@ -10,7 +10,7 @@
 struct container {
 	struct source data; /* of the current member */
 	enum wrapping wrapping;
-	/* The format's own checks, of an entry or, given NULL, of the end. */
+	/* The format's own checks, of an entry or, given NULL, of the end. May be NULL. */
 	int (*check)(struct container *c, struct archive_entry *entry, struct error *e);
 	struct archive *archive;
 	struct error *error; /* of the call in progress, for the input callbacks to fill */
@@ -27,6 +27,10 @@ void *container_new(size_t size, enum wrapping wrapping);
 struct container *container_open(struct container *c, struct error *e);
 /* For a callback to return once it has filled c->error. */
 int container_fail_input(struct container *c);
+/* A read callback's work, for input from a feed. */
+la_ssize_t container_take_input(struct container *c, struct feed *from, const void **data);
 
+struct container *open_compress(struct feed *from, struct error *e);
+struct container *open_7z(int fd, uint64_t size, struct share *memory, struct error *e);
 struct container *open_tar(struct feed *from, struct error *e);
 struct container *open_zip(int fd, uint64_t size, struct error *e);

@@ -15,19 +15,15 @@ static la_ssize_t
 read_input(struct archive *archive, void *context, const void **data)
 {
 	struct tar *t = context;
-	struct bytes taken;
-	size_t used;
+	const la_ssize_t size = container_take_input(&t->container, t->from, data);
+	la_ssize_t used = size;
 
 	(void)archive;
-	if (t->container.input_failed || feed_hold(t->from, 1, t->container.error) < 0)
-		return container_fail_input(&t->container);
-	taken = feed_take(t->from, t->from->held.size);
-	for (used = taken.size; used > 0 && taken.data[used - 1] == '\0'; used--)
-		continue;
+	while (used > 0 && ((const char *)*data)[used - 1] == '\0')
+		used--;
 	if (used > 0)
-		t->zeros_at = t->from->offset - taken.size + used;
-	*data = taken.data;
-	return (la_ssize_t)taken.size;
+		t->zeros_at = t->from->offset - (uint64_t)(size - used);
+	return size;
 }
 
 static int

@@ -7,6 +7,8 @@ const struct codecs_plugin mr_codecs = {
             [WRAP_ZSTD] = &zstd_codec,
             [WRAP_BZIP2] = &bzip2_codec,
             [WRAP_XZ] = &xz_codec,
+            [WRAP_LZMA] = &lzma_codec,
+            [WRAP_LZIP] = &lzip_codec,
             [WRAP_LZ4] = &lz4_codec,
         },
     .gzip = &gzip_encoder,

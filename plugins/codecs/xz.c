@@ -1,4 +1,4 @@
-/* xz.c - decode xz. */
+/* xz.c - decode xz, and the older lzma and lzip. */
 #include <lzma.h>
 #include <stdlib.h>
 
@@ -20,16 +20,45 @@ open_xz(struct share *memory)
 }
 
 /* Each block has its own needs. The limit is what we hold, so that the library stops to ask. */
+static uint64_t
+memory_limit(const struct xz *x)
+{
+	return MAX(x->memory->held, 1);
+}
+
 static int
 start_xz(void *state, struct bytes head, struct error *e)
 {
 	struct xz *x = state;
-	uint64_t limit = MAX(x->memory->held, 1);
 
 	(void)head;
-	if (lzma_stream_decoder(&x->stream, limit, LZMA_TELL_UNSUPPORTED_CHECK) != LZMA_OK)
+	if (lzma_stream_decoder(&x->stream, memory_limit(x), LZMA_TELL_UNSUPPORTED_CHECK) !=
+	    LZMA_OK)
 		return fail_allocation(e);
 	return 0;
+}
+
+static int
+start_lzma(void *state, struct bytes head, struct error *e)
+{
+	struct xz *x = state;
+
+	(void)head;
+	return lzma_alone_decoder(&x->stream, memory_limit(x)) == LZMA_OK ? 0 : fail_allocation(e);
+}
+
+static int
+start_lzip(void *state, struct bytes head, struct error *e)
+{
+	struct xz *x = state;
+
+	(void)head, (void)x;
+#if LZMA_VERSION >= 50040002
+	return lzma_lzip_decoder(&x->stream, memory_limit(x), 0) == LZMA_OK ? 0
+	                                                                    : fail_allocation(e);
+#else
+	return fail(e, FAULT_USAGE, "only a build with liblzma 5.4 or later can read it");
+#endif
 }
 
 static int
@@ -78,3 +107,5 @@ close_xz(void *state)
 }
 
 const struct codec xz_codec = {open_xz, start_xz, step_xz, close_xz};
+const struct codec lzma_codec = {open_xz, start_lzma, step_xz, close_xz};
+const struct codec lzip_codec = {open_xz, start_lzip, step_xz, close_xz};

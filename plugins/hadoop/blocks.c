@@ -15,7 +15,8 @@ enum { SIZE_BYTES = 4, WRITTEN_MOST = 200 * 1024, CHUNK_MOST = 16 << 20 };
 
 struct block_decoder {
 	struct hadoop_decoder decoder;
-	enum hadoop_codec codec;
+	enum wrapping codec;
+	struct share *memory;
 	uint64_t due; /* from the current block */
 	struct buffer packed, plain;
 	size_t given;
@@ -24,7 +25,7 @@ struct block_decoder {
 static int
 fail_block(const struct block_decoder *d, const char *how, struct error *e)
 {
-	return fail(e, FAULT_DATA, "the %s data is %s at byte %ju", codec_ending(d->codec) + 1, how,
+	return fail(e, FAULT_DATA, "the %s data is %s at byte %ju", wrapping_name(d->codec), how,
 	            (uintmax_t)d->decoder.from->offset);
 }
 
@@ -54,11 +55,11 @@ decode_chunk(struct block_decoder *d, struct error *e)
 		return -1;
 	if ((size = load_big_endian(d->packed.data, SIZE_BYTES)) > CHUNK_MOST)
 		return fail_block(d, "damaged", e);
-	if (take_bytes(d, size, e) < 0)
+	if (share_claim(d->memory, size + room, e) < 0 || take_bytes(d, size, e) < 0)
 		return -1;
 	d->plain.size = d->given = 0;
 	to = buffer_reserve(&d->plain, room);
-	if (d->codec == HADOOP_LZ4) {
+	if (d->codec == WRAP_HADOOP_LZ4) {
 		const int decoded = LZ4_decompress_safe(d->packed.data, to, (int)size, (int)room);
 
 		room = (size_t)MAX(decoded, 0);
@@ -99,21 +100,21 @@ release_blocks(struct hadoop_decoder *self)
 }
 
 struct source *
-open_block_decoder(enum hadoop_codec codec, struct feed *from)
+open_block_decoder(enum wrapping codec, struct feed *from, struct share *memory)
 {
 	struct block_decoder *d = allocate(1, sizeof *d);
 
-	*d = (struct block_decoder){{{read_blocks}, from, release_blocks}, .codec = codec};
+	*d = (struct block_decoder){{{read_blocks}, from, release_blocks}, codec, memory};
 	return &d->decoder.source;
 }
 
 struct block_encoder {
-	enum hadoop_codec codec;
+	enum wrapping codec;
 	bool has_written;
 };
 
 static void *
-open_encoder(enum hadoop_codec codec)
+open_encoder(enum wrapping codec)
 {
 	struct block_encoder *encoder = allocate(1, sizeof *encoder);
 
@@ -124,13 +125,13 @@ open_encoder(enum hadoop_codec codec)
 static void *
 open_snappy(void)
 {
-	return open_encoder(HADOOP_SNAPPY);
+	return open_encoder(WRAP_HADOOP_SNAPPY);
 }
 
 static void *
 open_lz4(void)
 {
-	return open_encoder(HADOOP_LZ4);
+	return open_encoder(WRAP_HADOOP_LZ4);
 }
 
 static int
@@ -149,7 +150,7 @@ pack_blocks(void *state, struct bytes data, struct buffer *out, struct error *e)
 
 		add_big_endian(out, plain.size, SIZE_BYTES);
 		to = buffer_reserve(out, SIZE_BYTES + size) + SIZE_BYTES;
-		if (encoder->codec == HADOOP_LZ4)
+		if (encoder->codec == WRAP_HADOOP_LZ4)
 			size = (size_t)LZ4_compress_default(plain.data, to, (int)plain.size,
 			                                    (int)size);
 		else if (snappy_compress(plain.data, plain.size, to, &size) != SNAPPY_OK)

@@ -3,9 +3,9 @@
 #include <stdlib.h>
 
 static struct source *
-open_decoder(enum hadoop_codec codec, struct feed *from)
+open_decoder(enum wrapping codec, struct feed *from, struct share *memory)
 {
-	return codec == HADOOP_DEFLATE ? open_inflater(from) : open_block_decoder(codec, from);
+	return codec == WRAP_ZLIB ? open_inflater(from) : open_block_decoder(codec, from, memory);
 }
 
 static void
@@ -17,9 +17,5 @@ close_decoder(struct source *source)
 	free(decoder);
 }
 
-const struct hadoop_plugin mr_hadoop = {open_decoder,
-                                        close_decoder,
-                                        {[HADOOP_DEFLATE] = &deflate_encoder,
-                                         [HADOOP_BZIP2] = &bzip2_encoder,
-                                         [HADOOP_SNAPPY] = &snappy_encoder,
-                                         [HADOOP_LZ4] = &lz4_encoder}};
+const struct hadoop_plugin mr_hadoop = {open_decoder,   close_decoder,   &deflate_encoder,
+                                        &bzip2_encoder, &snappy_encoder, &lz4_encoder};

@@ -1,7 +1,7 @@
 /* hadoop.h - the codecs that only Hadoop's files need. */
 #pragma once
 
-#include "hadoop/codecs.h"
+#include "codec/plugin.h"
 
 /* The first field of each decoder's state. */
 struct hadoop_decoder {
@@ -11,5 +11,5 @@ struct hadoop_decoder {
 };
 
 struct source *open_inflater(struct feed *from);
-struct source *open_block_decoder(enum hadoop_codec codec, struct feed *from);
+struct source *open_block_decoder(enum wrapping codec, struct feed *from, struct share *memory);
 extern const struct encoder deflate_encoder, bzip2_encoder, snappy_encoder, lz4_encoder;
