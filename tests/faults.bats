@@ -27,13 +27,6 @@ load faults
 	mr-master -m 'cat; ((MR_ATTEMPT > 0)) || kill -KILL $$' in | gives "$(seq 3)"
 }
 
-@test "grep's status for no match fails the job, and --ok-status is suggested" {
-	printf 'a\nb\n' >in
-	fails 1 mr-master --split-records 1 -m 'grep a' <in
-	contains "$stderr" '--ok-status 1'
-	mr-master --split-records 1 -m 'grep a' --ok-status 1 <in | gives a
-}
-
 @test "a reducer that reads everything and then fails once gives every row once" {
 	seq 50000 >in
 	mr-master -R 3 -r 'cat; ((MR_ATTEMPT > 0))' in | sort -n | cmp - in

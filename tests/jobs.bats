@@ -136,14 +136,6 @@ load common
 	nothing_left
 }
 
-@test "grep's 'no match' suggests --ok-status" {
-	printf 'a\nb\n' >in
-	fails 1 mr-master in --split-records 1 -m 'grep a'
-	contains "$stderr" '--ok-status 1'
-	mr-master in --split-records 1 -m 'grep a' --ok-status 1 | gives a
-	mr-master in --split-records 1 -m 'grep a | cat' --ok-status 2,1 | gives a
-}
-
 @test "a task that fails is tried again, and only the good attempt counts" {
 	seq 1000 >in
 	flaky='cat; echo "try $MR_ATTEMPT" >&2; echo reporter:counter:g,n,1 >&2

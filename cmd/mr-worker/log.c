@@ -79,7 +79,6 @@ report(struct log *log)
 		buffer_set(&log->status, bytes_of(trim(rest)));
 	else if (rest == NULL || strcmp(kind, "counter") != 0 || !add_counter(log, rest))
 		keep(log, buffer_bytes(&log->line));
-	log->reports += bytes_start_with(buffer_bytes(&log->line), bytes_of(log->reporter));
 	log->line.size = 0;
 }
 
@@ -88,6 +87,7 @@ log_add(struct log *log, struct bytes text)
 {
 	const char *plain = text.data; /* ordinary lines from here on are kept in one write */
 
+	log->received += text.size;
 	while (text.size > 0) {
 		const char *stop = memchr(text.data, '\n', text.size);
 		struct bytes part = stop != NULL ? bytes_between(text.data, stop + 1) : text;

@@ -15,7 +15,7 @@ struct log {
 
 	struct counters counters;
 	struct buffer status;
-	uint64_t reports;
+	uint64_t received; /* bytes */
 };
 
 /* Takes the allocated path. */

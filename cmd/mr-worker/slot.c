@@ -14,6 +14,7 @@
 enum { GUARD_STATUS = 100 };
 /* A guard that has been told to end has this long. */
 enum { GRACE_TICKS = 50, TICKS_PER_COUNTERS = 10 };
+enum { LOOKS_PER_TIMEOUT = 20 };
 
 static bool
 read_errors(struct slot *s)
@@ -87,7 +88,8 @@ slot_start(struct attempt attempt, struct event_base *base, int link, int input,
 	                   log_new(format_string("%s" LOG_ENDING, attempt.assignment.work),
 	                           attempt.options->reporter_prefix),
 	                   machine_time(),
-	                   copy_string(attempt.assignment.work)};
+	                   copy_string(attempt.assignment.work),
+	                   copy_string(attempt.assignment.results)};
 	fcntl(s->errors, F_SETFL, O_NONBLOCK);
 	event_add(s->errors_ready, NULL);
 	return s;
@@ -170,13 +172,31 @@ add_progress(struct slot *s, uint64_t unread, struct buffer *to)
 	words_add(to, "");
 }
 
-/* Ticks are counted, not seconds, so that a job that is suspended does not time out. */
+/*
+ * Count a tick in which nothing has been seen to move. Ticks are counted, not seconds, so that a
+ * job that is suspended does not time out. Side files may be many, and are looked at only now and
+ * then.
+ */
+static bool
+times_out(struct slot *s, double timeout)
+{
+	const double most = timeout * 1000 / TICK_MILLISECONDS;
+	const uint64_t before = s->stamp;
+
+	if ((double)++s->idle_ticks >= most ||
+	    s->idle_ticks % (1 + (uint64_t)most / LOOKS_PER_TIMEOUT) == 0)
+		s->stamp = directory_stamp(s->results);
+	if (s->stamp != before)
+		s->idle_ticks = 0;
+	return (double)s->idle_ticks >= most;
+}
+
 void
 slot_watch(struct slot *s, double timeout, struct buffer *to)
 {
 	const uint64_t unread = unread_input(s->meter),
 	               activity =
-	                   s->meter->pulse + s->log.reports + s->meter->step + (unread << 32);
+	                   s->meter->pulse + s->log.received + s->meter->step + (unread << 32);
 
 	s->ticks_since_counters++;
 
@@ -192,8 +212,7 @@ slot_watch(struct slot *s, double timeout, struct buffer *to)
 		s->idle_ticks = 0;
 		s->counters_due = true;
 		add_progress(s, unread, to);
-	} else if (timeout > 0 && !waits_on_us(s) &&
-	           (double)++s->idle_ticks * TICK_MILLISECONDS >= timeout * 1000) {
+	} else if (timeout > 0 && !waits_on_us(s) && times_out(s, timeout)) {
 		s->idle_ticks = 0;
 		tell_guard(s, TIMEOUT_SIGNAL);
 	} else if (s->counters_due && s->ticks_since_counters >= TICKS_PER_COUNTERS) {
@@ -237,6 +256,7 @@ slot_free(struct slot *s)
 {
 	link_free(s->list);
 	free(s->work);
+	free(s->results);
 	event_free(s->errors_ready);
 	close(s->errors);
 	log_free(&s->log);

@@ -20,11 +20,12 @@ struct slot {
 	struct event *errors_ready;
 	struct log log;
 	double started;
-	char *work;
+	char *work, *results;
 	struct link *list; /* NULL, or what tells a reducer where the maps' outputs are */
 	uint64_t fed;      /* how much of that it has had */
 
 	uint64_t activity; /* a number that changes when it makes progress */
+	uint64_t stamp;    /* of its results, when they were last looked at */
 	uint64_t idle_ticks, ticks_since_told, ticks_since_counters;
 	bool told_to_end, counters_due;
 };

@@ -19,6 +19,38 @@
 #include "base/signals.h"
 #include "base/tree.h"
 
+/*
+ * Once orphans are tracked, the children that are not orphans. The lock is held while one is
+ * started, so that no other thread sees it before it is listed.
+ */
+static struct {
+	pthread_mutex_t lock;
+	bool is_kept;
+	pid_t *pids;
+	size_t count;
+} own = {PTHREAD_MUTEX_INITIALIZER};
+
+static void
+add_own_and_unlock(pid_t pid)
+{
+	if (own.is_kept && pid > 0)
+		APPEND(own.pids, own.count, pid);
+	pthread_mutex_unlock(&own.lock);
+}
+
+static bool
+find_own(pid_t pid, bool forgets)
+{
+	bool found = false;
+
+	pthread_mutex_lock(&own.lock);
+	for (size_t i = 0; i < own.count && !found; i++)
+		if ((found = own.pids[i] == pid) && forgets)
+			own.pids[i] = own.pids[--own.count];
+	pthread_mutex_unlock(&own.lock);
+	return found;
+}
+
 /* Do the settings from the first on give a value to variable's name? */
 static bool
 is_set(const char *variable, const struct strings *settings, size_t first)
@@ -73,7 +105,9 @@ child_start(char *const argv[], struct streams streams, const struct strings *se
 	posix_spawnattr_setsigdefault(&attributes, &signals);
 	posix_spawnattr_setflags(&attributes, POSIX_SPAWN_SETSIGMASK | POSIX_SPAWN_SETSIGDEF);
 
+	pthread_mutex_lock(&own.lock);
 	failure = posix_spawnp(&pid, argv[0], &actions, &attributes, argv, variables);
+	add_own_and_unlock(failure == 0 ? pid : -1);
 	posix_spawnattr_destroy(&attributes);
 	posix_spawn_file_actions_destroy(&actions);
 	free(variables);
@@ -88,10 +122,12 @@ child_start_tied(char *const argv[], struct streams streams, const struct string
 	const int fds[] = {streams.in, streams.out, streams.err};
 	char **variables = overlay_environment(settings != NULL ? settings : &(struct strings){0});
 	char *path = strchr(argv[0], '/') != NULL ? copy_string(argv[0]) : search_path(argv[0]);
-	const pid_t parent = getpid(), pid = path != NULL ? fork() : -1;
+	const pid_t parent = getpid();
 	sigset_t none;
+	pid_t pid;
 
-	if (pid == 0) {
+	pthread_mutex_lock(&own.lock);
+	if ((pid = path != NULL ? fork() : -1) == 0) {
 		end_with_parent(signal_number);
 		sigemptyset(&none);
 		sigprocmask(SIG_SETMASK, &none, NULL);
@@ -104,6 +140,7 @@ child_start_tied(char *const argv[], struct streams streams, const struct string
 			execve(path, argv, variables);
 		_exit(127);
 	}
+	add_own_and_unlock(pid);
 	if (path == NULL)
 		fail(e, FAULT_UNRUNNABLE, "%s is needed, and is not on PATH", SHOW(argv[0]));
 	else if (pid < 0)
@@ -121,6 +158,7 @@ child_wait(pid_t pid)
 	while (waitpid(pid, &status, 0) < 0)
 		if (errno != EINTR)
 			err(EXIT_FAILURE, "cannot wait for process %d", (int)pid);
+	find_own(pid, true);
 	return status;
 }
 
@@ -213,32 +251,112 @@ adopt_orphans(void)
 	prctl(PR_SET_CHILD_SUBREAPER, 1);
 }
 
-char *
-read_proc(pid_t pid, const char *names, struct buffer *text)
+void
+track_orphans(void)
+{
+	pthread_mutex_lock(&own.lock);
+	if (!own.is_kept) {
+		if (has_children())
+			add_children(getpid(), &own.pids, &own.count);
+		adopt_orphans();
+		own.is_kept = true;
+	}
+	pthread_mutex_unlock(&own.lock);
+}
+
+void
+reap_orphans(bool waits)
+{
+	for (siginfo_t ended = {0};
+	     own.is_kept &&
+	     waitid(P_ALL, 0, &ended, WEXITED | WNOWAIT | (waits ? 0 : WNOHANG)) == 0 &&
+	     ended.si_pid != 0 && !find_own(ended.si_pid, false);)
+		waitpid(ended.si_pid, NULL, WNOHANG);
+}
+
+void
+add_orphans(pid_t **pids, size_t *count)
+{
+	pid_t *children = NULL;
+	size_t child_count = 0;
+
+	add_children(getpid(), &children, &child_count);
+	for (size_t i = 0; i < child_count; i++)
+		if (!find_own(children[i], false))
+			APPEND(*pids, *count, children[i]);
+	free(children);
+}
+
+static bool
+is_own(pid_t pid, void *unused)
+{
+	(void)unused;
+	return find_own(pid, false);
+}
+
+void
+end_orphans(void)
+{
+	if (own.is_kept)
+		end_children(is_own, NULL);
+}
+
+/* Returns whether any could be read. */
+static bool
+read_matches(pid_t pid, const char *names, struct buffer *text)
 {
 	char *pattern = format_string("/proc/%d/%s", (int)pid, names);
 	struct error ignored;
+	bool any = false;
 	glob_t found;
 
 	if (glob(pattern, GLOB_NOSORT, NULL, &found) == 0) {
 		for (size_t i = 0; i < found.gl_pathc; i++)
-			if (read_file(found.gl_pathv[i], text, &ignored) < 0)
-				continue;
+			any |= read_file(found.gl_pathv[i], text, &ignored) == 0;
 		globfree(&found);
 	}
 	free(pattern);
+	return any;
+}
+
+char *
+read_proc(pid_t pid, const char *names, struct buffer *text)
+{
+	read_matches(pid, names, text);
 	return buffer_string(text);
 }
 
-/* Append the children of a process to an array that APPEND grows. */
+/* List them as the kernel would, by asking every process for its parent. */
 static void
+search_for_children(pid_t parent, struct buffer *list)
+{
+	DIR *processes = opendir("/proc");
+	struct buffer stat = {0};
+
+	if (processes == NULL)
+		return;
+	for (const struct dirent *entry; (entry = next_entry(processes)) != NULL; stat.size = 0) {
+		const pid_t pid = (pid_t)strtol(entry->d_name, NULL, 10);
+		/* The line starts "PID (NAME) S PARENT", and the name may hold anything. */
+		const char *after = pid > 0 ? strrchr(read_proc(pid, "stat", &stat), ')') : NULL;
+
+		if (after != NULL && strtol(after + strlen(") S "), NULL, 10) == parent)
+			buffer_printf(list, "%d ", (int)pid);
+	}
+	buffer_free(&stat);
+	closedir(processes);
+}
+
+void
 add_children(pid_t parent, pid_t **pids, size_t *count)
 {
 	struct buffer list = {0};
 	pid_t child;
 
-	for (char *at = read_proc(parent, "task/*/children", &list);
-	     (child = (pid_t)strtol(at, &at, 10)) > 0;)
+	/* Only a kernel with CONFIG_PROC_CHILDREN has these files. */
+	if (!read_matches(parent, "task/*/children", &list))
+		search_for_children(parent, &list);
+	for (char *at = buffer_string(&list); (child = (pid_t)strtol(at, &at, 10)) > 0;)
 		APPEND(*pids, *count, child);
 	buffer_free(&list);
 }

@@ -49,6 +49,16 @@ char *sibling_path(const char *program);
 
 /* Have the orphans of our descendants become our children, so that end_children finds them. */
 void adopt_orphans(void);
+/* The same for a process that goes on starting children: the next three tell those from orphans. */
+void track_orphans(void);
+/* Reap the orphans that have ended. With waits, go on until a child of our own has ended. */
+void reap_orphans(bool waits);
+/* Append them to an array that APPEND grows. */
+void add_orphans(pid_t **pids, size_t *count);
+/* Kill them, and all their descendants. Does nothing unless they are tracked. */
+void end_orphans(void);
+/* Append the children of any process to such an array. */
+void add_children(pid_t parent, pid_t **pids, size_t *count);
 /* Append the files of a process that match a pattern. One that has just ended has none. */
 char *read_proc(pid_t pid, const char *names, struct buffer *text);
 bool has_children(void);

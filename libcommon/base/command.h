@@ -2,12 +2,20 @@
 #pragma once
 
 #include "base/child.h"
+#include "base/leftovers.h"
 #include "base/meter.h"
+#include "base/shell_status.h"
 #include "base/stream.h"
+
+enum command_role { AS_MAPPER, AS_COMBINER, AS_REDUCER, COMMAND_ROLES };
 
 /* How all of a job's commands are run. */
 struct command_rules {
-	bool ok_status[256];     /* statuses other than 0 that are success */
+	/* Statuses other than 0 that are success. */
+	bool ok_status[COMMAND_ROLES][STATUS_COUNT];
+	/* A program is judged by its status alone, as Hadoop does, and its children are left be. */
+	bool is_bare;
+	double timeout;          /* for the children that a command leaves; 0 for none */
 	struct strings settings; /* NAME=VALUE */
 	const char *directory;   /* where they run; NULL for ours */
 	uint64_t memory_limit;   /* bytes of data for each process; 0 for no limit */
@@ -15,7 +23,7 @@ struct command_rules {
 };
 
 struct command {
-	const char *role; /* for messages: "mapper" */
+	const char *role; /* "mapper", "combiner" or "reducer" */
 	const char *text;
 	const struct command_rules *rules;
 	const struct strings *settings; /* NULL, or more variables for this run */
@@ -25,7 +33,8 @@ struct command {
 
 /*
  * A command at work. Reading the source feeds the command, and gives what it prints. The source
- * ends once the command has succeeded and all the input has been read, even what it left.
+ * ends once the command has succeeded, its children have finished writing, and all the input has
+ * been read, even what it left.
  */
 struct filter {
 	struct source source;
@@ -36,6 +45,12 @@ struct filter {
 	int to, from, witness;
 	struct pace pace;
 	bool input_ended;
+	bool is_grep;       /* that was started without bash */
+	bool has_succeeded; /* and what it has left running is still to be waited for */
+	int reports;        /* -1, or where its process substitutions say that they have failed */
+	double next_tick;
+	off_t log_size;
+	struct leftover_wait leftovers;
 };
 
 /* With no input, the command reads our own standard input. */

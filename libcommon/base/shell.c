@@ -4,6 +4,9 @@
 #include <stdlib.h>
 #include <unistd.h>
 
+#include "base/memory.h"
+#include "base/words.h"
+
 static bool
 is_ordinary(char c)
 {
@@ -63,6 +66,16 @@ take_word(const char **text, struct buffer *word)
 	return true;
 }
 
+const char *
+shell_exported_function(const char *name)
+{
+	char *variable = format_string("BASH_FUNC_%s%%%%", name);
+	const char *definition = getenv(variable);
+
+	free(variable);
+	return definition != NULL && strncmp(definition, "() {", 4) == 0 ? definition : NULL;
+}
+
 /* Would bash take name for something other than the program of that name? */
 static bool
 is_bash_word(const char *name)
@@ -72,16 +85,10 @@ is_bash_word(const char *name)
 	    "alias",   "bg",   "cd",   "command", "echo",   "false",   "fc",   "fg",
 	    "getopts", "hash", "jobs", "kill",    "printf", "pwd",     "read", "test",
 	    "time",    "true", "type", "ulimit",  "umask",  "unalias", "wait"};
-	struct buffer function = {0};
-	bool found =
-	    strchr(name, '=') != NULL || getenv("BASH_ENV") != NULL || getenv("PATH") == NULL;
 
-	for (size_t i = 0; i < LENGTH(twins); i++)
-		found |= strcmp(name, twins[i]) == 0;
-	buffer_printf(&function, "BASH_FUNC_%s%%%%", name);
-	found |= getenv(buffer_string(&function)) != NULL;
-	buffer_free(&function);
-	return found;
+	return find_choice(name, twins, LENGTH(twins)) < LENGTH(twins) ||
+	       strchr(name, '=') != NULL || getenv("BASH_ENV") != NULL || getenv("PATH") == NULL ||
+	       shell_exported_function(name) != NULL;
 }
 
 bool
@@ -97,6 +104,35 @@ shell_split(const char *command, struct strings *words)
 	}
 	buffer_free(&word);
 	return simple && words->count > 0 && !is_bash_word(words->items[0]);
+}
+
+bool
+shell_is_grep(const struct strings *words)
+{
+	static const char *const greps[] = {
+	    "grep",   "egrep",   "fgrep",   "rgrep",    "ggrep",     "zgrep",   "zegrep",
+	    "zfgrep", "bzgrep",  "bzegrep", "bzfgrep",  "xzgrep",    "xzegrep", "xzfgrep",
+	    "lzgrep", "lzegrep", "lzfgrep", "pcregrep", "pcre2grep", "ugrep",   "rg"};
+	/* These pass on a program's status, and have others than 1 for their own failures. */
+	static const char *const runners[] = {"command", "exec",   "env",    "nice",
+	                                      "nohup",   "stdbuf", "timeout"};
+
+	for (size_t i = 0; i < words->count; i++) {
+		const char *word = words->items[i], *name = basename(word);
+
+		if (find_choice(name, runners, LENGTH(runners)) < LENGTH(runners) ||
+		    (i > 0 &&
+		     (*word == '-' || isdigit((uint8_t)*word) || strchr(word, '=') != NULL)))
+			continue;
+		/* This one says 1 for any trouble too, unless it reads standard input. */
+		if (strcmp(name, "zstdgrep") == 0) {
+			while (++i < words->count && words->items[i][0] == '-')
+				continue;
+			return i + 1 == words->count;
+		}
+		return find_choice(name, greps, LENGTH(greps)) < LENGTH(greps);
+	}
+	return false;
 }
 
 void

@@ -14,5 +14,9 @@ void shell_quote(struct buffer *to, const char *text);
  * words and return true. words must be freed either way.
  */
 bool shell_split(const char *command, struct strings *words);
+/* What follows the name in the definition of a function that the environment has, or NULL. */
+const char *shell_exported_function(const char *name);
+/* Do a command's words run a program whose status 1 says only that it has found nothing? */
+bool shell_is_grep(const struct strings *words);
 /* Add the arguments that have bash run script. */
 void shell_arguments(struct strings *argv, const char *script);

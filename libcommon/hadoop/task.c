@@ -180,7 +180,7 @@ static int
 run_command(struct task *t, struct pairs *input, struct error *e)
 {
 	static const char *const roles[] = {"mapper", "combiner", "reducer"};
-	struct command_rules rules = {0};
+	struct command_rules rules = {.is_bare = true};
 	struct strings words = {0};
 	struct buffer text = {0};
 	int result;

@@ -260,6 +260,32 @@ run_debug_script(struct guard *g, const struct pipeline *p)
 	free(path);
 }
 
+static bool
+has_commands(const struct attempt *a)
+{
+	const struct options *o = a->options;
+
+	return has_command(o, a->assignment.id.phase) || o->wrap != NULL || o->debug_script != NULL;
+}
+
+/*
+ * SIGKILL to the job's process group misses a command that has made a group of its own, so the
+ * guard must outlive it. The stages stay in the job's group, where the terminal reaches them. A new
+ * group would not do: with their parent in another group of the session, the end of a stage could
+ * orphan theirs, and the kernel would then hang up on all of it if any member were stopped.
+ */
+static void
+leave_session(const struct attempt *a)
+{
+	/* A debug script starts later, and could not use the terminal. */
+	int terminal =
+	    a->options->debug_script != NULL ? open("/dev/tty", O_RDONLY | O_CLOEXEC) : -1;
+
+	if (terminal < 0 && has_commands(a))
+		setsid();
+	close_fd(&terminal);
+}
+
 /* A directory costs as much as a small task's work, so only those that may be used are made. */
 static int
 make_places(const struct guard *g, struct error *e)
@@ -267,15 +293,13 @@ make_places(const struct guard *g, struct error *e)
 	const struct attempt *a = g->attempt;
 	const struct options *o = a->options;
 	const bool is_map = a->assignment.id.phase == PHASE_MAP;
-	const bool has_commands =
-	    has_command(o, a->assignment.id.phase) || o->wrap != NULL || o->debug_script != NULL;
 
-	if ((has_commands && make_directory(g->temporary, 0700, e) < 0) ||
+	if ((has_commands(a) && make_directory(g->temporary, 0700, e) < 0) ||
 	    make_directory(a->assignment.results, 0700, e) < 0)
 		return -1;
 	if (g->directory != NULL && link_shipped(o->scratch.items[0], g->directory, e) < 0)
 		return -1;
-	return has_commands || o->by_key || !is_map ? make_directory(g->side_files, 0777, e) : 0;
+	return has_commands(a) || o->by_key || !is_map ? make_directory(g->side_files, 0777, e) : 0;
 }
 
 static int
@@ -353,8 +377,10 @@ attempt_run(const struct attempt *a)
 		wrap(&p, a->options->wrap);
 	g.pipeline = &p;
 	if (prepare(&g, &e) == 0 &&
-	    attempt_trace_start(&g.tracer, a, &g.settings, start_stages, &g, &e) == 0)
+	    attempt_trace_start(&g.tracer, a, &g.settings, start_stages, &g, &e) == 0) {
+		leave_session(a);
 		kind = supervise(&g, &e);
+	}
 	kind = attempt_trace_finish(&g.tracer, a, kind, &e);
 	/* A wrapper's status may not be the pipeline's. */
 	if (kind == ENDED_DONE && a->meter->stages_done != stage_count) {

@@ -146,16 +146,27 @@ SETTER(set_record_separator)
 	return 0;
 }
 
+/* A role holds for the statuses after it. */
 SETTER(add_ok_statuses)
 {
+	static const char *const roles[COMMAND_ROLES] = {"map:", "combine:", "reduce:"};
+	bool *is_ok = o->rules.ok_status[AS_MAPPER];
+
 	do {
 		uint64_t status;
 
-		if (!take_number(&value, &status) || status >= LENGTH(o->rules.ok_status) ||
+		for (size_t i = 0; i < LENGTH(roles); i++)
+			if (strncmp(value, roles[i], strlen(roles[i])) == 0) {
+				is_ok = o->rules.ok_status[i];
+				value += strlen(roles[i]);
+				break;
+			}
+		if (!take_number(&value, &status) || status >= STATUS_COUNT ||
 		    (*value != ',' && *value != '\0'))
 			return fail(e, FAULT_USAGE,
-			            "expected statuses from 0 to 255, with commas between them");
-		o->rules.ok_status[status] = true;
+			            "expected statuses from 0 to 255, with commas between them, "
+			            "perhaps after map:, combine: or reduce:");
+		is_ok[status] = true;
 	} while (*value++ == ',');
 	return 0;
 }
@@ -254,8 +265,8 @@ const struct option_spec option_table[] = {
 	 "run the reducer once for each key, named in MR_KEY"},
 	{"per-file", 0, NULL, set_flag, AT(per_file), MAP | MASTER, MAP, CHANGES_MAP,
 	 "a mapper process sees one file, named in MR_INPUT_FILE"},
-	{"ok-status", 0, "LIST", add_ok_statuses, 0, RUNS, STAGES, CHANGES_MAP,
-	 "exit statuses of commands that are no failure"},
+	{"ok-status", 0, "[ROLE:]LIST", add_ok_statuses, 0, RUNS, STAGES, CHANGES_MAP,
+	 "statuses of mappers, or of ROLE, that are no failure"},
 	{"env", 0, "NAME=VALUE", add_setting, 0, RUNS, STAGES, CHANGES_MAP,
 	 "set a variable for commands; repeatable"},
 	{"file", 0, "PATH[#NAME]", add_text, AT(files), MASTER, 0, CHANGES_MAP,
@@ -377,7 +388,7 @@ const struct option_spec option_table[] = {
 	 NULL, 1, 1000},
 	{"reduce-attempts", 0, "N", set_number, AT(attempts[PHASE_REDUCE]), MASTER, 0, CHANGES_NOTHING,
 	 NULL, 1, 1000},
-	{"timeout", 0, "SECONDS", set_real, AT(timeout), MASTER, 0, CHANGES_NOTHING,
+	{"timeout", 0, "SECONDS", set_real, AT(timeout), RUNS, STAGES, CHANGES_NOTHING,
 	 "fail an attempt after so long without progress (600); 0: never"},
 	{"worker-timeout", 0, "SECONDS", set_real, AT(worker_timeout), ASKS | MASTER | POOL, 0, CHANGES_NOTHING,
 	 "give up on a silent machine (30); 0: never"},

@@ -348,6 +348,10 @@ options_finish(struct options *o, enum taker program, struct error *e)
 	}
 	if (o->scratch.count == 0)
 		strings_add(&o->scratch, default_scratch());
+	o->rules.timeout = o->timeout;
+	/* With no -r, the combiner is the reducer too. */
+	for (size_t status = 0; o->reducer == NULL && status < STATUS_COUNT; status++)
+		o->rules.ok_status[AS_REDUCER][status] |= o->rules.ok_status[AS_COMBINER][status];
 	o->order.partition_keys = (uint32_t)o->partition_keys;
 	o->order.partitions = o->reducers == REDUCERS_AUTO ? 1 : (uint32_t)MAX(o->reducers, 1);
 	if (finish_format(o, program, e) < 0 || (o->input_count > 0 && claim_inputs(o, e) < 0))

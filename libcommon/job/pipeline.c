@@ -156,6 +156,11 @@ add_reduce_stage(struct pipeline *p, const struct options *o, const struct assig
 		add_option(argv, "-r", reducer);
 		if (o->per_key)
 			strings_add(argv, "--per-key");
+		for (int status = 1; o->reducer == NULL && status < STATUS_COUNT; status++)
+			if (o->rules.ok_status[AS_COMBINER][status]) {
+				strings_add(argv, "--ok-status");
+				strings_adopt(argv, format_string("reduce:%d", status));
+			}
 	}
 	if (is_watched(o))
 		strings_add(argv, "-v");

@@ -66,7 +66,8 @@ run(const struct program *p, struct options *o, struct error *e)
 		return fail(e, FAULT_USAGE,
 		            "unexpected operand %s: this program reads standard input",
 		            SHOW(o->operands.items[0]));
-	else if (options_finish(o, p->id, e) < 0 || p->run(o, e) < 0)
+	else if (options_finish(o, p->id, e) < 0 ||
+	         leftovers_finish(p->run(o, e), o->timeout, e) < 0)
 		return -1;
 	return fflush(stdout) == EOF || ferror(stdout)
 	           ? fail_errno(e, "standard output: cannot write")

@@ -1,0 +1,34 @@
+/*
+ * leftovers.h - wait for what a command leaves running, so that its output is whole.
+ *
+ * A process that holds an output open is waited for, and fails the command after the timeout. Any
+ * other may still open one, or may be a daemon. It is waited for until it has been idle for a
+ * while, or until the timeout. track_orphans must have been called before the command started.
+ */
+#pragma once
+
+#include "base/error.h"
+
+/* How often leftovers_check should be called. */
+enum { LEFTOVER_TICK_MILLISECONDS = 50 };
+
+struct leftover_wait {
+	const char *directory; /* of side files, or NULL */
+	double timeout;        /* 0 for none */
+
+	double checked; /* when, or 0 */
+	double waited, stalled;
+	uint64_t stamp, pulse;
+};
+
+/*
+ * Once the command has ended: 1 if there is more to wait for, 0 if not, or -1. output is -1, or our
+ * descriptor for the pipe or file that was its standard output.
+ */
+int leftovers_check(struct leftover_wait *l, int output, struct error *e) MUST_CHECK;
+/* The same until there is no more. */
+int leftovers_await(struct leftover_wait *l, int output, struct error *e) MUST_CHECK;
+/* Before a program that may have run commands exits. Takes its result, and returns that or -1. */
+int leftovers_finish(int result, double timeout, struct error *e) MUST_CHECK;
+/* A number that changes when anything below a directory is written, and is 0 if it has no files. */
+uint64_t directory_stamp(const char *directory);

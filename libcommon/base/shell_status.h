@@ -1,0 +1,16 @@
+/* shell_status.h - make a bash script's exit status tell whether its last pipeline has failed. */
+#pragma once
+
+#include "base/buffer.h"
+
+enum { STATUS_COUNT = 256 };
+
+struct status_rules {
+	const bool *is_ok; /* STATUS_COUNT of them: which statuses are success, besides 0 */
+	int reports; /* where process substitutions that fail write a line with their status */
+};
+
+/*
+ * Append the script with checks in it. False if it cannot be parsed, and then nothing is appended.
+ */
+bool add_status_checks(struct buffer *to, const char *script, struct status_rules rules);
