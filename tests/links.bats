@@ -80,3 +80,15 @@ load inputs
 		done
 	done
 }
+
+@test "in a store, hard links and names with _ are read too, but mr-streaming has Hadoop's rule" {
+	export RCLONE_CONFIG=/dev/null RCLONE_CONFIG_HERE_TYPE=local
+	mkdir d
+	echo a >a
+	ln a b
+	tar czf d/_in.tgz a b
+	echo plain | tee d/_SUCCESS >d/plain
+	mr-master "here:$PWD/d" | gives $'a\na\nplain'
+	mr-streaming -input "here:$PWD/d" -output out -mapper cat
+	gives "plain$TAB" <out/part-00000
+}

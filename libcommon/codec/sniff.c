@@ -174,8 +174,10 @@ has_ending(const char *name, const char *ending)
 static bool
 starts_as_zlib(struct bytes head)
 {
+	static const uint8_t levels[] = {0x01, 0x5e, 0x9c, 0xda};
+
 	return head.size >= 2 && head.data[0] == 'x' &&
-	       memchr("\x01\x5e\x9c\xda", head.data[1], 4) != NULL;
+	       memchr(levels, head.data[1], sizeof levels) != NULL;
 }
 
 /* Two bytes prove little: "x^" is text. No UTF-8 is like the usual level's, though. */
