@@ -28,6 +28,9 @@ load inputs
 	# That is enough to get as far as the first task.
 	fails 1 mr-master -S "${BASH_REMATCH[1]}" -m 'exit 3' --reuse cache files
 	contains "$stderr" 'status 3'
+	fails 1 mr-master -S 32M -R 100000 -r 'touch ran' in
+	[[ ! -e ran && $stderr == *'100000 reduce tasks: give -S'* ]]
+	nothing_left
 }
 
 @test "tasks that had to be counted first are cut as any others" {

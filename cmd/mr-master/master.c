@@ -59,7 +59,10 @@ on_pieces(void *master)
 		                                    .needs_host = map->host > OWN_HOST});
 	}
 	if ((m->input_ended = m->splitter.ended)) {
+		struct error e;
+
 		count_reducers(l, m->splitter.total_size, m->slots);
+		master_check(m, splitter_check_reducers(l, &e), &e);
 		master_tell(
 		    m, (struct sched_event){EVENT_INPUT_ENDED, .count = l->tasks[PHASE_REDUCE]});
 	}

@@ -291,6 +291,19 @@ splitter_end_relay(struct splitter *s)
 	free(path);
 }
 
+int
+splitter_check_reducers(const struct ledger *l, struct error *e)
+{
+	const uint32_t count = l->tasks[PHASE_REDUCE];
+
+	if (count <= tasks_within(l->options->memory))
+		return 0;
+	return fail(e, FAULT_DATA,
+	            "there is no memory for %" PRIu32 " reduce tasks: give -S %" PRIu64
+	            "M, or a smaller -R",
+	            count, mebibytes_for_tasks(count));
+}
+
 void
 splitter_stop(struct splitter *s)
 {

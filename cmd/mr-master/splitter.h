@@ -49,6 +49,8 @@ int splitter_start(struct splitter *s, struct error *e) MUST_CHECK;
 int splitter_ask(struct splitter *s, struct buffer *to, struct error *e) MUST_CHECK;
 int splitter_relay(struct splitter *s, const char *piece, struct error *e) MUST_CHECK;
 void splitter_end_relay(struct splitter *s);
+/* Once they are known: fail if there are more reduce tasks than there is memory for. */
+int splitter_check_reducers(const struct ledger *l, struct error *e) MUST_CHECK;
 void splitter_stop(struct splitter *s);
 /* Remove what was spooled for a task that will never run again. */
 void splitter_release(const struct splitter *s, uint32_t task);

@@ -94,7 +94,7 @@ is_cpio(struct bytes head)
 static bool
 is_named_as(const struct foreign *f, const char *ending)
 {
-	return f->ending != NULL && strcmp(ending, f->ending) == 0;
+	return f->ending != NULL && *f->ending == *ending && strcmp(ending, f->ending) == 0;
 }
 
 /* A NUL may end records, so it counts only beside another sign: a name, or an odd byte. */
@@ -117,7 +117,8 @@ foreign_format(const char *name, struct bytes head)
 	for (const struct foreign *f = formats; f < formats + LENGTH(formats); f++)
 		if (has_magic(head, f, ending))
 			return f->what;
-	for (const struct foreign *f = formats; f < formats + LENGTH(formats); f++)
+	for (const struct foreign *f = formats; *ending != '\0' && f < formats + LENGTH(formats);
+	     f++)
 		if (is_named_as(f, ending) && (is_binary(head) || has_nul(head)))
 			return f->what;
 	return is_cpio(head) ? "a cpio archive" : NULL;

@@ -31,13 +31,13 @@ static const struct magic {
     {WRAP_COMPRESS, "\x1f\x9d", 2, 2, 0, -1},
 };
 
-/* How many bits differ, as far as head goes. */
+/* How many bits differ, as far as head goes. Counting stops once there are too many for any use. */
 static int
 wrong_bits(struct bytes head, const struct magic *magic)
 {
 	int wrong = 0;
 
-	for (size_t i = 0; i < MIN(head.size, magic->size); i++) {
+	for (size_t i = 0; wrong <= 1 && i < MIN(head.size, magic->size); i++) {
 		unsigned mask = (int)i == magic->number_at ? 0xf0 : 0xff;
 
 		wrong += __builtin_popcount((uint8_t)(head.data[i] ^ magic->bytes[i]) & mask);

@@ -228,10 +228,15 @@ zip_check(struct zip_file *file, struct share *memory, struct error *e)
 bool
 ends_as_zip(struct bytes tail)
 {
-	for (const char *at; (at = memmem(tail.data, tail.size, "PK\5\6", 4)) != NULL;
-	     tail = bytes_after(tail, 4)) {
-		tail = bytes_between(at, bytes_end(tail));
-		if (tail.size >= END_SIZE && tail.size == END_SIZE + load_number(at + 20, 2))
+	/* Each small file comes here, and text has no byte like the signature's third. */
+	for (size_t at = 0; at + END_SIZE <= tail.size; at++) {
+		const char *third = memchr(tail.data + at + 2, '\5', tail.size - END_SIZE - at + 1);
+
+		if (third == NULL)
+			break;
+		at = (size_t)(third - 2 - tail.data);
+		if (memcmp(tail.data + at, "PK\5\6", 4) == 0 &&
+		    at + END_SIZE + load_number(tail.data + at + 20, 2) == tail.size)
 			return true;
 	}
 	return false;
