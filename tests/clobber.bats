@@ -43,7 +43,7 @@ load common
 	: >empty
 	for _ in 1 2; do mr-spill -o empty --pieces pieces; done
 	mr-cat empty | cmp - in
-	mr-spill -o /dev/stdout <in | mr-cat | cmp - in
+	seq 3 | mr-spill -o /dev/stdout | mr-cat | cmp - in
 }
 
 @test "--counters and --report replace only what they wrote" {
