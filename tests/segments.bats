@@ -63,9 +63,9 @@ refused() {
 	seq 10 | mr-spill -k 1,1n -o 2.seg
 	fails 1 mr-merge 1.seg 2.seg -o 3.seg
 	contains "$stderr" '2.seg: its keys' 1.seg
-	{ head -c 7 1.seg && printf '\2' && tail -c +9 1.seg; } >2.seg
+	{ head -c 7 1.seg && printf '\3' && tail -c +9 1.seg; } >2.seg
 	fails 1 mr-reduce 2.seg
-	contains "$stderr" '2.seg: a segment of version 2'
+	contains "$stderr" '2.seg: a segment of version 3'
 	equal "$(echo *)" '1.seg 2.seg'
 }
 

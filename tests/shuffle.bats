@@ -35,6 +35,23 @@ listen() {
 	address=$(sed 's/.* on //' stderr)
 }
 
+@test "fetched ranges are cut as those in place are, also when copies are merged on the way" {
+	seq 150000 | awk '{ printf "%0140d\t%d\n", $1 % 9 ? $1 * 7919 % 100003 : 90000, $1 }' >in
+	for options in '' '-a count'; do
+		make_segments 60 -R 40 --partitioner range "$options"
+		serve
+		mr-reduce -p 10 --parts 30 held/*
+		mkdir -p fetched
+		MR_OUTPUT_DIR=fetched mr-reduce -v -S 12M --fetch --key-file key -p 10 --parts 30 <list 2>counters
+		(($(counter merges counters) > 0))
+		cat part-* | cmp - <(cat fetched/*)
+		for p in 10 33 39; do
+			cmp "part-000$p" "fetched/part-000$p"
+			mr-reduce --fetch --key-file key -p "$p" <list | cmp - "part-000$p"
+		done
+	done
+}
+
 @test "a partition that is fetched is the one that is read in place, under each partitioner" {
 	for options in '' '--partitioner range -k2,2n --compress-segments' '-a count,first:2'; do
 		make_segments 5 -R 3 "$options"

@@ -85,9 +85,12 @@ seeds() {
 	for partitioner in hash range; do
 		mr-master in -R 4 --partitioner "$partitioner" -o "$partitioner-1"
 		mr-master in -R 4 --partitioner "$partitioner" -o "$partitioner-2" -s 30K -j 3 -S 40M --sort-buffer 8K
-		mr-master -R 4 --partitioner "$partitioner" -o "$partitioner-3" -j 1 -c cat < <(cat in)
+		mr-master -R 4 --partitioner "$partitioner" -o "$partitioner-3" -j 1 < <(cat in)
 		diff -r "$partitioner-1" "$partitioner-2"
 		diff -r "$partitioner-1" "$partitioner-3"
+		mr-master in -R 4 --partitioner "$partitioner" -c cat -o "$partitioner-4"
+		mr-master in -R 4 --partitioner "$partitioner" -c cat -o "$partitioner-5" -s 30K -S 40M --sort-buffer 30K
+		diff -r "$partitioner-4" "$partitioner-5"
 	done
 }
 

@@ -10,7 +10,8 @@ print_order(const struct runs *runs, const char *name)
 {
 	struct buffer text = {0};
 
-	words_add(&text, "sssu", "segment", name, "version", (uint64_t)SEGMENT_VERSION);
+	words_add(&text, "sssu", "segment", name, "version",
+	          (uint64_t)(runs->ranges.has_version_1 ? 1 : SEGMENT_VERSION));
 	order_write(&runs->order, &text);
 	fputs(buffer_string(&text), stdout);
 	buffer_free(&text);

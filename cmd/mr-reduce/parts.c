@@ -8,33 +8,6 @@
 #include "job/output.h"
 #include "job/stage.h"
 
-/* Range partitions are all stored as the first: this gives each group its own. */
-struct ranged {
-	struct groups groups;
-	struct groups *from;
-	struct runs *runs;
-	struct key_range range; /* of the group's partition */
-	struct group group;
-};
-
-static int
-next_ranged(struct groups *self, const struct group **group, struct error *e)
-{
-	struct ranged *r = (struct ranged *)self;
-	const int got = r->from->next(r->from, group, e);
-	uint32_t partition = r->group.partition;
-
-	if (got <= 0)
-		return got;
-	while (r->range.bounded && key_compare((*group)->key, r->range.high) >= 0)
-		r->range =
-		    sample_range(&r->runs->sample, ++partition, 1, r->runs->order.partitions);
-	r->group = **group;
-	r->group.partition = partition;
-	*group = &r->group;
-	return 1;
-}
-
 /* The disk is set to work at once, and is waited for only after many parts. */
 static int
 write_part(struct line_feed *lines, const char *path, const struct options *o, struct error *e)
@@ -80,15 +53,14 @@ write_parts(struct runs *runs, const struct options *o, struct error *e)
 {
 	const struct reduction_plan plan = {runs, o->verbose, true, AT_EACH_PARTITION};
 	const uint32_t first = stage_first_partition(o);
-	struct ranged ranged = {{next_ranged}, .runs = runs, .group.partition = first};
+	struct cut_groups ranged = {0};
 	struct strings paths = {0};
 	struct reduction r;
 	int result = 0;
 
 	reduction_init(&r, &plan, runs->segments, runs->selection);
 	if (order_cuts_ranges(&runs->order)) {
-		ranged.from = r.lines.from;
-		ranged.range = sample_range(&runs->sample, first, 1, runs->order.partitions);
+		ranged = cut_groups(r.lines.from, runs);
 		r.lines.from = &ranged.groups;
 	}
 	for (uint32_t i = 0; result == 0 && i < o->parts; i++) {
@@ -99,6 +71,7 @@ write_parts(struct runs *runs, const struct options *o, struct error *e)
 			result = settle(&paths, o, e);
 	}
 	reduction_finish(&r);
+	cut_groups_free(&ranged);
 	strings_add(&paths, side_directory());
 	if (result == 0)
 		result = settle(&paths, o, e);

@@ -277,7 +277,8 @@ write_merged(struct runs *runs, const struct options *o, struct error *e)
 	if (runs_settle(runs, e) < 0 || runs_total(runs, &o->order, e) < 0 ||
 	    segment_output_open(&out, o, e) < 0)
 		return -1;
-	result = segment_write(out.target, &runs->order, &runs->sample, runs_merge(runs, true),
+	ranges_pass_on(&runs->ranges, o->partition != UNSET ? (uint32_t)o->partition + 1 : 0);
+	result = segment_write(out.target, &runs->order, &runs->ranges, runs_merge(runs, true),
 	                       &totals, e);
 	if (result == 0)
 		meter_count(SEGMENT_RECORDS, totals.records, totals.size);

@@ -1,4 +1,4 @@
-/* partition.h - which reducer a line goes to. sample.h has the range partitioner. */
+/* partition.h - which reducer a line goes to. Ranges are cut later, when segments are read. */
 #pragma once
 
 #include "key/order.h"

@@ -5,15 +5,17 @@
 #include "base/memory.h"
 #include "key/encode.h"
 
-/* 256 lines a partition make their sizes good to about 6%. */
-enum { PER_PARTITION = 256, ITEMS_MOST = 4096, KEY_MOST = 128, SLOTS_PER_ITEM = 3 };
+enum { ITEMS_MOST = 4096, SLOTS_PER_ITEM = 3 };
+/* The bytes of the items' keys; and of those together with the keys of dropped items. */
+enum { KEYS_MOST = 512 * 1024, KEYS_HELD_MOST = 2 * (KEYS_MOST - RANGE_KEY_MOST) };
 
 typedef bool item_order(const struct sample *s, struct sample_item a, struct sample_item b);
 
 struct sample
 sample_for(const struct order *o)
 {
-	return (struct sample){.wanted = MIN((size_t)o->partitions * PER_PARTITION, ITEMS_MOST),
+	return (struct sample){.wanted =
+	                           MIN((size_t)o->partitions * SAMPLE_PER_PARTITION, ITEMS_MOST),
 	                       .bar = order_cuts_ranges(o) ? UINT64_MAX : 0};
 }
 
@@ -84,22 +86,51 @@ note_hash(struct sample *s, uint64_t hash)
 	return false;
 }
 
-/* Drop all but the lowest hashes. */
+static int
+by_hash(const void *a, const void *b)
+{
+	const struct sample_item *first = a, *second = b;
+
+	return (first->hash > second->hash) - (first->hash < second->hash);
+}
+
+/* How many of the first items it takes for their keys to reach KEYS_MOST, or one more than there
+ * are. */
+static size_t
+count_to_fill(const struct sample *s)
+{
+	size_t size = 0;
+
+	for (size_t i = 0; i < s->count; i++)
+		if ((size += s->items[i].key_size) >= KEYS_MOST)
+			return i + 1;
+	return s->count + 1;
+}
+
+/* Drop all but the lowest hashes: as many as are wanted, or fewer if their keys are long. */
 static void
 settle(struct sample *s)
 {
 	struct buffer keys = {0};
 
-	if (s->count <= s->wanted)
+	if (s->is_settled || s->count == 0)
 		return;
-	s->bar = select_item(s, 0, s->count - 1, s->wanted - 1, has_lower_hash).hash;
-	s->count = s->wanted;
+	s->is_settled = true;
+	if (s->count > s->wanted) {
+		s->bar = select_item(s, 0, s->count - 1, s->wanted - 1, has_lower_hash).hash;
+		s->count = s->wanted;
+	}
+	if (count_to_fill(s) <= s->count) {
+		qsort(s->items, s->count, sizeof *s->items, by_hash);
+		s->count = count_to_fill(s);
+		s->bar = s->items[s->count - 1].hash;
+	}
 	memset(s->seen, 0, SLOTS_PER_ITEM * s->wanted * sizeof *s->seen);
 	for (struct sample_item *item = s->items; item < s->items + s->count; item++)
 		note_hash(s, item->hash);
-	if (s->keys.size <= 2 * s->wanted * KEY_MOST)
+	if (s->keys.size <= KEYS_HELD_MOST)
 		return;
-	buffer_reserve(&keys, s->wanted * KEY_MOST);
+	buffer_reserve(&keys, KEYS_MOST + RANGE_KEY_MOST);
 	for (struct sample_item *item = s->items; item < s->items + s->count; item++) {
 		buffer_add_padded(&keys, key_of(s, *item));
 		item->key_at = (uint32_t)keys.size - item->key_size;
@@ -109,33 +140,26 @@ settle(struct sample *s)
 }
 
 void
-sample_add(struct sample *s, uint64_t line_hash, struct bytes partition_key)
+sample_add(struct sample *s, uint64_t hash, struct bytes partition_key)
 {
-	const struct bytes key = bytes_head(partition_key, KEY_MOST);
+	const struct bytes key = bytes_head(partition_key, RANGE_KEY_MOST);
 	const size_t room = s->wanted + s->wanted / 2;
 
-	if (line_hash >= s->bar)
+	if (hash >= s->bar)
 		return;
 	if (s->items == NULL) {
 		s->items = allocate(room, sizeof *s->items);
 		s->seen = allocate(SLOTS_PER_ITEM * s->wanted, sizeof *s->seen);
 	}
-	if (!note_hash(s, line_hash))
+	if (!note_hash(s, hash))
 		return;
 	s->items[s->count++] =
-	    (struct sample_item){line_hash, (uint32_t)s->keys.size, (uint32_t)key.size};
+	    (struct sample_item){hash, (uint32_t)s->keys.size, (uint32_t)key.size};
 	buffer_add_padded(&s->keys, key);
 	s->chosen_end = 0;
-	if (s->count == room)
+	s->is_settled = false;
+	if (s->count == room || s->keys.size > KEYS_HELD_MOST)
 		settle(s);
-}
-
-static int
-by_hash(const void *a, const void *b)
-{
-	const struct sample_item *first = a, *second = b;
-
-	return (first->hash > second->hash) - (first->hash < second->hash);
 }
 
 void
@@ -179,6 +203,24 @@ sample_free(struct sample *s)
 	free(s->seen);
 	buffer_free(&s->keys);
 	*s = (struct sample){0};
+}
+
+bool
+sample_is_complete(struct sample *s)
+{
+	settle(s);
+	return s->count < s->wanted && count_to_fill(s) > s->count;
+}
+
+uint64_t
+sample_estimate(struct sample *s)
+{
+	uint64_t highest = 0;
+
+	settle(s);
+	for (size_t i = 0; i < s->count; i++)
+		highest = MAX(highest, s->items[i].hash);
+	return UINT64_MAX / (highest / MAX(s->count, 1) + 1);
 }
 
 struct key_range

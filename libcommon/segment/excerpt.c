@@ -20,19 +20,24 @@ moved(const struct excerpt *x, uint64_t offset)
 	return offset - x->segment.start + x->front.size;
 }
 
+/* A range's excerpt has no sample, but says how many lines were left out before it. */
 static int
-plan_front(struct excerpt *x, struct error *e)
+plan_front(struct excerpt *x, const struct ranges *ranges, struct error *e)
 {
 	struct buffer payload = {0};
 	uint64_t offset = PREAMBLE_SIZE;
 	int result = segment_read_block(&x->segment, &offset, BLOCK_ORDER, &payload, e);
 
 	buffer_add(&x->front, bytes_of(SEGMENT_MAGIC));
-	buffer_add_byte(&x->front, SEGMENT_VERSION);
+	buffer_add_byte(&x->front, (char)x->segment.version);
 	add_block(&x->front, 0, BLOCK_ORDER, buffer_bytes(&payload));
 	payload.size = 0;
 	if (result == 0 && x->is_sample)
 		result = segment_read_block(&x->segment, &offset, BLOCK_SAMPLE, &payload, e);
+	else if (ranges != NULL && x->segment.version > 1)
+		ranges_write(
+		    &(struct ranges){.only = ranges->only, .lines_before = x->segment.lines_before},
+		    &payload);
 	add_block(&x->front, 0, BLOCK_SAMPLE, buffer_bytes(&payload));
 	buffer_free(&payload);
 	return result;
@@ -67,13 +72,18 @@ plan_back(struct excerpt *x, struct buffer *rows, const struct segment_index *in
 	add_block(&x->back, base, BLOCK_PARTITIONS, buffer_bytes(rows));
 	x->summary.partitions_offset = base;
 	x->summary.index_offset = base + x->back.size;
+	index_start(&entries, s->version, index->heaviest);
 	for (size_t i = 0; i < index->count; i++) {
-		const uint64_t offset = index->entries[i].offset;
+		const struct index_entry entry = index->entries[i];
 
-		if (offset >= s->start && offset < s->end)
-			index_add_entry(&entries, moved(x, offset), index->entries[i].key);
+		if (entry.offset >= s->start && entry.offset < s->end)
+			index_add_entry(&entries, s->version,
+			                (struct index_entry){moved(x, entry.offset),
+			                                     entry.lines - s->lines_before,
+			                                     entry.key});
 	}
-	add_block(&x->back, base, BLOCK_INDEX, buffer_bytes(&entries));
+	add_block(&x->back, base, BLOCK_INDEX,
+	          buffer_bytes(x->is_sample ? &index->stored : &entries));
 	x->size = base + x->back.size + END_BLOCK_SIZE;
 	buffer_free(&entries);
 }
@@ -135,12 +145,14 @@ excerpt_open(struct excerpt *x, const char *path, uint32_t first, uint32_t count
 	struct segment *s = &x->segment;
 	struct segment_index index = {0};
 	struct buffer rows = {0};
+	struct ranges ranges = {0};
 	struct order order;
 	int result;
 
 	*x = (struct excerpt){{read_excerpt}, .segment = segment_at(path)};
-	if (segment_read_ends(s, &order, NULL, e) < 0 ||
-	    (!order_stores_partitions(&order) && segment_check_tables(s, e) < 0) ||
+	result = segment_read_ends(s, &order, keys != NULL ? &ranges : NULL, e);
+	sample_free(&ranges.sample);
+	if (result < 0 || (!order_stores_partitions(&order) && segment_check_tables(s, e) < 0) ||
 	    segment_check_partition(s, &order, first + count - 1, e) < 0)
 		return -1;
 	x->is_sample = keys == NULL && order_cuts_ranges(&order);
@@ -148,11 +160,12 @@ excerpt_open(struct excerpt *x, const char *path, uint32_t first, uint32_t count
 		s->end = s->start;
 	result = x->is_sample ? 0 : segment_select(s, first, count, &rows, e);
 	/* The index serves to cut a merge among threads, which few blocks are not worth. */
-	if (result == 0 && (keys != NULL || s->end - s->start > (uint64_t)2 * BLOCK_TARGET))
+	if (result == 0 && (order_cuts_ranges(&order) || keys != NULL ||
+	                    s->end - s->start > (uint64_t)2 * BLOCK_TARGET))
 		result = segment_load_index(s, &index, e);
 	if (result == 0 && keys != NULL)
 		segment_narrow(s, &index, *keys);
-	if (result == 0 && (result = plan_front(x, e)) == 0)
+	if (result == 0 && (result = plan_front(x, keys != NULL ? &ranges : NULL, e)) == 0)
 		plan_back(x, &rows, &index);
 	x->offset = x->next_head = s->start;
 	segment_index_free(&index);

@@ -7,7 +7,8 @@
 struct excerpt {
 	struct source source; /* gives its bytes, in reads of 1 KiB or more */
 	uint64_t size;
-	bool is_sample; /* it has only the sample, since a range partition needs all the maps' */
+	bool is_sample; /* it has only the sample and index, since a range partition needs all the
+	                   maps' */
 
 	struct segment segment;
 	struct buffer front, back;

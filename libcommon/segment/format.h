@@ -1,13 +1,13 @@
 /* format.h - the layout of a segment, shared by its writer and reader. See mr-segment(5). */
 #pragma once
 
-#include "base/buffer.h"
+#include "key/sample.h"
 
 /* Structs of uint64_t are stored as they are in memory. */
 _Static_assert(__BYTE_ORDER == __LITTLE_ENDIAN, "segments are little-endian");
 
 #define SEGMENT_MAGIC "\x89mrseg\n"
-enum { SEGMENT_VERSION = 1, PREAMBLE_SIZE = 8 };
+enum { SEGMENT_VERSION = 2, PREAMBLE_SIZE = 8 };
 
 /* Blocks come in this order. There is any number of data blocks, and one of each other kind. */
 enum block_kind {
@@ -57,7 +57,38 @@ uint64_t block_checksum(struct bytes stored, uint64_t offset);
 /* What that place adds to the hash of the payload, by exclusive or. */
 uint64_t block_place(uint64_t offset);
 void summary_add_block(struct segment_summary *summary, const struct block_head *data);
-void index_add_entry(struct buffer *index, uint64_t offset, struct bytes first_key);
+
+/* A data block, the lines before it, and its first key, which may be cut short. */
+struct index_entry {
+	uint64_t offset, lines;
+	struct bytes key;
+};
+
+/* Where an index cuts keys. That of ranges must tell apart keys that share much. */
+size_t index_key_most(const struct order *o, unsigned version);
+/* Start an index, and add to it. Version 1 has no counts of lines. */
+void index_start(struct buffer *index, unsigned version, uint64_t heaviest);
+void index_add_entry(struct buffer *index, unsigned version, struct index_entry entry);
+/* The reverse, from a padded index. False if it ends first. */
+bool index_take_start(struct bytes *index, unsigned version, uint64_t *heaviest);
+
+static inline bool
+index_take_entry(struct bytes *index, unsigned version, struct index_entry *entry)
+{
+	const size_t numbers = (version > 1 ? 2 : 1) * sizeof(uint64_t);
+	struct bytes rest;
+
+	if (index->size <= numbers)
+		return false;
+	*entry = (struct index_entry){load64(index->data),
+	                              version > 1 ? load64(index->data + sizeof(uint64_t)) : 0};
+	rest = bytes_after(*index, numbers);
+	if (!take_counted(&rest, &entry->key))
+		return false;
+	*index = rest;
+	return true;
+}
+
 void block_head_store(char *to, const struct block_head *head);
 /* False if the head fails its own check, so that a damaged size is never believed. */
 bool block_head_load(const char *from, struct block_head *head);

@@ -148,7 +148,7 @@ find_size(struct segment *s, struct error *e)
 }
 
 static int
-read_front(struct segment *s, struct order *o, struct sample *sample, struct buffer *payload,
+read_front(struct segment *s, struct order *o, struct ranges *ranges, struct buffer *payload,
            struct error *e)
 {
 	char preamble[PREAMBLE_SIZE];
@@ -159,10 +159,11 @@ read_front(struct segment *s, struct order *o, struct sample *sample, struct buf
 	if (got < PREAMBLE_SIZE || memcmp(preamble, SEGMENT_MAGIC, PREAMBLE_SIZE - 1) != 0)
 		return fail(e, FAULT_SEGMENT, "%s: not a segment%s", SHOW(s->name),
 		            got == 0 ? ": it is empty" : "; mr-spill makes segments from lines");
-	if (preamble[PREAMBLE_SIZE - 1] != SEGMENT_VERSION)
+	if ((s->version = (uint8_t)preamble[PREAMBLE_SIZE - 1]) == 0 ||
+	    s->version > SEGMENT_VERSION)
 		return fail(e, FAULT_SEGMENT,
-		            "%s: a segment of version %d, but this release reads version %d",
-		            SHOW(s->name), (uint8_t)preamble[PREAMBLE_SIZE - 1], SEGMENT_VERSION);
+		            "%s: a segment of version %d, but this release reads versions 1 to %d",
+		            SHOW(s->name), s->version, SEGMENT_VERSION);
 	s->start = PREAMBLE_SIZE;
 	if (segment_read_block(s, &s->start, BLOCK_ORDER, payload, e) < 0)
 		return -1;
@@ -173,9 +174,8 @@ read_front(struct segment *s, struct order *o, struct sample *sample, struct buf
 	}
 	if (segment_read_block(s, &s->start, BLOCK_SAMPLE, payload, e) < 0)
 		return -1;
-	if (sample != NULL && sample->wanted == 0)
-		*sample = sample_for(o);
-	if (sample != NULL && !sample_read(sample, buffer_bytes(payload)))
+	s->index_key_most = (uint16_t)index_key_most(o, s->version);
+	if (ranges != NULL && !ranges_read(ranges, o, s->version, buffer_bytes(payload)))
 		return segment_damaged(s, s->start, "the sample is malformed", e);
 	return 0;
 }
@@ -236,10 +236,10 @@ segment_check_tables(const struct segment *s, struct error *e)
 }
 
 int
-segment_read_ends(struct segment *s, struct order *o, struct sample *sample, struct error *e)
+segment_read_ends(struct segment *s, struct order *o, struct ranges *ranges, struct error *e)
 {
 	struct buffer payload = {0};
-	int result = find_size(s, e) < 0 ? -1 : read_front(s, o, sample, &payload, e);
+	int result = find_size(s, e) < 0 ? -1 : read_front(s, o, ranges, &payload, e);
 
 	s->end = NO_OFFSET;
 	if (result == 0 && !segment_is_pipe(s))
@@ -249,10 +249,10 @@ segment_read_ends(struct segment *s, struct order *o, struct sample *sample, str
 }
 
 int
-segment_inspect(struct segment *s, uint32_t partition, struct order *o, struct sample *sample,
+segment_inspect(struct segment *s, uint32_t partition, struct order *o, struct ranges *ranges,
                 struct error *e)
 {
-	if (segment_read_ends(s, o, sample, e) < 0)
+	if (segment_read_ends(s, o, ranges, e) < 0)
 		return -1;
 	if (segment_is_pipe(s))
 		return 0;
@@ -272,27 +272,38 @@ segment_check_partition(const struct segment *s, const struct order *o, uint32_t
 	return 0;
 }
 
-int
-segment_load_index(const struct segment *s, struct segment_index *index, struct error *e)
+static int
+load_entries(const struct segment *s, uint64_t start, uint64_t end, struct segment_index *index,
+             struct error *e)
 {
 	uint64_t offset = s->summary.index_offset;
 	struct index_entry entry;
 	struct bytes rest;
+	bool started;
 
 	*index = (struct segment_index){0};
 	if (segment_read_block(s, &offset, BLOCK_INDEX, &index->stored, e) < 0)
 		return -1;
-	for (rest = buffer_bytes(&index->stored); rest.size > sizeof entry.offset;) {
-		entry.offset = load64(rest.data);
-		rest = bytes_after(rest, sizeof entry.offset);
-		if (!take_counted(&rest, &entry.key))
-			break;
-		if (entry.offset >= s->start && entry.offset < s->end)
+	rest = buffer_bytes(&index->stored);
+	started = index_take_start(&rest, s->version, &index->heaviest);
+	while (started && index_take_entry(&rest, s->version, &entry))
+		if (entry.offset >= start && entry.offset < end)
 			APPEND(index->entries, index->count, entry);
-	}
-	return rest.size == 0
+	return started && rest.size == 0
 	           ? 0
 	           : segment_damaged(s, s->summary.index_offset, "the index is malformed", e);
+}
+
+int
+segment_load_index(const struct segment *s, struct segment_index *index, struct error *e)
+{
+	return load_entries(s, s->start, s->end, index, e);
+}
+
+int
+segment_load_whole_index(const struct segment *s, struct segment_index *index, struct error *e)
+{
+	return load_entries(s, 0, UINT64_MAX, index, e);
 }
 
 /* How many entries have a key below limit. */
@@ -312,18 +323,24 @@ count_below(const struct segment_index *index, struct bytes limit)
 	return low;
 }
 
-/* Bounds are no longer than index keys, so a cut key is below one just when the whole key is. */
+/* A cut key may stand for one on either side of a longer bound, unless it is below the bound cut
+ * alike. */
 void
 segment_narrow(struct segment *s, const struct segment_index *index, struct key_range range)
 {
-	size_t below_low = count_below(index, range.low);
-	size_t below_high = range.bounded ? count_below(index, range.high) : index->count;
+	const size_t below_low = count_below(index, bytes_head(range.low, s->index_key_most));
+	const size_t below_high =
+	    range.bounded ? count_below(index, bytes_head(range.high, s->index_key_most))
+	                  : index->count;
+	const size_t past = range.bounded ? count_below(index, range.high) : index->count;
 
-	if (below_low > 0)
+	if (below_low > 0) {
 		s->start = index->entries[below_low - 1].offset;
+		s->lines_before = index->entries[below_low - 1].lines;
+	}
 	s->below_high = below_high > 0 ? index->entries[below_high - 1].offset : 0;
-	if (below_high < index->count)
-		s->end = MAX(index->entries[below_high].offset, s->start);
+	if (past < index->count)
+		s->end = MAX(index->entries[past].offset, s->start);
 }
 
 void

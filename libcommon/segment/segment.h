@@ -5,8 +5,8 @@
  */
 #pragma once
 
-#include "key/sample.h"
 #include "segment/format.h"
+#include "segment/ranges.h"
 
 #define ALL_PARTITIONS UINT32_MAX
 
@@ -15,10 +15,14 @@ struct segment {
 	char *name; /* the path, if it has one */
 	int fd;
 	bool has_path;
+	bool is_borrowed; /* its file has other readers, so its space cannot be given back */
+	uint8_t version;
+	uint16_t index_key_most;
 	uint64_t base, size; /* where in the file it lies; size is NO_OFFSET for a pipe */
 	/* The data blocks to read. On a pipe, end is NO_OFFSET. */
 	uint64_t start, end;
-	uint64_t below_high; /* once narrowed: no block before this has a key above the range */
+	uint64_t below_high;   /* once narrowed: no block before this has a key above the range */
+	uint64_t lines_before; /* once narrowed: those of the blocks before start */
 	struct segment_summary summary; /* all zero for a pipe */
 };
 
@@ -28,13 +32,13 @@ struct segment segment_at(const char *path);
 struct segment segment_within(int fd, const char *name, uint64_t base, uint64_t size);
 
 /*
- * Check both ends of the segment, once. Fills o, adds to sample unless that is NULL, and narrows
+ * Check both ends of the segment, once. Fills o, adds to ranges unless that is NULL, and narrows
  * the data blocks to one partition's unless that is ALL_PARTITIONS.
  */
-int segment_inspect(struct segment *s, uint32_t partition, struct order *o, struct sample *sample,
+int segment_inspect(struct segment *s, uint32_t partition, struct order *o, struct ranges *ranges,
                     struct error *e) MUST_CHECK;
 /* The first step of that, which leaves a file's tables unread. */
-int segment_read_ends(struct segment *s, struct order *o, struct sample *sample, struct error *e)
+int segment_read_ends(struct segment *s, struct order *o, struct ranges *ranges, struct error *e)
     MUST_CHECK;
 /* Whoever reads all the data refuses a segment that is damaged anywhere. */
 int segment_check_tables(const struct segment *s, struct error *e) MUST_CHECK;
@@ -74,20 +78,19 @@ int segment_read_block(const struct segment *s, uint64_t *offset, enum block_kin
                        struct buffer *payload, struct error *e) MUST_CHECK;
 int segment_damaged(const struct segment *s, uint64_t offset, const char *cause, struct error *e);
 
-/* The first keys of some of a segment's data blocks, cut to INDEX_KEY_MOST bytes. */
-struct index_entry {
-	uint64_t offset;
-	struct bytes key;
-};
-
+/* Some of a segment's data blocks. */
 struct segment_index {
 	struct buffer stored;
 	struct index_entry *entries;
 	size_t count;
+	uint64_t heaviest; /* of ranges: the most lines that one partition key has */
 };
 
 /* Load the entries for the data blocks of a file that are to be read. Free it even on failure. */
 int segment_load_index(const struct segment *s, struct segment_index *index, struct error *e)
+    MUST_CHECK;
+/* The same for all entries. Ranges have one more, for their last key and all their lines. */
+int segment_load_whole_index(const struct segment *s, struct segment_index *index, struct error *e)
     MUST_CHECK;
 /* Narrow the data blocks, which must be of one partition, to those that may hold keys in range. */
 void segment_narrow(struct segment *s, const struct segment_index *index, struct key_range range);

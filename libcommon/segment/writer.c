@@ -2,12 +2,14 @@
 
 #include "base/io.h"
 #include "base/meter.h"
+#include "key/extent.h"
 #include "segment/squeeze.h"
 
 enum { INDEX_MOST = 128 * 1024, FLUSH_SIZE = 256 * 1024, REST_MOST = 32 };
 
 struct writer {
 	struct segment_target target;
+	const struct order *order;
 	struct squeezing zstd;
 	struct buffer out; /* whole blocks that wait to be written, then the open one */
 	struct buffer packed;
@@ -19,6 +21,11 @@ struct writer {
 	struct buffer rows, index;
 	uint64_t data_blocks, index_stride;
 	struct segment_summary summary;
+
+	/* Of ranges: the current partition key, the lines before it, and the most that one has had.
+	 */
+	struct buffer key;
+	uint64_t before_key, heaviest;
 };
 
 static uint64_t
@@ -103,19 +110,26 @@ add_block(struct writer *w, enum block_kind kind, struct bytes payload, struct e
 static void
 thin_index(struct writer *w)
 {
-	struct bytes rest = buffer_bytes(&w->index), key;
+	struct buffer kept = {0};
+	struct bytes rest = buffer_bytes(&w->index);
+	struct index_entry entry;
 
-	w->index.size = 0;
-	for (bool keep = true; rest.size > 0; keep = !keep) {
-		const char *start = rest.data;
-
-		rest = bytes_after(rest, sizeof(uint64_t));
-		if (take_counted(&rest, &key) && keep) {
-			memmove(w->index.data + w->index.size, start, (size_t)(rest.data - start));
-			w->index.size += (size_t)(rest.data - start);
-		}
-	}
+	for (bool keep = true; index_take_entry(&rest, SEGMENT_VERSION, &entry); keep = !keep)
+		if (keep)
+			index_add_entry(&kept, SEGMENT_VERSION, entry);
+	buffer_free(&w->index);
+	w->index = kept;
 	w->index_stride *= 2;
+}
+
+static void
+index_key(struct writer *w, struct bytes key)
+{
+	const struct index_entry entry = {
+	    position(w), w->summary.records + w->row.records,
+	    bytes_head(key, index_key_most(w->order, SEGMENT_VERSION))};
+
+	index_add_entry(&w->index, SEGMENT_VERSION, entry);
 }
 
 static void
@@ -123,7 +137,7 @@ index_block(struct writer *w, struct bytes first_key)
 {
 	if (w->data_blocks++ % w->index_stride != 0)
 		return;
-	index_add_entry(&w->index, position(w), first_key);
+	index_key(w, first_key);
 	if (w->index.size > INDEX_MOST)
 		thin_index(w);
 }
@@ -162,9 +176,18 @@ add_group(struct writer *w, const struct group *g)
 	w->row.bytes += group_size(g);
 }
 
+static void
+weigh_key(struct writer *w, const struct group *g)
+{
+	if (hold_partition_key(w->order, &w->key, g->key))
+		w->before_key = w->row.records;
+	w->heaviest = MAX(w->heaviest, w->row.records + g->count - w->before_key);
+}
+
 static int
 add_groups(struct writer *w, struct groups *groups, struct error *e)
 {
+	const bool has_ranges = order_cuts_ranges(w->order);
 	const struct group *g;
 	int got;
 
@@ -177,6 +200,8 @@ add_groups(struct writer *w, struct groups *groups, struct error *e)
 			index_block(w, g->key);
 			open_block(w);
 		}
+		if (has_ranges)
+			weigh_key(w, g);
 		add_group(w, g);
 		if (open_payload(w).size >= BLOCK_TARGET && close_block(w, BLOCK_DATA, e) < 0)
 			return -1;
@@ -185,19 +210,19 @@ add_groups(struct writer *w, struct groups *groups, struct error *e)
 }
 
 static int
-add_front(struct writer *w, const struct order *o, struct sample *sample, struct error *e)
+add_front(struct writer *w, struct ranges *ranges, struct error *e)
 {
 	struct buffer text = {0};
 	int result;
 
 	buffer_add(&w->out, bytes_of(SEGMENT_MAGIC));
 	buffer_add_byte(&w->out, SEGMENT_VERSION);
-	order_write(o, &text);
+	order_write(w->order, &text);
 	result = add_block(w, BLOCK_ORDER, buffer_bytes(&text), e);
 	buffer_free(&text);
 	open_block(w);
-	if (sample != NULL)
-		sample_write(sample, &w->out);
+	if (ranges != NULL && order_cuts_ranges(w->order))
+		ranges_write(ranges, &w->out);
 	return result < 0 ? -1 : close_block(w, BLOCK_SAMPLE, e);
 }
 
@@ -205,25 +230,30 @@ static int
 add_back(struct writer *w, struct error *e)
 {
 	w->summary.partitions_offset = position(w);
+	if (w->key.data != NULL)
+		index_key(w, buffer_bytes(&w->key));
 	if (add_block(w, BLOCK_PARTITIONS, buffer_bytes(&w->rows), e) < 0)
 		return -1;
 	w->summary.index_offset = position(w);
-	if (add_block(w, BLOCK_INDEX, buffer_bytes(&w->index), e) < 0)
+	open_block(w);
+	index_start(&w->out, SEGMENT_VERSION, w->heaviest);
+	buffer_add(&w->out, buffer_bytes(&w->index));
+	if (close_block(w, BLOCK_INDEX, e) < 0)
 		return -1;
 	return add_block(w, BLOCK_END, (struct bytes){(const char *)&w->summary, sizeof w->summary},
 	                 e);
 }
 
 int
-segment_write(struct segment_target target, const struct order *o, struct sample *sample,
+segment_write(struct segment_target target, const struct order *o, struct ranges *ranges,
               struct groups *groups, struct segment_totals *totals, struct error *e)
 {
-	struct writer w = {.target = target, .index_stride = 1};
+	struct writer w = {.target = target, .order = o, .index_stride = 1};
 	int result = -1;
 
 	if (target.compress && squeezing_open(&w.zstd, e) < 0)
 		return -1;
-	if (add_front(&w, o, sample, e) == 0 && add_groups(&w, groups, e) == 0)
+	if (add_front(&w, ranges, e) == 0 && add_groups(&w, groups, e) == 0)
 		result = add_back(&w, e);
 	*totals = (struct segment_totals){w.flushed, w.summary.records, w.summary.digest};
 	squeezing_close(&w.zstd);
@@ -231,5 +261,6 @@ segment_write(struct segment_target target, const struct order *o, struct sample
 	buffer_free(&w.packed);
 	buffer_free(&w.rows);
 	buffer_free(&w.index);
+	buffer_free(&w.key);
 	return result;
 }

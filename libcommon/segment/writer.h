@@ -1,9 +1,9 @@
 /* writer.h - write a segment, front to back. */
 #pragma once
 
-#include "key/sample.h"
 #include "segment/format.h"
 #include "segment/group.h"
+#include "segment/ranges.h"
 
 struct segment_target {
 	int fd; /* written from where it stands; it may be a pipe */
@@ -16,7 +16,7 @@ struct segment_totals {
 	uint64_t size, records, digest;
 };
 
-/* Write all of groups as one segment. sample may be NULL. On failure what was written is cut short.
+/* Write all of groups as one segment. ranges may be NULL. On failure what was written is cut short.
  */
-int segment_write(struct segment_target target, const struct order *o, struct sample *sample,
+int segment_write(struct segment_target target, const struct order *o, struct ranges *ranges,
                   struct groups *groups, struct segment_totals *totals, struct error *e) MUST_CHECK;

@@ -12,6 +12,8 @@
 
 /* A batch's requests fit the socket's buffer, so that sending them cannot wait on the answers. */
 enum { BATCH_MOST = 32, CONNECTIONS_MOST = 16, FAILURES_BY_HAND = 3 };
+/* A batch is asked for before any answer is read, so its bounds must fit in the socket. */
+enum { BATCH_KEYS_MOST = 8 * 1024 };
 
 struct errand {
 	size_t position;
@@ -69,7 +71,8 @@ take_batch(struct fetch *f, struct host *h)
 {
 	struct batch b = {h, .for_range = f->has_range};
 
-	while (h->first < h->count && b.count < BATCH_MOST) {
+	while (h->first < h->count && b.count < BATCH_MOST &&
+	       b.count * (f->low.size + f->high.size) < BATCH_KEYS_MOST) {
 		const size_t position = h->wanted[h->first++];
 		const struct output_place *o = &f->outputs[position];
 
@@ -126,15 +129,12 @@ note_failure(struct fetch *f, const struct host *h, const struct errand *errand,
 static void
 keep_sample(struct fetch *f, const struct errand *errand, struct segment *copy)
 {
-	struct order order;
 	struct error e;
 
-	if (segment_inspect(copy, ALL_PARTITIONS, &order, &f->runs->sample, &e) < 0) {
+	if (fetch_note_ranges(f, errand->position, copy, &e) < 0)
 		fetch_fail(f, &e);
-		return;
-	}
-	f->runs->order = order;
-	fetch_set_state(f, errand->position, OUTPUT_SAMPLED);
+	else
+		fetch_set_state(f, errand->position, OUTPUT_SAMPLED);
 }
 
 static void

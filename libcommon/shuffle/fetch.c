@@ -96,6 +96,20 @@ fetch_set_state(struct fetch *f, size_t position, enum output_state state)
 	}
 }
 
+int
+fetch_note_ranges(struct fetch *f, size_t position, struct segment *s, struct error *e)
+{
+	struct runs *r = f->runs;
+
+	if (f->outputs[position].is_ranked)
+		return 0;
+	f->outputs[position].is_ranked = true;
+	if (segment_inspect(s, ALL_PARTITIONS, &r->order, &r->ranges, e) < 0 ||
+	    segment_check_partition(s, &r->order, f->first_partition + f->partitions - 1, e) < 0)
+		return -1;
+	return r->ranges.last_was_sampled ? 0 : ranks_add(&r->cuts.ranks, s, &r->order, e);
+}
+
 static void
 extend_to(struct fetch *f, size_t count)
 {
@@ -227,22 +241,16 @@ read_list(struct fetch *f, struct list *list, struct error *e)
 static int
 choose_range(struct fetch *f, struct error *e)
 {
-	struct runs *r = f->runs;
 	int result = 0;
 
 	for (size_t i = 0; result == 0 && i < f->count; i++)
 		if (f->outputs[i].state == OUTPUT_HERE && f->outputs[i].id != NULL) {
 			struct segment here = output_segment(&f->outputs[i]);
-			struct order order;
 
-			result = segment_inspect(&here, ALL_PARTITIONS, &order, &r->sample, e);
+			result = fetch_note_ranges(f, i, &here, e);
 			segment_free(&here);
 		}
-	f->range = sample_range(&r->sample, f->first_partition, f->partitions, r->order.partitions);
-	buffer_set(&f->low, f->range.low);
-	buffer_set(&f->high, f->range.high);
-	f->range.low = buffer_bytes(&f->low);
-	f->range.high = buffer_bytes(&f->high);
+	f->range = cuts_to_fetch(f->runs, f->first_partition, f->partitions, &f->low, &f->high);
 	f->has_range = true;
 	for (size_t i = 0; i < f->count; i++)
 		if (f->outputs[i].state == OUTPUT_SAMPLED)

@@ -86,7 +86,7 @@ merge_stretch(struct fetch *f, struct runs *stretch, struct segment_totals *tota
 	    runs_settle(stretch, e) < 0 ||
 	    segment_write(
 	        (struct segment_target){f->merged.fd, "a scratch file", f->settings.compress},
-	        &stretch->order, NULL, runs_merge(stretch, false), totals, e) < 0)
+	        &stretch->order, &stretch->ranges, runs_merge(stretch, false), totals, e) < 0)
 		return -1;
 	meter_add(MERGES, 1);
 	meter_count(MERGED_RECORDS, totals->records, totals->size);

@@ -20,6 +20,7 @@ struct output_place {
 	struct host *host;
 	uint32_t version; /* rises when it moves, so that a copier's late news is ignored */
 	uint8_t state, failures, moves;
+	bool is_ranked; /* its lines count towards the cuts, and must not again if it moves */
 	/* The copy. It has no size if there is none to read, or it was merged into one before. */
 	int fd;
 	uint64_t base, size;
@@ -75,6 +76,9 @@ struct fetch {
 /* fetch.c */
 void fetch_fail(struct fetch *f, const struct error *e);
 void fetch_set_state(struct fetch *f, size_t position, enum output_state state);
+/* Take in what an output's sample and index say of the ranges. */
+int fetch_note_ranges(struct fetch *f, size_t position, struct segment *s, struct error *e)
+    MUST_CHECK;
 
 /* copier.c: a thread's whole life. */
 void *copy_outputs(void *fetch);

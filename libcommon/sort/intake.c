@@ -276,8 +276,8 @@ intake_add(struct intake *in, struct bytes *chunk, struct error *e)
 		if (count < 0)
 			return -1;
 		outcome = add_batch(in, items, (size_t)count, &taken, e);
-		for (size_t i = 0; in->sample != NULL && in->sample->bar > 0 && i < taken; i++)
-			sample_add(in->sample, hash_bytes(items[i].line, 0),
+		for (size_t i = 0; in->sample != NULL && i < taken; i++)
+			sample_add(in->sample, hash_bytes(items[i].key, 0),
 			           bytes_head(items[i].key, items[i].partition_key_size));
 		*chunk = taken < (size_t)count ? bytes_between(items[taken].origin, bytes_end(rest))
 		                               : rest;

@@ -1,19 +1,16 @@
 #include "sort/lines.h"
 
-#include "key/encode.h"
+#include "key/extent.h"
 #include "key/field.h"
 
 void
 key_run_start(struct key_run *run, const struct order *o, const struct group *g)
 {
-	struct error cannot_happen; /* the line was encoded before */
-
 	run->key.size = run->label.size = 0;
 	if (o->aggregate_count > 0 || o->partition_keys == o->key_count)
 		buffer_add_padded(&run->key, g->key);
 	else
-		encode_keys(o, first_line(o->dialect, g->body), o->partition_keys, &run->key,
-		            &cannot_happen);
+		buffer_add_padded(&run->key, bytes_head(g->key, encoded_partition_size(o, g->key)));
 }
 
 void

@@ -53,7 +53,8 @@ runs_free(struct runs *r)
 		segment_free(&r->segments[i]);
 	for (size_t i = 0; i < r->settings->scratch->count; i++)
 		close_fd(&r->files[i].fd);
-	sample_free(&r->sample);
+	sample_free(&r->ranges.sample);
+	cuts_free(&r->cuts);
 	free(r->segments);
 	free(r->files);
 	free(r->first_name);
@@ -81,7 +82,7 @@ int
 runs_add(struct runs *r, struct segment segment, struct error *e)
 {
 	struct order o;
-	int result = segment_inspect(&segment, r->selection.partition, &o, &r->sample, e) < 0
+	int result = segment_inspect(&segment, r->selection.partition, &o, &r->ranges, e) < 0
 	                 ? -1
 	                 : check_order(r, &segment, &o, e);
 
@@ -89,6 +90,7 @@ runs_add(struct runs *r, struct segment segment, struct error *e)
 		segment_free(&segment);
 		return result;
 	}
+	r->ranges.has_unsampled |= !r->ranges.last_was_sampled;
 	segment_park(&segment);
 	APPEND(r->segments, r->count, segment);
 	return 0;
@@ -206,7 +208,7 @@ runs_merge(struct runs *r, bool combine)
 static void
 release(struct segment *s)
 {
-	if (!s->has_path && s->fd != STDIN_FILENO)
+	if (!s->has_path && !s->is_borrowed && s->fd != STDIN_FILENO)
 		fallocate(s->fd, FALLOC_FL_PUNCH_HOLE | FALLOC_FL_KEEP_SIZE, (off_t)s->base,
 		          (off_t)s->size);
 	segment_free(s);
@@ -253,31 +255,83 @@ merge_pass(struct runs *r, size_t factor, struct error *e)
 	return result;
 }
 
+int
+runs_store_pipes(struct runs *r, struct error *e)
+{
+	for (struct segment *s = r->segments; s < r->segments + r->count; s++)
+		if (segment_is_pipe(s) && merge_into_one(r, s, 1, e) < 0)
+			return -1;
+	return 0;
+}
+
+/* s is a copy. */
 static int
-narrow_to_keys(struct segment *s, struct key_range keys, struct error *e)
+add_lines_below(const struct runs *r, struct segment s, const struct segment_index *index,
+                struct bytes key, uint64_t *lines, struct error *e)
+{
+	struct read_context context = {merge_budget(r) / 2};
+	struct segment_reader reader;
+	int got;
+
+	segment_narrow(&s, index, (struct key_range){key, key, true});
+	reader = segment_reader(
+	    &s, (struct selection){ALL_PARTITIONS, {.high = key, .bounded = true}}, &context);
+	for (*lines += s.lines_before; (got = segment_reader_next(&reader, e)) > 0;)
+		*lines += reader.group.count;
+	segment_reader_free(&reader);
+	read_context_free(&context);
+	return got;
+}
+
+/* Narrow a segment to the selected keys. below is as for runs_borrow. */
+static int
+narrow_to_keys(const struct runs *r, struct segment *s, uint64_t *below, struct error *e)
 {
 	struct segment_index index;
-	const int result = segment_load_index(s, &index, e);
+	int result = segment_load_index(s, &index, e);
 
+	if (result == 0 && below != NULL)
+		result = add_lines_below(r, *s, &index, r->selection.keys.low, below, e);
 	if (result == 0)
-		segment_narrow(s, &index, keys);
+		segment_narrow(s, &index, r->selection.keys);
 	segment_index_free(&index);
 	return result;
 }
 
 int
+runs_borrow(struct runs *part, const struct runs *r, struct key_range keys, uint64_t *below,
+            struct error *e)
+{
+	runs_init(part, r->settings, ALL_PARTITIONS);
+	part->order = r->order;
+	part->selection.keys = keys;
+	for (size_t i = 0; i < r->count; i++) {
+		struct segment s = r->segments[i];
+		int result;
+
+		s.name = copy_string(s.name);
+		s.is_borrowed = true;
+		result = segment_unpark(&s, e) < 0 ? -1 : narrow_to_keys(part, &s, below, e);
+		segment_park(&s);
+		APPEND(part->segments, part->count, s);
+		if (result < 0)
+			return -1;
+	}
+	return 0;
+}
+
+int
 runs_select(struct runs *r, uint32_t first, uint32_t count, struct error *e)
 {
-	r->selection =
-	    order_cuts_ranges(&r->order)
-	        ? (struct selection){ALL_PARTITIONS,
-	                             sample_range(&r->sample, first, count, r->order.partitions)}
-	        : (struct selection){first, .more_partitions = count - 1};
+	if (!order_cuts_ranges(&r->order))
+		r->selection = (struct selection){first, .more_partitions = count - 1};
+	else if (cuts_find(r, first, count, e) < 0)
+		return -1;
 	for (struct segment *s = r->segments; s < r->segments + r->count; s++) {
 		if (segment_is_pipe(s))
 			continue;
 		if (segment_unpark(s, e) < 0 ||
-		    (order_cuts_ranges(&r->order) ? narrow_to_keys(s, r->selection.keys, e)
+		    (order_cuts_ranges(&r->order) ? narrow_to_keys(r, s, NULL, e)
 		                                  : segment_select(s, first, count, NULL, e)) < 0)
 			return -1;
 		segment_park(s);
@@ -288,7 +342,7 @@ runs_select(struct runs *r, uint32_t first, uint32_t count, struct error *e)
 int
 runs_settle(struct runs *r, struct error *e)
 {
-	/* A range is known only from the samples of all the segments. */
+	/* A range is known only from all the segments. */
 	if (order_cuts_ranges(&r->order) && r->selection.partition != ALL_PARTITIONS &&
 	    runs_select(r, r->selection.partition, 1, e) < 0)
 		return -1;

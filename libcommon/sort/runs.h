@@ -3,6 +3,7 @@
 
 #include "segment/writer.h"
 #include "sort/combine.h"
+#include "sort/cuts.h"
 #include "sort/fold.h"
 #include "sort/merger.h"
 
@@ -28,7 +29,8 @@ struct scratch_file {
 struct runs {
 	const struct sort_settings *settings;
 	struct order order;
-	struct sample sample;
+	struct ranges ranges;
+	struct cuts cuts;
 	struct selection selection;
 	struct segment *segments;
 	size_t count;
@@ -55,6 +57,14 @@ int runs_spill(struct runs *r, const struct order *o, struct groups *groups, str
     MUST_CHECK;
 /* After the last is added, if all partitions were wanted: read only count of them in a row. */
 int runs_select(struct runs *r, uint32_t first, uint32_t count, struct error *e) MUST_CHECK;
+/* Copy those that are pipes to scratch space, so that they can be read more than once. */
+int runs_store_pipes(struct runs *r, struct error *e) MUST_CHECK;
+/*
+ * Make part the same runs, which must be files of ranges, to be read for some keys only. The lines
+ * below those are added to *below, unless that is NULL. Free part even on failure.
+ */
+int runs_borrow(struct runs *part, const struct runs *r, struct key_range keys, uint64_t *below,
+                struct error *e) MUST_CHECK;
 /* After the last is added: merge until one merge can read all that are left, and unpark those. */
 int runs_settle(struct runs *r, struct error *e) MUST_CHECK;
 /* The memory that a merge of all the settled runs takes. */

@@ -15,7 +15,7 @@ struct sorter {
 	const struct sort_settings *settings;
 	struct sort_buffer buffers[2];
 	struct key_table table;
-	struct sample sample;
+	struct ranges ranges;
 	struct intake intake;
 
 	/* These belong to the spilling thread while there is one. */
@@ -30,6 +30,9 @@ struct sorter {
 struct sorter *
 sorter_new(const struct order *o, const struct sort_settings *settings)
 {
+	/* Other lines can be counted where they are stored. */
+	const bool samples =
+	    order_cuts_ranges(o) && (o->aggregate_count > 0 || settings->combiner != NULL);
 	struct sorter *s = allocate(1, sizeof *s);
 
 	s->order = o;
@@ -37,9 +40,9 @@ sorter_new(const struct order *o, const struct sort_settings *settings)
 	for (size_t i = 0; i < LENGTH(s->buffers) - settings->lone_buffer; i++)
 		sort_buffer_init(&s->buffers[i], o, settings_buffer_size(settings));
 	s->table = key_table_within(key_table_memory(settings->memory));
-	s->sample = sample_for(o);
-	s->intake =
-	    intake_for(&s->buffers[0], &s->table, &s->sample, record_limit(settings->memory));
+	s->ranges.sample = sample_for(o);
+	s->intake = intake_for(&s->buffers[0], &s->table, samples ? &s->ranges.sample : NULL,
+	                       record_limit(settings->memory));
 	s->combiner =
 	    (struct combiner){settings->combiner, .record_limit = record_limit(settings->memory)};
 	if (settings->combiner != NULL)
@@ -168,7 +171,7 @@ sorter_write(struct sorter *s, struct segment_target target, struct error *e)
 	struct groups *sorted;
 
 	if (sorter_finish(s, &sorted, e) < 0 ||
-	    segment_write(target, s->order, &s->sample, sorted, &totals, e) < 0)
+	    segment_write(target, s->order, &s->ranges, sorted, &totals, e) < 0)
 		return -1;
 	meter_count(SEGMENT_RECORDS, totals.records, totals.size);
 	meter->digest = totals.digest;
@@ -184,6 +187,6 @@ sorter_free(struct sorter *s)
 		pthread_join(s->thread, NULL);
 	free_buffers(s);
 	runs_free(&s->runs);
-	sample_free(&s->sample);
+	sample_free(&s->ranges.sample);
 	free(s);
 }
