@@ -290,3 +290,12 @@ serve_flat() {
 	contains "$stderr" 's3://bucket/odd/a//b: rclone cannot read a key that has //'
 	world mr-master 's3://bucket/odd/c*' | gives z
 }
+
+@test "--update leaves a current output in a store, and replaces a stale one" {
+	seq 3 >in
+	for _ in first second; do world mr-master in -o s3://bucket/step --update -m 'echo >>ran; cat'; done
+	wc -l <ran | gives 1
+	seq 4 >in
+	world mr-master in -o s3://bucket/step --update -m 'echo >>ran; cat'
+	world mr-master s3://bucket/step | gives "$(seq 4)"
+}

@@ -53,6 +53,7 @@ on_pieces(void *master)
 	for (; m->maps_added < l->tasks[PHASE_MAP]; m->maps_added++) {
 		const struct ledger_entry *map = &l->entries[PHASE_MAP][m->maps_added];
 
+		m->backlog.has_far_input |= map->host > OWN_HOST;
 		master_tell(m, (struct sched_event){EVENT_MAP_ADDED, .size = map->size,
 		                                    .host = map->host,
 		                                    .rack = host_rack(&m->hosts, map->host),
@@ -114,6 +115,7 @@ on_emitted(evutil_socket_t fd, short what, void *master)
 
 	(void)fd, (void)what;
 	master_check(m, emitter_await(m->emitter, &e), &e);
+	m->backlog.queued_size = 0;
 	if (!m->over)
 		master_check(m, master_emit(m, &e), &e);
 	master_advance(m);
@@ -124,6 +126,7 @@ begin(struct master *m, struct error *e)
 {
 	if (m->options->tenant != NULL)
 		lease_open(m);
+	backlog_regulate(m);
 	if (hosts_open(&m->hosts, m->options->racks, e) < 0 ||
 	    (is_clustered(m->options) && cluster_open(m, e) < 0) ||
 	    splitter_start(&m->splitter, e) < 0)

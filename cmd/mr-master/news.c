@@ -4,6 +4,7 @@
 #include <stdlib.h>
 
 #include "base/memory.h"
+#include "segment/segment.h"
 #include "shares.h"
 #include "state.h"
 
@@ -34,18 +35,17 @@ output_named(struct master *m, const char *name, struct attempt_id *id)
 	return entry->committed && same_attempt(entry->commit.id, *id) ? entry : NULL;
 }
 
-/* A cause starts with the bad segment's path, which on any machine ends in its attempt's name. */
+/* On any machine, a map's segment has its attempt's name. */
 static bool
-find_lost_output(struct master *m, const char *cause)
+find_lost_output(struct master *m, const char *segment)
 {
-	const char *ending = strstr(cause, SEGMENT_ENDING ":"),
-	           *slash = ending != NULL ? memrchr(cause, '/', (size_t)(ending - cause)) : NULL;
+	const char *file = basename(segment), *ending = strrchr(file, '.');
 	struct attempt_id id;
 	char *name;
 
-	if (slash == NULL)
+	if (ending == NULL || strcmp(ending, SEGMENT_ENDING) != 0)
 		return false;
-	name = format_string("%.*s", (int)(ending - slash - 1), slash + 1);
+	name = format_string("%.*s", (int)(ending - file), file);
 	if (output_named(m, name, &id) != NULL)
 		lose_output(m, id.task);
 	free(name);
@@ -61,16 +61,14 @@ find_lost_maps(struct master *m, const struct outcome *reducer)
 	for (struct attempt_id map = {PHASE_MAP}; map.task < m->ledger->tasks[PHASE_MAP];
 	     map.task++) {
 		struct paths p;
-		struct shown name;
+		bool is_named;
 
 		if (!ledger_entry(m->ledger, map)->committed)
 			continue;
 		p = ledger_committed_paths(m->ledger, map);
-		name = show(bytes_of(p.output));
+		is_named = strcmp(segment_label(p.output), reducer->segment) == 0;
 		paths_free(&p);
-		if ((starts_with(reducer->cause, name.text) &&
-		     reducer->cause[strlen(name.text)] == ':') ||
-		    !ledger_checks_out(m->ledger, map)) {
+		if (is_named || !ledger_checks_out(m->ledger, map)) {
 			lose_output(m, map.task);
 			found = true;
 		}
@@ -91,7 +89,7 @@ note_failure(struct master *m, const struct member *w, const struct outcome *out
 	}
 	if (outcome->fault != FAULT_SEGMENT || outcome->id.phase != PHASE_REDUCE)
 		return EVENT_FAILED;
-	return (is_clustered(m->options) ? find_lost_output(m, outcome->cause)
+	return (is_clustered(m->options) ? find_lost_output(m, outcome->segment)
 	                                 : find_lost_maps(m, outcome))
 	           ? EVENT_INPUT_LOST
 	           : EVENT_FAILED;

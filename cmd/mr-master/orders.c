@@ -79,17 +79,19 @@ queue_ready_parts(struct master *m, struct error *e)
 	struct attempt_id task = {ledger_last_phase(m->ledger), m->emitted};
 
 	for (; task.task < m->ledger->tasks[task.phase]; m->emitted = ++task.task) {
-		const bool committed = ledger_entry(m->ledger, task)->committed;
+		const struct ledger_entry *entry = ledger_entry(m->ledger, task);
 
-		if (!m->finished && (task.phase == PHASE_REDUCE || !committed))
+		if (!m->finished &&
+		    (task.phase == PHASE_REDUCE || !(entry->committed || entry->abandoned)))
 			break;
-		if (!committed)
+		if (!entry->committed)
 			continue;
 		if (ledger_verify(m->ledger, task, e) < 0) {
 			strings_free(&m->emitter->parts);
 			return -1;
 		}
 		queue_parts(m, task);
+		backlog_queue(m, task);
 	}
 	return 0;
 }
@@ -216,6 +218,7 @@ commit(struct master *m, struct attempt_id id, struct error *e)
 	else
 		result = count_left_out(&m->left_out, &ledger_entry(m->ledger, id)->commit,
 		                        m->options, e);
+	backlog_add(m, id);
 	if (m->options->reducers == 0 && !m->options->keep)
 		splitter_release(&m->splitter, id.task);
 	free(side_files);
@@ -275,7 +278,7 @@ carry_out(struct master *m, const struct sched_order *order, struct error *e)
 		buffer_set(&m->last_abandoned.text, buffer_bytes(&m->latest.text));
 		ledger_abandon(m->ledger, id);
 		master_warn(m, "%s", buffer_string(&m->latest.text));
-		return 0;
+		return master_emit(m, e);
 	case ORDER_BAR:
 		lease_shun(m, m->crew.members[order->worker]);
 		master_warn(m,
@@ -300,7 +303,8 @@ master_advance(struct master *m)
 	struct sched_order order;
 	struct error e;
 
-	while (!m->over && sched_next(m->sched, machine_time(), &order)) {
+	for (backlog_regulate(m); !m->over && sched_next(m->sched, machine_time(), &order);
+	     backlog_regulate(m)) {
 		const bool judges = order.kind == ORDER_COMMIT || order.kind == ORDER_DISCARD;
 
 		if (judges && is_clustered(m->options))

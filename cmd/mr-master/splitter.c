@@ -203,7 +203,7 @@ start_run(struct splitter *s, struct error *e)
 		return 0;
 	s->host = 0;
 	add_run_arguments(s, true, &argv);
-	if ((s->pid = stage_start(&argv, &s->meter, &output, e)) > 0)
+	if ((s->pid = stage_start_limited(&argv, s->task_limit, &s->meter, &output, e)) > 0)
 		s->pieces =
 		    link_new(s->base, (struct connection){output}, MESSAGE_MOST, on_line, s);
 	strings_free(&argv);
@@ -300,6 +300,14 @@ splitter_stop(struct splitter *s)
 	close_fd(&s->fd);
 	buffer_free(&s->waiting);
 	buffer_free(&s->columns);
+}
+
+void
+splitter_limit(struct splitter *s, uint32_t tasks)
+{
+	s->task_limit = tasks;
+	if (s->meter != NULL)
+		meter_limit_tasks(s->meter, tasks);
 }
 
 void

@@ -30,6 +30,7 @@ struct splitter {
 	int relayed; /* a file of what that has sent so far */
 	struct buffer columns;
 
+	uint32_t task_limit; /* as in its meter */
 	pid_t pid;
 	struct meter *meter;
 	struct link *pieces;
@@ -50,6 +51,8 @@ int splitter_ask(struct splitter *s, struct buffer *to, struct error *e) MUST_CH
 int splitter_relay(struct splitter *s, const char *piece, struct error *e) MUST_CHECK;
 void splitter_end_relay(struct splitter *s);
 void splitter_stop(struct splitter *s);
+/* Spool no task from that number on, until this is called again. 0 is no limit. */
+void splitter_limit(struct splitter *s, uint32_t tasks);
 /* Remove what was spooled for a task that will never run again. */
 void splitter_release(const struct splitter *s, uint32_t task);
 

@@ -1,6 +1,7 @@
 /* state.h - what the parts of the master's event loop share. */
 #pragma once
 
+#include "backlog.h"
 #include "cluster.h"
 #include "emitter.h"
 #include "job/progress.h"
@@ -35,6 +36,7 @@ struct master {
 
 	struct emitter *emitter; /* NULL unless the output is standard output */
 	uint32_t emitted;
+	struct backlog backlog;
 	bool finished; /* every task has */
 
 	bool over;

@@ -5,6 +5,7 @@
 
 #include "base/hash.h"
 #include "base/memory.h"
+#include "base/meter.h"
 #include "base/scratch.h"
 #include "cut.h"
 
@@ -67,6 +68,7 @@ open_spool(struct cutter *c, struct spool *s, struct error *e)
 	size_tasks_for_pipe(c);
 	if (c->tasks.only_counts)
 		return 0;
+	meter_await_task(c->tasks.number);
 	free(s->path);
 	s->path = format_string(SPOOL_PATH, choose_directory(c), s->task = c->tasks.number);
 	s->size = 0;

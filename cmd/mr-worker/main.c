@@ -89,6 +89,7 @@ run(struct options *o, struct error *e)
 	if ((d.signals = catch_signals(e)) < 0)
 		return -1;
 	adopt_orphans();
+	raise_descriptor_limit();
 	if (strcmp(d.addresses, "-") == 0)
 		return serve_parent(o, d.signals, e);
 	if (o->key != NULL)

@@ -224,6 +224,7 @@ slot_end(struct slot *s, int wait_status, const struct rusage *usage, struct buf
 	if (outcome.kind == ENDED_FAILED) {
 		outcome.fault = s->meter->failure.fault;
 		outcome.cause = s->meter->failure.text;
+		outcome.segment = s->meter->failure.segment;
 	}
 	counters_add_meter(&s->log.counters, s->meter);
 	outcome.counters = s->log.counters;

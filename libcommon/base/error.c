@@ -34,6 +34,7 @@ fail(struct error *e, enum fault fault, const char *format, ...)
 	compose(e, format, arguments, NULL);
 	va_end(arguments);
 	e->number = 0;
+	e->segment[0] = '\0';
 	return blame(e, fault);
 }
 
@@ -47,6 +48,7 @@ fail_errno(struct error *e, const char *format, ...)
 	compose(e, format, arguments, strerror(cause));
 	va_end(arguments);
 	errno = e->number = cause;
+	e->segment[0] = '\0';
 	return blame(e, FAULT_SYSTEM);
 }
 

@@ -11,16 +11,19 @@ enum fault {
 	FAULT_MEMORY,     /* a record needs more than this process was given */
 	FAULT_COMMAND,    /* a user's command failed */
 	FAULT_UNRUNNABLE, /* a user's command could not be started */
-	FAULT_SEGMENT,    /* a segment is damaged or gone; the text starts with its name */
+	FAULT_SEGMENT,    /* a segment is damaged or gone */
 	FAULT_TIMEOUT,    /* nothing moved for too long */
 	FAULT_BUSY,       /* another run holds the output */
 	FAULT_COUNT
 };
 
+enum { SEGMENT_LABEL_SIZE = 64 };
+
 struct error {
 	enum fault fault;
 	int number; /* errno, for a failed system call */
 	char text[4096];
+	char segment[SEGMENT_LABEL_SIZE]; /* "", or the segment_label of the one at fault */
 };
 
 /* Fill e and return -1, so that a function can end with "return fail(...)". */

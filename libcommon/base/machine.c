@@ -1,8 +1,12 @@
 #include "base/machine.h"
 
+#include <ctype.h>
+#include <dirent.h>
 #include <sched.h>
 #include <stdlib.h>
 #include <sys/resource.h>
+#include <sys/stat.h>
+#include <sys/sysinfo.h>
 #include <time.h>
 #include <unistd.h>
 
@@ -144,15 +148,89 @@ machine_descriptors(void)
 	return resource_limit(RLIMIT_NOFILE);
 }
 
+uint64_t
+machine_descriptors_most(void)
+{
+	struct rlimit files = {0};
+
+	getrlimit(RLIMIT_NOFILE, &files);
+	return MAX(files.rlim_cur, MIN(files.rlim_max, 65536));
+}
+
 void
-raise_descriptor_limit(void)
+limit_descriptors(uint64_t most)
 {
 	struct rlimit files;
 
 	if (getrlimit(RLIMIT_NOFILE, &files) == 0)
-		setrlimit(RLIMIT_NOFILE,
-		          &(struct rlimit){MAX(files.rlim_cur, MIN(files.rlim_max, 65536)),
-		                           files.rlim_max});
+		setrlimit(RLIMIT_NOFILE, &(struct rlimit){most, files.rlim_max});
+}
+
+static uint64_t unraised_limit;
+
+void
+raise_descriptor_limit(void)
+{
+	if (unraised_limit == 0)
+		unraised_limit = machine_descriptors();
+	limit_descriptors(machine_descriptors_most());
+}
+
+uint64_t
+descriptor_limit_before(void)
+{
+	return unraised_limit;
+}
+
+static uint64_t
+pids_left(const char *directory)
+{
+	const uint64_t most = read_setting(directory, "pids.max", 0);
+	const uint64_t used = most != UINT64_MAX ? read_setting(directory, "pids.current", 0) : 0;
+
+	return most - MIN(most, used);
+}
+
+/* A process's directory of threads has a link for each, and two more. */
+static uint64_t
+count_own_threads(void)
+{
+	DIR *processes = opendir("/proc");
+	uint64_t count = 0;
+
+	if (processes == NULL)
+		return 0;
+	for (const struct dirent *entry; (entry = readdir(processes)) != NULL;) {
+		char *threads = format_string("%s/task", entry->d_name);
+		struct stat st;
+
+		if (isdigit((uint8_t)*threads) && fstatat(dirfd(processes), threads, &st, 0) == 0 &&
+		    st.st_uid == getuid())
+			count += st.st_nlink - MIN(st.st_nlink, 2);
+		free(threads);
+	}
+	closedir(processes);
+	return count;
+}
+
+/*
+ * RLIMIT_NPROC counts all of a user's threads, unless that is root. To count them, or to read the
+ * cgroups, would slow small jobs, so each is done only where it could matter.
+ */
+uint64_t
+machine_threads(uint64_t wanted)
+{
+	enum { FEW = 32 };
+	const uint64_t limit = resource_limit(RLIMIT_NPROC);
+	uint64_t left = wanted > FEW ? cgroup_limit("pids", pids_left) : UINT64_MAX;
+	struct sysinfo system;
+
+	if (getuid() != 0 && (sysinfo(&system) < 0 || limit < wanted + system.procs)) {
+		const uint64_t used = count_own_threads();
+
+		left = MIN(left, limit - MIN(limit, used));
+	}
+	return MIN(wanted, left);
 }
 
 double

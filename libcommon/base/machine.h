@@ -15,8 +15,15 @@ uint32_t machine_cpus(void);
 uint64_t machine_memory(void);
 /* How many descriptors a process may have open. */
 uint64_t machine_descriptors(void);
-/* For a process that holds a connection to every worker. */
+/* The same once it has raised its limit. */
+uint64_t machine_descriptors_most(void);
+/* For a process that holds descriptors for every worker, or for every slot. */
 void raise_descriptor_limit(void);
+/* The limit that it has raised, which users' commands are to get; or 0. */
+uint64_t descriptor_limit_before(void);
+void limit_descriptors(uint64_t most);
+/* How many of the processes and threads that are wanted we may still start. */
+uint64_t machine_threads(uint64_t wanted);
 /* Seconds on a clock that never goes back. */
 double machine_time(void);
 /* Since 1970. */

@@ -2,11 +2,14 @@
 
 #include <fcntl.h>
 #include <limits.h>
+#include <linux/futex.h>
 #include <stdlib.h>
 #include <sys/mman.h>
+#include <sys/syscall.h>
 #include <unistd.h>
 
 #include "base/io.h"
+#include "base/machine.h"
 #include "base/memory.h"
 #include "base/scan.h"
 #include "base/words.h"
@@ -72,6 +75,8 @@ meter_attach(void)
 	close((int)fd);
 	unsetenv(METER_VARIABLE);
 	meter = shared;
+	if (meter->descriptor_limit > 0)
+		limit_descriptors(meter->descriptor_limit);
 	meter->stages[meter->stage_count++ % METER_STAGES] = getpid();
 }
 
@@ -90,7 +95,9 @@ meter_create(int *fd, struct error *e)
 	if (*fd < 0 || ftruncate(*fd, sizeof *m) < 0 || (m = map_meter(*fd)) == NULL) {
 		fail_errno(e, "cannot share memory with a task");
 		close_fd(fd);
+		return NULL;
 	}
+	m->descriptor_limit = descriptor_limit_before();
 	return m;
 }
 
@@ -122,6 +129,20 @@ meter_count_chunk(enum counter records, struct bytes chunk, char terminator)
 {
 	if (records != NO_COUNTER)
 		meter_count(records, scan_count(chunk, terminator), chunk.size);
+}
+
+void
+meter_limit_tasks(struct meter *m, uint32_t limit)
+{
+	if (atomic_exchange(&m->task_limit, limit) != limit)
+		syscall(SYS_futex, &m->task_limit, FUTEX_WAKE, 1);
+}
+
+void
+meter_await_task(uint64_t task)
+{
+	for (uint32_t limit; (limit = meter->task_limit) > 0 && task >= limit;)
+		syscall(SYS_futex, &meter->task_limit, FUTEX_WAIT, limit, NULL);
 }
 
 void

@@ -78,7 +78,9 @@ struct meter {
 	atomic_bool wants_log;
 	bool needs_no_tracer; /* the attempt was ended for that, and the failure says why */
 	_Atomic pid_t stages[METER_STAGES];
-	uint64_t digest; /* of the segment that was written */
+	_Atomic uint32_t task_limit; /* unless it is 0, mr-split spools no task from this one on */
+	uint64_t descriptor_limit;   /* 0, or the soft limit that a stage is to go back to */
+	uint64_t digest;             /* of the segment that was written */
 	struct large_key largest[LARGEST_KEYS];
 	/* The first failure is the cause; the ones after it are its effects. */
 	atomic_bool failed;
@@ -109,6 +111,9 @@ meter_add(enum counter counter, uint64_t n)
 void meter_count(enum counter records, uint64_t count, uint64_t bytes);
 /* The same for a chunk of terminated records. */
 void meter_count_chunk(enum counter records, struct bytes chunk, char terminator);
+/* Change a stage's task_limit; and in the stage, wait until that allows a task. */
+void meter_limit_tasks(struct meter *m, uint32_t limit);
+void meter_await_task(uint64_t task);
 void meter_fail(struct meter *m, const struct error *e);
 
 const char *counter_name(enum counter counter);

@@ -39,8 +39,15 @@ share_out(const struct options *o, const struct assignment *a)
 uint64_t
 slots_within(uint64_t wanted, uint64_t memory, bool in_cluster)
 {
-	uint64_t slots = wanted > 0 ? wanted : machine_cpus();
+	/* A slot's processes and threads, with room for a pipeline; what the worker has open for
+	 * it. */
+	enum { SLOT_THREADS = 12, SLOT_DESCRIPTORS = 3, SPARE_THREADS = 4, SPARE_DESCRIPTORS = 32 };
+	const uint64_t descriptors = machine_descriptors_most();
+	uint64_t slots = wanted > 0 ? wanted : machine_cpus(), threads;
 
+	slots = MIN(slots, (descriptors - MIN(descriptors, SPARE_DESCRIPTORS)) / SLOT_DESCRIPTORS);
+	threads = machine_threads(slots * SLOT_THREADS + SPARE_THREADS);
+	slots = (threads - MIN(threads, SPARE_THREADS)) / SLOT_THREADS;
 	return MAX(MIN(slots, memory / (in_cluster ? CLUSTER_SLOT_MEMORY : SLOT_LEAST_MEMORY)), 1);
 }
 
@@ -224,12 +231,20 @@ pipeline_print(const struct pipeline *p, struct buffer *to)
 pid_t
 stage_start(const struct strings *argv, struct meter **m, int *output, struct error *e)
 {
+	return stage_start_limited(argv, 0, m, output, e);
+}
+
+pid_t
+stage_start_limited(const struct strings *argv, uint32_t task_limit, struct meter **m, int *output,
+                    struct error *e)
+{
 	struct strings settings = {0};
 	int ends[2] = {-1, -1}, meter_fd;
 	pid_t pid = -1;
 
 	if ((*m = meter_create(&meter_fd, e)) == NULL)
 		return -1;
+	(*m)->task_limit = task_limit;
 	meter_share(meter_fd, &settings);
 	if (open_pipe(ends, e) == 0 &&
 	    (pid = child_start(argv->items, (struct streams){-1, ends[1], -1}, &settings, e)) < 0)

@@ -49,5 +49,8 @@ void add_pass(struct strings *argv, const struct options *o, const char *key, co
  */
 pid_t stage_start(const struct strings *argv, struct meter **m, int *output, struct error *e)
     MUST_CHECK;
+/* The same, with its meter's task_limit set before it can run. */
+pid_t stage_start_limited(const struct strings *argv, uint32_t task_limit, struct meter **m,
+                          int *output, struct error *e) MUST_CHECK;
 /* Wait for such a one, and fail as it did. */
 int stage_await(pid_t pid, const struct meter *m, const char *name, struct error *e) MUST_CHECK;

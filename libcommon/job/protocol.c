@@ -101,6 +101,8 @@ outcome_write(const struct outcome *o, struct buffer *to)
 	words_add(to, "ssssssuuux+", "ended", attempt_name(o->id).text, ending_names[o->kind],
 	          o->kind == ENDED_FAILED ? fault_name(o->fault) : "-", o->cause, o->status,
 	          o->milliseconds, o->cpu_milliseconds, o->peak_bytes, o->digest);
+	if (o->segment != NULL && *o->segment != '\0')
+		words_add(to, "ss+", "segment", o->segment);
 	counters_write(&o->counters, to);
 	words_add(to, "");
 }
@@ -118,6 +120,11 @@ outcome_read(struct words *line)
 	o.cpu_milliseconds = words_take_number(line, UINT64_MAX);
 	o.peak_bytes = words_take_number(line, UINT64_MAX);
 	o.digest = words_take_hex(line);
+	o.segment = "";
+	if (line->rest != NULL && starts_with(line->rest, "segment\t")) {
+		words_take(line);
+		o.segment = words_take(line);
+	}
 	counters_read(&o.counters, line);
 	return o;
 }

@@ -96,6 +96,7 @@ struct outcome {
 	uint64_t milliseconds, cpu_milliseconds, peak_bytes;
 	uint64_t digest; /* of its segment */
 	struct counters counters;
+	const char *segment; /* the label of one that it could not read; else "" or NULL */
 };
 
 void outcome_write(const struct outcome *o, struct buffer *to);

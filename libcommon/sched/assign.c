@@ -163,6 +163,13 @@ host_to_relieve(struct sched *s, const struct worker *w)
 	return best;
 }
 
+/* Maps need not start in order, so the one that is awaited may be among those held back. */
+static bool
+is_held(const struct sched *s)
+{
+	return s->held_for > 0 && s->phases[PHASE_MAP].tasks[s->held_for - 1].state != TASK_WAITING;
+}
+
 static bool
 start_fresh_map(struct sched *s, double now, struct sched_order *order)
 {
@@ -171,6 +178,8 @@ start_fresh_map(struct sched *s, double now, struct sched_order *order)
 	struct host *h;
 	struct attempt_id id;
 
+	if (is_held(s))
+		return false;
 	for (size_t i = 0; i < s->idle_count && queue_length(anywhere) + s->placed_maps > 0; i++) {
 		struct worker *w = &s->workers[s->idle[i]];
 
@@ -220,8 +229,8 @@ start_backup(struct sched *s, enum phase phase, double now, struct sched_order *
 	struct phase_state *p = &s->phases[phase];
 	const struct running *straggler;
 
-	if (!s->input_ended || !s->policy.speculation[phase] || p->waiting > 0 ||
-	    now < p->next_survey)
+	if (!s->policy.speculation[phase] || now < p->next_survey ||
+	    (!is_held(s) && (!s->input_ended || p->waiting > 0)))
 		return false;
 	if ((straggler = find_straggler(s, phase, now)) != NULL &&
 	    start(s, straggler->id, now, order))

@@ -376,6 +376,18 @@ sched_is_finished(const struct sched *s, enum phase phase)
 	       s->phases[phase].done + s->phases[phase].abandoned == s->phases[phase].count;
 }
 
+uint64_t
+sched_slots(const struct sched *s)
+{
+	return s->slots;
+}
+
+uint32_t
+sched_maps_begun(const struct sched *s)
+{
+	return (uint32_t)s->phases[PHASE_MAP].count - s->phases[PHASE_MAP].waiting;
+}
+
 bool
 sched_awaits_host(const struct sched *s, uint32_t host)
 {
@@ -441,6 +453,9 @@ sched_tell(struct sched *s, const struct sched_event *event, double now)
 		break;
 	case EVENT_EVICTED:
 		evict(s, event->count);
+		break;
+	case EVENT_HELD:
+		s->held_for = event->count;
 		break;
 	case EVENT_OUTPUT_LOST:
 		lose_output(s, event->attempt);

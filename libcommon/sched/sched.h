@@ -28,13 +28,15 @@ enum event_kind {
 	EVENT_WORKER_RESIZED, /* worker; count: of slots, which may be 0, but not below those in use
 	                       */
 	EVENT_LIMITED,        /* count: no attempt is to start while so many slots are in use */
-	EVENT_EVICTED,   /* count: kill so many of the newest attempts, as far as they are over the
-	                    limit */
-	EVENT_PROGRESS,  /* attempt, fraction, and size if it is known */
-	EVENT_SUCCEEDED, /* attempt, digest, holder */
-	EVENT_ADOPTED,   /* the same, for work that an earlier run did */
-	EVENT_FAILED,    /* attempt, fault */
-	EVENT_KILLED,    /* attempt: it was ended from outside */
+	EVENT_EVICTED, /* count: kill so many of the newest attempts, as far as they are over the
+	                  limit */
+	EVENT_HELD, /* count: 0, or one more than a map; until told again, start no new map unless
+	               that one waits too */
+	EVENT_PROGRESS,    /* attempt, fraction, and size if it is known */
+	EVENT_SUCCEEDED,   /* attempt, digest, holder */
+	EVENT_ADOPTED,     /* the same, for work that an earlier run did */
+	EVENT_FAILED,      /* attempt, fault */
+	EVENT_KILLED,      /* attempt: it was ended from outside */
 	EVENT_OUTPUT_LOST, /* attempt: a committed map's */
 	EVENT_INPUT_LOST,  /* attempt: a reducer that failed only because of that */
 };
@@ -87,6 +89,9 @@ bool sched_next(struct sched *s, double now, struct sched_order *order);
 struct phase_progress sched_progress(const struct sched *s, enum phase phase);
 /* Is every task of the phase committed or abandoned, with no more to come? */
 bool sched_is_finished(const struct sched *s, enum phase phase);
+/* The slots of all workers, and how many maps have been added that do not wait for one. */
+uint64_t sched_slots(const struct sched *s);
+uint32_t sched_maps_begun(const struct sched *s);
 /* Do maps wait for a worker on this host? */
 bool sched_awaits_host(const struct sched *s, uint32_t host);
 /* How many slots the job could use now, backups aside; and whether it would start one of those. */

@@ -96,7 +96,8 @@ struct sched {
 	bool input_ended, over;
 	LIST_HEAD(, running) running;
 	uint32_t copying_slots, preempted;
-	bool has_orphans; /* outputs whose worker is lost, though no reducer has missed them yet */
+	uint32_t held_for; /* as in EVENT_HELD */
+	bool has_orphans;  /* outputs whose worker is lost, though no reducer has missed them yet */
 
 	struct worker *workers;
 	size_t worker_count;

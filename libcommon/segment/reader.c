@@ -90,7 +90,7 @@ read_pipe_end(struct segment_reader *r, struct error *e)
 			return -1;
 	}
 	if ((got = read_fully(s->fd, s->name, last, sizeof last, NO_OFFSET, e)) < 0)
-		return blame(e, FAULT_SEGMENT);
+		return segment_blame(s, e);
 	if (got != sizeof s->summary || got != r->head.stored_size)
 		return segment_damaged(
 		    s, r->offset,

@@ -3,6 +3,7 @@
 #include <errno.h>
 #include <fcntl.h>
 #include <inttypes.h>
+#include <stdio.h>
 #include <stdlib.h>
 #include <sys/stat.h>
 #include <unistd.h>
@@ -28,12 +29,25 @@ segment_within(int fd, const char *name, uint64_t base, uint64_t size)
 	return (struct segment){.name = copy_string(name), .fd = fd, .base = base, .size = size};
 }
 
+const char *
+segment_label(const char *path)
+{
+	return path + strlen(path) - MIN(strlen(path), SEGMENT_LABEL_SIZE - 1);
+}
+
+int
+segment_blame(const struct segment *s, struct error *e)
+{
+	snprintf(e->segment, sizeof e->segment, "%s", segment_label(s->name));
+	return blame(e, FAULT_SEGMENT);
+}
+
 int
 segment_unpark(struct segment *s, struct error *e)
 {
 	if (s->fd >= 0 || (s->fd = open_file(s->name, O_RDONLY, e)) >= 0)
 		return 0;
-	return blame(e, errno == EMFILE || errno == ENFILE ? FAULT_SYSTEM : FAULT_SEGMENT);
+	return errno == EMFILE || errno == ENFILE ? -1 : segment_blame(s, e);
 }
 
 void
@@ -55,8 +69,9 @@ segment_free(struct segment *s)
 int
 segment_damaged(const struct segment *s, uint64_t offset, const char *cause, struct error *e)
 {
-	return fail(e, FAULT_SEGMENT, "%s: damaged segment at byte %" PRIu64 ": %s", SHOW(s->name),
-	            offset, cause);
+	fail(e, FAULT_SEGMENT, "%s: damaged segment at byte %" PRIu64 ": %s", SHOW(s->name), offset,
+	     cause);
+	return segment_blame(s, e);
 }
 
 static ssize_t
@@ -65,7 +80,7 @@ read_up_to(const struct segment *s, uint64_t offset, char *to, size_t size, stru
 	ssize_t got = read_fully(s->fd, s->name, to, size,
 	                         segment_is_pipe(s) ? NO_OFFSET : s->base + offset, e);
 
-	return got >= 0 ? got : blame(e, FAULT_SEGMENT);
+	return got >= 0 ? got : segment_blame(s, e);
 }
 
 int
@@ -156,20 +171,24 @@ read_front(struct segment *s, struct order *o, struct sample *sample, struct buf
 
 	if (got < 0)
 		return -1;
-	if (got < PREAMBLE_SIZE || memcmp(preamble, SEGMENT_MAGIC, PREAMBLE_SIZE - 1) != 0)
-		return fail(e, FAULT_SEGMENT, "%s: not a segment%s", SHOW(s->name),
-		            got == 0 ? ": it is empty" : "; mr-spill makes segments from lines");
-	if (preamble[PREAMBLE_SIZE - 1] != SEGMENT_VERSION)
-		return fail(e, FAULT_SEGMENT,
-		            "%s: a segment of version %d, but this release reads version %d",
-		            SHOW(s->name), (uint8_t)preamble[PREAMBLE_SIZE - 1], SEGMENT_VERSION);
+	if (got < PREAMBLE_SIZE || memcmp(preamble, SEGMENT_MAGIC, PREAMBLE_SIZE - 1) != 0) {
+		fail(e, FAULT_SEGMENT, "%s: not a segment%s", SHOW(s->name),
+		     got == 0 ? ": it is empty" : "; mr-spill makes segments from lines");
+		return segment_blame(s, e);
+	}
+	if (preamble[PREAMBLE_SIZE - 1] != SEGMENT_VERSION) {
+		fail(e, FAULT_SEGMENT,
+		     "%s: a segment of version %d, but this release reads version %d",
+		     SHOW(s->name), (uint8_t)preamble[PREAMBLE_SIZE - 1], SEGMENT_VERSION);
+		return segment_blame(s, e);
+	}
 	s->start = PREAMBLE_SIZE;
 	if (segment_read_block(s, &s->start, BLOCK_ORDER, payload, e) < 0)
 		return -1;
 	buffer_string(payload)[strcspn(buffer_string(payload), "\n")] = '\0';
 	if (order_read(o, payload->data, e) < 0) {
 		fail_at(e, "%s: cannot use the segment's key definition", SHOW(s->name));
-		return blame(e, FAULT_SEGMENT);
+		return segment_blame(s, e);
 	}
 	if (segment_read_block(s, &s->start, BLOCK_SAMPLE, payload, e) < 0)
 		return -1;

@@ -26,6 +26,10 @@ struct segment {
  * caller's. */
 struct segment segment_at(const char *path);
 struct segment segment_within(int fd, const char *name, uint64_t base, uint64_t size);
+/* The end of a path, which is enough to tell one segment of a job from the others. */
+const char *segment_label(const char *path);
+/* Make the failure in e a FAULT_SEGMENT of this one. Returns -1. */
+int segment_blame(const struct segment *s, struct error *e);
 
 /*
  * Check both ends of the segment, once. Fills o, adds to sample unless that is NULL, and narrows
