@@ -54,11 +54,12 @@ add_object(const struct object *o, void *summing, struct error *e)
 {
 	struct summing *s = summing;
 	const char *name = o->name + s->root_size;
+	/* The upload to a store fills it. */
+	const uint64_t size = strcmp(name, "/_SUCCESS") != 0 ? o->size : 0;
 
 	(void)e;
 	if (strcmp(name, RECORD_NAME) != 0)
-		s->sum +=
-		    hash_bytes(bytes_of(name), hash_number(o->size, s->has_times * o->modified));
+		s->sum += hash_bytes(bytes_of(name), hash_number(size, s->has_times * o->modified));
 	return 0;
 }
 
