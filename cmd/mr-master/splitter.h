@@ -30,6 +30,7 @@ struct splitter {
 	int relayed; /* a file of what that has sent so far */
 	struct buffer columns;
 
+	uint32_t task_limit; /* as in its meter */
 	pid_t pid;
 	struct meter *meter;
 	struct link *pieces;
@@ -52,6 +53,8 @@ void splitter_end_relay(struct splitter *s);
 /* Once they are known: fail if there are more reduce tasks than there is memory for. */
 int splitter_check_reducers(const struct ledger *l, struct error *e) MUST_CHECK;
 void splitter_stop(struct splitter *s);
+/* Spool no task from that number on, until this is called again. 0 is no limit. */
+void splitter_limit(struct splitter *s, uint32_t tasks);
 /* Remove what was spooled for a task that will never run again. */
 void splitter_release(const struct splitter *s, uint32_t task);
 
