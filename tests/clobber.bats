@@ -73,3 +73,11 @@ load common
 	for _ in 1 2; do mr-job rerun mr-job-* reduce-00000 --save-input fed; done
 	cmp fed in
 }
+
+@test "--parts does not write over a segment" {
+	seq 100 | mr-spill -R 2 -o part-00001
+	cp part-00001 before
+	fails 2 mr-reduce --parts 2 part-00001
+	contains "$stderr" part-00001 --parts
+	cmp part-00001 before
+}

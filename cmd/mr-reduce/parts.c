@@ -5,6 +5,7 @@
 
 #include "base/parallel.h"
 #include "base/tree.h"
+#include "job/clobber.h"
 #include "job/output.h"
 #include "job/stage.h"
 
@@ -12,11 +13,11 @@
 static int
 write_part(struct line_feed *lines, const char *path, const struct options *o, struct error *e)
 {
-	const int fd = open_file(path, O_WRONLY | O_CREAT | O_TRUNC, e);
 	struct output out;
-	int result;
+	int fd, result;
 
-	if (fd < 0)
+	if ((!meter_is_shared() && check_part_output(path, e) < 0) ||
+	    (fd = open_file(path, O_WRONLY | O_CREAT | O_TRUNC, e)) < 0)
 		return -1;
 	result = output_open_on(&out, fd, path, o, lines->order, NO_COUNTER, e);
 	out.sink.durable = false;

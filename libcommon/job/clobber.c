@@ -28,35 +28,58 @@ refuse_same_file(const char *option, const char *output, const char *input, stru
 	            SHOW(output));
 }
 
-/* A file that cannot be read is no input. */
-static int
-refuse_other_kind(const struct file_kind *kind, const char *path, struct error *e)
+enum content { NOTHING, OF_KIND, OTHER };
+
+/* A file that cannot be read is no input, and so counts as holding nothing. */
+static enum content
+content_of(const struct file_kind *kind, const char *path)
 {
 	char head[HEAD_SIZE];
+	struct error ignored;
 	struct stat st;
 	ssize_t got;
 	int fd;
 
-	if (stat(path, &st) < 0 || !S_ISREG(st.st_mode) || (fd = open_file(path, O_RDONLY, e)) < 0)
-		return 0;
-	got = read_fully(fd, path, head, sizeof head, 0, e);
+	if (stat(path, &st) < 0 || !S_ISREG(st.st_mode) ||
+	    (fd = open_file(path, O_RDONLY, &ignored)) < 0)
+		return NOTHING;
+	got = read_fully(fd, path, head, sizeof head, 0, &ignored);
 	close(fd);
 	if (got <= 0)
-		return (int)got;
-	if (bytes_start_with((struct bytes){head, (size_t)got}, bytes_of(kind->start)) &&
-	    memmem(head, (size_t)got, kind->mark, strlen(kind->mark)) != NULL)
+		return NOTHING;
+	return bytes_start_with((struct bytes){head, (size_t)got}, bytes_of(kind->start)) &&
+	               memmem(head, (size_t)got, kind->mark, strlen(kind->mark)) != NULL
+	           ? OF_KIND
+	           : OTHER;
+}
+
+static int
+refuse_other_kind(const struct file_kind *kind, const char *path, struct error *e)
+{
+	if (content_of(kind, path) != OTHER)
 		return 0;
 	return fail(e, FAULT_USAGE,
 	            "%s %s: that file is not %s, and may be an input; remove it, or name another",
 	            kind->option, SHOW(path), kind->name);
 }
 
+static const struct file_kind segment = {"-o", "a segment", SEGMENT_MAGIC, ""};
+
 int
 check_segment_output(const struct options *o, struct error *e)
 {
-	static const struct file_kind segment = {"-o", "a segment", SEGMENT_MAGIC, ""};
-
 	return refuse_other_kind(&segment, o->output, e);
+}
+
+int
+check_part_output(const char *path, struct error *e)
+{
+	if (content_of(&segment, path) != OF_KIND)
+		return 0;
+	return fail(
+	    e, FAULT_USAGE,
+	    "%s: --parts would write over this segment, which may be an input; set MR_OUTPUT_DIR",
+	    SHOW(path));
 }
 
 static int

@@ -13,5 +13,7 @@ int refuse_same_file(const char *option, const char *output, const char *input, 
     MUST_CHECK;
 /* Fail if the file of a stage's -o holds anything but a segment. */
 int check_segment_output(const struct options *o, struct error *e) MUST_CHECK;
-/* The same for the files of --counters and --report, which must not be named as inputs either. */
+/* The reverse, for a file of --parts: fail if it does hold one. */
+int check_part_output(const char *path, struct error *e) MUST_CHECK;
+/* Fail if the file of --counters or --report holds anything else, or is named as an input. */
 int check_job_outputs(const struct options *o, struct error *e) MUST_CHECK;

@@ -177,13 +177,14 @@ count_strata(struct runs *r)
 		return partitions;
 	if (!r->order.distinct)
 		small = MIN(small, sample_estimate(s) / STRATUM_KEYS);
-	return (uint32_t)MIN(partitions, MAX(MAX(s->count / SAMPLE_PER_PARTITION, small), 1));
+	return (uint32_t)MIN(partitions, MAX(s->count / SAMPLE_PER_PARTITION, small));
 }
 
 static struct division
-stratum_of(const struct runs *r, uint32_t strata, uint32_t partition)
+stratum_of(const struct runs *r, uint32_t wanted, uint32_t partition)
 {
-	const uint64_t all = r->order.partitions, stratum = ((partition + 1ULL) * strata - 1) / all;
+	const uint64_t all = r->order.partitions, strata = MAX(wanted, 1),
+	               stratum = ((partition + 1ULL) * strata - 1) / all;
 	const uint32_t first = (uint32_t)(stratum * all / strata);
 
 	return (struct division){0, first, (uint32_t)((stratum + 1) * all / strata) - first};
