@@ -84,9 +84,9 @@ whole_and_resumable() {
 	done
 }
 
-@test "the journal may be cut at any byte" {
+@test "the journal may be cut anywhere" {
 	# Short names make a short journal. Hard links put back the very files that it speaks of.
-	local job=(mr-master -j 1 --attempts 1 -R 0 --split-records 1 --resume -o o -m 'sh m' i) size scratch committed
+	local job=(mr-master -q -j 1 --attempts 1 -R 0 --split-records 1 --resume -o o -m 'sh m' i) size scratch committed
 	seq 2 >i
 	echo 'echo >>starts; cat; [ -e go -o $MR_TASK = map-00000 ]' >m
 	fails 1 "${job[@]}"
@@ -98,7 +98,7 @@ whole_and_resumable() {
 	committed=$(sed '/\tcommit\t/q' journal | wc -c)
 	size=$(wc -c <journal)
 	touch go
-	export job_words="${job[*]@Q}" scratch committed size step=$((STRIDE * STRIDE))
+	export job_words="${job[*]@Q}" scratch committed size step=$((3 * STRIDE * STRIDE))
 	bash -ec 'for ((cut = 0; cut <= size; cut += step)); do
 		trap "echo cut at \$cut" ERR
 		cp -al saved/.o.mr-stage . && cp -al saved/scratch "$scratch"

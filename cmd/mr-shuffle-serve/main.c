@@ -57,7 +57,7 @@ main(int argc, char *argv[])
 {
 	static const struct program program = {
 	    SERVE,
-	    "[--listen HOST:PORT --key-file FILE] [OPTION...] DIR...",
+	    "[--listen HOST:PORT] [OPTION...] DIR...",
 	    "Give out partitions of each ID.segment in DIR, over TLS or on standard output.",
 	    "mr-shuffle-serve --listen :7000 --key-file k segments/",
 	    true,
