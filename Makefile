@@ -90,7 +90,8 @@ check-install: | $(filter deps,$(MAKECMDGOALS))
 	@$(MAKE) -s check TESTS=tests/install/install.bats
 
 soak: | $(filter deps,$(MAKECMDGOALS))
-	@CHAOS_ROUNDS=1000 $(MAKE) -s check TESTS=tests/chaos.bats
+	@CHAOS_ROUNDS=1000 DIFFERENTIAL_SEEDS='1 5000' BATS_TEST_TIMEOUT=36000 \
+		$(MAKE) -s check TESTS='tests/chaos.bats tests/differential.bats'
 
 # A fuzzer looks for plugins as the programs do.
 fuzzers: $(FUZZERS) $(BUILD)/lib/mr/squeeze.so
@@ -107,6 +108,7 @@ lint: | $(filter deps,$(MAKECMDGOALS))
 	shellcheck -x $$(grep -rlE --exclude-dir=cases '^#!.*(sh|bats)$$|^# shellcheck shell' .ci scripts tests examples completion)
 	mandoc -T lint -W warning man/*
 	tsc --allowJs --checkJs --noEmit --strict --target es2020 page/page.js
+	cd tests/differential && mypy --strict --cache-dir=/dev/null run *.py
 	scripts/check-layers
 	printf '%s\n' $(filter %.c,$(C_FILES)) | xargs -P $(JOBS) -I{} \
 		clang-tidy --quiet {} -- $(MR_CPPFLAGS) -std=c17 $(WARNINGS) -fno-caret-diagnostics \
