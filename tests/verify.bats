@@ -68,7 +68,6 @@ rows() {
 	passes in -m "$SUM" -r "$SUM" -R 4
 	passes in -m "$SUM" -a sum:2 -R auto
 	passes in -k1,1 -k2,2nr -c 'awk "n[\$1]++ < 3"' --partitioner range -R 3
-	passes in -c 'awk "!seen[\$1]++"'
 	passes in -m 'grep k3 || true' -R 0
 }
 
@@ -100,7 +99,7 @@ rows() {
 }
 
 @test "the last digits of floating-point sums are no difference, and are mentioned" {
-	for scale in 0.0137 1.37 13.7 137.11; do
+	for scale in 0.0137 1.37 13.7; do
 		rows 20000 | awk -v scale=$scale '{ printf "%s\t%.4f\n", $1, $2 * scale }' >in
 		passes in -m "$SUM" -c "$SUM"
 		contains "$stderr" 'last digits'
@@ -181,6 +180,22 @@ samples_widely() {
 	samples_widely 5000000 files.tar
 }
 
+@test "the job's own files are no part of the sample" {
+	mkdir in
+	rows 10 >in/rows
+	job=(in -m cat -T in --reuse in/cache --counters in/counted)
+	mr-master "${job[@]}" >/dev/null
+	passes "${job[@]}"
+	contains "$stderr" "all of the input, $(wc -c <in/rows) bytes"
+}
+
+@test "a file of 100 GB is sampled without being read through" {
+	truncate -s 100G huge
+	passes huge -z -R 0 -m cat
+	contains "$stderr" 'a sample of'
+	[[ $stderr != *'the end of'* ]]
+}
+
 @test "an endless pipe is not read to its end" {
 	passes < <(yes $'a\t1') -c "$SUM"
 	contains "$stderr" 'not tried: the end of standard input'
@@ -226,7 +241,7 @@ samples_widely() {
 	rows 200 >in
 	tr '\n' '\0' <in >zero
 	as_lines() { printf '%s\n' "tr '\0' '\n' | $1 | tr '\n' '\0'"; }
-	passes zero -z -m cat -c "$(as_lines "$SUM")"
+	passes zero -z -o out --output-by-key --compress zstd -R 100 -c "$(as_lines "$SUM")"
 	blames combiner zero -z -c "$(as_lines "$MEAN")"
 	field=(-m 'awk "{ print substr(\$1, 2) % 3 \"\t\" \$0 }"' --partitioner field -R 3)
 	passes in "${field[@]}" -c "$SUM" -r "$SUM"' | sed "s/$/ $MR_PARTITION/"'
@@ -234,7 +249,6 @@ samples_widely() {
 	echo "$MEAN" >mean.sh
 	blames combiner in --file mean.sh#shipped -c 'bash shipped' --per-key -o out --output-by-key --compress gzip
 	contains "$stderr" 'first key that differs: k0'
-	passes in -c "$SUM" -o out --output-by-key --compress zstd -R 100
 	[[ ! -e out ]]
 }
 

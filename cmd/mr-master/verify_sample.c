@@ -348,6 +348,7 @@ list_files(const struct sampler *s, size_t first, size_t end, const char *list, 
 		if (s->options->given[i].spec != spec_named("split-records"))
 			APPEND(uncut.given, uncut.given_count, s->options->given[i]);
 	splitter_arguments(&uncut, 1, s->directory, NULL, &argv);
+	splitter_own_files(s->options, &argv);
 	add_option(&argv, "-s", "none");
 	add_number(&argv, "--first-input", first);
 	add_number(&argv, "--input-end", end);

@@ -154,7 +154,8 @@ is_cut(enum cuts cuts, uint64_t record, uint64_t records)
 	case CUTS_EACH_OF_FIRST:
 		return record <= SINGLE_RECORDS;
 	case CUTS_SCATTERED:
-		return hash_number(record, 0) % records < MIN(SCATTERED_CUTS, (records + 2) / 3);
+		return hash_number(record, 0) % (records + 1) <
+		       MIN(SCATTERED_CUTS, (records + 2) / 3);
 	default:
 		return false;
 	}
