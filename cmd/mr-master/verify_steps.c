@@ -191,6 +191,8 @@ start_piece(struct piece_list *l, const struct window *w, uint64_t start)
 {
 	l->open.offset = w->offset + start;
 	l->open.origin = w->origin + start;
+	/* Either way, no header is looked for in the piece. */
+	l->open.line = l->open.origin > 0 ? UNKNOWN_LINE : 0;
 	l->open.name = w->name;
 	l->open.header = buffer_bytes(&w->header);
 	l->open.mapper = w->mapper;
