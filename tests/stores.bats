@@ -299,3 +299,29 @@ serve_flat() {
 	world mr-master in -o s3://bucket/step --update -m 'echo >>ran; cat'
 	world mr-master s3://bucket/step | gives "$(seq 4)"
 }
+
+@test "side files with odd names are all uploaded, and all replaced" {
+	cat >make <<-'END'
+		cd "$MR_OUTPUT_DIR" && mkdir d
+		for name in $'a\nb' $'t\tb' ' both ' '#c' '*' '[x' '／' $'\xff' $'r\r' d/x; do echo x >"$name"; done
+	END
+	for output in s3://bucket/odd :local:odd; do
+		for option in --quiet --overwrite; do
+			echo | world mr-master -o "$output" "$option" -r "bash $PWD/make"
+			world mr-master "$output" -r 'wc -l' | gives 10
+		done
+	done
+	echo | mr-master -o :local:odd --overwrite -r 'echo y >$MR_OUTPUT_DIR/d'
+	mr-master odd | gives y
+	killed_after sync /dev/null -o :local:torn -r "bash $PWD/make"
+	echo | mr-master -o :local:torn -r 'echo y >$MR_OUTPUT_DIR/d'
+	mr-master torn | gives y
+}
+
+@test "an output with no parts replaces another" {
+	for output in s:bucket/none :local:none; do
+		seq 3 | world mr-master -o "$output"
+		seq 3 | world mr-master -o "$output" --overwrite -r true --no-empty-parts
+		world rclone lsf -R --files-only "$output" | gives _SUCCESS
+	done
+}

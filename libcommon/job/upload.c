@@ -54,6 +54,17 @@ put_unfinished(const struct upload *u, struct error *e)
 	           : RCLONE(e, "copyto", "--ignore-times", "--", u->marker, u->unfinished);
 }
 
+/* Where directories are real, one that has been emptied would be in the way of a file. */
+static void
+remove_empty_directories(const struct upload *u)
+{
+	struct error ignored;
+
+	if (u->names.size > 0 && memchr(u->names.data, '/', u->names.size) != NULL)
+		(void)!RCLONE(&ignored, "rmdirs", "--leave-root", "--copy-links=false", "--",
+		              u->output);
+}
+
 static int
 add_parts(const struct upload *u, struct error *e)
 {
@@ -81,8 +92,10 @@ replace_parts(const struct upload *u, struct error *e)
 		return -1;
 	}
 	if (put_unfinished(u, e) < 0 || RCLONE(e, "deletefile", "--", u->success) < 0 ||
-	    ON_NAMES(u, e, "delete", "--rmdirs", "--", u->output) < 0 ||
-	    RCLONE(e, "copy", COPYING, "--", u->incoming, u->output) < 0)
+	    ON_NAMES(u, e, "delete", "--", u->output) < 0)
+		return -1;
+	remove_empty_directories(u);
+	if (RCLONE(e, "copy", COPYING, "--", u->incoming, u->output) < 0)
 		return -1;
 	return RCLONE(e, "purge", "--", u->incoming);
 }
@@ -97,6 +110,9 @@ exchange(struct upload *u, const struct inventory *old, const struct inventory *
 		if (!old->has_success || !starts_with(old->names.items[i], INCOMING "/"))
 			buffer_printf(&u->names, "%s\n", old->names.items[i]);
 	inventory_print(new, &u->names);
+	/* rclone makes no directory for no files. */
+	if (old->has_success && new->names.count == 0 && RCLONE(e, "mkdir", "--", u->incoming) < 0)
+		return -1;
 	if ((old->has_success ? replace_parts : add_parts)(u, e) < 0)
 		return -1;
 	u->names.size = 0;
