@@ -301,19 +301,19 @@ serve_flat() {
 }
 
 @test "side files with odd names are all uploaded, and all replaced" {
-	cat >make <<-'END'
+	cat >side-files <<-'END'
 		cd "$MR_OUTPUT_DIR" && mkdir d
 		for name in $'a\nb' $'t\tb' ' both ' '#c' '*' '[x' '／' $'\xff' $'r\r' d/x; do echo x >"$name"; done
 	END
 	for output in s3://bucket/odd :local:odd; do
 		for option in --quiet --overwrite; do
-			echo | world mr-master -o "$output" "$option" -r "bash $PWD/make"
+			echo | world mr-master -o "$output" "$option" -r "bash $PWD/side-files"
 			world mr-master "$output" -r 'wc -l' | gives 10
 		done
 	done
 	echo | mr-master -o :local:odd --overwrite -r 'echo y >$MR_OUTPUT_DIR/d'
 	mr-master odd | gives y
-	killed_after sync /dev/null -o :local:torn -r "bash $PWD/make"
+	killed_after sync /dev/null -o :local:torn -r "bash $PWD/side-files"
 	echo | mr-master -o :local:torn -r 'echo y >$MR_OUTPUT_DIR/d'
 	mr-master torn | gives y
 }
