@@ -9,7 +9,7 @@ JOBS := $(shell nproc)
 
 WARNINGS = -Wall -Wextra -Wshadow -Wconversion -Wstrict-prototypes -Wmissing-prototypes -Wformat=2 \
 	-Wvla -Wno-missing-field-initializers -Wno-format-nonliteral
-MR_CPPFLAGS = -D_GNU_SOURCE -DMR_VERSION='"$(VERSION)"' -Ilibcommon
+MR_CPPFLAGS = -D_GNU_SOURCE -DMR_VERSION='"$(VERSION)"' -Ilibcommon -Icmd
 # Without the alignment, a change elsewhere can slow the sorter's inner loops by a fifth.
 MR_CFLAGS = -std=c17 -pthread -fPIC -fvisibility=hidden -ffunction-sections -falign-functions=64 \
 	$(WARNINGS) $(WERROR)
@@ -20,12 +20,12 @@ PLUGIN_LDLIBS = -lisal -lzstd -llzma -lbz2 -llz4 -larchive -lz -lsnappy -lssl -l
 SANITIZE = -O1 -g -fsanitize=address,undefined -fno-sanitize-recover=all -fno-omit-frame-pointer
 
 BINARIES = $(patsubst cmd/%,$(BUILD)/bin/%,$(wildcard cmd/*))
-PLUGINS = $(patsubst plugins/%,$(BUILD)/lib/mr/%.so,$(wildcard plugins/*))
+PLUGINS = $(patsubst %_plugin,$(BUILD)/lib/mr/%.so,$(notdir $(wildcard libcommon/*/*_plugin)))
 LIBRARY = $(BUILD)/libcommon.a
 TEST_PROGRAMS = $(patsubst %.c,$(BUILD)/%,$(wildcard tests/unit/*.c tests/tools/*.c)) $(BUILD)/tests/sim/sim
 BENCH_PROGRAMS = $(patsubst %.c,$(BUILD)/%,$(wildcard tests/bench/*.c))
 FUZZERS = $(patsubst %.c,$(BUILD)/%,$(wildcard tests/fuzz/*.c))
-C_FILES = $(shell find cmd libcommon plugins tests examples -name cases -prune -o -name '*.[ch]' -print)
+C_FILES = $(shell find cmd libcommon tests examples -name cases -prune -o -name '*.[ch]' -print)
 objects = $(patsubst %.c,$(BUILD)/obj/%.o,$(wildcard $(1)/*.c))
 link = $(CC) $(CFLAGS) $(MR_LDFLAGS) $(LDFLAGS) -o $@ $^
 
@@ -39,20 +39,20 @@ $(BUILD)/obj/%.o: %.c Makefile
 	@mkdir -p $(@D)
 	$(CC) $(MR_CPPFLAGS) $(CPPFLAGS) $(MR_CFLAGS) $(CFLAGS) -MMD -MP -MT '$$(BUILD)/obj/$*.o' -c -o $@ $<
 
-$(BUILD)/obj/libcommon/job/page.o: $(wildcard page/page.*)
+$(BUILD)/obj/libcommon/status/page.o: $(wildcard libcommon/status/page/*)
 
 $(LIBRARY): $(call objects,libcommon/*)
 	rm -f $@
 	$(AR) rcs $@ $^
 
-$(BUILD)/bin/%: $$(call objects,cmd/$$*) $(LIBRARY)
+$(BUILD)/bin/%: $$(call objects,cmd/$$*) $$(call objects,cmd/$$*/*) $(LIBRARY)
 	@mkdir -p $(@D)
 	$(link) $(MR_LDLIBS) $(LDLIBS)
 
 # Named for all, libm would be loaded by all, since it has some of libc's functions too.
 $(BUILD)/bin/mr-streaming $(BUILD)/bin/mr-pipes $(TEST_PROGRAMS) $(BENCH_PROGRAMS): MR_LDLIBS += -lm
 
-$(BUILD)/lib/mr/%.so: $$(call objects,plugins/$$*) $(LIBRARY)
+$(BUILD)/lib/mr/%.so: $$(call objects,libcommon/*/$$*_plugin) $(LIBRARY)
 	@mkdir -p $(@D)
 	$(link) -shared $(PLUGIN_LDLIBS) $(LDLIBS)
 
@@ -94,7 +94,7 @@ soak: | $(filter deps,$(MAKECMDGOALS))
 		$(MAKE) -s check TESTS='tests/chaos.bats tests/differential.bats'
 
 # A fuzzer looks for plugins as the programs do.
-fuzzers: $(FUZZERS) $(BUILD)/lib/mr/squeeze.so
+fuzzers: $(FUZZERS) $(BUILD)/lib/mr/block_codec.so
 	ln -sfn ../lib $(BUILD)/tests/lib
 
 FUZZ_SECONDS = 300
@@ -105,9 +105,9 @@ fuzz: | $(filter deps,$(MAKECMDGOALS))
 
 lint: | $(filter deps,$(MAKECMDGOALS))
 	clang-format --dry-run --Werror $(C_FILES)
-	shellcheck -x $$(grep -rlE --exclude-dir=cases '^#!.*(sh|bats)$$|^# shellcheck shell' .ci scripts tests examples completion)
+	shellcheck -x $$(grep -rlE --exclude-dir=cases '^#!.*(sh|bats)$$|^# shellcheck shell' .ci scripts tests examples packaging)
 	mandoc -T lint -W warning man/*
-	tsc --allowJs --checkJs --noEmit --strict --target es2020 page/page.js
+	tsc --allowJs --checkJs --noEmit --strict --target es2020 libcommon/status/page/page.js
 	cd tests/differential && mypy --strict --cache-dir=/dev/null run *.py
 	scripts/check-layers
 	printf '%s\n' $(filter %.c,$(C_FILES)) | xargs -P $(JOBS) -I{} \
@@ -122,15 +122,15 @@ install: all
 	install -D -m 755 -t '$(DESTDIR)$(PREFIX)/bin' $(BINARIES)
 	install -D -m 644 -t '$(DESTDIR)$(PREFIX)/lib/mr' $(PLUGINS)
 	install -d '$(DESTDIR)$(UNITDIR)'
-	for unit in systemd/*; do \
-		sed 's|@BIN@|$(PREFIX)/bin|' $$unit >'$(DESTDIR)$(UNITDIR)/'$${unit#*/} || exit; \
+	for unit in packaging/systemd/*; do \
+		sed 's|@BIN@|$(PREFIX)/bin|' $$unit >'$(DESTDIR)$(UNITDIR)/'$${unit##*/} || exit; \
 	done
 	for section in 1 5 7; do \
 		install -D -m 644 -t '$(DESTDIR)$(PREFIX)/share/man/man'$$section man/*.$$section || exit; \
 	done
-	install -D -m 644 completion/zsh '$(DESTDIR)$(PREFIX)/share/zsh/vendor-completions/_mr'
+	install -D -m 644 packaging/completion/zsh '$(DESTDIR)$(PREFIX)/share/zsh/vendor-completions/_mr'
 	for program in $(notdir $(BINARIES)); do \
-		install -D -m 644 completion/bash '$(DESTDIR)$(PREFIX)/share/bash-completion/completions/'$$program || exit; \
+		install -D -m 644 packaging/completion/bash '$(DESTDIR)$(PREFIX)/share/bash-completion/completions/'$$program || exit; \
 	done
 	install -d '$(DESTDIR)$(PREFIX)/share/doc/mr-toolkit'
 	cp -R examples '$(DESTDIR)$(PREFIX)/share/doc/mr-toolkit'
@@ -139,18 +139,18 @@ ARCHIVE = $(BUILD)/mr-toolkit-$(VERSION).tar.gz
 dist:
 	@mkdir -p $(BUILD)
 	tar -czf $(ARCHIVE) --sort=name --owner=0 --group=0 --transform='s|^|mr-toolkit-$(VERSION)/|S' \
-		.ci .clang-* *.md Makefile cmd completion debian examples libcommon man page plugins scripts systemd tests
+		.ci .clang-* *.md Makefile cmd docs examples libcommon man packaging scripts tests
 
 deb: dist | $(filter deps,$(MAKECMDGOALS))
 	@scripts/build-deb $(ARCHIVE) $(VERSION)
 
 SYSROOT = $(abspath $(BUILD))/arm64/sysroot
 arm64: | $(filter deps,$(MAKECMDGOALS))
-	@scripts/fetch-sysroot arm64 $(SYSROOT) $$(grep -o '[a-z0-9]*-dev' debian/control) libc6-dev
+	@scripts/fetch-sysroot arm64 $(SYSROOT) $$(grep -o '[a-z0-9]*-dev' packaging/debian/control) libc6-dev
 	@$(MAKE) -s -j$(JOBS) all BUILD=$(BUILD)/arm64 AR=aarch64-linux-gnu-ar CFLAGS=-O2 \
 		CC='aarch64-linux-gnu-gcc --sysroot=$(SYSROOT)'
 
 clean:
 	rm -rf $(BUILD)
 
--include $(wildcard $(BUILD)/obj/*/*/*.d)
+-include $(wildcard $(BUILD)/obj/*/*/*.d $(BUILD)/obj/*/*/*/*.d)

@@ -205,8 +205,8 @@ holds_bytes() {
 
 # completed WORD...: what bash offers for the last.
 completed() (
-	# shellcheck source=completion/bash
-	source "$ROOT/completion/bash"
+	# shellcheck source=packaging/completion/bash
+	source "$ROOT/packaging/completion/bash"
 	COMP_WORDS=("$@")
 	_mr "$1" "${@: -1}" "${@: -2:1}"
 	echo "${COMPREPLY[*]}"
@@ -216,7 +216,7 @@ completed() (
 	completed mr-master --skip-b | gives '--skip-bad --skip-bad-files'
 	completed mr-job submit --priority very | gives 'very-high very-low'
 	equal "$(completed mr-job w), $(completed mr-streaming -num)" 'wait workers, -numReduceTasks'
-	printed=$(zsh -fc '_arguments() { print -l -- $@ }; words=(mr-master); f() { source $1 }; f $0' "$ROOT/completion/zsh")
+	printed=$(zsh -fc '_arguments() { print -l -- $@ }; words=(mr-master); f() { source $1 }; f $0' "$ROOT/packaging/completion/zsh")
 	contains "$printed" \
 		'*--compress[compress the output]:value:(zstd gzip)' '*--input[' $'\n--overwrite['
 }

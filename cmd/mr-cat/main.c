@@ -2,17 +2,17 @@
 #include <err.h>
 #include <unistd.h>
 
-#include "base/sink.h"
-#include "job/program.h"
-#include "job/stage.h"
+#include "cli/program.h"
+#include "os/sink.h"
 #include "sort/reduction.h"
+#include "stage/stage.h"
 #include "survey.h"
 
 static int
 print_lines(struct runs *runs, struct error *e)
 {
 	const struct reduction_plan plan = {.runs = runs};
-	struct sink out = {NULL, STDOUT_FILENO, "standard output", runs->order.dialect.terminator,
+	struct sink out = {NULL, STDOUT_FILENO, "standard output", runs->spec.dialect.terminator,
 	                   NO_COUNTER};
 	struct reduction r;
 	int result;

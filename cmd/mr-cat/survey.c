@@ -3,16 +3,16 @@
 #include <inttypes.h>
 #include <stdio.h>
 
-#include "base/words.h"
+#include "base/tsv_line.h"
 
 static void
 print_order(const struct runs *runs, const char *name)
 {
 	struct buffer text = {0};
 
-	words_add(&text, "sssu", "segment", name, "version",
-	          (uint64_t)(runs->ranges.has_version_1 ? 1 : SEGMENT_VERSION));
-	order_write(&runs->order, &text);
+	tsv_add(&text, "sssu", "segment", name, "version",
+	        (uint64_t)(runs->ranges.has_version_1 ? 1 : SEGMENT_VERSION));
+	sort_spec_write(&runs->spec, &text);
 	fputs(buffer_string(&text), stdout);
 	buffer_free(&text);
 }

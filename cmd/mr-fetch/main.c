@@ -1,6 +1,6 @@
 /* mr-fetch - copy one partition of maps' outputs from their servers, and merge it. */
-#include "job/program.h"
-#include "job/stage.h"
+#include "cli/program.h"
+#include "stage/stage.h"
 
 static int
 run(struct options *o, struct error *e)

@@ -1,5 +1,5 @@
 /* mr-job - submit, watch and control a standing master's jobs, and look into kept ones. */
-#include "job/program.h"
+#include "cli/program.h"
 #include "verbs.h"
 
 int

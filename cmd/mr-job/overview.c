@@ -49,28 +49,28 @@ overview_free(struct overview *v)
 }
 
 static void
-add_row(struct overview *v, enum kind kind, struct words *line)
+add_row(struct overview *v, enum kind kind, struct tsv_line *line)
 {
 	struct row row = {0};
 
 	for (size_t i = 0; layouts[kind].texts[i] != NULL; i++)
-		strings_add(&row.texts, words_take(line));
+		strings_add(&row.texts, tsv_take(line));
 	for (size_t i = 0; layouts[kind].numbers[i] != NULL; i++)
-		row.numbers[i] = words_take_number(line, UINT64_MAX);
+		row.numbers[i] = tsv_take_number(line, UINT64_MAX);
 	if (kind == JOBS)
 		row.progress = progress_read(line);
 	APPEND(v->rows[kind], v->counts[kind], row);
 }
 
 static void
-take_line(const char *word, struct words *line, void *overview)
+take_line(const char *word, struct tsv_line *line, void *overview)
 {
 	struct overview *v = overview;
 
 	if (strcmp(word, "again") == 0)
 		overview_free(v);
 	if (strcmp(word, "policy") == 0)
-		snprintf(v->policy.text, sizeof v->policy.text, "%s", words_take(line));
+		snprintf(v->policy.text, sizeof v->policy.text, "%s", tsv_take(line));
 	for (enum kind kind = 0; kind < KIND_COUNT; kind++)
 		if (strcmp(word, layouts[kind].word) == 0)
 			add_row(v, kind, line);

@@ -4,19 +4,19 @@
 #include <unistd.h>
 
 #include "base/memory.h"
-#include "base/shell.h"
-#include "base/signals.h"
-#include "base/tree.h"
+#include "cli/clobber.h"
 #include "input/piece.h"
-#include "job/attempt.h"
-#include "job/clobber.h"
-#include "job/shipping.h"
+#include "os/shell.h"
+#include "os/signals.h"
+#include "os/tree.h"
+#include "ship/shipping.h"
+#include "task/attempt.h"
 #include "verbs.h"
 
 static int
-restore_variable(struct words *line, void *context, struct error *e)
+restore_variable(struct tsv_line *line, void *context, struct error *e)
 {
-	char *name = copy_string(words_take(line)), *value = strchr(name, '=');
+	char *name = copy_string(tsv_take(line)), *value = strchr(name, '=');
 
 	(void)context, (void)e;
 	if (value != NULL) {
@@ -114,13 +114,13 @@ print_segment(const char *path, struct error *e)
 
 /* A line of an attempt's list is a map's piece, or the path of a reducer's segment. */
 static int
-spare_listed_input(struct words *line, void *attempt, struct error *e)
+spare_listed_input(struct tsv_line *line, void *attempt, struct error *e)
 {
 	const struct assignment *a = &((const struct attempt *)attempt)->assignment;
 	struct piece p = {.name = ""};
 
 	if (a->id.phase == PHASE_REDUCE)
-		p.path = words_take(line);
+		p.path = tsv_take(line);
 	else if (!piece_read(line, &p))
 		return 0;
 	if (refuse_same_file("--save-input", a->output, p.path, e) < 0)

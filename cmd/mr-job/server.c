@@ -7,9 +7,9 @@
 #include <stdlib.h>
 #include <unistd.h>
 
-#include "job/page.h"
 #include "net/address.h"
 #include "net/secret.h"
+#include "status/page.h"
 #include "verbs.h"
 
 enum { HTTP_DENIED = 403, HEADERS_MOST = 16 * 1024, IDLE_SECONDS = 30 };

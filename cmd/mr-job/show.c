@@ -6,8 +6,8 @@
 
 #include "base/json.h"
 #include "base/memory.h"
-#include "job/page.h"
-#include "job/view.h"
+#include "status/page.h"
+#include "status/view.h"
 #include "verbs.h"
 
 static void

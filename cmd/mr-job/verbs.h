@@ -1,8 +1,8 @@
 /* verbs.h - what mr-job can do with a job's directory, and what it asks of a standing master. */
 #pragma once
 
-#include "job/history.h"
 #include "pool/client.h"
+#include "status/history.h"
 
 struct request {
 	const struct options *options;

@@ -4,12 +4,12 @@
 #include <unistd.h>
 
 #include "base/memory.h"
-#include "gather.h"
-#include "job/output.h"
-#include "job/program.h"
-#include "job/stage.h"
-#include "skipping.h"
+#include "cli/program.h"
+#include "output/output.h"
 #include "sort/budget.h"
+#include "stage/gather.h"
+#include "stage/skipping.h"
+#include "stage/stage.h"
 
 static int
 map_stretch(const struct options *o, struct stage_input *in, struct sink *out, struct error *e)
@@ -70,7 +70,7 @@ run(struct options *o, struct error *e)
 
 	stage_input_init(&in, o, limit);
 	in.input.per_file = o->per_file;
-	got = output_open(&out, o, &o->order, o->direct ? NO_COUNTER : MAP_OUTPUT_RECORDS, e) < 0
+	got = output_open(&out, o, &o->spec, o->direct ? NO_COUNTER : MAP_OUTPUT_RECORDS, e) < 0
 	          ? -1
 	          : stage_input_open_pieces(&in, o, e);
 	for (uint64_t task = UINT64_MAX; got == 0 && (got = input_begin(&in.input, e)) > 0;

@@ -7,9 +7,9 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
-#include "base/child.h"
 #include "base/io.h"
-#include "job/scripts.h"
+#include "os/child.h"
+#include "ship/named_files.h"
 
 #define ADVICE "\n  what to do: "
 

@@ -1,7 +1,7 @@
 /* advice.h - what to do about the usual mistakes. */
 #pragma once
 
-#include "job/protocol.h"
+#include "proto/protocol.h"
 
 /* Append a line to a failure's report for each likely cause. */
 void add_advice(struct buffer *report, const struct options *o, const struct outcome *outcome);

@@ -1,6 +1,6 @@
 #include "backlog.h"
 
-#include "base/scratch.h"
+#include "os/scratch.h"
 #include "state.h"
 
 /* With this much ready for a reader that is still busy, it cannot run dry before more is made. */
@@ -13,14 +13,14 @@ enum { ROUNDS_BEHIND_MAP = 4 };
 static bool
 streams(const struct master *m)
 {
-	return m->emitter != NULL && m->options->reducers == 0 && !m->options->keep;
+	return m->copier != NULL && m->options->reducers == 0 && !m->options->keep;
 }
 
 /* A part that has gone is reported when it is to be written. */
 static uint64_t
 measure(struct master *m, struct attempt_id task, uint64_t *room)
 {
-	struct paths p = ledger_committed_paths(m->ledger, task);
+	struct paths p = task_table_committed_paths(m->table, task);
 	struct stat st = {0};
 
 	stat(p.output, &st);
@@ -33,7 +33,7 @@ measure(struct master *m, struct attempt_id task, uint64_t *room)
 void
 backlog_add(struct master *m, struct attempt_id task)
 {
-	if (!streams(m) || !m->emitter->removes)
+	if (!streams(m) || !m->copier->removes)
 		return;
 	m->backlog.parts++;
 	m->backlog.size += measure(m, task, &m->backlog.room);
@@ -74,9 +74,9 @@ backlog_regulate(struct master *m)
 
 	if (!streams(m))
 		return;
-	holds = is_too_long(&m->backlog, slots, m->emitter->busy);
-	master_tell(m, (struct sched_event){EVENT_HELD,
-	                                    .count = holds ? m->emitted + !m->emitter->busy : 0});
+	holds = is_too_long(&m->backlog, slots, m->copier->busy);
+	master_post_event(
+	    m, (struct sched_event){EVENT_HELD, .count = holds ? m->copied + !m->copier->busy : 0});
 	splitter_limit(&m->splitter, m->backlog.has_far_input
 	                                 ? 0
 	                                 : sched_maps_begun(m->sched) + (uint32_t)slots + 1);

@@ -4,9 +4,9 @@
 #include <stdlib.h>
 
 #include "base/memory.h"
-#include "base/shell.h"
-#include "job/output.h"
-#include "shares.h"
+#include "memory_shares.h"
+#include "os/shell.h"
+#include "output/output.h"
 #include "splitter.h"
 
 /* In an argument, these stand for the script's variables, whose names have four letters. */
@@ -66,11 +66,11 @@ print_attempt(const struct options *o, enum phase phase, const char *input)
 	const bool is_last = phase == PHASE_REDUCE || o->reducers == 0;
 	char *part =
 	    o->output != NULL && !o->by_key
-	        ? format_string("%s/part-" TASK "%s", o->output, packing_ending(o->packing))
+	        ? format_string("%s/part-" TASK "%s", o->output, compression_ending(o->compression))
 	        : NULL;
 	const struct assignment a = {
 	    {phase},        .memory = attempts_memory(o, false) / job_slots(o),
-	    .slots = 1,     .partitions = o->order.partitions,
+	    .slots = 1,     .partitions = o->spec.partitions,
 	    .packed = true, .skipping = o->skip_bad > 0,
 	    .input = input, .output = is_last ? part : WORK "/" TASK ".segment",
 	    .results = WORK};
@@ -110,7 +110,7 @@ print_reducers(const struct options *o)
 {
 	if (o->reducers == REDUCERS_AUTO)
 		puts("# -R auto gives a partition for each 128M of input; this script makes one.");
-	printf("for task in $(seq -f %%05g 0 %" PRIu32 "); do\n", o->order.partitions - 1);
+	printf("for task in $(seq -f %%05g 0 %" PRIu32 "); do\n", o->spec.partitions - 1);
 	print_attempt(o, PHASE_REDUCE, WORK "/segments");
 	puts("done");
 }

@@ -1,6 +1,6 @@
 /* dry_run.h - a job as the script that a person would write with the stage programs. */
 #pragma once
 
-#include "job/options.h"
+#include "cli/options.h"
 
 void print_dry_run(struct options *o);

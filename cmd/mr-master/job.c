@@ -5,22 +5,22 @@
 #include <unistd.h>
 
 #include "advice.h"
-#include "base/child.h"
-#include "base/machine.h"
-#include "base/signals.h"
-#include "epilogue.h"
-#include "job/shipping.h"
-#include "lease.h"
+#include "job_end.h"
 #include "master.h"
+#include "memory_shares.h"
+#include "mr-master/pool/pool_job.h"
+#include "mr-master/pool/pool_slots.h"
+#include "mr-master/reuse/update.h"
+#include "os/child.h"
+#include "os/machine.h"
+#include "os/signals.h"
 #include "publish.h"
 #include "report.h"
-#include "shares.h"
+#include "ship/shipping.h"
 #include "stores.h"
-#include "tenancy.h"
-#include "update.h"
 
 static int
-deliver(struct ledger *l, struct error *e)
+deliver(struct task_table *l, struct error *e)
 {
 	struct left_out totals;
 	bool has_skipped;
@@ -37,35 +37,34 @@ deliver(struct ledger *l, struct error *e)
 }
 
 static int
-run_in_place(struct place *place, int signals, struct ending_of_job *ending, struct error *e)
+run_in_dirs(struct job_dirs *dirs, int signals, struct ending_of_job *ending, struct error *e)
 {
-	struct ledger ledger;
-	const struct options *o = place->options;
+	struct task_table table;
+	const struct options *o = dirs->options;
 	struct options localised = options_new();
-	int result = ledger_open(&ledger, place, e);
+	int result = task_table_open(&table, dirs, e);
 
-	if (result == 0 && o->update && update_is_current(&ledger)) {
-		place->is_published = true;
-		ledger_close(&ledger, false);
+	if (result == 0 && o->update && update_is_current(&table)) {
+		dirs->is_published = true;
+		task_table_close(&table, false);
 		return 0;
 	}
 	if (result == 0 && o->tenant != NULL)
-		result = tenancy_localise(place, &localised, e);
+		result = pool_job_localise(dirs, &localised, e);
 	else if (result == 0 && ships_files(o))
-		result = ship(o, place->work.directories.items[0], attempts_memory(o, false), e);
+		result = ship(o, dirs->work.directories.items[0], attempts_memory(o, false), e);
 	if (result == 0 && has_own_worker(o) && (o->tenant != NULL || ships_files(o)))
 		result = check_shipped_programs(o->tenant != NULL ? &localised : o,
-		                                place->work.directories.items[0], e);
+		                                dirs->work.directories.items[0], e);
 	if (result == 0)
-		result =
-		    master_run(&ledger, o->tenant != NULL ? &localised : o, signals, ending, e);
+		result = master_run(&table, o->tenant != NULL ? &localised : o, signals, ending, e);
 	if (!o->quiet)
-		takeover_print(&ledger.takeover, ledger.tasks);
+		takeover_print(&table.takeover, table.tasks);
 	if (result == 0 && o->counters != NULL)
-		result = write_counters(place, e);
+		result = write_counters(dirs, e);
 	if (result == 0)
-		result = deliver(&ledger, e);
-	ledger_close(&ledger, result == 0);
+		result = deliver(&table, e);
+	task_table_close(&table, result == 0);
 	options_free(&localised);
 	return result;
 }
@@ -75,10 +74,10 @@ run_job(const struct options *o, int signals, struct error *e)
 {
 	const double started = machine_time();
 	struct ending_of_job ending = {0};
-	struct place place;
-	int result = place_open(&place, o, e) < 0 ? -1
-	             : place.is_published         ? 0
-	                                          : run_in_place(&place, signals, &ending, e);
+	struct job_dirs dirs;
+	int result = job_dirs_open(&dirs, o, e) < 0 ? -1
+	             : dirs.is_published            ? 0
+	                                            : run_in_dirs(&dirs, signals, &ending, e);
 	const char *state = result == 0          ? "succeeded"
 	                    : ending.was_killed  ? "killed"
 	                    : ending.caught != 0 ? "interrupted"
@@ -93,20 +92,20 @@ run_job(const struct options *o, int signals, struct error *e)
 	if (!is_silent)
 		warnx("%s", buffer_string(&ending.report));
 	if (o->tenant != NULL)
-		lease_end();
-	record_end(&place, state, result == 0 || ending.was_killed ? "" : e->text);
+		pool_slots_end();
+	record_end(&dirs, state, result == 0 || ending.was_killed ? "" : e->text);
 	if (o->verbose && result == 0)
-		print_summary(&place, machine_time() - started);
-	if (o->report != NULL && place.journal_fd >= 0 && !(o->update && place.is_published))
-		write_report(&place);
+		print_summary(&dirs, machine_time() - started);
+	if (o->report != NULL && dirs.journal_fd >= 0 && !(o->update && dirs.is_published))
+		write_report(&dirs);
 	if (o->tenant != NULL)
-		tenancy_archive(&place);
-	place_close(&place,
-	            result < 0 && place_stays(&place, ending.caught != 0 || ending.cut_short));
+		pool_job_archive(&dirs);
+	job_dirs_close(&dirs,
+	               result < 0 && job_dirs_stay(&dirs, ending.caught != 0 || ending.cut_short));
 	/* A standing master starts an interrupted job again. */
 	if (o->notify != NULL && !(o->tenant != NULL && result < 0 && ending.caught != 0) &&
 	    (result == 0 || e->fault != FAULT_BUSY))
-		notify(o, place.job, state, result == 0 ? "" : e->text);
+		notify(o, dirs.job, state, result == 0 ? "" : e->text);
 	buffer_free(&ending.report);
 	if (result < 0 && ending.caught != 0)
 		die_of(ending.caught);
@@ -116,11 +115,12 @@ run_job(const struct options *o, int signals, struct error *e)
 }
 
 int
-run_as_tenant(const struct options *ours, struct error *e)
+run_pool_job(const struct options *ours, struct error *e)
 {
 	struct options job;
-	int result =
-	    tenancy_enter(ours, &job, e) < 0 || prepare_stores(&job, e) < 0 ? -1 : catch_signals(e);
+	int result = pool_job_enter(ours, &job, e) < 0 || prepare_stores(&job, e) < 0
+	                 ? -1
+	                 : catch_signals(e);
 
 	if (result >= 0)
 		result = run_job(&job, result, e);

@@ -1,13 +1,13 @@
 #include "key_check.h"
 
-#include "job/key_field.h"
-#include "job/summary.h"
+#include "key/key_field.h"
+#include "status/summary.h"
 
 static bool
-maps_have_finished(struct ledger *l)
+maps_have_finished(struct task_table *l)
 {
 	for (struct attempt_id map = {PHASE_MAP}; map.task < l->tasks[PHASE_MAP]; map.task++)
-		if (!ledger_entry(l, map)->committed && !ledger_entry(l, map)->abandoned)
+		if (!task_entry(l, map)->committed && !task_entry(l, map)->abandoned)
 			return false;
 	return true;
 }
@@ -22,17 +22,17 @@ judge(const struct key_field *f, const struct counters *c, enum counter all, str
 }
 
 int
-check_key_fields(struct ledger *l, struct error *e)
+check_key_fields(struct task_table *l, struct error *e)
 {
 	const struct options *o = l->options;
-	const struct key_field sorted = sorted_key_field(&o->order),
-	                       written = written_key_field(&o->order);
+	const struct key_field sorted = sorted_key_field(&o->spec),
+	                       written = written_key_field(&o->spec);
 	struct summary s;
 	int result;
 
 	if ((sorted.unseen == 0 && written.unseen == 0) || !maps_have_finished(l))
 		return 0;
-	if ((result = summary_load(&s, l->place->journal, e)) == 0)
+	if ((result = summary_load(&s, l->dirs->journal, e)) == 0)
 		result = judge(&sorted, &s.counters, MAP_OUTPUT_RECORDS, e);
 	if (result == 0)
 		result = judge(&written, &s.counters,

@@ -1,7 +1,7 @@
 /* key_check.h - fail a job that has lines, but none with its key's field. */
 #pragma once
 
-#include "ledger.h"
+#include "task_table.h"
 
 /* Judge by the counters of all committed tasks, unless some map has still to finish. */
-int check_key_fields(struct ledger *l, struct error *e) MUST_CHECK;
+int check_key_fields(struct task_table *l, struct error *e) MUST_CHECK;

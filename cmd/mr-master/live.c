@@ -3,8 +3,8 @@
 #include <unistd.h>
 
 #include "base/memory.h"
-#include "job/history.h"
 #include "state.h"
+#include "status/history.h"
 
 struct job_progress
 master_progress(const struct master *m)
@@ -18,7 +18,7 @@ master_progress(const struct master *m)
 static char *
 live_path(const struct master *m)
 {
-	return format_string("%s" LIVE_NAME, place_window(m->ledger->place));
+	return format_string("%s" LIVE_NAME, job_dirs_status_directory(m->table->dirs));
 }
 
 void
@@ -29,16 +29,16 @@ live_write(const struct master *m)
 	struct buffer lines = {0};
 	struct error ignored;
 
-	words_add(&lines, "s+", "progress");
+	tsv_add(&lines, "s+", "progress");
 	progress_write(&progress, &lines);
-	for (size_t i = 0; i < m->crew.count; i++)
-		for (size_t k = 0; k < m->crew.members[i]->errand_count; k++) {
-			const struct errand *errand = &m->crew.members[i]->errands[k];
+	for (size_t i = 0; i < m->workers.count; i++)
+		for (size_t k = 0; k < m->workers.conns[i]->attempt_count; k++) {
+			const struct running_attempt *attempt = &m->workers.conns[i]->attempts[k];
 
-			words_add(&lines, "ssu+", "running", attempt_name(errand->id).text,
-			          (uint64_t)errand->millionths);
-			counters_write(&errand->counters, &lines);
-			words_add(&lines, "");
+			tsv_add(&lines, "ssu+", "running", attempt_name(attempt->id).text,
+			        (uint64_t)attempt->millionths);
+			counters_write(&attempt->counters, &lines);
+			tsv_add(&lines, "");
 		}
 	/* Old figures would mislead. */
 	if (replace_file(path, buffer_bytes(&lines), &ignored) < 0)

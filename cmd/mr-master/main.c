@@ -1,14 +1,14 @@
 /* mr-master - run a whole job: split, map, sort, merge and reduce, through faults. */
 #include "advice.h"
-#include "base/child.h"
-#include "base/signals.h"
+#include "cli/clobber.h"
+#include "cli/program.h"
 #include "dry_run.h"
 #include "job.h"
-#include "job/clobber.h"
-#include "job/program.h"
+#include "mr-master/verify/verify.h"
+#include "os/child.h"
+#include "os/signals.h"
 #include "pool/client.h"
 #include "stores.h"
-#include "verify.h"
 
 static int
 run(struct options *o, struct error *e)
@@ -21,7 +21,7 @@ run(struct options *o, struct error *e)
 		return 0;
 	}
 	if (o->tenant != NULL)
-		return run_as_tenant(o, e);
+		return run_pool_job(o, e);
 	if (check_job_outputs(o, e) < 0)
 		return -1;
 	warn_of_mistakes(o);

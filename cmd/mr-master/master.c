@@ -1,10 +1,10 @@
 #include "master.h"
 
 #include "base/memory.h"
-#include "base/signals.h"
-#include "job/page.h"
-#include "shares.h"
+#include "memory_shares.h"
+#include "os/signals.h"
 #include "state.h"
+#include "status/page.h"
 
 enum { TICK_MILLISECONDS = 100, TICKS_PER_LIVE = 3, AUTO_REDUCERS_MOST = 1000 };
 #define AUTO_PARTITION_SIZE (128 * MIB)
@@ -20,7 +20,7 @@ needs_task_for_each_partition(const struct options *o)
 
 /* Many small partitions share reduce tasks, since each task costs as much as several of them. */
 static void
-count_reducers(struct ledger *l, uint64_t input_size, uint64_t slots)
+count_reducers(struct task_table *l, uint64_t input_size, uint64_t slots)
 {
 	enum { MANY = 64, SMALL = 2 * MIB, TASKS_LEAST = 8, TASK_SIZE = 16 * MIB };
 	const struct options *o = l->options;
@@ -40,7 +40,7 @@ static void
 on_pieces(void *master)
 {
 	struct master *m = master;
-	struct ledger *l = m->ledger;
+	struct task_table *l = m->table;
 	const bool is_auto = m->options->reducers == REDUCERS_AUTO;
 
 	master_check(m, m->splitter.result, &m->splitter.error);
@@ -51,20 +51,20 @@ on_pieces(void *master)
 		l->partitions = (uint32_t)MIN(m->splitter.total_size / AUTO_PARTITION_SIZE + 1,
 		                              AUTO_REDUCERS_MOST);
 	for (; m->maps_added < l->tasks[PHASE_MAP]; m->maps_added++) {
-		const struct ledger_entry *map = &l->entries[PHASE_MAP][m->maps_added];
+		const struct task_entry *map = &l->entries[PHASE_MAP][m->maps_added];
 
 		m->backlog.has_far_input |= map->host > OWN_HOST;
-		master_tell(m, (struct sched_event){EVENT_MAP_ADDED, .size = map->size,
-		                                    .host = map->host,
-		                                    .rack = host_rack(&m->hosts, map->host),
-		                                    .needs_host = map->host > OWN_HOST});
+		master_post_event(m, (struct sched_event){EVENT_MAP_ADDED, .size = map->size,
+		                                          .host = map->host,
+		                                          .rack = host_rack(&m->hosts, map->host),
+		                                          .needs_host = map->host > OWN_HOST});
 	}
 	if ((m->input_ended = m->splitter.ended)) {
 		struct error e;
 
 		count_reducers(l, m->splitter.total_size, m->slots);
 		master_check(m, splitter_check_reducers(l, &e), &e);
-		master_tell(
+		master_post_event(
 		    m, (struct sched_event){EVENT_INPUT_ENDED, .count = l->tasks[PHASE_REDUCE]});
 	}
 	master_advance(m);
@@ -80,7 +80,7 @@ on_tick(evutil_socket_t fd, short what, void *master)
 	(void)fd, (void)what;
 	if (m->over)
 		return;
-	crew_watch(m, seconds);
+	workers_watch(m, seconds);
 	if (is_clustered(m->options))
 		master_check(m, cluster_tend(m, &e) < 0 ? -1 : cluster_watch(m, seconds, &e), &e);
 	if (!m->finished && m->progress.wanted) {
@@ -91,7 +91,7 @@ on_tick(evutil_socket_t fd, short what, void *master)
 	if (m->ticks++ % TICKS_PER_LIVE == 0 &&
 	    (m->options->tenant != NULL || m->options->http != NULL))
 		live_write(m);
-	lease_report(m);
+	pool_slots_report(m);
 	master_advance(m);
 }
 
@@ -111,16 +111,16 @@ on_signal(evutil_socket_t fd, short what, void *master)
 }
 
 static void
-on_emitted(evutil_socket_t fd, short what, void *master)
+on_copied(evutil_socket_t fd, short what, void *master)
 {
 	struct master *m = master;
 	struct error e;
 
 	(void)fd, (void)what;
-	master_check(m, emitter_await(m->emitter, &e), &e);
+	master_check(m, stdout_copier_await(m->copier, &e), &e);
 	m->backlog.queued_size = 0;
 	if (!m->over)
-		master_check(m, master_emit(m, &e), &e);
+		master_check(m, master_copy_parts(m, &e), &e);
 	master_advance(m);
 }
 
@@ -128,16 +128,17 @@ static int
 begin(struct master *m, struct error *e)
 {
 	if (m->options->tenant != NULL)
-		lease_open(m);
+		pool_slots_open(m);
 	backlog_regulate(m);
 	if (hosts_open(&m->hosts, m->options->racks, e) < 0 ||
 	    (is_clustered(m->options) && cluster_open(m, e) < 0) ||
 	    splitter_start(&m->splitter, e) < 0)
 		return -1;
 	if (m->options->http != NULL &&
-	    (m->page = page_start(m->options->http, false, place_window(m->ledger->place), e)) < 0)
+	    (m->page = page_start(m->options->http, false,
+	                          job_dirs_status_directory(m->table->dirs), e)) < 0)
 		return -1;
-	return has_own_worker(m->options) ? crew_start_own(m, e) : 0;
+	return has_own_worker(m->options) ? workers_start_own(m, e) : 0;
 }
 
 static void
@@ -148,15 +149,15 @@ end(struct master *m)
 	progress_erase(&m->progress);
 	/* The task that has failed a job would count as finished. */
 	if (m->result == 0)
-		lease_report(m);
+		pool_slots_report(m);
 	if (m->ticks > 0)
 		live_remove(m);
 	splitter_stop(&m->splitter);
-	cluster_shut_door(&m->cluster);
-	crew_dismiss(m, m->result < 0 && place_stays(m->ledger->place, cut_short));
-	crew_free(&m->crew);
+	cluster_stop_listening(&m->cluster);
+	workers_stop(m, m->result < 0 && job_dirs_stay(m->table->dirs, cut_short));
+	workers_free(&m->workers);
 	cluster_close(&m->cluster);
-	lease_close(&m->lease);
+	pool_slots_close(&m->pool_slots);
 	child_end(&m->page);
 	if (m->adopts)
 		end_children(NULL, NULL);
@@ -169,11 +170,11 @@ loop(struct master *m, int signals)
 	const struct timeval tick = {0, (suseconds_t)TICK_MILLISECONDS * 1000};
 	struct event *events[] = {event_new(m->base, -1, EV_PERSIST, on_tick, m),
 	                          event_new(m->base, signals, EV_READ | EV_PERSIST, on_signal, m),
-	                          event_new(m->base, m->emitter != NULL ? m->emitter->done : -1,
-	                                    EV_READ | EV_PERSIST, on_emitted, m)};
+	                          event_new(m->base, m->copier != NULL ? m->copier->done : -1,
+	                                    EV_READ | EV_PERSIST, on_copied, m)};
 	struct error e;
 
-	for (size_t i = 0; i < LENGTH(events) - (m->emitter == NULL); i++)
+	for (size_t i = 0; i < LENGTH(events) - (m->copier == NULL); i++)
 		event_add(events[i], i == 0 ? &tick : NULL);
 	master_check(m, begin(m, &e), &e);
 	if (!m->over)
@@ -182,19 +183,19 @@ loop(struct master *m, int signals)
 	/* A part that has been begun is finished, so that standard output does not end mid-line. */
 	event_del(events[0]);
 	on_signal(signals, EV_READ, m);
-	while (m->emitter != NULL && m->emitter->busy && m->ending->caught == 0)
+	while (m->copier != NULL && m->copier->busy && m->ending->caught == 0)
 		event_base_loop(m->base, EVLOOP_ONCE);
 	for (size_t i = 0; i < LENGTH(events); i++)
 		event_free(events[i]);
 }
 
 int
-master_run(struct ledger *ledger, const struct options *own_options, int signals,
+master_run(struct task_table *table, const struct options *own_options, int signals,
            struct ending_of_job *ending, struct error *e)
 {
 	/* Static, since after a signal its thread may be blocked until the process ends. */
-	static struct emitter emitter;
-	const struct options *o = ledger->options;
+	static struct stdout_copier copier;
+	const struct options *o = table->options;
 	const struct sched_policy policy = {
 	    {(uint32_t)o->attempts[PHASE_MAP], (uint32_t)o->attempts[PHASE_REDUCE]},
 	    {o->speculation[PHASE_MAP], o->speculation[PHASE_REDUCE]},
@@ -204,21 +205,21 @@ master_run(struct ledger *ledger, const struct options *own_options, int signals
 	    is_clustered(o),
 	    /* Whether an earlier run has made a part is known only once every map is in.
 	     * In a pool, a slot that only waits is another job's loss. */
-	    ledger->place->resumed || o->tenant != NULL ? 100 : o->slow_start,
+	    table->dirs->resumed || o->tenant != NULL ? 100 : o->slow_start,
 	    o->tenant != NULL};
 	const uint64_t slots = job_slots(o);
 	struct master m = {o,
-	                   ledger,
-	                   .splitter = {ledger, &m.hosts, slots, on_pieces, &m},
+	                   table,
+	                   .splitter = {table, &m.hosts, slots, on_pieces, &m},
 	                   .own_options = own_options,
 	                   .progress = progress_for(o),
 	                   .slots = slots,
-	                   .emitter = o->output == NULL ? &emitter : NULL,
+	                   .copier = o->output == NULL ? &copier : NULL,
 	                   .error = e,
 	                   .ending = ending};
 
-	if (m.emitter != NULL &&
-	    emitter_open(&emitter, !o->keep && (o->reuse == NULL || o->reducers > 0), e) < 0)
+	if (m.copier != NULL &&
+	    stdout_copier_open(&copier, !o->keep && (o->reuse == NULL || o->reducers > 0), e) < 0)
 		return -1;
 	if ((m.splitter.base = m.base = event_base_new()) == NULL)
 		return fail(e, FAULT_SYSTEM, "cannot start an event loop");

@@ -1,7 +1,7 @@
 /* master.h - the event loop around the scheduler. */
 #pragma once
 
-#include "ledger.h"
+#include "task_table.h"
 
 struct ending_of_job {
 	int caught;           /* the signal that stopped it, or 0 */
@@ -14,5 +14,5 @@ struct ending_of_job {
  * Run every task, and copy the parts to standard output if that is where they go. No process is
  * left afterwards. signals is from catch_signals, and own_options are for the master's own worker.
  */
-int master_run(struct ledger *ledger, const struct options *own_options, int signals,
+int master_run(struct task_table *table, const struct options *own_options, int signals,
                struct ending_of_job *ending, struct error *e) MUST_CHECK;

@@ -6,16 +6,16 @@
 #include <stdlib.h>
 #include <unistd.h>
 
-#include "base/graft.h"
 #include "base/memory.h"
-#include "base/tree.h"
 #include "input/piece.h"
-#include "job/output.h"
-#include "job/staging.h"
-#include "job/upload.h"
+#include "mr-master/pool/pool_job.h"
+#include "mr-master/reuse/update.h"
+#include "os/move_tree.h"
+#include "os/tree.h"
+#include "output/output.h"
+#include "output/staging.h"
+#include "output/upload.h"
 #include "splitter.h"
-#include "tenancy.h"
-#include "update.h"
 
 struct abandoned {
 	struct attempt_id task;
@@ -27,12 +27,12 @@ list_piece(const struct piece *p, void *abandoned)
 {
 	struct abandoned *a = abandoned;
 
-	words_add(&a->lines, "sssuu", "task", task_name(a->task).text, p->name, p->origin,
-	          p->length);
+	tsv_add(&a->lines, "sssuu", "task", task_name(a->task).text, p->name, p->origin, p->length);
 }
 
 static int
-list_abandoned(struct ledger *l, struct attempt_id task, int fd, const char *name, struct error *e)
+list_abandoned(struct task_table *l, struct attempt_id task, int fd, const char *name,
+               struct error *e)
 {
 	struct abandoned a = {.task = task};
 	int result = 0;
@@ -40,7 +40,7 @@ list_abandoned(struct ledger *l, struct attempt_id task, int fd, const char *nam
 	if (task.phase == PHASE_MAP)
 		result = visit_pieces(l, task.task, list_piece, &a, e);
 	else
-		words_add(&a.lines, "ss", "task", task_name(task).text);
+		tsv_add(&a.lines, "ss", "task", task_name(task).text);
 	if (result == 0)
 		result = write_fully(fd, name, buffer_bytes(&a.lines), e);
 	buffer_free(&a.lines);
@@ -48,9 +48,9 @@ list_abandoned(struct ledger *l, struct attempt_id task, int fd, const char *nam
 }
 
 static int
-list_task(struct ledger *l, struct attempt_id task, int fd, const char *name, struct error *e)
+list_task(struct task_table *l, struct attempt_id task, int fd, const char *name, struct error *e)
 {
-	const struct ledger_entry *entry = ledger_entry(l, task);
+	const struct task_entry *entry = task_entry(l, task);
 	struct paths p;
 	char *list;
 	int result;
@@ -59,7 +59,7 @@ list_task(struct ledger *l, struct attempt_id task, int fd, const char *name, st
 		return list_abandoned(l, task, fd, name, e);
 	if (entry->commit.skipped_records + entry->commit.skipped_files == 0)
 		return 0;
-	p = ledger_committed_paths(l, task);
+	p = task_table_committed_paths(l, task);
 	list = format_string("%s" SKIPPED_LIST, p.results);
 	result = send_file(list, fd, name, e);
 	free(list);
@@ -68,7 +68,7 @@ list_task(struct ledger *l, struct attempt_id task, int fd, const char *name, st
 }
 
 int
-list_skipped(struct ledger *l, int fd, const char *name, struct error *e)
+list_skipped(struct task_table *l, int fd, const char *name, struct error *e)
 {
 	for (struct attempt_id task = {0}; task.phase < PHASE_COUNT; task.phase++)
 		for (task.task = 0; task.task < l->tasks[task.phase]; task.task++)
@@ -79,7 +79,7 @@ list_skipped(struct ledger *l, int fd, const char *name, struct error *e)
 
 /* _SUCCESS is empty, and _SKIPPED is not. */
 static int
-write_mark(struct ledger *l, const char *directory, const char *name, struct error *e)
+write_mark(struct task_table *l, const char *directory, const char *name, struct error *e)
 {
 	char *path = format_string("%s/%s", directory, name);
 	int fd = open_file(path, O_WRONLY | O_CREAT | O_EXCL, e), result = fd < 0 ? -1 : 0;
@@ -94,29 +94,29 @@ write_mark(struct ledger *l, const char *directory, const char *name, struct err
 }
 
 static int
-bring_in(struct ledger *l, struct attempt_id task, const char *directory, const char *side,
+bring_in(struct task_table *l, struct attempt_id task, const char *directory, const char *side,
          struct error *e)
 {
 	const struct options *o = l->options;
-	const unsigned flags = l->reuse != NULL && task.phase == PHASE_MAP ? GRAFT_COPY : 0;
-	struct paths p = ledger_committed_paths(l, task);
-	char *part = part_path(directory, task.task, o->packing);
+	const unsigned flags = l->reuse != NULL && task.phase == PHASE_MAP ? MOVE_COPY : 0;
+	struct paths p = task_table_committed_paths(l, task);
+	char *part = part_path(directory, task.task, o->compression);
 	char *side_files = format_string("%s" SIDE_FILES, p.results);
 	char *key_files = format_string("%s" KEY_FILES_ENDING, side_files);
-	const bool is_last = task.phase == ledger_last_phase(l);
+	const bool is_last = task.phase == task_table_last_phase(l);
 	struct stat st;
 	int result = 0;
 
 	/* A map's segment has been checked by those who read it; nothing else is read again. */
 	if (is_last || access(side_files, F_OK) == 0)
-		result = ledger_verify(l, task, e);
-	if (result == 0 && is_last && !o->by_key && !ledger_shares_task(l, task) &&
+		result = task_table_verify(l, task, e);
+	if (result == 0 && is_last && !o->by_key && !task_table_shares_task(l, task) &&
 	    !(o->no_empty_parts && stat(p.output, &st) == 0 && st.st_size == 0))
-		result = graft(p.output, part, flags, e);
-	if (result == 0 && (ledger_shares_task(l, task) || access(side_files, F_OK) == 0))
-		result = graft(side_files, side, flags, e);
+		result = move_tree(p.output, part, flags, e);
+	if (result == 0 && (task_table_shares_task(l, task) || access(side_files, F_OK) == 0))
+		result = move_tree(side_files, side, flags, e);
 	if (result == 0 && is_last && o->by_key && access(key_files, F_OK) == 0)
-		result = graft(key_files, directory, flags | GRAFT_APPEND, e);
+		result = move_tree(key_files, directory, flags | MOVE_APPEND, e);
 	free(key_files);
 	free(side_files);
 	free(part);
@@ -126,7 +126,7 @@ bring_in(struct ledger *l, struct attempt_id task, const char *directory, const 
 
 /* Files by key are appended to, so side files join them last, where a shared name is an error. */
 static int
-bring_in_all(struct ledger *l, const char *directory, struct error *e)
+bring_in_all(struct task_table *l, const char *directory, struct error *e)
 {
 	const bool by_key = l->options->by_key;
 	char *side = format_string("%s%s", directory, by_key ? "-side-files" : "");
@@ -136,16 +136,16 @@ bring_in_all(struct ledger *l, const char *directory, struct error *e)
 		tree_remove(side);
 	for (struct attempt_id task = {0}; task.phase < PHASE_COUNT; task.phase++)
 		for (task.task = 0; result == 0 && task.task < l->tasks[task.phase]; task.task++)
-			if (ledger_entry(l, task)->committed)
+			if (task_entry(l, task)->committed)
 				result = bring_in(l, task, directory, side, e);
 	if (result == 0 && by_key && access(side, F_OK) == 0)
-		result = graft(side, directory, 0, e);
+		result = move_tree(side, directory, 0, e);
 	free(side);
 	return result;
 }
 
 static int
-assemble(struct ledger *l, const char *directory, bool has_skipped, struct error *e)
+assemble(struct task_table *l, const char *directory, bool has_skipped, struct error *e)
 {
 	tree_remove(directory);
 	if (mkdir(directory, 0777) < 0)
@@ -159,22 +159,22 @@ assemble(struct ledger *l, const char *directory, bool has_skipped, struct error
 }
 
 static int
-reveal(struct place *p, const char *directory, struct error *e)
+reveal(struct job_dirs *p, const char *directory, struct error *e)
 {
-	if (place_check_output(p, e) < 0)
+	if (job_dirs_check_output(p, e) < 0)
 		return -1;
-	if (p->options->tenant != NULL && tenancy_note_output(p, directory, e) < 0)
+	if (p->options->tenant != NULL && pool_job_note_output(p, directory, e) < 0)
 		return -1;
 	return p->in_store ? upload(directory, p->output, p->replaces, e)
 	                   : staging_publish(p->staging, p->output, p->replaces, e);
 }
 
 int
-publish(struct ledger *l, bool has_skipped, struct error *e)
+publish(struct task_table *l, bool has_skipped, struct error *e)
 {
-	char *directory = format_string("%s" STAGED_OUTPUT, l->place->staging);
+	char *directory = format_string("%s" STAGED_OUTPUT, l->dirs->staging);
 	int result =
-	    assemble(l, directory, has_skipped, e) < 0 ? -1 : reveal(l->place, directory, e);
+	    assemble(l, directory, has_skipped, e) < 0 ? -1 : reveal(l->dirs, directory, e);
 
 	free(directory);
 	return result;

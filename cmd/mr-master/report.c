@@ -7,11 +7,11 @@
 #include <unistd.h>
 
 #include "advice.h"
-#include "base/machine.h"
 #include "base/memory.h"
 #include "input/files.h"
-#include "job/pipeline.h"
+#include "os/machine.h"
 #include "splitter.h"
+#include "task/pipeline.h"
 
 enum { PIECES_NAMED = 3, LOG_LINES = 10, DEBUG_LINES = 100, COUNTING_SECONDS = 10 };
 #define FROM_LINE ", from line %" PRIu64
@@ -44,9 +44,9 @@ count_lines_before(struct piece p, const struct options *o)
 {
 	const double deadline = machine_time() + COUNTING_SECONDS;
 	const struct format bytes = {FORMAT_BYTES, o->format.dialect, .raw = true};
-	struct reach reach = {.settings = &o->rules.settings};
+	struct remote_access remote_access = {.settings = &o->rules.settings};
 	struct files f =
-	    files_new(&bytes, (struct read_limits){MIB, {splitter_memory(o) / 2}, &reach});
+	    files_new(&bytes, (struct read_limits){MIB, {splitter_memory(o) / 2}, &remote_access});
 	struct error ignored;
 	struct bytes chunk;
 	uint64_t lines;
@@ -85,7 +85,7 @@ insert_line(const struct piece *p, void *counting)
 }
 
 void
-add_first_line(struct failure *f, const struct ledger *l)
+add_first_line(struct failure *f, const struct task_table *l)
 {
 	struct error ignored;
 
@@ -132,11 +132,11 @@ add_commands(struct buffer *to, const struct options *o, enum phase phase)
 }
 
 void
-describe_failure(struct failure *f, struct ledger *l, const struct outcome *outcome,
+describe_failure(struct failure *f, struct task_table *l, const struct outcome *outcome,
                  const char *host)
 {
-	const uint32_t tries = outcome->id.number + 1 - ledger_entry(l, outcome->id)->first_attempt;
-	struct paths p = ledger_paths(l, outcome->id);
+	const uint32_t tries = outcome->id.number + 1 - task_entry(l, outcome->id)->first_attempt;
+	struct paths p = task_table_paths(l, outcome->id);
 	struct naming naming = {f, 0};
 	struct error e;
 
@@ -183,7 +183,7 @@ count_left_out(struct left_out *totals, const struct commit *commit, const struc
 }
 
 int
-total_left_out(struct ledger *l, struct left_out *totals, struct error *e)
+total_left_out(struct task_table *l, struct left_out *totals, struct error *e)
 {
 	*totals = (struct left_out){0};
 	for (struct attempt_id task = {0}; task.phase < PHASE_COUNT; task.phase++) {
@@ -191,7 +191,7 @@ total_left_out(struct ledger *l, struct left_out *totals, struct error *e)
 		bool took_records = false;
 
 		for (task.task = 0; task.task < l->tasks[task.phase]; task.task++) {
-			const struct ledger_entry *entry = ledger_entry(l, task);
+			const struct task_entry *entry = task_entry(l, task);
 
 			totals->tasks += !entry->committed;
 			took_records |= entry->committed && entry->commit.took_records;

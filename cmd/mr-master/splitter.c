@@ -5,15 +5,15 @@
 #include <unistd.h>
 
 #include "base/memory.h"
-#include "base/scratch.h"
-#include "base/tree.h"
-#include "input/store.h"
-#include "job/own_paths.h"
-#include "job/program.h"
-#include "job/task_limit.h"
-#include "renames.h"
-#include "shares.h"
+#include "cli/program.h"
+#include "memory_shares.h"
+#include "mr-master/reuse/renames.h"
+#include "os/scratch.h"
+#include "os/tree.h"
+#include "plan/own_paths.h"
+#include "plan/task_limit.h"
 #include "sort/budget.h"
+#include "store/store.h"
 
 /* Could a user tell how tasks are cut: through a command, the parts, or what is left out? */
 static bool
@@ -31,7 +31,7 @@ suit_tasks(const struct options *o, uint64_t slots, struct strings *argv)
 	const struct assignment one = {.memory = attempts_memory(o, true) / slots};
 	/* A later run must cut as this one does, and a cluster's slots are not known. */
 	const bool knows_machine = !o->resume && !is_clustered(o) && o->tenant == NULL;
-	const bool totals = o->order.aggregate_count > 0;
+	const bool totals = o->spec.aggregate_count > 0;
 
 	if (!knows_machine && !totals)
 		return;
@@ -64,7 +64,7 @@ splitter_arguments(const struct options *o, uint64_t slots, const char *spool, c
 static int
 flush(struct splitter *s, struct error *e)
 {
-	char *path = ledger_pieces_path(s->ledger, s->ledger->tasks[PHASE_MAP]);
+	char *path = task_table_pieces_path(s->table, s->table->tasks[PHASE_MAP]);
 	int result = -1;
 
 	if (s->fd >= 0 || (s->fd = open_file(path, O_WRONLY | O_CREAT | O_TRUNC, e)) >= 0)
@@ -77,14 +77,14 @@ flush(struct splitter *s, struct error *e)
 static int
 end_task(struct splitter *s, struct error *e)
 {
-	struct ledger *l = s->ledger;
+	struct task_table *l = s->table;
 
 	if (s->waiting.size == 0 && s->fd < 0)
 		return 0;
 	if (flush(s, e) < 0)
 		return -1;
 	close_fd(&s->fd);
-	ledger_entry(l, (struct attempt_id){PHASE_MAP, l->tasks[PHASE_MAP]++})->fingerprint =
+	task_entry(l, (struct attempt_id){PHASE_MAP, l->tasks[PHASE_MAP]++})->fingerprint =
 	    s->fingerprint;
 	s->fingerprint = l->seeds[PHASE_MAP];
 	s->notify(s->context);
@@ -92,30 +92,29 @@ end_task(struct splitter *s, struct error *e)
 }
 
 static int
-add_piece(struct words *line, void *splitter, struct error *e)
+add_piece(struct tsv_line *line, void *splitter, struct error *e)
 {
 	struct splitter *s = splitter;
-	struct ledger_entry *entry;
+	struct task_entry *entry;
 	struct piece p;
 
 	if (!piece_read(line, &p))
 		return fail(e, FAULT_SYSTEM, "mr-split printed a malformed piece");
-	if (p.task != s->ledger->tasks[PHASE_MAP] && end_task(s, e) < 0)
+	if (p.task != s->table->tasks[PHASE_MAP] && end_task(s, e) < 0)
 		return -1;
-	entry =
-	    ledger_entry(s->ledger, (struct attempt_id){PHASE_MAP, s->ledger->tasks[PHASE_MAP]});
+	entry = task_entry(s->table, (struct attempt_id){PHASE_MAP, s->table->tasks[PHASE_MAP]});
 
 	if (s->columns.size == 0)
 		buffer_set(&s->columns, p.columns);
 	if (p.columns.size > 0)
 		p.columns = buffer_bytes(&s->columns);
-	if (is_clustered(s->ledger->options) && (p.host != NULL || p.identity.inode == 0))
+	if (is_clustered(s->table->options) && (p.host != NULL || p.identity.inode == 0))
 		entry->host = p.host != NULL ? host_number(s->hosts, p.host) : OWN_HOST;
 	entry->size += p.length;
 	entry->packed |= p.kind != PIECE_TEXT;
 	s->total_size += piece_unpacked_size(&p);
 	s->fingerprint = piece_fingerprint(&p, s->fingerprint);
-	if (!may_be_renamed(s->ledger->options, &p))
+	if (!may_be_renamed(s->table->options, &p))
 		s->fingerprint = piece_name_fingerprint(&p, s->fingerprint);
 	piece_write(&p, &s->waiting);
 	if (p.ends_task)
@@ -161,25 +160,25 @@ splitter_own_files(const struct options *o, struct strings *argv)
 static void
 add_run_arguments(const struct splitter *s, bool is_here, struct strings *argv)
 {
-	const struct place *place = s->ledger->place;
-	const struct options *o = place->options;
+	const struct job_dirs *dirs = s->table->dirs;
+	const struct options *o = dirs->options;
 	char *host = o->input_count > 0 ? host_of(o, s->first_input) : NULL;
 
-	splitter_arguments(o, s->slots, is_here ? place->work.directories.items[0] : NULL,
-	                   is_here && place->replaces ? place->output : NULL, argv);
+	splitter_arguments(o, s->slots, is_here ? dirs->work.directories.items[0] : NULL,
+	                   is_here && dirs->replaces ? dirs->output : NULL, argv);
 	add_number(argv, "--most-tasks", tasks_within(o->memory));
 	if (is_here)
 		splitter_own_files(o, argv);
-	for (size_t i = 1; is_here && i < place->work.directories.count; i++) {
-		add_option(argv, "--spool", place->work.directories.items[i]);
-		add_option(argv, "-T", place->work.directories.items[i]);
+	for (size_t i = 1; is_here && i < dirs->work.directories.count; i++) {
+		add_option(argv, "--spool", dirs->work.directories.items[i]);
+		add_option(argv, "-T", dirs->work.directories.items[i]);
 	}
 	if (host != NULL)
 		add_option(argv, "--host", host);
 	if (s->input_end - s->first_input < o->input_count) {
 		add_number(argv, "--first-input", s->first_input);
 		add_number(argv, "--input-end", s->input_end);
-		add_number(argv, "--first-task", s->ledger->tasks[PHASE_MAP]);
+		add_number(argv, "--first-task", s->table->tasks[PHASE_MAP]);
 	}
 	free(host);
 }
@@ -189,7 +188,7 @@ static line_handler on_line;
 static int
 start_run(struct splitter *s, struct error *e)
 {
-	const struct options *o = s->ledger->options;
+	const struct options *o = s->table->options;
 	char *host =
 	    (s->first_input = s->input_end) < o->input_count ? host_of(o, s->first_input) : NULL;
 	struct strings argv = {0};
@@ -205,7 +204,7 @@ start_run(struct splitter *s, struct error *e)
 	add_run_arguments(s, true, &argv);
 	if ((s->pid = stage_start_limited(&argv, s->task_limit, &s->meter, &output, e)) > 0)
 		s->pieces =
-		    link_new(s->base, (struct connection){output}, MESSAGE_MOST, on_line, s);
+		    async_conn_new(s->base, (struct connection){output}, MESSAGE_MOST, on_line, s);
 	strings_free(&argv);
 	return s->pid > 0 ? 0 : -1;
 }
@@ -214,7 +213,7 @@ static void
 close_run(struct splitter *s)
 {
 	child_end(&s->pid);
-	link_free(s->pieces);
+	async_conn_free(s->pieces);
 	meter_destroy(s->meter);
 	close_fd(&s->relayed);
 	s->pieces = NULL;
@@ -226,7 +225,7 @@ close_run(struct splitter *s)
 static void
 end_run(struct splitter *s, int result)
 {
-	const bool is_last = s->input_end == s->ledger->options->input_count;
+	const bool is_last = s->input_end == s->table->options->input_count;
 
 	close_run(s);
 	if (result == 0 && (result = end_task(s, &s->error)) == 0 && !is_last)
@@ -237,7 +236,7 @@ end_run(struct splitter *s, int result)
 }
 
 static void
-on_line(struct words *line, void *splitter)
+on_line(struct tsv_line *line, void *splitter)
 {
 	struct splitter *s = splitter;
 	const pid_t pid = s->pid;
@@ -254,7 +253,7 @@ int
 splitter_start(struct splitter *s, struct error *e)
 {
 	s->fd = s->relayed = -1;
-	s->fingerprint = s->ledger->seeds[PHASE_MAP];
+	s->fingerprint = s->table->seeds[PHASE_MAP];
 	s->has_started = true;
 	return start_run(s, e);
 }
@@ -265,11 +264,11 @@ splitter_ask(struct splitter *s, struct buffer *to, struct error *e)
 	struct strings argv = {0};
 
 	close_fd(&s->relayed);
-	if ((s->relayed = open_nameless(s->ledger->place->work.directories.items[0], e)) < 0)
+	if ((s->relayed = open_nameless(s->table->dirs->work.directories.items[0], e)) < 0)
 		return -1;
 	add_run_arguments(s, false, &argv);
 	for (size_t i = 0; i < argv.count; i++)
-		words_add(to, i + 1 < argv.count ? "s+" : "s", i == 0 ? "split" : argv.items[i]);
+		tsv_add(to, i + 1 < argv.count ? "s+" : "s", i == 0 ? "split" : argv.items[i]);
 	strings_free(&argv);
 	return 0;
 }
@@ -292,7 +291,7 @@ splitter_end_relay(struct splitter *s)
 }
 
 int
-splitter_check_reducers(const struct ledger *l, struct error *e)
+splitter_check_reducers(const struct task_table *l, struct error *e)
 {
 	const uint32_t count = l->tasks[PHASE_REDUCE];
 
@@ -326,7 +325,7 @@ splitter_limit(struct splitter *s, uint32_t tasks)
 void
 splitter_release(const struct splitter *s, uint32_t task)
 {
-	const struct strings *directories = &s->ledger->place->work.directories;
+	const struct strings *directories = &s->table->dirs->work.directories;
 
 	for (size_t i = 0; i < directories->count; i++) {
 		char *path = format_string(SPOOL_PATH, directories->items[i], (uint64_t)task);
@@ -342,7 +341,7 @@ struct visiting {
 };
 
 static int
-visit_line(struct words *line, void *visiting, struct error *e)
+visit_line(struct tsv_line *line, void *visiting, struct error *e)
 {
 	const struct visiting *v = visiting;
 	struct piece p;
@@ -354,10 +353,10 @@ visit_line(struct words *line, void *visiting, struct error *e)
 }
 
 int
-visit_pieces(const struct ledger *l, uint32_t task, piece_visitor *visit, void *context,
+visit_pieces(const struct task_table *l, uint32_t task, piece_visitor *visit, void *context,
              struct error *e)
 {
-	char *path = ledger_pieces_path(l, task);
+	char *path = task_table_pieces_path(l, task);
 	int result = read_lines(path, visit_line, &(struct visiting){visit, context}, e);
 
 	free(path);

@@ -6,16 +6,16 @@
  */
 #pragma once
 
-#include "hosts.h"
 #include "input/piece.h"
-#include "ledger.h"
-#include "net/link.h"
+#include "mr-master/cluster/hosts.h"
+#include "net/async_conn.h"
+#include "task_table.h"
 
 struct splitter {
-	struct ledger *ledger;
+	struct task_table *table;
 	struct hosts *hosts;
 	uint64_t slots;
-	/* Called after each task has been added to the ledger, and at the end. */
+	/* Called after each task has been added to the task table, and at the end. */
 	void (*notify)(void *context);
 	void *context;
 	struct event_base *base;
@@ -33,7 +33,7 @@ struct splitter {
 	uint32_t task_limit; /* as in its meter */
 	pid_t pid;
 	struct meter *meter;
-	struct link *pieces;
+	struct async_conn *pieces;
 	int fd; /* of the open task's file */
 	struct buffer waiting;
 	uint64_t fingerprint;
@@ -51,7 +51,7 @@ int splitter_ask(struct splitter *s, struct buffer *to, struct error *e) MUST_CH
 int splitter_relay(struct splitter *s, const char *piece, struct error *e) MUST_CHECK;
 void splitter_end_relay(struct splitter *s);
 /* Once they are known: fail if there are more reduce tasks than there is memory for. */
-int splitter_check_reducers(const struct ledger *l, struct error *e) MUST_CHECK;
+int splitter_check_reducers(const struct task_table *l, struct error *e) MUST_CHECK;
 void splitter_stop(struct splitter *s);
 /* Spool no task from that number on, until this is called again. 0 is no limit. */
 void splitter_limit(struct splitter *s, uint32_t tasks);
@@ -59,5 +59,5 @@ void splitter_limit(struct splitter *s, uint32_t tasks);
 void splitter_release(const struct splitter *s, uint32_t task);
 
 typedef void piece_visitor(const struct piece *p, void *context);
-int visit_pieces(const struct ledger *l, uint32_t task, piece_visitor *visit, void *context,
+int visit_pieces(const struct task_table *l, uint32_t task, piece_visitor *visit, void *context,
                  struct error *e) MUST_CHECK;

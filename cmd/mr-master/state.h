@@ -2,24 +2,24 @@
 #pragma once
 
 #include "backlog.h"
-#include "cluster.h"
-#include "emitter.h"
-#include "job/progress.h"
-#include "lease.h"
 #include "master.h"
+#include "mr-master/cluster/cluster.h"
+#include "mr-master/pool/pool_slots.h"
 #include "report.h"
 #include "splitter.h"
+#include "status/progress.h"
+#include "stdout_copier.h"
 
 struct master {
 	const struct options *options;
-	struct ledger *ledger;
+	struct task_table *table;
 	struct event_base *base;
 	struct sched *sched;
 	struct splitter splitter;
 	struct hosts hosts;
-	struct crew crew;
+	struct workers workers;
 	struct cluster cluster;
-	struct lease lease;
+	struct pool_slots pool_slots;
 	const struct options *own_options; /* what its own worker is given */
 	uint64_t ticks;
 	pid_t page; /* the status page's server */
@@ -34,8 +34,8 @@ struct master {
 	struct failure latest, last_abandoned;
 	struct left_out left_out;
 
-	struct emitter *emitter; /* NULL unless the output is standard output */
-	uint32_t emitted;
+	struct stdout_copier *copier; /* NULL unless the output is standard output */
+	uint32_t copied;
 	struct backlog backlog;
 	bool finished; /* every task has */
 
@@ -45,19 +45,20 @@ struct master {
 	struct ending_of_job *ending;
 };
 
-/* orders.c */
+/* actions.c */
 
 /* Stop the loop if a step has failed. Only the first failure is the job's. */
 void master_check(struct master *m, int result, const struct error *e);
 void master_warn(struct master *m, const char *format, ...) PRINTF(2);
 /* Pass an event to the scheduler. Its attempt has the number that the journal knows. */
-void master_tell(struct master *m, struct sched_event event);
+void master_post_event(struct master *m, struct sched_event event);
 /* Take over the attempt's task from an earlier run, or send it to its worker. */
-int master_begin_errand(struct master *m, struct errand errand, struct error *e) MUST_CHECK;
+int master_start_attempt(struct master *m, struct running_attempt attempt, struct error *e)
+    MUST_CHECK;
 /* Carry out all that the scheduler orders. Every callback ends here. */
 void master_advance(struct master *m);
 /* Start to copy to standard output the parts that are safe to, and end the job after the last. */
-int master_emit(struct master *m, struct error *e) MUST_CHECK;
+int master_copy_parts(struct master *m, struct error *e) MUST_CHECK;
 
 /* live.c */
 
@@ -66,8 +67,9 @@ struct job_progress master_progress(const struct master *m);
 void live_write(const struct master *m);
 void live_remove(const struct master *m);
 
-/* news.c */
+/* worker_messages.c */
 
 /* Instead of -1, when the fault is in the line. */
-enum { HEARD_NONSENSE = -2 };
-int master_hear(struct master *m, struct member *w, struct words *line, struct error *e) MUST_CHECK;
+enum { MALFORMED_MESSAGE = -2 };
+int master_receive(struct master *m, struct worker_conn *w, struct tsv_line *line, struct error *e)
+    MUST_CHECK;

@@ -1,7 +1,7 @@
 #include "stores.h"
 
-#include "input/rclone.h"
-#include "input/store.h"
+#include "store/rclone.h"
+#include "store/store.h"
 
 int
 prepare_stores(const struct options *o, struct error *e)

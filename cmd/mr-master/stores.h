@@ -1,7 +1,7 @@
 /* stores.h - what a job settles about stores before it makes or reads anything. */
 #pragma once
 
-#include "job/options.h"
+#include "cli/options.h"
 
 /* Point rclone where --env does, and refuse a path to write to that only looks like a store's. */
 int prepare_stores(const struct options *o, struct error *e) MUST_CHECK;

@@ -1,6 +1,6 @@
 /* mr-merge - merge segments into one. */
-#include "job/program.h"
-#include "job/stage.h"
+#include "cli/program.h"
+#include "stage/stage.h"
 
 int
 main(int argc, char *argv[])

@@ -6,12 +6,12 @@
 #include <sys/wait.h>
 #include <unistd.h>
 
-#include "base/command.h"
 #include "base/memory.h"
-#include "base/tree.h"
-#include "job/counters.h"
 #include "messages.h"
+#include "os/command.h"
+#include "os/tree.h"
 #include "program.h"
+#include "proto/counters.h"
 
 enum { COUNTER_IDS_MOST = 1 << 20 };
 

@@ -15,8 +15,8 @@
 #include <unistd.h>
 
 #include "base/memory.h"
-#include "base/shell.h"
 #include "messages.h"
+#include "os/shell.h"
 
 enum {
 	TOKEN_BYTES = 24,

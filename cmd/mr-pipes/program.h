@@ -4,8 +4,8 @@
 #include <pthread.h>
 #include <stdatomic.h>
 
-#include "base/child.h"
 #include "hadoop/task.h"
+#include "os/child.h"
 
 struct pipes_program {
 	pid_t pid;

@@ -1,7 +1,7 @@
 /* mr-pool - run many users' jobs on one pool of workers: what mr-master --serve becomes. */
 #include <stdlib.h>
 
-#include "job/program.h"
+#include "cli/program.h"
 #include "sort/budget.h"
 #include "state.h"
 

@@ -5,10 +5,10 @@
 #include <time.h>
 #include <unistd.h>
 
-#include "base/claim.h"
 #include "base/memory.h"
-#include "base/tree.h"
-#include "job/journal.h"
+#include "os/lockdir.h"
+#include "os/tree.h"
+#include "proto/journal.h"
 #include "state.h"
 
 enum { WORD_MOST = 1000, SPARE_LINES = 1000 };
@@ -20,9 +20,9 @@ job_directory(const struct job *j)
 }
 
 static char *
-take_text(struct words *line, const char *otherwise)
+take_text(struct tsv_line *line, const char *otherwise)
 {
-	const char *word = words_take(line);
+	const char *word = tsv_take(line);
 
 	line->bad |= strlen(word) > WORD_MOST;
 	return copy_string(*word != '\0' ? word : otherwise);
@@ -36,16 +36,16 @@ job_free(struct job *j)
 
 	for (size_t i = 0; i < LENGTH(texts); i++)
 		free(texts[i]);
-	link_free(j->link);
-	free(j->stakes);
+	async_conn_free(j->conn);
+	free(j->allocations);
 	free(j);
 }
 
 struct job *
-job_new(struct pool *p, const char *user, struct words *line)
+job_new(struct pool *p, const char *user, struct tsv_line *line)
 {
 	struct job *j = allocate(1, sizeof *j);
-	const char *id = words_take(line);
+	const char *id = tsv_take(line);
 
 	*j = (struct job){.pool = p, .user = copy_string(user), .submitted = (uint64_t)time(NULL)};
 	snprintf(j->id, sizeof j->id, "%s", id);
@@ -93,12 +93,12 @@ job_find(const struct pool *p, const char *id, struct error *e)
 static void
 write_job(const struct job *j, struct buffer *to)
 {
-	words_add(to, "ssssssssssuuuu+", "job", j->user, j->id, j->name,
-	          priority_name(j->tenant.priority), j->pool_name, j->queue, j->viewers,
-	          j->controllers, job_state_names[j->state],
-	          (uint64_t)j->is_doomed + 2 * (uint64_t)j->was_clustered, j->submitted, j->started,
-	          j->ended);
-	words_add(to, "s+", fault_name(j->fault));
+	tsv_add(to, "ssssssssssuuuu+", "job", j->user, j->id, j->name,
+	        priority_name(j->tenant.priority), j->pool_name, j->queue, j->viewers,
+	        j->controllers, job_state_names[j->state],
+	        (uint64_t)j->is_being_killed + 2 * (uint64_t)j->was_clustered, j->submitted,
+	        j->started, j->ended);
+	tsv_add(to, "s+", fault_name(j->fault));
 	progress_write(&j->progress, to);
 }
 
@@ -112,7 +112,7 @@ compact(struct pool *p, struct error *e)
 	struct buffer lines = {0};
 	const struct job *j;
 
-	words_add(&lines, "sus", "journal", (uint64_t)JOURNAL_VERSION, "pool");
+	tsv_add(&lines, "sus", "journal", (uint64_t)JOURNAL_VERSION, "pool");
 	for (size_t i = 0; i < LENGTH(lists); i++)
 		TAILQ_FOREACH (j, lists[i], in_list)
 			if (j->state != JOB_ARRIVING)
@@ -217,17 +217,17 @@ job_end(struct job *j, enum job_state state)
 		*at = (struct phase_progress){at->tasks, at->finished, 0,
 		                              (double)at->finished / MAX(at->tasks, 1)};
 	if (job_record(j, true, &e) == 0)
-		callers_tell(j);
+		clients_tell(j);
 	trim_history(p);
 	pool_review(p);
 }
 
 /* A later line stands instead of an earlier one, but the job keeps its place in the queue. */
 static void
-recall(const char *kind, struct words *line, void *pool)
+recall(const char *kind, struct tsv_line *line, void *pool)
 {
 	struct pool *p = pool;
-	struct job *j = strcmp(kind, "job") == 0 ? job_new(p, words_take(line), line) : NULL,
+	struct job *j = strcmp(kind, "job") == 0 ? job_new(p, tsv_take(line), line) : NULL,
 	           *earlier;
 	enum job_state state;
 	uint64_t flags;
@@ -243,14 +243,14 @@ recall(const char *kind, struct words *line, void *pool)
 		job_free(j);
 		j = earlier;
 	}
-	state = (enum job_state)words_take_choice(line, job_state_names, JOB_STATE_COUNT);
-	flags = words_take_number(line, 3);
-	j->is_doomed = flags & 1;
+	state = (enum job_state)tsv_take_choice(line, job_state_names, JOB_STATE_COUNT);
+	flags = tsv_take_number(line, 3);
+	j->is_being_killed = flags & 1;
 	j->was_clustered = flags & 2;
-	j->submitted = words_take_number(line, INT64_MAX);
-	j->started = words_take_number(line, INT64_MAX);
-	j->ended = words_take_number(line, INT64_MAX);
-	j->fault = fault_named(words_take(line));
+	j->submitted = tsv_take_number(line, INT64_MAX);
+	j->started = tsv_take_number(line, INT64_MAX);
+	j->ended = tsv_take_number(line, INT64_MAX);
+	j->fault = fault_named(tsv_take(line));
 	j->progress = progress_read(line);
 	j->is_recovered = j->started > 0;
 	if (state >= JOB_SUCCEEDED)
@@ -271,10 +271,10 @@ is_wanted(const char *name, void *pool)
 }
 
 static void
-note_pool(const char *kind, struct words *line, void *is_pools)
+note_pool(const char *kind, struct tsv_line *line, void *is_pools)
 {
 	(void)kind;
-	*(bool *)is_pools = strcmp(words_take(line), "pool") == 0;
+	*(bool *)is_pools = strcmp(tsv_take(line), "pool") == 0;
 	line->bad = true;
 }
 
@@ -318,7 +318,7 @@ registry_open(struct pool *p, struct error *e)
 		TAILQ_FOREACH (j, &p->jobs, in_list)
 			job_enqueue(j);
 		trim_history(p);
-		claim_clear(jobs, is_wanted, p);
+		lockdir_clear(jobs, is_wanted, p);
 		result = compact(p, e);
 	}
 	free(jobs);

@@ -6,15 +6,15 @@
 #include <sys/wait.h>
 #include <unistd.h>
 
-#include "base/claim.h"
-#include "base/machine.h"
 #include "base/memory.h"
-#include "base/signals.h"
-#include "base/tree.h"
-#include "job/option_table.h"
-#include "job/page.h"
-#include "job/pipeline.h"
+#include "cli/option_table.h"
+#include "os/lockdir.h"
+#include "os/machine.h"
+#include "os/signals.h"
+#include "os/tree.h"
 #include "state.h"
+#include "status/page.h"
+#include "task/pipeline.h"
 
 enum { TICK_MILLISECONDS = 100 };
 
@@ -51,7 +51,7 @@ take_lock(struct pool *p, struct error *e)
 	if (registry_check(p->directory, e) < 0)
 		return -1;
 	for (bool has_said = false;
-	     (fd = claim_directory(p->directory, e)) < 0 && e->fault == FAULT_BUSY;
+	     (fd = lockdir_acquire(p->directory, e)) < 0 && e->fault == FAULT_BUSY;
 	     has_said = true) {
 		if (!has_said && e->number == ENOLCK)
 			warnx("%s", e->text);
@@ -81,14 +81,14 @@ listen_at_path(const char *path, struct error *e)
 
 /* A master that was killed may not have let go of its port yet. */
 static int
-open_door(struct pool *p, const char *address, struct error *e)
+start_listening(struct pool *p, const char *address, struct error *e)
 {
 	const double deadline = machine_time() + 1;
 	struct address shown;
 	uint16_t port;
 	int fd;
 
-	if (p->door_count == LENGTH(p->listeners) - 1 ||
+	if (p->listener_count == LENGTH(p->listeners) - 1 ||
 	    (address_is_tcp(address) && p->tcp != NULL))
 		return fail(e, FAULT_USAGE,
 		            "give --listen at most twice: for a socket's path, and for TCP");
@@ -97,7 +97,7 @@ open_door(struct pool *p, const char *address, struct error *e)
 		usleep(10000);
 	if (fd < 0)
 		return -1;
-	p->listeners[p->door_count++] = fd;
+	p->listeners[p->listener_count++] = fd;
 	p->tcp = address_is_tcp(address) ? address : p->tcp;
 	if (address_is_tcp(address)) {
 		address_of_socket(fd, false, &port);
@@ -109,14 +109,14 @@ open_door(struct pool *p, const char *address, struct error *e)
 
 /* Afresh whenever the keys change, since a handshake under way knows its key by number. */
 static void
-staff_doors(struct pool *p, bool is_open)
+open_acceptors(struct pool *p, bool is_open)
 {
-	for (size_t i = 0; i < p->door_count; i++) {
-		lobby_free(p->lobbies[i]);
-		p->lobbies[i] = is_open
-		                    ? lobby_new(p->base, fcntl(p->listeners[i], F_DUPFD_CLOEXEC, 0),
-		                                &p->config.keys, caller_admit, p)
-		                    : NULL;
+	for (size_t i = 0; i < p->listener_count; i++) {
+		acceptor_free(p->lobbies[i]);
+		p->lobbies[i] =
+		    is_open ? acceptor_new(p->base, fcntl(p->listeners[i], F_DUPFD_CLOEXEC, 0),
+		                           &p->config.keys, client_admit, p)
+		            : NULL;
 	}
 }
 
@@ -140,7 +140,7 @@ reload(struct pool *p)
 	TAILQ_FOREACH (j, &p->jobs, in_list)
 		if (j->state != JOB_ARRIVING)
 			sharing_join(&p->sharing, &j->tenant);
-	staff_doors(p, true);
+	open_acceptors(p, true);
 	trim_history(p);
 	warnx("the configuration is read again, and the policy is %s",
 	      policy_name(fresh.rules.policy));
@@ -157,7 +157,7 @@ reap(struct pool *p)
 		while (j != NULL && j->pid != pid)
 			j = TAILQ_NEXT(j, in_list);
 		if (j != NULL)
-			tenant_reaped(j, status);
+			job_master_reaped(j, status);
 		p->page = pid == p->page ? 0 : p->page;
 	}
 }
@@ -182,7 +182,7 @@ static void
 on_review(evutil_socket_t fd, short what, void *pool)
 {
 	(void)fd, (void)what;
-	tenants_review(pool);
+	job_masters_review(pool);
 }
 
 static void
@@ -190,7 +190,7 @@ on_tick(evutil_socket_t fd, short what, void *pool)
 {
 	(void)fd, (void)what;
 	nodes_watch(pool, TICK_MILLISECONDS / 1000.0);
-	callers_watch(pool);
+	clients_watch(pool);
 	pool_review(pool);
 }
 
@@ -202,7 +202,7 @@ start_page(struct pool *p, struct error *e)
 	int fd = listen_at_path(socket, e);
 
 	if (fd >= 0) {
-		p->listeners[p->door_count++] = fd;
+		p->listeners[p->listener_count++] = fd;
 		p->page = page_start(p->options->http, true, socket, e);
 	}
 	free(socket);
@@ -218,14 +218,14 @@ open_up(struct pool *p, struct error *e)
 		return -1;
 	for (size_t i = 0; i < o->given_count; i++)
 		if (strcmp(o->given[i].spec->name, "listen") == 0 &&
-		    open_door(p, o->given[i].value, e) < 0)
+		    start_listening(p, o->given[i].value, e) < 0)
 			return -1;
 	if (o->http != NULL && start_page(p, e) < 0)
 		return -1;
 	if (!has_no_slots(o))
 		node_describe(node_new(p, 0), machine_name().text, p->user.text,
 		              slots_within(o->slots, o->memory / 2, true), o->memory);
-	staff_doors(p, true);
+	open_acceptors(p, true);
 	raise_descriptor_limit();
 	announce_ready("serving");
 	return 0;
@@ -235,12 +235,12 @@ open_up(struct pool *p, struct error *e)
 static void
 shut_down(struct pool *p)
 {
-	staff_doors(p, false);
-	for (size_t i = 0; i < p->door_count; i++)
+	open_acceptors(p, false);
+	for (size_t i = 0; i < p->listener_count; i++)
 		close(p->listeners[i]);
-	for (struct caller *c = LIST_FIRST(&p->callers), *next; c != NULL; c = next) {
+	for (struct client *c = LIST_FIRST(&p->clients), *next; c != NULL; c = next) {
 		next = LIST_NEXT(c, in_list);
-		caller_free(c);
+		client_free(c);
 	}
 	registry_close(p);
 	for (struct node *n = LIST_FIRST(&p->nodes), *next; n != NULL; n = next) {
@@ -294,7 +294,7 @@ pool_serve(const struct options *o, struct error *e)
 		             : fail(e, FAULT_SYSTEM, "cannot start an event loop");
 	if (p.base != NULL)
 		event_base_free(p.base);
-	claim_release(p.directory, &lock);
+	lockdir_release(p.directory, &lock);
 	free(p.directory);
 	return result;
 }

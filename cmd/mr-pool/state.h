@@ -1,17 +1,17 @@
 /* state.h - what the parts of a standing master share. */
 #pragma once
 
-#include "base/account.h"
-#include "job/progress.h"
-#include "job/protocol.h"
-#include "job/workplace.h"
-#include "net/link.h"
-#include "net/lobby.h"
+#include "net/acceptor.h"
+#include "net/async_conn.h"
+#include "os/account.h"
 #include "pool/config.h"
 #include "pool/job_state.h"
+#include "proto/protocol.h"
+#include "status/progress.h"
+#include "task/work_dirs.h"
 
 /* A job's part of one node. */
-struct stake {
+struct allocation {
 	struct node *node;
 	uint32_t slots;
 	unsigned false_starts; /* of its worker there */
@@ -21,7 +21,7 @@ struct stake {
 };
 
 struct job {
-	struct tenant tenant; /* first, so that a tenant is its job */
+	struct tenant tenant; /* first, so that a job's master is its job */
 	TAILQ_ENTRY(job) in_list;
 	struct pool *pool;
 	char id[JOB_ID_SIZE + 1];
@@ -30,11 +30,11 @@ struct job {
 	enum fault fault;                   /* of one that has failed */
 	uint64_t submitted, started, ended; /* seconds since 1970 */
 	struct job_progress progress;
-	bool is_doomed; /* it is to be killed */
+	bool is_being_killed; /* it is to be killed */
 
 	/* While it has a process: the one that takes it in, and then its own master. */
 	pid_t pid;
-	struct link *link;
+	struct async_conn *conn;
 	char *key; /* NULL until that listens for workers */
 	uint64_t port;
 	bool was_clustered, has_spoken;
@@ -45,8 +45,8 @@ struct job {
 	bool is_recovered; /* any node may hold some of its work */
 	double due;        /* it is not started before then */
 	uint32_t limit;    /* as it was last told */
-	struct stake *stakes;
-	size_t stake_count;
+	struct allocation *allocations;
+	size_t allocation_count;
 };
 
 TAILQ_HEAD(job_list, job);
@@ -58,14 +58,14 @@ struct node {
 	uint32_t number, slots, taken;
 	char *name, *user;
 	uint64_t memory, silent_ticks;
-	struct link *link; /* NULL for the master's own */
+	struct async_conn *conn; /* NULL for the master's own */
 };
 
 /* A connection that has not said what it is, or a client that waits. */
-struct caller {
-	LIST_ENTRY(caller) in_list;
+struct client {
+	LIST_ENTRY(client) in_list;
 	struct pool *pool;
-	struct link *link;
+	struct async_conn *conn;
 	struct user_name user;
 	bool may_work;
 	bool has_asked, is_killing;
@@ -86,8 +86,8 @@ struct pool {
 	double began;
 
 	int listeners[3]; /* two of --listen, and the page's */
-	struct lobby *lobbies[3];
-	size_t door_count;
+	struct acceptor *lobbies[3];
+	size_t listener_count;
 	const char *tcp; /* the address, if it listens on one */
 
 	struct job_list jobs, history; /* oldest first */
@@ -96,7 +96,7 @@ struct pool {
 	struct sharing sharing;
 	LIST_HEAD(, node) nodes;
 	uint32_t node_numbers, slots;
-	LIST_HEAD(, caller) callers;
+	LIST_HEAD(, client) clients;
 
 	pid_t page;
 	int result;
@@ -126,7 +126,7 @@ int registry_check(const char *directory, struct error *e) MUST_CHECK;
 int registry_open(struct pool *p, struct error *e) MUST_CHECK;
 void registry_close(struct pool *p);
 /* From the words of a submission after its verb. NULL if they are malformed. */
-struct job *job_new(struct pool *p, const char *user, struct words *line);
+struct job *job_new(struct pool *p, const char *user, struct tsv_line *line);
 /* By its id, or by the start of that if only one has it. */
 struct job *job_find(const struct pool *p, const char *id, struct error *e);
 char *job_directory(const struct job *j);
@@ -138,15 +138,15 @@ void job_end(struct job *j, enum job_state state);
 void job_forget(struct job *j);
 void trim_history(struct pool *p);
 
-/* tenants.c: the jobs' own masters, and the slots that they hold. */
+/* job_masters.c: the jobs' own masters, and the slots that they hold. */
 
 /* Start jobs, and move slots, as the policy says. */
-void tenants_review(struct pool *p);
-void tenant_reaped(struct job *j, int status);
-void tenant_kill(struct job *j);
+void job_masters_review(struct pool *p);
+void job_master_reaped(struct job *j, int status);
+void job_master_kill(struct job *j);
 /* A job's worker on a node has ended, or the node itself has gone. */
-void tenant_lost_worker(struct job *j, struct node *n, const char *cause);
-void tenant_lost_node(struct job *j, const struct node *n);
+void job_master_lost_worker(struct job *j, struct node *n, const char *cause);
+void job_master_lost_node(struct job *j, const struct node *n);
 
 /* nodes.c */
 
@@ -154,25 +154,26 @@ struct node *node_new(struct pool *p, uint32_t number);
 void node_describe(struct node *n, const char *name, const char *user, uint64_t slots,
                    uint64_t memory);
 /* Takes the link of a caller that has said hello. */
-void node_greet(struct pool *p, struct link *link);
+void node_greet(struct pool *p, struct async_conn *conn);
 void nodes_watch(struct pool *p, double tick_seconds);
 void node_remove(struct node *n);
 
-/* callers.c */
+/* clients.c */
 
-void caller_admit(struct connection c, void *pool);
-void callers_watch(struct pool *p);
+void client_admit(struct connection c, void *pool);
+void clients_watch(struct pool *p);
 /* Tell those who wait for a job how it stands. */
-void callers_tell(struct job *j);
+void clients_tell(struct job *j);
 /* A job's master has said whether an attempt that it was to kill was running. */
-void callers_hear_kill(struct job *j, struct words *line);
-void caller_free(struct caller *c);
+void clients_hear_kill(struct job *j, struct tsv_line *line);
+void client_free(struct client *c);
 
-/* errands.c: what is done for a caller by a process of the job's user, which takes its connection.
+/* run_as_user.c: what is done for a caller by a process of the job's user, which takes its
+ * connection.
  */
 
-int errand_take_in(struct caller *c, struct job *j, struct error *e) MUST_CHECK;
+int user_process_take_in(struct client *c, struct job *j, struct error *e) MUST_CHECK;
 /* The words are mr-job's verb, a task or attempt, and whether JSON is wanted. */
-int errand_show(struct caller *c, const struct job *j, struct words *line, struct error *e)
+int user_process_show(struct client *c, const struct job *j, struct tsv_line *line, struct error *e)
     MUST_CHECK;
-int errand_pass_on_result(struct caller *c, const struct job *j, struct error *e) MUST_CHECK;
+int user_process_pass_on_result(struct client *c, const struct job *j, struct error *e) MUST_CHECK;

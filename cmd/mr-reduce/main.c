@@ -1,11 +1,11 @@
 /* mr-reduce - merge a partition of some segments, and feed its lines to a reducer. */
-#include "base/machine.h"
-#include "job/program.h"
-#include "job/stage.h"
-#include "parts.h"
-#include "reducer.h"
+#include "cli/program.h"
+#include "os/machine.h"
 #include "sort/slices.h"
 #include "sort/totalling.h"
+#include "stage/parts.h"
+#include "stage/reducer.h"
+#include "stage/stage.h"
 
 static int
 reduce(struct runs *runs, const struct options *o, struct error *e)
@@ -16,7 +16,7 @@ reduce(struct runs *runs, const struct options *o, struct error *e)
 	int result;
 
 	if ((o->parts > 0 ? select_parts(runs, o, e) : stage_check_partition(runs, o, e)) < 0 ||
-	    runs_settle(runs, e) < 0 || runs_total(runs, &o->order, e) < 0)
+	    runs_settle(runs, e) < 0 || runs_total(runs, &o->spec, e) < 0)
 		return -1;
 	meter->done = meter->total = 0;
 	meter->step = o->fetch ? STEP_REDUCE : STEP_ONLY;
@@ -24,7 +24,7 @@ reduce(struct runs *runs, const struct options *o, struct error *e)
 		meter->total += runs->segments[i].end - runs->segments[i].start;
 	if (o->parts > 0)
 		return write_parts(runs, o, e);
-	result = output_open(&out, o, &runs->order,
+	result = output_open(&out, o, &runs->spec,
 	                     reducer != NULL ? REDUCE_OUTPUT_RECORDS : NO_COUNTER, e);
 	if (result == 0 && reducer != NULL)
 		result = run_reducer(o, reducer, plan, &out, e);

@@ -5,12 +5,12 @@
 #include <stdlib.h>
 #include <sys/socket.h>
 
-#include "base/machine.h"
 #include "base/memory.h"
-#include "base/signals.h"
-#include "job/server.h"
-#include "net/lobby.h"
+#include "net/acceptor.h"
+#include "os/machine.h"
+#include "os/signals.h"
 #include "requests.h"
+#include "task/server.h"
 
 #define CLIENT_MEMORY (512 * KIB)
 /* So long a client keeps its place for its next request, though others wait. */
@@ -19,7 +19,7 @@ enum { CLIENTS_MOST = 256, STACK_SIZE = 512 * 1024 };
 
 struct client {
 	struct clients *all;
-	struct channel channel;
+	struct blocking_conn conn;
 	_Atomic double idle_since;
 	pthread_t thread;
 	enum { SEAT_FREE, SEAT_TAKEN, SEAT_LEFT } state;
@@ -34,22 +34,23 @@ struct clients {
 };
 
 int
-converse(const struct options *o, struct channel *c, _Atomic double *idle_since, struct error *e)
+converse(const struct options *o, struct blocking_conn *c, _Atomic double *idle_since,
+         struct error *e)
 {
 	const double patience = c->seconds;
-	struct words line;
+	struct tsv_line line;
 	int got;
 
 	for (;;) {
 		*idle_since = machine_time();
 		c->seconds = 0;
-		got = channel_read_line(c, &line, e);
+		got = blocking_conn_read_line(c, &line, e);
 		c->seconds = patience;
 		*idle_since = 0;
 		if (got <= 0)
 			return got;
 		got = answer_request(o, c, &line, e);
-		if (channel_flush(c, got < 0 ? &(struct error){0} : e) < 0 || got < 0)
+		if (blocking_conn_flush(c, got < 0 ? &(struct error){0} : e) < 0 || got < 0)
 			return -1;
 	}
 }
@@ -61,11 +62,10 @@ attend(void *client)
 	struct error e;
 
 	/* A client that goes away has its own story to tell. */
-	if (converse(c->all->options, &c->channel, &c->idle_since, &e) < 0 &&
-	    e.fault == FAULT_SEGMENT)
+	if (converse(c->all->options, &c->conn, &c->idle_since, &e) < 0 && e.fault == FAULT_SEGMENT)
 		warnx("%s", e.text);
 	pthread_mutex_lock(&c->all->lock);
-	channel_close(&c->channel);
+	blocking_conn_close(&c->conn);
 	c->state = SEAT_LEFT;
 	pthread_cond_signal(&c->all->left);
 	pthread_mutex_unlock(&c->all->lock);
@@ -93,7 +93,7 @@ find_seat(struct clients *all)
 			}
 		}
 		if (idlest != NULL)
-			shutdown(idlest->channel.connection.fd, SHUT_RD);
+			shutdown(idlest->conn.connection.fd, SHUT_RD);
 		wait_until(&all->left, &all->lock, machine_time() + GRACE_SECONDS);
 	}
 }
@@ -109,10 +109,10 @@ admit(struct connection guest, void *clients)
 	pthread_attr_setstacksize(&small, STACK_SIZE);
 	pthread_mutex_lock(&all->lock);
 	c = find_seat(all);
-	*c = (struct client){all, channel_new(guest, all->options->worker_timeout),
+	*c = (struct client){all, blocking_conn_new(guest, all->options->worker_timeout),
 	                     .state = SEAT_TAKEN};
 	if (pthread_create(&c->thread, &small, attend, c) != 0) {
-		channel_close(&c->channel);
+		blocking_conn_close(&c->conn);
 		c->state = SEAT_FREE;
 	}
 	pthread_mutex_unlock(&all->lock);
@@ -133,7 +133,7 @@ dismiss_all(struct clients *all)
 	pthread_mutex_lock(&all->lock);
 	for (struct client *c = all->seats; c < all->seats + all->count; c++)
 		if (c->state == SEAT_TAKEN)
-			shutdown(c->channel.connection.fd, SHUT_RDWR);
+			shutdown(c->conn.connection.fd, SHUT_RDWR);
 	pthread_mutex_unlock(&all->lock);
 	for (struct client *c = all->seats; c < all->seats + all->count; c++)
 		if (c->state != SEAT_FREE)
@@ -150,16 +150,16 @@ serve_clients(const struct options *o, int listener, const struct keyring *keys,
 	struct clients all = {o, PTHREAD_MUTEX_INITIALIZER, PTHREAD_COND_INITIALIZER,
 	                      .count = count};
 	struct event *signalled;
-	struct lobby *lobby;
+	struct acceptor *acceptor;
 
 	if (base == NULL)
 		return fail(e, FAULT_SYSTEM, "cannot start an event loop");
 	all.seats = allocate(count, sizeof *all.seats);
-	lobby = lobby_new(base, listener, keys, admit, &all);
+	acceptor = acceptor_new(base, listener, keys, admit, &all);
 	signalled = event_new(base, signals, EV_READ | EV_PERSIST, on_signal, base);
 	event_add(signalled, NULL);
 	event_base_dispatch(base);
-	lobby_free(lobby);
+	acceptor_free(acceptor);
 	dismiss_all(&all);
 	event_free(signalled);
 	event_base_free(base);

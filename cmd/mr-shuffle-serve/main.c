@@ -1,20 +1,20 @@
 /* mr-shuffle-serve - give out partitions of the segments in some directories. */
 #include <unistd.h>
 
-#include "base/signals.h"
+#include "cli/program.h"
 #include "clients.h"
-#include "job/program.h"
+#include "os/signals.h"
 
 static int
 serve_standard_streams(const struct options *o, struct error *e)
 {
-	struct channel c = channel_new((struct connection){STDIN_FILENO}, 0);
+	struct blocking_conn c = blocking_conn_new((struct connection){STDIN_FILENO}, 0);
 	_Atomic double idle_since;
 	int result;
 
 	c.out = STDOUT_FILENO;
 	result = converse(o, &c, &idle_since, e);
-	channel_close(&c);
+	blocking_conn_close(&c);
 	return result;
 }
 

@@ -6,17 +6,17 @@
 
 #include "base/memory.h"
 #include "input/range.h"
-#include "job/protocol.h"
-#include "segment/excerpt.h"
-#include "shuffle/parcel.h"
+#include "proto/protocol.h"
+#include "segment/subsegment.h"
+#include "shuffle/tree_transfer.h"
 
 /* What a handler returns besides 0 and -1: its error can be the answer. */
 enum { REFUSED = 1, ID_MOST = 100 };
 
 struct request {
 	const struct options *options;
-	struct channel *channel;
-	struct words *line;
+	struct blocking_conn *conn;
+	struct tsv_line *line;
 	char *path;
 };
 
@@ -47,47 +47,46 @@ find(struct request *r, const char *id, const char *ending, struct error *e)
 static int
 send_all(struct request *r, const char *kind, uint64_t size, struct source *from, struct error *e)
 {
-	channel_say(r->channel, "su", kind, size);
-	return channel_drain(r->channel, from, e);
+	blocking_conn_write_line(r->conn, "su", kind, size);
+	return blocking_conn_drain(r->conn, from, e);
 }
 
 static int
-send_excerpt(struct request *r, const char *id, uint32_t first, uint32_t count,
-             const struct key_range *keys, struct error *e)
+send_subsegment(struct request *r, const char *id, uint32_t first, uint32_t count,
+                const struct key_range *keys, struct error *e)
 {
-	struct excerpt x;
+	struct subsegment x;
 	int result;
 
 	if (!find(r, id, SEGMENT_ENDING, e))
 		return REFUSED;
-	result = excerpt_open(&x, r->path, first, count, keys, e) < 0
+	result = subsegment_open(&x, r->path, first, count, keys, e) < 0
 	             ? REFUSED
 	             : send_all(r, x.is_sample ? "sample" : "ok", x.size, &x.source, e);
-	excerpt_close(&x);
+	subsegment_close(&x);
 	return result;
 }
 
 static int
 send_partition(struct request *r, struct error *e)
 {
-	const char *id = words_take(r->line);
-	const uint64_t first = words_take_number(r->line, MAX_PARTITIONS);
-	const uint64_t count =
-	    r->line->rest != NULL ? words_take_number(r->line, MAX_PARTITIONS) : 1;
+	const char *id = tsv_take(r->line);
+	const uint64_t first = tsv_take_number(r->line, MAX_PARTITIONS);
+	const uint64_t count = r->line->rest != NULL ? tsv_take_number(r->line, MAX_PARTITIONS) : 1;
 
 	r->line->bad |= count == 0;
-	return send_excerpt(r, id, (uint32_t)first, (uint32_t)count, NULL, e);
+	return send_subsegment(r, id, (uint32_t)first, (uint32_t)count, NULL, e);
 }
 
 static int
 send_range(struct request *r, struct error *e)
 {
-	const char *id = words_take(r->line);
-	struct key_range keys = {words_take_bytes(r->line)};
+	const char *id = tsv_take(r->line);
+	struct key_range keys = {tsv_take_bytes(r->line)};
 
 	if ((keys.bounded = r->line->rest != NULL))
-		keys.high = words_take_bytes(r->line);
-	return send_excerpt(r, id, 0, 1, &keys, e);
+		keys.high = tsv_take_bytes(r->line);
+	return send_subsegment(r, id, 0, 1, &keys, e);
 }
 
 static int
@@ -107,12 +106,12 @@ send_piece(struct request *r, const struct piece *p, uint64_t offset, uint64_t s
 static int
 send_input(struct request *r, struct error *e)
 {
-	const struct attempt_id task = {PHASE_MAP, (uint32_t)words_take_number(r->line, MAX_TASKS)};
-	const uint64_t place = words_take_number(r->line, INT64_MAX),
-	               offset = words_take_number(r->line, INT64_MAX),
-	               size = words_take_number(r->line, INT64_MAX);
+	const struct attempt_id task = {PHASE_MAP, (uint32_t)tsv_take_number(r->line, MAX_TASKS)};
+	const uint64_t place = tsv_take_number(r->line, INT64_MAX),
+	               offset = tsv_take_number(r->line, INT64_MAX),
+	               size = tsv_take_number(r->line, INT64_MAX);
 	struct line_reader list;
-	struct words line;
+	struct tsv_line line;
 	struct piece p;
 	int fd, result = REFUSED;
 
@@ -138,7 +137,7 @@ send_shipped(struct request *r, struct error *e)
 	struct stat st;
 	int result;
 
-	if (!find(r, words_take(r->line), SHIPPED_ENDING, e))
+	if (!find(r, tsv_take(r->line), SHIPPED_ENDING, e))
 		return REFUSED;
 	if ((file = fd_source(open_file(r->path, O_RDONLY, e), r->path)).fd < 0)
 		return REFUSED;
@@ -152,8 +151,8 @@ send_shipped(struct request *r, struct error *e)
 static int
 take_results(struct request *r, struct error *e)
 {
-	const char *id = words_take(r->line);
-	const bool durable = words_take_number(r->line, 1);
+	const char *id = tsv_take(r->line);
+	const bool durable = tsv_take_number(r->line, 1);
 	char *directory;
 	int result;
 
@@ -163,23 +162,24 @@ take_results(struct request *r, struct error *e)
 		fail(e, FAULT_SYSTEM, "%s: it names no directory", SHOW(r->path));
 		return REFUSED;
 	}
-	channel_say(r->channel, "su", "ok", (uint64_t)0);
-	if ((result = parcel_receive(r->channel, directory, durable, e)) < 0)
-		channel_say_error(r->channel, e);
+	blocking_conn_write_line(r->conn, "su", "ok", (uint64_t)0);
+	if ((result = tree_transfer_receive(r->conn, directory, durable, e)) < 0)
+		blocking_conn_write_error(r->conn, e);
 	else
-		channel_say(r->channel, "su", "ok", (uint64_t)0);
+		blocking_conn_write_line(r->conn, "su", "ok", (uint64_t)0);
 	free(directory);
 	return result;
 }
 
 int
-answer_request(const struct options *o, struct channel *c, struct words *line, struct error *e)
+answer_request(const struct options *o, struct blocking_conn *c, struct tsv_line *line,
+               struct error *e)
 {
 	static const char *const verbs[] = {"partition", "range", "input", "shipped", "results"};
 	static int (*const handlers[])(struct request *, struct error *) = {
 	    send_partition, send_range, send_input, send_shipped, take_results};
-	const size_t verb = words_take_choice(line, verbs, LENGTH(verbs));
-	const char *token = words_take(line);
+	const size_t verb = tsv_take_choice(line, verbs, LENGTH(verbs));
+	const char *token = tsv_take(line);
 	struct request r = {o, c, line};
 	int result = REFUSED;
 
@@ -190,7 +190,7 @@ answer_request(const struct options *o, struct channel *c, struct words *line, s
 	else
 		result = handlers[verb](&r, e);
 	if (result == REFUSED)
-		channel_say_error(c, e);
+		blocking_conn_write_error(c, e);
 	free(r.path);
 	return result < 0 ? -1 : 0;
 }

@@ -1,11 +1,11 @@
 /* mr-spill - partition, sort and combine lines into one segment. */
 #include <unistd.h>
 
-#include "job/key_field.h"
-#include "job/program.h"
-#include "job/stage.h"
+#include "cli/program.h"
+#include "key/key_field.h"
 #include "sort/budget.h"
 #include "sort/sorter.h"
+#include "stage/stage.h"
 
 /* Add a chunk. A line at fault is named by its place or, if that is allowed, left out. */
 static int
@@ -59,12 +59,12 @@ sort_input(struct options *o, struct stage_input *in, uint64_t memory, struct er
 		return -1;
 	/* The first header says where named columns are. */
 	got = input_begin(&in->input, e);
-	if (got >= 0 && input_resolve_names(&in->input, &o->order, e) < 0)
+	if (got >= 0 && input_resolve_names(&in->input, &o->spec, e) < 0)
 		got = -1;
 	settings.lone_buffer = o->pieces != NULL && o->combiner == NULL && meter_is_shared() &&
 	                       meter->total < lone_buffer_size(memory);
-	sorter = sorter_new(&o->order, &settings);
-	field = sorted_key_field(&o->order);
+	sorter = sorter_new(&o->spec, &settings);
+	field = sorted_key_field(&o->spec);
 	got = add_input(sorter, in, &field, got, e) < 0 ? -1 : sorter_write(sorter, out.target, e);
 	sorter_free(sorter);
 	return segment_output_close(&out, got, e);
@@ -76,14 +76,14 @@ run(struct options *o, struct error *e)
 	const uint64_t memory = o->pieces != NULL ? stage_memory_after_decoders(o) : o->memory;
 	struct fd_source lines = patient_source(
 	    STDIN_FILENO, meter_is_shared() ? "the mapper's output" : "standard input");
-	const struct order named = o->order;
+	const struct sort_spec named = o->spec;
 	struct stage_input in;
 	int result;
 
 	/* What a mapper prints is kept byte for byte. */
 	o->format.raw |= o->pieces == NULL;
 	stage_input_init(&in, o, record_limit(memory));
-	in.input.named = order_has_names(&named) ? &named : NULL;
+	in.input.named = sort_spec_has_names(&named) ? &named : NULL;
 	if (o->pieces != NULL)
 		result = stage_input_open_pieces(&in, o, e);
 	else if (o->format.encoding != NULL)

@@ -2,15 +2,15 @@
 #include <poll.h>
 #include <unistd.h>
 
-#include "base/parallel.h"
-#include "base/scratch.h"
-#include "base/signals.h"
-#include "cut.h"
-#include "examine.h"
-#include "fingerprint.h"
-#include "job/program.h"
-#include "roster.h"
+#include "cli/program.h"
+#include "os/parallel.h"
+#include "os/scratch.h"
+#include "os/signals.h"
 #include "sort/budget.h"
+#include "split/cut.h"
+#include "split/examine.h"
+#include "split/file_list.h"
+#include "split/fingerprint.h"
 
 static const char *
 roomiest(const struct strings *directories)
@@ -20,10 +20,10 @@ roomiest(const struct strings *directories)
 
 /* Returns 0 once there are no more. */
 static int
-cut_batch(struct cutter *c, struct roster *roster, struct error *e)
+cut_batch(struct cutter *c, struct file_list *file_list, struct error *e)
 {
 	struct piece wholes[FILE_BATCH];
-	const ssize_t count = roster_next(roster, wholes, FILE_BATCH, e);
+	const ssize_t count = file_list_next(file_list, wholes, FILE_BATCH, e);
 
 	if (count <= 0)
 		return (int)count;
@@ -35,17 +35,17 @@ cut_batch(struct cutter *c, struct roster *roster, struct error *e)
 }
 
 static int
-cut_all(struct tasks tasks, struct roster *roster, struct error *e)
+cut_all(struct tasks tasks, struct file_list *file_list, struct error *e)
 {
 	const struct options *o = tasks.options;
-	/* Besides the roster, there is one record, a header, and the decoders. */
-	const uint64_t spare = o->memory - roster->settings.memory;
+	/* Besides the file list, there is one record, a header, and the decoders. */
+	const uint64_t spare = o->memory - file_list->settings.memory;
 	const struct read_limits limits = {MAX(MIN(spare / 2, record_limit(SIZE_MAX)), 64 * KIB),
 	                                   {spare, roomiest(&o->scratch)}};
-	struct cutter c = {o, tasks, files_new(&o->format, limits), roster->total_size};
+	struct cutter c = {o, tasks, files_new(&o->format, limits), file_list->total_size};
 	int got;
 
-	while ((got = cut_batch(&c, roster, e)) > 0)
+	while ((got = cut_batch(&c, file_list, e)) > 0)
 		continue;
 	if (got == 0)
 		got = tasks_end(&c.tasks, e) < 0 ? -1 : tasks_check_count(&c.tasks, e);
@@ -56,24 +56,24 @@ cut_all(struct tasks tasks, struct roster *roster, struct error *e)
 
 /* A task costs a master far more than it costs to count it, so too many must be found out first. */
 static int
-count_and_cut(const struct options *o, struct roster *roster, struct error *e)
+count_and_cut(const struct options *o, struct file_list *file_list, struct error *e)
 {
-	struct tasks tasks = tasks_for(o, roster->total_size);
+	struct tasks tasks = tasks_for(o, file_list->total_size);
 
 	if ((tasks.only_counts =
-	         tasks_may_be_too_many(&tasks, roster->count, roster->total_size))) {
-		roster_keep(roster);
-		if (cut_all(tasks, roster, e) < 0 || roster_rewind(roster, e) < 0)
+	         tasks_may_be_too_many(&tasks, file_list->count, file_list->total_size))) {
+		file_list_keep(file_list);
+		if (cut_all(tasks, file_list, e) < 0 || file_list_rewind(file_list, e) < 0)
 			return -1;
 		tasks.only_counts = false;
 	}
-	return cut_all(tasks, roster, e);
+	return cut_all(tasks, file_list, e);
 }
 
 static int
 run(struct options *o, struct error *e)
 {
-	struct roster roster;
+	struct file_list file_list;
 	int result;
 
 	/* No pipe is read on behalf of a job that has gone, even if it went before we started. */
@@ -87,8 +87,8 @@ run(struct options *o, struct error *e)
 	if (o->pieces != NULL)
 		return send_file(strcmp(o->pieces, "-") == 0 ? "/dev/stdin" : o->pieces,
 		                 STDOUT_FILENO, "standard output", e);
-	result = roster_make(&roster, o, e) < 0 ? -1 : count_and_cut(o, &roster, e);
-	roster_free(&roster);
+	result = file_list_make(&file_list, o, e) < 0 ? -1 : count_and_cut(o, &file_list, e);
+	file_list_free(&file_list);
 	return result;
 }
 

@@ -55,8 +55,8 @@ static bool
 add_counter(struct log *log, char *rest)
 {
 	char *group = strsep(&rest, ","), *name = strsep(&rest, ",");
-	struct words number = words_of(rest != NULL ? trim(rest) : NULL);
-	int64_t amount = words_take_signed(&number);
+	struct tsv_line number = tsv_line_of(rest != NULL ? trim(rest) : NULL);
+	int64_t amount = tsv_take_signed(&number);
 
 	if (number.bad || number.rest != NULL || strlen(group) > COUNTER_NAME_MOST ||
 	    strlen(name) > COUNTER_NAME_MOST)

@@ -1,7 +1,7 @@
 /* log.h - an attempt's standard error: reporter lines are acted on, and the rest is kept. */
 #pragma once
 
-#include "job/counters.h"
+#include "proto/counters.h"
 
 /* The file is made when it is first needed, and holds the start and the end of a long log. */
 struct log {

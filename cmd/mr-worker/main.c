@@ -2,11 +2,11 @@
 #include <sys/socket.h>
 #include <unistd.h>
 
-#include "base/account.h"
-#include "base/machine.h"
-#include "base/signals.h"
-#include "job/program.h"
+#include "cli/program.h"
 #include "net/dial.h"
+#include "os/account.h"
+#include "os/machine.h"
+#include "os/signals.h"
 #include "sort/budget.h"
 #include "state.h"
 
@@ -33,7 +33,7 @@ serve(const struct options *o, struct connection c, const char *address, int sig
 	event_base_free(w.base);
 	if (w.caught != 0)
 		die_of(w.caught);
-	if (w.result < 0 || w.is_agency)
+	if (w.result < 0 || w.is_node_agent)
 		return w.result < 0 ? -1 : PARTING_WITH_POOL;
 	return w.dialled != NULL && !w.dismissed ? PARTING_WITH_JOB : PARTING_FINAL;
 }

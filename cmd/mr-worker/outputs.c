@@ -22,9 +22,9 @@ outputs_feed(struct worker *w)
 	o->waiting.size = 0;
 	for (struct slot *s = w->slots; s != NULL; s = s->next)
 		while (got >= 0 && s->list != NULL && s->fed < o->size &&
-		       !link_is_congested(s->list) &&
+		       !async_conn_is_congested(s->list) &&
 		       (got = read_some(o->fd, o->path, chunk, sizeof chunk, s->fed, &e)) > 0) {
-			link_send(s->list, (struct bytes){chunk, (size_t)got});
+			async_conn_send(s->list, (struct bytes){chunk, (size_t)got});
 			s->fed += (size_t)got;
 		}
 	if (got < 0)
@@ -40,11 +40,11 @@ on_flush(evutil_socket_t fd, short what, void *worker)
 
 /* One of our own is read in place. */
 static void
-add_output(struct worker *w, struct words *line)
+add_output(struct worker *w, struct tsv_line *line)
 {
 	const struct strings *directories = &w->options.scratch;
-	const uint64_t position = words_take_number(line, MAX_TASKS);
-	const char *address = words_take(line), *id = words_take(line);
+	const uint64_t position = tsv_take_number(line, MAX_TASKS);
+	const char *address = tsv_take(line), *id = tsv_take(line);
 	char *place = *id != '\0' ? format_string("%s/%s", address, id) : copy_string(address);
 
 	for (size_t i = 0; *address == '\0' && i < directories->count; i++) {
@@ -53,12 +53,12 @@ add_output(struct worker *w, struct words *line)
 		if (access(place, F_OK) == 0)
 			break;
 	}
-	words_add(&w->outputs.waiting, "us", position, place);
+	tsv_add(&w->outputs.waiting, "us", position, place);
 	free(place);
 }
 
 int
-outputs_hear(struct worker *w, const char *verb, struct words *line, struct error *e)
+outputs_receive(struct worker *w, const char *verb, struct tsv_line *line, struct error *e)
 {
 	struct outputs *o = &w->outputs;
 
@@ -73,22 +73,22 @@ outputs_hear(struct worker *w, const char *verb, struct words *line, struct erro
 	if (strcmp(verb, "output") == 0)
 		add_output(w, line);
 	else if (strcmp(verb, "count") == 0)
-		words_add(&o->waiting, "su", "count", words_take_number(line, MAX_TASKS));
+		tsv_add(&o->waiting, "su", "count", tsv_take_number(line, MAX_TASKS));
 	else
-		o->lines_due = words_take_number(line, INT64_MAX);
+		o->lines_due = tsv_take_number(line, INT64_MAX);
 	event_active(o->flush, 0, 0);
 	return 0;
 }
 
 static void
-on_complaint(struct words *line, void *worker)
+on_complaint(struct tsv_line *line, void *worker)
 {
 	struct worker *w = worker;
 
-	if (line != NULL && strcmp(words_take(line), "unfetched") == 0) {
-		const char *id = words_take(line);
+	if (line != NULL && strcmp(tsv_take(line), "unfetched") == 0) {
+		const char *id = tsv_take(line);
 
-		link_say(w->master, "sss", "unfetched", id, words_take(line));
+		async_conn_write_line(w->master, "sss", "unfetched", id, tsv_take(line));
 	}
 }
 
@@ -96,8 +96,9 @@ on_complaint(struct words *line, void *worker)
 void
 outputs_follow(struct worker *w, struct slot *s, int socket)
 {
-	s->list = link_new(w->base, (struct connection){socket}, MESSAGE_MOST, on_complaint, w);
-	link_say(s->list, "su", "hold", w->outputs.lines_due);
+	s->list =
+	    async_conn_new(w->base, (struct connection){socket}, MESSAGE_MOST, on_complaint, w);
+	async_conn_write_line(s->list, "su", "hold", w->outputs.lines_due);
 	outputs_feed(w);
 }
 

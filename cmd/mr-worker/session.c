@@ -5,17 +5,17 @@
 
 #include "base/hash.h"
 #include "base/memory.h"
-#include "base/signals.h"
-#include "job/tracing.h"
+#include "os/signals.h"
 #include "state.h"
+#include "task/tracing.h"
 
 enum { TICKS_PER_HEARTBEAT = 3 };
 
 static void
-send_news(struct worker *w)
+flush_outbox(struct worker *w)
 {
-	link_send(w->master, buffer_bytes(&w->news));
-	w->news.size = 0;
+	async_conn_send(w->master, buffer_bytes(&w->outbox));
+	w->outbox.size = 0;
 }
 
 void
@@ -23,7 +23,7 @@ worker_give_up(struct worker *w, const struct error *e)
 {
 	if (w->result < 0)
 		return;
-	link_say(w->master, "ss", "unfit", e->text);
+	async_conn_write_line(w->master, "ss", "unfit", e->text);
 	*w->error = *e;
 	w->result = blame(w->error, FAULT_SYSTEM);
 	event_base_loopbreak(w->base);
@@ -53,7 +53,7 @@ start_slot(struct worker *w, struct attempt *a, struct strings *paths, struct er
 	struct slot *s;
 
 	if (w->dialled != NULL)
-		outpost_relocate(w, a, paths);
+		remote_worker_relocate(w, a, paths);
 	if (w->pieces.size > 0) {
 		strings_adopt(paths, format_string("%s" PIECES_ENDING, a->assignment.work));
 		a->assignment.input = paths->items[paths->count - 1];
@@ -63,7 +63,7 @@ start_slot(struct worker *w, struct attempt *a, struct strings *paths, struct er
 	if (fetches && open_socket_pair(list, e) < 0)
 		return NULL;
 	a->assignment.input = fetches ? w->outputs.path : a->assignment.input;
-	if ((s = slot_start(*a, w->base, link_fd(w->master), list[1], e)) != NULL) {
+	if ((s = slot_start(*a, w->base, async_conn_fd(w->master), list[1], e)) != NULL) {
 		s->next = w->slots;
 		w->slots = s;
 	}
@@ -76,7 +76,7 @@ start_slot(struct worker *w, struct attempt *a, struct strings *paths, struct er
 }
 
 static int
-start_attempt(struct worker *w, struct words *line, struct error *e)
+start_attempt(struct worker *w, struct tsv_line *line, struct error *e)
 {
 	struct attempt a = {&w->options, w->job, assignment_read(line), .signals = w->signals};
 	struct strings paths = {0};
@@ -94,8 +94,8 @@ start_attempt(struct worker *w, struct words *line, struct error *e)
 	if (start_slot(w, &a, &paths, e) == NULL) {
 		outcome_write(
 		    &(struct outcome){a.assignment.id, ENDED_FAILED, e->fault, e->text, ""},
-		    &w->news);
-		send_news(w);
+		    &w->outbox);
+		flush_outbox(w);
 	}
 	buffer_free(&w->pieces);
 	strings_free(&paths);
@@ -103,62 +103,63 @@ start_attempt(struct worker *w, struct words *line, struct error *e)
 }
 
 static int
-check_earlier_work(struct worker *w, struct words *line, struct error *e)
+check_earlier_work(struct worker *w, struct tsv_line *line, struct error *e)
 {
-	const char *attempt = words_take(line);
-	const struct bytes text = words_take_bytes(line);
+	const char *attempt = tsv_take(line);
+	const struct bytes text = tsv_take_bytes(line);
 
-	link_say(w->master, "ssxs", "checked", attempt, hash_bytes(text, 0),
-	         check_dependencies(&w->options, text, e) < 0 ? e->text : "");
+	async_conn_write_line(w->master, "ssxs", "checked", attempt, hash_bytes(text, 0),
+	                      check_dependencies(&w->options, text, e) < 0 ? e->text : "");
 	return 0;
 }
 
 int
-take_version(struct words *line, struct error *e)
+take_version(struct tsv_line *line, struct error *e)
 {
-	if (words_take_number(line, UINT32_MAX) != PROTOCOL_VERSION)
+	if (tsv_take_number(line, UINT32_MAX) != PROTOCOL_VERSION)
 		return fail(e, FAULT_DATA, "this worker speaks only version %d of the protocol",
 		            PROTOCOL_VERSION);
 	return 0;
 }
 
 static int
-take_job(struct worker *w, struct words *line, struct error *e)
+take_job(struct worker *w, struct tsv_line *line, struct error *e)
 {
 	if (take_version(line, e) < 0)
 		return -1;
 	line->bad |= w->job != NULL;
 	free(w->job);
-	w->job = copy_string(words_take(line));
+	w->job = copy_string(tsv_take(line));
 	return 0;
 }
 
 static int
-take_option(struct worker *w, struct words *line, struct error *e)
+take_option(struct worker *w, struct tsv_line *line, struct error *e)
 {
-	const char *name = words_take(line);
+	const char *name = tsv_take(line);
 
 	if ((line->bad |= w->options_finished))
 		return 0;
-	return options_apply(&w->options, name, line->rest != NULL ? words_take(line) : "", e);
+	return options_apply(&w->options, name, line->rest != NULL ? tsv_take(line) : "", e);
 }
 
 static int
-obey(struct worker *w, const char *verb, struct words *line, struct error *e)
+obey(struct worker *w, const char *verb, struct tsv_line *line, struct error *e)
 {
 	static const char *const verbs[] = {"run",   "job",  "option", "cluster", "split",
 	                                    "offer", "pool", "open",   "close",   "check"};
-	static int (*const actions[])(struct worker *, struct words *, struct error *) = {
-	    start_attempt,  take_job,    take_option, outpost_open, holdings_split,
-	    holdings_offer, agency_join, agency_open, agency_close, check_earlier_work};
+	static int (*const actions[])(struct worker *, struct tsv_line *, struct error *) = {
+	    start_attempt,     take_job,          take_option,     remote_worker_open,
+	    local_input_split, local_input_offer, node_agent_join, node_agent_open,
+	    node_agent_close,  check_earlier_work};
 	const size_t chosen = find_choice(verb, verbs, LENGTH(verbs));
 
 	if (chosen < LENGTH(verbs))
 		return actions[chosen](w, line, e);
 	if (strcmp(verb, "output") == 0 || strcmp(verb, "count") == 0 || strcmp(verb, "await") == 0)
-		return outputs_hear(w, verb, line, e);
+		return outputs_receive(w, verb, line, e);
 	if (strcmp(verb, "error") == 0)
-		return fail(e, FAULT_DATA, "%s", SHOW((words_take(line), words_take(line))));
+		return fail(e, FAULT_DATA, "%s", SHOW((tsv_take(line), tsv_take(line))));
 	if (strcmp(verb, "piece") == 0 && line->rest != NULL) {
 		buffer_printf(&w->pieces, "%s\n", line->rest);
 	} else if (strcmp(verb, "kill") == 0) {
@@ -168,7 +169,7 @@ obey(struct worker *w, const char *verb, struct words *line, struct error *e)
 			if (same_attempt(s->id, id))
 				slot_kill(s);
 	} else if (strcmp(verb, "bye") == 0) {
-		w->outpost.keeps &= words_take_number(line, 1) > 0;
+		w->remote.keeps &= tsv_take_number(line, 1) > 0;
 		w->dismissed = true;
 	} else {
 		line->bad = true;
@@ -177,13 +178,13 @@ obey(struct worker *w, const char *verb, struct words *line, struct error *e)
 }
 
 static void
-on_line(struct words *line, void *worker)
+on_line(struct tsv_line *line, void *worker)
 {
 	struct worker *w = worker;
 	struct error e;
 
 	if (line != NULL && w->result == 0 && !w->dismissed) {
-		const char *verb = words_take(line);
+		const char *verb = tsv_take(line);
 		int result = obey(w, verb, line, &e);
 
 		if (result == 0 && line->bad)
@@ -206,7 +207,7 @@ is_ours(pid_t pid, void *worker)
 	for (const struct slot *s = w->slots; s != NULL; s = s->next)
 		if (s->guard == pid)
 			return true;
-	return outpost_owns(&w->outpost, pid);
+	return remote_worker_owns(&w->remote, pid);
 }
 
 static void
@@ -218,8 +219,8 @@ end_slot(struct worker *w, struct slot *s, int status, const struct rusage *usag
 	if (s->meter->needs_no_tracer && w->why_untraced == NULL)
 		w->why_untraced = copy_string(s->meter->failure.text);
 	if (w->dialled != NULL)
-		outpost_report(s, done, &w->news);
-	buffer_add(&w->news, buffer_bytes(&ended));
+		remote_worker_report(s, done, &w->outbox);
+	buffer_add(&w->outbox, buffer_bytes(&ended));
 	buffer_free(&ended);
 	slot_free(s);
 }
@@ -241,10 +242,10 @@ reap(struct worker *w)
 			end_children(is_ours, w);
 		end_slot(w, s, status, &usage);
 	}
-	send_news(w);
-	outpost_reap(w);
-	if (w->is_agency)
-		agency_reap(w);
+	flush_outbox(w);
+	remote_worker_reap(w);
+	if (w->is_node_agent)
+		node_agent_reap(w);
 }
 
 static void
@@ -268,14 +269,14 @@ on_tick(evutil_socket_t fd, short what, void *worker)
 
 	(void)fd, (void)what;
 	for (struct slot *s = w->slots; s != NULL; s = s->next)
-		slot_watch(s, w->options.timeout, &w->news);
-	if (++w->ticks % TICKS_PER_HEARTBEAT == 0 && w->news.size == 0)
-		words_add(&w->news, "s", "alive");
-	send_news(w);
+		slot_watch(s, w->options.timeout, &w->outbox);
+	if (++w->ticks % TICKS_PER_HEARTBEAT == 0 && w->outbox.size == 0)
+		tsv_add(&w->outbox, "s", "alive");
+	flush_outbox(w);
 	outputs_feed(w);
-	agency_watch(w);
-	if (w->outpost.pieces != NULL)
-		link_pause(w->outpost.pieces, link_is_congested(w->master));
+	node_agent_watch(w);
+	if (w->remote.pieces != NULL)
+		async_conn_pause(w->remote.pieces, async_conn_is_congested(w->master));
 }
 
 static void
@@ -285,11 +286,11 @@ say_hello(struct worker *w)
 	const bool is_far = w->dialled != NULL;
 	const uint64_t memory = is_far ? o->memory - cluster_overhead(o->memory) : o->memory;
 
-	words_add(&w->news, "suuu+", "hello", (uint64_t)PROTOCOL_VERSION,
-	          slots_within(o->slots, memory, is_far), memory);
-	words_add(&w->news, is_far ? "ssuuu" : "", w->name, w->dialled, o->phase_slots[PHASE_MAP],
-	          o->phase_slots[PHASE_REDUCE], o->node);
-	send_news(w);
+	tsv_add(&w->outbox, "suuu+", "hello", (uint64_t)PROTOCOL_VERSION,
+	        slots_within(o->slots, memory, is_far), memory);
+	tsv_add(&w->outbox, is_far ? "ssuuu" : "", w->name, w->dialled, o->phase_slots[PHASE_MAP],
+	        o->phase_slots[PHASE_REDUCE], o->node);
+	flush_outbox(w);
 }
 
 void
@@ -302,23 +303,23 @@ worker_serve(struct worker *w, struct connection c)
 	event_add(signals, NULL);
 	event_add(ticks, &tick);
 	w->options = options_new();
-	w->master = link_new(w->base, c, MESSAGE_MOST, on_line, w);
+	w->master = async_conn_new(w->base, c, MESSAGE_MOST, on_line, w);
 	say_hello(w);
 	event_base_dispatch(w->base);
 
-	agency_dismiss(w);
+	node_agent_dismiss(w);
 	end_children(NULL, NULL);
 	for (struct slot *s; (s = w->slots) != NULL;) {
 		w->slots = s->next;
 		end_slot(w, s, SIGKILL, &(struct rusage){0});
 	}
 	outputs_close(&w->outputs);
-	outpost_close(w);
-	link_free(w->master);
+	remote_worker_close(w);
+	async_conn_free(w->master);
 	event_free(ticks);
 	event_free(signals);
 	options_free(&w->options);
-	buffer_free(&w->news);
+	buffer_free(&w->outbox);
 	buffer_free(&w->pieces);
 	free(w->job);
 	free(w->key);

@@ -6,9 +6,9 @@
 #include <sys/wait.h>
 #include <unistd.h>
 
-#include "base/machine.h"
 #include "base/memory.h"
-#include "base/signals.h"
+#include "os/machine.h"
+#include "os/signals.h"
 
 /* A guard's exit status is this plus how its attempt ended, so that a crash is none of them. */
 enum { GUARD_STATUS = 100 };
@@ -46,11 +46,11 @@ finish_log(struct slot *s)
 
 /* Not a new program: a fork is cheaper, and has the job's options already. */
 static _Noreturn void
-become_guard(const struct attempt *attempt, pid_t worker, int link, int input, int errors)
+become_guard(const struct attempt *attempt, pid_t worker, int conn, int input, int errors)
 {
 	int nothing = open("/dev/null", O_RDWR | O_CLOEXEC);
 
-	if (!watch_parent(worker) || fcntl(link, F_DUPFD_CLOEXEC, 3) < 0 ||
+	if (!watch_parent(worker) || fcntl(conn, F_DUPFD_CLOEXEC, 3) < 0 ||
 	    dup2(input >= 0 ? input : nothing, STDIN_FILENO) < 0 ||
 	    dup2(nothing, STDOUT_FILENO) < 0 || dup2(errors, STDERR_FILENO) < 0)
 		_exit(EXIT_FAILURE);
@@ -58,7 +58,7 @@ become_guard(const struct attempt *attempt, pid_t worker, int link, int input, i
 }
 
 struct slot *
-slot_start(struct attempt attempt, struct event_base *base, int link, int input, struct error *e)
+slot_start(struct attempt attempt, struct event_base *base, int conn, int input, struct error *e)
 {
 	const pid_t worker = getpid();
 	int ends[2] = {-1, -1};
@@ -70,7 +70,7 @@ slot_start(struct attempt attempt, struct event_base *base, int link, int input,
 	if (pipe2(ends, O_CLOEXEC) < 0 || (guard = fork()) < 0)
 		fail_errno(e, "cannot start a process");
 	if (guard == 0)
-		become_guard(&attempt, worker, link, input, ends[1]);
+		become_guard(&attempt, worker, conn, input, ends[1]);
 	close_fd(&ends[1]);
 	close_fd(&attempt.meter_fd);
 	if (guard < 0) {
@@ -159,8 +159,8 @@ add_progress(struct slot *s, uint64_t unread, struct buffer *to)
 
 	if (fed > 0)
 		fraction *= 1 - (double)MIN(unread, fed) / (double)fed;
-	words_add(to, "ssuub+", "progress", attempt_name(s->id).text, millionths(step, fraction),
-	          step == STEP_COPY ? 0 : total, buffer_bytes(&s->log.status));
+	tsv_add(to, "ssuub+", "progress", attempt_name(s->id).text, millionths(step, fraction),
+	        step == STEP_COPY ? 0 : total, buffer_bytes(&s->log.status));
 	if (s->counters_due && s->ticks_since_counters >= TICKS_PER_COUNTERS) {
 		counters_add_all(&counters, &s->log.counters);
 		counters_add_meter(&counters, m);
@@ -169,7 +169,7 @@ add_progress(struct slot *s, uint64_t unread, struct buffer *to)
 		s->counters_due = false;
 		s->ticks_since_counters = 0;
 	}
-	words_add(to, "");
+	tsv_add(to, "");
 }
 
 /*
@@ -255,7 +255,7 @@ slot_end(struct slot *s, int wait_status, const struct rusage *usage, struct buf
 void
 slot_free(struct slot *s)
 {
-	link_free(s->list);
+	async_conn_free(s->list);
 	free(s->work);
 	free(s->results);
 	event_free(s->errors_ready);

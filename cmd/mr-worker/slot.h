@@ -4,9 +4,9 @@
 #include <event2/event.h>
 #include <sys/resource.h>
 
-#include "job/attempt.h"
 #include "log.h"
-#include "net/link.h"
+#include "net/async_conn.h"
+#include "task/attempt.h"
 
 /* How often slot_watch is called. */
 enum { TICK_MILLISECONDS = 100 };
@@ -21,8 +21,8 @@ struct slot {
 	struct log log;
 	double started;
 	char *work, *results;
-	struct link *list; /* NULL, or what tells a reducer where the maps' outputs are */
-	uint64_t fed;      /* how much of that it has had */
+	struct async_conn *list; /* NULL, or what tells a reducer where the maps' outputs are */
+	uint64_t fed;            /* how much of that it has had */
 
 	uint64_t activity; /* a number that changes when it makes progress */
 	uint64_t stamp;    /* of its results, when they were last looked at */
@@ -34,7 +34,7 @@ struct slot {
  * The guard holds the link to the master open, so that its end means that no attempt is left.
  * input is its standard input, or -1.
  */
-struct slot *slot_start(struct attempt attempt, struct event_base *base, int link, int input,
+struct slot *slot_start(struct attempt attempt, struct event_base *base, int conn, int input,
                         struct error *e);
 /* Append a "progress" line if there has been any, and end the attempt after too long without. */
 void slot_watch(struct slot *s, double timeout, struct buffer *to);

@@ -6,7 +6,7 @@
 #include <stdio.h>
 #include <sysexits.h>
 
-#include "base/words.h"
+#include "base/tsv_line.h"
 
 static const char *const fault_names[FAULT_COUNT] = {
     [FAULT_SYSTEM] = "system",   [FAULT_USAGE] = "usage",     [FAULT_DATA] = "data",

@@ -4,7 +4,7 @@
 #include <sys/sendfile.h>
 #include <unistd.h>
 
-#include "base/words.h"
+#include "base/tsv_line.h"
 
 static ssize_t
 read_descriptor(struct source *self, char *to, size_t size, struct error *e)
@@ -26,9 +26,9 @@ read_patiently(struct source *self, char *to, size_t size, struct error *e)
 	struct fd_source *file = (struct fd_source *)self;
 	ssize_t got;
 
-	pace_nap(&file->pace);
+	backoff_nap(&file->backoff);
 	got = read_descriptor(self, to, size, e);
-	pace_note(&file->pace, (size_t)got < size ? (size_t)got : SIZE_MAX);
+	backoff_note(&file->backoff, (size_t)got < size ? (size_t)got : SIZE_MAX);
 	return got;
 }
 
@@ -36,7 +36,7 @@ struct fd_source
 patient_source(int fd, const char *name)
 {
 	widen_pipe(fd);
-	return (struct fd_source){{read_patiently}, fd, name, pace_for(-1, fd)};
+	return (struct fd_source){{read_patiently}, fd, name, backoff_for(-1, fd)};
 }
 
 int
@@ -127,9 +127,9 @@ line_reader_start(struct line_reader *r, int fd, const char *name)
 }
 
 int
-line_reader_next(struct line_reader *r, struct words *line, struct error *e)
+line_reader_next(struct line_reader *r, struct tsv_line *line, struct error *e)
 {
-	while (!words_next_line(&r->next, r->end, line)) {
+	while (!tsv_next_line(&r->next, r->end, line)) {
 		struct bytes chunk;
 		int got = record_reader_next(&r->records, &chunk, e);
 
@@ -155,7 +155,7 @@ read_lines(const char *path, line_visitor *visit, void *context, struct error *e
 {
 	int fd = open_file(path, O_RDONLY, e), got;
 	struct line_reader lines;
-	struct words line;
+	struct tsv_line line;
 
 	if (fd < 0)
 		return -1;

@@ -2,7 +2,7 @@
 #pragma once
 
 #include "base/io.h"
-#include "base/pace.h"
+#include "base/pipe_backoff.h"
 
 /* Bytes, cut anywhere. read returns how many it gave, 0 at the verified end, or -1. */
 struct source {
@@ -22,7 +22,7 @@ struct fd_source {
 	struct source source;
 	int fd;
 	const char *name;
-	struct pace pace;
+	struct pipe_backoff backoff;
 };
 
 struct fd_source fd_source(int fd, const char *name);
@@ -81,11 +81,11 @@ struct line_reader {
 	uint64_t number; /* of the last line given, from 1 */
 };
 
-struct words;
+struct tsv_line;
 void line_reader_start(struct line_reader *r, int fd, const char *name);
-int line_reader_next(struct line_reader *r, struct words *line, struct error *e) MUST_CHECK;
+int line_reader_next(struct line_reader *r, struct tsv_line *line, struct error *e) MUST_CHECK;
 void line_reader_free(struct line_reader *r);
 
 /* Returns -1, with e filled, to stop the reading. */
-typedef int line_visitor(struct words *line, void *context, struct error *e);
+typedef int line_visitor(struct tsv_line *line, void *context, struct error *e);
 int read_lines(const char *path, line_visitor *visit, void *context, struct error *e) MUST_CHECK;

@@ -4,8 +4,8 @@
 
 #include "base/hash.h"
 #include "base/memory.h"
-#include "base/scratch.h"
 #include "codec/hidden.h"
+#include "os/scratch.h"
 
 enum { FIRST_CAPACITY = 64 };
 

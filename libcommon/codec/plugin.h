@@ -4,10 +4,10 @@
  */
 #pragma once
 
-#include "base/plugin.h"
+#include "codec/decoder_memory.h"
 #include "codec/feed.h"
-#include "codec/share.h"
 #include "codec/sniff.h"
+#include "os/plugin.h"
 
 /* A decoder advances in and out as it works. Neither size is over 1 GiB. */
 struct flow {
@@ -33,7 +33,7 @@ struct codec {
 
 struct encoder {
 	void *(*open)(void);
-	/* As pack_frames. */
+	/* As compress_frames. */
 	int (*pack)(void *state, struct bytes data, struct buffer *out, struct error *e);
 	void (*close)(void *state);
 };

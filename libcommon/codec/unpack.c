@@ -3,14 +3,14 @@
 #include <stdlib.h>
 
 #include "base/memory.h"
-#include "base/scratch.h"
-#include "base/tree.h"
 #include "codec/decoder.h"
 #include "codec/foreign.h"
 #include "codec/hidden.h"
 #include "codec/layout.h"
 #include "codec/links.h"
 #include "codec/zip.h"
+#include "os/scratch.h"
+#include "os/tree.h"
 
 /* Some bytes, and the decoder or archive reader that they turned out to need, if any. */
 struct layer {

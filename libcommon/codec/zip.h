@@ -4,7 +4,7 @@
  */
 #pragma once
 
-#include "codec/share.h"
+#include "codec/decoder_memory.h"
 
 struct zip_file {
 	int fd;

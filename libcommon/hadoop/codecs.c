@@ -50,13 +50,13 @@ decoding_close(struct decoding *d)
 	unpack_close(d->unpacker);
 }
 
-struct packer *
-hadoop_packer(enum hadoop_codec codec, struct error *e)
+struct compressor *
+hadoop_compressor(enum hadoop_codec codec, struct error *e)
 {
 	const struct hadoop_plugin *plugin;
 
 	if (codec == HADOOP_GZIP || codec == HADOOP_ZSTD)
-		return pack_open(codec == HADOOP_GZIP ? PACK_GZIP : PACK_ZSTD, e);
+		return compressor_open(codec == HADOOP_GZIP ? COMPRESS_GZIP : COMPRESS_ZSTD, e);
 	if ((plugin = load_hadoop(e)) == NULL)
 		return NULL;
 	return pack_with(codec == HADOOP_DEFLATE  ? plugin->deflate

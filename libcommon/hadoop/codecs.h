@@ -1,7 +1,7 @@
 /* codecs.h - the compressed files that Hadoop knows by their names. */
 #pragma once
 
-#include "codec/pack.h"
+#include "codec/compress.h"
 #include "codec/unpack.h"
 
 enum hadoop_codec {
@@ -27,4 +27,4 @@ int decoding_open(struct decoding *d, const char *path, struct source *raw, stru
     MUST_CHECK;
 void decoding_close(struct decoding *d);
 /* NULL, with e filled, on failure. */
-struct packer *hadoop_packer(enum hadoop_codec codec, struct error *e);
+struct compressor *hadoop_compressor(enum hadoop_codec codec, struct error *e);

@@ -11,7 +11,7 @@ struct collector {
 	bool is_part;
 	const char *path;
 	int fd;
-	struct packer *packer;
+	struct compressor *compressor;
 	struct buffer lines, packed, scratch;
 };
 
@@ -26,11 +26,11 @@ flush(struct collector *c, struct error *e)
 		return 0;
 	if (!c->is_part || c->setup->codec == HADOOP_PLAIN)
 		return write_fully(STDOUT_FILENO, "standard output", lines, e);
-	if (c->packer == NULL &&
-	    ((c->packer = hadoop_packer(c->setup->codec, e)) == NULL ||
+	if (c->compressor == NULL &&
+	    ((c->compressor = hadoop_compressor(c->setup->codec, e)) == NULL ||
 	     (c->fd = open_file(c->path, O_WRONLY | O_CREAT | O_TRUNC, e)) < 0))
 		return -1;
-	return pack_frames(c->packer, lines, &c->packed, e) < 0
+	return compress_frames(c->compressor, lines, &c->packed, e) < 0
 	           ? -1
 	           : write_fully(c->fd, c->path, buffer_bytes(&c->packed), e);
 }
@@ -40,11 +40,11 @@ finish(struct collector *c, int result, struct error *e)
 {
 	if (result == 0 && c->lines.size > 0)
 		result = flush(c, e);
-	if (result == 0 && (c->packer != NULL || !c->setup->lazy))
+	if (result == 0 && (c->compressor != NULL || !c->setup->lazy))
 		result = flush(c, e);
 	if (c->fd >= 0)
 		result = close_written(c->fd, c->path, result, e);
-	pack_close(c->packer);
+	compressor_close(c->compressor);
 	buffer_free(&c->lines);
 	buffer_free(&c->packed);
 	buffer_free(&c->scratch);

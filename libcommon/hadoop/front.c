@@ -3,9 +3,9 @@
 #include <errno.h>
 #include <stdlib.h>
 
+#include "cli/program.h"
 #include "hadoop/launch.h"
-#include "job/pipeline.h"
-#include "job/program.h"
+#include "task/pipeline.h"
 
 static int
 task_main(const struct front *f, char *words[])

@@ -1,6 +1,6 @@
 #include "hadoop/key_specs.h"
 
-#include "base/words.h"
+#include "base/tsv_line.h"
 #include "hadoop/java.h"
 #include "hadoop/wire.h"
 #include "key/encode.h"

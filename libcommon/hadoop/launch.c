@@ -10,13 +10,13 @@
 #include <time.h>
 #include <unistd.h>
 
-#include "base/child.h"
 #include "base/memory.h"
-#include "base/signals.h"
 #include "hadoop/task.h"
-#include "job/counters.h"
-#include "job/pipeline.h"
-#include "job/upload.h"
+#include "os/child.h"
+#include "os/signals.h"
+#include "output/upload.h"
+#include "proto/counters.h"
+#include "task/pipeline.h"
 
 /* Print a line of Hadoop's log on standard error. */
 static void log_line(const char *level, const char *format, ...) PRINTF(2);
@@ -40,7 +40,7 @@ log_line(const char *level, const char *format, ...)
 }
 
 static int
-read_counters(struct words *line, void *counters, struct error *e)
+read_counters(struct tsv_line *line, void *counters, struct error *e)
 {
 	(void)e;
 	counters_read(counters, line);

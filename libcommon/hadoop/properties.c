@@ -4,7 +4,7 @@
 #include <stdlib.h>
 
 #include "base/memory.h"
-#include "base/words.h"
+#include "base/tsv_line.h"
 
 enum { EXPANSIONS_MOST = 20, VALUE_MOST = 1 << 20 };
 

@@ -3,7 +3,7 @@
 #include <stdlib.h>
 
 #include "base/memory.h"
-#include "base/words.h"
+#include "base/tsv_line.h"
 #include "hadoop/java.h"
 #include "hadoop/wire.h"
 

@@ -4,9 +4,9 @@
 #include <stdlib.h>
 
 #include "base/memory.h"
-#include "base/words.h"
+#include "base/tsv_line.h"
 #include "hadoop/selection.h"
-#include "key/order.h"
+#include "key/sort_spec.h"
 
 #define MAPRED "org.apache.hadoop.mapred."
 #define LIB MAPRED "lib."

@@ -8,12 +8,12 @@
 #include <unistd.h>
 
 #include "base/memory.h"
-#include "base/tree.h"
 #include "codec/foreign.h"
 #include "hadoop/records.h"
 #include "input/listing.h"
 #include "input/range.h"
-#include "input/unfinished.h"
+#include "os/tree.h"
+#include "store/unfinished.h"
 
 #define BLOCK_SIZE (32 * MIB)
 

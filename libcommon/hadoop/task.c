@@ -10,14 +10,14 @@
 #include <unistd.h>
 
 #include "base/memory.h"
-#include "base/sink.h"
 #include "hadoop/aggregator.h"
 #include "hadoop/collector.h"
 #include "hadoop/records.h"
 #include "hadoop/selection.h"
 #include "hadoop/shuffle.h"
-#include "job/output.h"
-#include "job/pipeline.h"
+#include "os/sink.h"
+#include "output/output.h"
+#include "task/pipeline.h"
 
 static const char *
 variable(const char *name, const char *otherwise)

@@ -7,17 +7,17 @@
 #include <unistd.h>
 
 #include "base/memory.h"
-#include "base/mount.h"
-#include "base/scratch.h"
-#include "base/shell.h"
-#include "base/tree.h"
 #include "hadoop/shuffle.h"
 #include "hadoop/splits.h"
-#include "input/rclone.h"
-#include "input/store.h"
-#include "job/pipeline.h"
-#include "job/shipping.h"
-#include "job/upload.h"
+#include "os/mount.h"
+#include "os/scratch.h"
+#include "os/shell.h"
+#include "os/tree.h"
+#include "output/upload.h"
+#include "ship/shipping.h"
+#include "store/rclone.h"
+#include "store/store.h"
+#include "task/pipeline.h"
 
 /* Linux starts no program with a longer argument or variable. */
 enum { ARGUMENT_MOST = 128 * 1024 - 256, PROFILED_MOST = 1000 };
@@ -169,7 +169,7 @@ add_scheduling(struct strings *argv, struct properties *p)
 	                                       {"mapreduce.job.queuename", "--queue"}};
 	const char *master = getenv("MR_MASTER");
 	char *priority = copy_string(property(p, "mapreduce.job.priority", "default"));
-	struct words word;
+	struct tsv_line word;
 
 	if (master != NULL && *master != '\0')
 		add_option(argv, "--master", master);
@@ -178,7 +178,7 @@ add_scheduling(struct strings *argv, struct properties *p)
 			add_option(argv, names[i][1], property(p, names[i][0], ""));
 	for (char *at = priority; *at != '\0'; at++)
 		*at = (char)(*at == '_' ? '-' : tolower((uint8_t)*at));
-	word = words_of(priority);
+	word = tsv_line_of(priority);
 	/* Numbers and DEFAULT, which Hadoop also takes, leave it as it is. */
 	if (take_priority(&word) != PRIORITY_NORMAL && !word.bad)
 		add_option(argv, "--priority", priority);

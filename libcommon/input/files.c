@@ -76,10 +76,10 @@ struct files
 files_new(const struct format *f, struct read_limits limits)
 {
 	return (struct files){.frames.source = {read_frame_lines},
-	                      .again = {{read_again}, range_new(limits.reach)},
+	                      .again = {{read_again}, range_new(limits.remote_access)},
 	                      .format = f,
 	                      .limits = limits,
-	                      .range = range_new(limits.reach)};
+	                      .range = range_new(limits.remote_access)};
 }
 
 void

@@ -9,7 +9,7 @@
 struct read_limits {
 	size_t record;
 	struct unpack_limits unpack;
-	struct reach *reach; /* may be NULL */
+	struct remote_access *remote_access; /* may be NULL */
 };
 
 /* The lines that a run of frames owns. */

@@ -5,7 +5,7 @@
 
 #include "base/hash.h"
 #include "base/io.h"
-#include "base/mount.h"
+#include "os/mount.h"
 
 static uint64_t
 nanoseconds(struct timespec time)

@@ -39,7 +39,7 @@ skip_if_damaged(struct input *in, const struct piece *p, struct error *e)
 static int
 open_next_piece(struct input *in, struct error *e)
 {
-	struct words line;
+	struct tsv_line line;
 	struct piece p;
 	int got;
 
@@ -52,7 +52,8 @@ open_next_piece(struct input *in, struct error *e)
 			            ": not a piece; mr-split makes pieces from files",
 			            SHOW(in->list.file.name), in->list.number);
 		if (got > 0)
-			stock_localise(&in->stock, &in->list, in->files.limits.reach, &p);
+			object_prefetch_localise(&in->object_prefetch, &in->list,
+			                         in->files.limits.remote_access, &p);
 	} while (got > 0 && (got = skip_if_damaged(in, &p, e)) > 0);
 	return got < 0 || files_open(&in->files, &p, e) < 0 ? -1 : 1;
 }
@@ -69,13 +70,13 @@ match_columns(struct input *in, struct error *e)
 {
 	struct files *f = &in->files;
 	const struct buffer *header = &f->text.header;
-	struct order resolved = *in->named;
+	struct sort_spec resolved = *in->named;
 
 	rearrangement_free(&in->moves);
 	if (in->columns.size == 0)
 		buffer_set(&in->columns,
 		           f->piece.columns.size > 0 ? f->piece.columns : buffer_bytes(header));
-	if (order_resolve(&resolved, unterminated(header), e) < 0)
+	if (sort_spec_resolve(&resolved, unterminated(header), e) < 0)
 		return fail_at(e, "%s", SHOW(input_name(buffer_string(&f->name))));
 	if (!bytes_equal(buffer_bytes(header), buffer_bytes(&in->columns)))
 		in->moves = rearrangement(resolved.dialect, unterminated(header),
@@ -199,7 +200,7 @@ input_free(struct input *in)
 {
 	files_free(&in->files);
 	line_reader_free(&in->list);
-	stock_free(&in->stock);
+	object_prefetch_free(&in->object_prefetch);
 	rearrangement_free(&in->moves);
 	buffer_free(&in->header);
 	buffer_free(&in->columns);
@@ -221,9 +222,9 @@ input_begin(struct input *in, struct error *e)
 }
 
 int
-input_resolve_names(const struct input *in, struct order *o, struct error *e)
+input_resolve_names(const struct input *in, struct sort_spec *o, struct error *e)
 {
-	return in->columns.size > 0 ? order_resolve(o, unterminated(&in->columns), e) : 0;
+	return in->columns.size > 0 ? sort_spec_resolve(o, unterminated(&in->columns), e) : 0;
 }
 
 int

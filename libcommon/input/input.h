@@ -6,23 +6,24 @@
  */
 #pragma once
 
-#include "base/meter.h"
 #include "input/files.h"
+#include "input/object_prefetch.h"
 #include "input/skipped.h"
-#include "input/stock.h"
 #include "key/columns.h"
+#include "os/task_stats.h"
 
 struct input {
 	struct stream stream; /* ends where the stretch does */
 	struct files files;
 	bool per_file;
 	struct skipped *skipped;
-	const struct order *named; /* NULL, or an order whose column names each file must have */
-	uint64_t most_records;     /* in a chunk */
+	const struct sort_spec
+	    *named;            /* NULL, or an order whose column names each file must have */
+	uint64_t most_records; /* in a chunk */
 	enum counter counter;
 
 	struct line_reader list;
-	struct stock stock;
+	struct object_prefetch object_prefetch;
 	bool has_list, piece_open, file_open, stretch_ended, header_due;
 	uint64_t task;
 	struct buffer header;  /* of the stretch's first file */
@@ -43,6 +44,6 @@ void input_free(struct input *in);
  */
 int input_begin(struct input *in, struct error *e) MUST_CHECK;
 /* After the first stretch has begun: turn the column names in an order into numbers. */
-int input_resolve_names(const struct input *in, struct order *o, struct error *e) MUST_CHECK;
+int input_resolve_names(const struct input *in, struct sort_spec *o, struct error *e) MUST_CHECK;
 /* Put the place of a record in the last chunk before the error. */
 int input_fail_at(struct input *in, const char *record, struct error *e);

@@ -8,10 +8,10 @@
 
 #include "base/buffer.h"
 #include "base/memory.h"
-#include "base/parallel.h"
-#include "base/tree.h"
 #include "codec/hidden.h"
-#include "input/unfinished.h"
+#include "os/parallel.h"
+#include "os/tree.h"
+#include "store/unfinished.h"
 
 enum { STATS_PER_THREAD = 128 };
 /* In place of a size. */

@@ -13,31 +13,31 @@ piece_write(const struct piece *p, struct buffer *to)
 	const struct identity *id = &p->identity;
 	const uint64_t parts[] = {id->inode, id->size, id->modified, id->changed, id->sample};
 
-	words_add(to, "usuu+", p->task, p->path, p->offset, p->length);
+	tsv_add(to, "usuu+", p->task, p->path, p->offset, p->length);
 	for (size_t i = 0; i < LENGTH(parts); i++) {
 		buffer_add_byte(to, i == 0 ? '\t' : ':');
 		buffer_add_decimal(to, parts[i]);
 	}
-	words_add(to, "s+", p->host != NULL ? p->host : "-");
+	tsv_add(to, "s+", p->host != NULL ? p->host : "-");
 	if (p->in_store)
-		words_add(to, "ss+", "in", "store");
+		tsv_add(to, "ss+", "in", "store");
 	if (p->server != NULL)
-		words_add(to, "sssu+", "server", p->server, "place", p->place);
+		tsv_add(to, "sssu+", "server", p->server, "place", p->place);
 	if (p->kind != PIECE_TEXT)
-		words_add(to, "ss+", "kind", kind_names[p->kind]);
+		tsv_add(to, "ss+", "kind", kind_names[p->kind]);
 	if (p->mapper > 0)
-		words_add(to, "su+", "mapper", (uint64_t)p->mapper);
+		tsv_add(to, "su+", "mapper", (uint64_t)p->mapper);
 	if (strcmp(p->name, p->path) != 0)
-		words_add(to, "ss+", "name", p->name);
+		tsv_add(to, "ss+", "name", p->name);
 	if (p->origin != p->offset)
-		words_add(to, "su+", "origin", p->origin);
+		tsv_add(to, "su+", "origin", p->origin);
 	if (p->line != UNKNOWN_LINE)
-		words_add(to, "su+", "line", p->line);
+		tsv_add(to, "su+", "line", p->line);
 	if (p->header.size > 0)
-		words_add(to, "sb+", "header", p->header);
+		tsv_add(to, "sb+", "header", p->header);
 	if (p->columns.size > 0)
-		words_add(to, "sb+", "columns", p->columns);
-	words_add(to, p->ends_task ? "ss" : "", "ends", "task");
+		tsv_add(to, "sb+", "columns", p->columns);
+	tsv_add(to, p->ends_task ? "ss" : "", "ends", "task");
 }
 
 static bool
@@ -53,45 +53,45 @@ read_identity(const char *text, struct identity *id)
 }
 
 static void
-read_detail(struct words *line, struct piece *p)
+read_detail(struct tsv_line *line, struct piece *p)
 {
-	const char *name = words_take(line);
+	const char *name = tsv_take(line);
 
 	if (strcmp(name, "kind") == 0)
-		p->kind = (enum piece_kind)words_take_choice(line, kind_names, LENGTH(kind_names));
+		p->kind = (enum piece_kind)tsv_take_choice(line, kind_names, LENGTH(kind_names));
 	else if (strcmp(name, "mapper") == 0)
-		p->mapper = (uint32_t)words_take_number(line, UINT32_MAX);
+		p->mapper = (uint32_t)tsv_take_number(line, UINT32_MAX);
 	else if (strcmp(name, "name") == 0)
-		p->name = words_take(line);
+		p->name = tsv_take(line);
 	else if (strcmp(name, "origin") == 0)
-		p->origin = words_take_number(line, INT64_MAX);
+		p->origin = tsv_take_number(line, INT64_MAX);
 	else if (strcmp(name, "line") == 0)
-		p->line = words_take_number(line, INT64_MAX);
+		p->line = tsv_take_number(line, INT64_MAX);
 	else if (strcmp(name, "header") == 0)
-		p->header = words_take_bytes(line);
+		p->header = tsv_take_bytes(line);
 	else if (strcmp(name, "columns") == 0)
-		p->columns = words_take_bytes(line);
+		p->columns = tsv_take_bytes(line);
 	else if (strcmp(name, "in") == 0)
-		p->in_store = strcmp(words_take(line), "store") == 0;
+		p->in_store = strcmp(tsv_take(line), "store") == 0;
 	else if (strcmp(name, "server") == 0)
-		p->server = words_take(line);
+		p->server = tsv_take(line);
 	else if (strcmp(name, "place") == 0)
-		p->place = words_take_number(line, INT64_MAX);
+		p->place = tsv_take_number(line, INT64_MAX);
 	else if (strcmp(name, "ends") == 0)
-		p->ends_task = strcmp(words_take(line), "task") == 0;
+		p->ends_task = strcmp(tsv_take(line), "task") == 0;
 	else
 		line->bad = true;
 }
 
 bool
-piece_read(struct words *line, struct piece *p)
+piece_read(struct tsv_line *line, struct piece *p)
 {
-	*p = (struct piece){.task = words_take_number(line, UINT32_MAX), .line = UNKNOWN_LINE};
-	p->name = p->path = words_take(line);
-	p->origin = p->offset = words_take_number(line, INT64_MAX);
-	p->length = words_take_number(line, INT64_MAX);
-	line->bad |= !read_identity(words_take(line), &p->identity);
-	if (strcmp(p->host = words_take(line), "-") == 0)
+	*p = (struct piece){.task = tsv_take_number(line, UINT32_MAX), .line = UNKNOWN_LINE};
+	p->name = p->path = tsv_take(line);
+	p->origin = p->offset = tsv_take_number(line, INT64_MAX);
+	p->length = tsv_take_number(line, INT64_MAX);
+	line->bad |= !read_identity(tsv_take(line), &p->identity);
+	if (strcmp(p->host = tsv_take(line), "-") == 0)
 		p->host = NULL;
 	while (line->rest != NULL)
 		read_detail(line, p);

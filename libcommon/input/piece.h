@@ -3,7 +3,7 @@
 
 #include <inttypes.h>
 
-#include "base/words.h"
+#include "base/tsv_line.h"
 #include "input/identity.h"
 
 enum piece_kind {
@@ -52,7 +52,7 @@ piece_unpacked_size(const struct piece *p)
 
 void piece_write(const struct piece *p, struct buffer *to);
 /* False if the line is no piece. */
-bool piece_read(struct words *line, struct piece *p);
+bool piece_read(struct tsv_line *line, struct piece *p);
 /* Fold into a hash all that decides which records the piece gives, but what a rename changes. */
 uint64_t piece_fingerprint(const struct piece *p, uint64_t seed);
 /* The same for what it does: the file's name, and its time of change. */

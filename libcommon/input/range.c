@@ -4,10 +4,10 @@
 #include <fcntl.h>
 #include <stdlib.h>
 
-#include "base/machine.h"
 #include "base/memory.h"
-#include "base/meter.h"
-#include "input/rclone.h"
+#include "os/machine.h"
+#include "os/task_stats.h"
+#include "store/rclone.h"
 
 /* In a row, with no byte between them. */
 enum { FAILURES_MOST = 5 };
@@ -16,7 +16,7 @@ static void
 end_transfer(struct range *r)
 {
 	rclone_stop(&r->rclone);
-	if (r->server.channel.announced > 0)
+	if (r->server.conn.announced > 0)
 		peer_close(&r->server);
 	r->transfer = NULL;
 }
@@ -32,7 +32,7 @@ ask_server(struct range *r, uint64_t size, struct error *e)
 		         size);
 		answer = peer_answer(&r->server, e);
 	}
-	if (answer == ANSWER_OK && r->server.channel.announced != size)
+	if (answer == ANSWER_OK && r->server.conn.announced != size)
 		return fail(e, FAULT_SYSTEM, "the answer is of another size");
 	return answer == ANSWER_OK ? 0 : -1;
 }
@@ -46,7 +46,7 @@ ask_store(struct range *r, struct error *e)
 	int result = rclone_start(&r->rclone,
 	                          (const char *[]){"cat", "--error-on-no-transfer", "--no-traverse",
 	                                           offset, count, "--", spelling, NULL},
-	                          -1, r->reach->settings, e);
+	                          -1, r->remote_access->settings, e);
 
 	free(count);
 	free(offset);
@@ -64,7 +64,7 @@ read_transfer(struct range *r, char *to, size_t size, struct error *e)
 		if ((r->piece->in_store ? ask_store(r, e) : ask_server(r, r->end - r->offset, e)) <
 		    0)
 			return -1;
-		r->transfer = r->piece->in_store ? &r->rclone.source : &r->server.channel.source;
+		r->transfer = r->piece->in_store ? &r->rclone.source : &r->server.conn.source;
 		r->transfer_end = r->end;
 	}
 	if ((got = r->transfer->read(r->transfer, to, MIN(size, r->transfer_end - r->offset), e)) ==
@@ -125,12 +125,13 @@ read_range(struct source *self, char *to, size_t size, struct error *e)
 }
 
 struct range
-range_new(struct reach *reach)
+range_new(struct remote_access *remote_access)
 {
-	static struct reach none;
-	struct range r = {{read_range}, .reach = reach != NULL ? reach : &none, .fd = -1};
+	static struct remote_access none;
+	struct range r = {
+	    {read_range}, .remote_access = remote_access != NULL ? remote_access : &none, .fd = -1};
 
-	r.server = peer_new(&r.reach->pass);
+	r.server = peer_new(&r.remote_access->credentials);
 	return r;
 }
 
@@ -194,7 +195,7 @@ check_object(const struct range *r, struct error *e)
 {
 	const struct piece *p = r->piece;
 	struct object o;
-	const int found = store_stat(p->path, r->reach->settings, &o, e);
+	const int found = store_stat(p->path, r->remote_access->settings, &o, e);
 
 	if (found < 0 ||
 	    (found && o.size == p->identity.size && o.modified == p->identity.modified))

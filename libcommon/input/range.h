@@ -2,13 +2,13 @@
 #pragma once
 
 #include "input/piece.h"
-#include "input/rclone.h"
-#include "input/store.h"
 #include "net/peer.h"
+#include "store/rclone.h"
+#include "store/store.h"
 
 /* What a reader needs for pieces that are not on this machine. */
-struct reach {
-	struct pass pass;
+struct remote_access {
+	struct credentials credentials;
 	const struct strings *settings; /* NULL, or variables for rclone */
 };
 
@@ -17,7 +17,7 @@ struct range {
 	struct source source;
 	uint64_t offset, end;
 	const struct piece *piece;
-	struct reach *reach;
+	struct remote_access *remote_access;
 	int fd; /* -1 unless it is a file here */
 
 	/* A transfer runs up to where the range ended when it began. */
@@ -28,7 +28,7 @@ struct range {
 };
 
 /* The reach must last, and may be NULL if every piece is a file or an object. */
-struct range range_new(struct reach *reach);
+struct range range_new(struct remote_access *remote_access);
 void range_free(struct range *r);
 
 /* The piece must last until it is closed. */

@@ -4,8 +4,8 @@
 #include <unistd.h>
 
 #include "base/io.h"
-#include "base/meter.h"
-#include "base/words.h"
+#include "base/tsv_line.h"
+#include "os/task_stats.h"
 
 /* Takes the line. */
 static int
@@ -31,7 +31,7 @@ skip_record(struct skipped *s, const char *file, uint64_t offset, struct bytes c
 	struct buffer line = {0};
 
 	s->records_allowed--;
-	words_add(&line, "ssub", "record", file, offset, content);
+	tsv_add(&line, "ssub", "record", file, offset, content);
 	return list(s, &line, SKIPPED_RECORDS, e);
 }
 
@@ -41,7 +41,7 @@ skip_key(struct skipped *s, struct bytes key, uint64_t lines, struct error *e)
 	struct buffer line = {0};
 
 	s->records_allowed--;
-	words_add(&line, "sbu", "key", key, lines);
+	tsv_add(&line, "sbu", "key", key, lines);
 	return list(s, &line, SKIPPED_RECORDS, e);
 }
 
@@ -51,6 +51,6 @@ skip_file(struct skipped *s, const char *file, const char *cause, struct error *
 	struct buffer line = {0};
 
 	s->files_allowed--;
-	words_add(&line, "sss", "file", file, cause);
+	tsv_add(&line, "sss", "file", file, cause);
 	return list(s, &line, SKIPPED_FILES, e);
 }

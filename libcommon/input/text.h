@@ -2,7 +2,7 @@
 #pragma once
 
 #include "base/stream.h"
-#include "input/format.h"
+#include "record/format.h"
 
 enum { HEADER_MOST = 256 * 1024 };
 

@@ -67,7 +67,7 @@ resolve(const struct strings *names, struct bytes name, uint32_t *field, struct 
 }
 
 bool
-order_has_names(const struct order *o)
+sort_spec_has_names(const struct sort_spec *o)
 {
 	size_t size = 0;
 
@@ -79,7 +79,7 @@ order_has_names(const struct order *o)
 }
 
 int
-order_resolve(struct order *o, struct bytes header, struct error *e)
+sort_spec_resolve(struct sort_spec *o, struct bytes header, struct error *e)
 {
 	struct strings names = header_names(o->dialect, header);
 	int result = 0;
@@ -94,7 +94,7 @@ order_resolve(struct order *o, struct bytes header, struct error *e)
 	for (uint32_t i = 0; result == 0 && i < o->aggregate_count; i++)
 		result = resolve(&names, o->aggregates[i].name, &o->aggregates[i].field, e);
 	strings_free(&names);
-	return result < 0 ? -1 : order_finish(o, e);
+	return result < 0 ? -1 : sort_spec_finish(o, e);
 }
 
 struct rearrangement

@@ -1,12 +1,12 @@
 /* columns.h - columns that a header names. Headers and records are padded, and not terminated. */
 #pragma once
 
-#include "key/order.h"
+#include "key/sort_spec.h"
 
 /* Does a key or an aggregate name a column? */
-bool order_has_names(const struct order *o);
+bool sort_spec_has_names(const struct sort_spec *o);
 /* Turn names into field numbers. An unknown one is a FAULT_DATA that lists those there are. */
-int order_resolve(struct order *o, struct bytes header, struct error *e) MUST_CHECK;
+int sort_spec_resolve(struct sort_spec *o, struct bytes header, struct error *e) MUST_CHECK;
 
 /* Puts the fields of one file's records in the order of another's header. */
 struct rearrangement {

@@ -125,7 +125,7 @@ encode_column(const struct key_definition *key, struct bytes value, struct buffe
 
 /* Columns are compared one by one. Where their number can vary, a byte says whether more follow. */
 static int
-encode_columns(const struct order *o, const struct key_definition *key, struct bytes line,
+encode_columns(const struct sort_spec *o, const struct key_definition *key, struct bytes line,
                struct buffer *to, struct error *e)
 {
 	struct key_columns columns;
@@ -148,7 +148,7 @@ encode_columns(const struct order *o, const struct key_definition *key, struct b
 }
 
 ssize_t
-encode_keys(const struct order *o, struct bytes line, uint32_t count, struct buffer *to,
+encode_keys(const struct sort_spec *o, struct bytes line, uint32_t count, struct buffer *to,
             struct error *e)
 {
 	size_t start = to->size, partition_size = 0;

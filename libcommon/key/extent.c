@@ -84,7 +84,7 @@ skip_value(struct cursor *c, enum key_kind kind)
 }
 
 size_t
-encoded_partition_size(const struct order *o, struct bytes key)
+encoded_partition_size(const struct sort_spec *o, struct bytes key)
 {
 	struct cursor c = {key};
 

@@ -3,7 +3,7 @@
 #include <inttypes.h>
 
 static const char *
-skip_fields(const struct order *o, const char *from, const char *end, uint32_t count)
+skip_fields(const struct sort_spec *o, const char *from, const char *end, uint32_t count)
 {
 	const char *start = scan_past(from, end, o->dialect.separator, count);
 
@@ -20,7 +20,7 @@ step_into(const char *field, const char *end, bool blanks_first, uint32_t bytes)
 }
 
 struct bytes
-find_any_key(const struct order *o, const struct key_definition *key, struct bytes line)
+find_any_key(const struct sort_spec *o, const struct key_definition *key, struct bytes line)
 {
 	const char *end = bytes_end(line), *stop = end;
 	const char *field = skip_fields(o, line.data, end, key->start.field - 1);
@@ -40,7 +40,7 @@ find_any_key(const struct order *o, const struct key_definition *key, struct byt
 }
 
 int
-fail_missing_field(const struct order *o, struct bytes line, uint32_t n, struct error *e)
+fail_missing_field(const struct sort_spec *o, struct bytes line, uint32_t n, struct error *e)
 {
 	return fail(e, FAULT_DATA,
 	            "there is no field %" PRIu32 " in \"%s\" (fields end at \"%s\": see -t)", n,
@@ -61,7 +61,7 @@ first_line(struct dialect d, struct bytes lines)
 }
 
 struct key_columns
-key_columns(const struct order *o, const struct key_definition *key, struct bytes line)
+key_columns(const struct sort_spec *o, const struct key_definition *key, struct bytes line)
 {
 	uint32_t last = key->end.field > 0 ? key->end.field : INT32_MAX;
 
@@ -70,7 +70,7 @@ key_columns(const struct order *o, const struct key_definition *key, struct byte
 }
 
 bool
-next_key_column(const struct order *o, struct key_columns *columns, struct bytes *value)
+next_key_column(const struct sort_spec *o, struct key_columns *columns, struct bytes *value)
 {
 	if (columns->left == 0 || columns->rest.data == NULL)
 		return false;
@@ -80,7 +80,7 @@ next_key_column(const struct order *o, struct key_columns *columns, struct bytes
 }
 
 static void
-add_columns(const struct order *o, const struct key_definition *key, struct bytes line,
+add_columns(const struct sort_spec *o, const struct key_definition *key, struct bytes line,
             struct buffer *to)
 {
 	struct key_columns columns;
@@ -99,7 +99,7 @@ add_columns(const struct order *o, const struct key_definition *key, struct byte
 }
 
 void
-add_key_label(const struct order *o, struct bytes line, uint32_t count, struct buffer *to)
+add_key_label(const struct sort_spec *o, struct bytes line, uint32_t count, struct buffer *to)
 {
 	for (uint32_t i = 0; i < count; i++) {
 		if (i > 0)
@@ -112,7 +112,7 @@ add_key_label(const struct order *o, struct bytes line, uint32_t count, struct b
 }
 
 void
-add_key_name(const struct order *o, struct bytes label, struct buffer *to)
+add_key_name(const struct sort_spec *o, struct bytes label, struct buffer *to)
 {
 	struct bytes rest = label, field = csv_take_field(o->dialect, &rest);
 

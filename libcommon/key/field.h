@@ -2,7 +2,7 @@
 #pragma once
 
 #include "base/scan.h"
-#include "key/order.h"
+#include "key/sort_spec.h"
 
 static inline bool
 is_blank(char c)
@@ -20,7 +20,7 @@ skip_blanks(const char *at, const char *end)
 
 /* Field n, counted from 1. False if the line has fewer. Under CSV it is a csv_value. */
 static inline __attribute__((always_inline)) bool
-find_field(const struct order *o, struct bytes line, uint32_t n, struct bytes *field)
+find_field(const struct sort_spec *o, struct bytes line, uint32_t n, struct bytes *field)
 {
 	const char *end = bytes_end(line), *start;
 
@@ -34,7 +34,7 @@ find_field(const struct order *o, struct bytes line, uint32_t n, struct bytes *f
 	return true;
 }
 
-int fail_missing_field(const struct order *o, struct bytes line, uint32_t n, struct error *e);
+int fail_missing_field(const struct sort_spec *o, struct bytes line, uint32_t n, struct error *e);
 
 /* The first of some terminated lines, or CSV records, without its terminator. */
 struct bytes first_line(struct dialect d, struct bytes lines);
@@ -45,17 +45,17 @@ struct key_columns {
 	uint32_t left;
 };
 
-struct key_columns key_columns(const struct order *o, const struct key_definition *key,
+struct key_columns key_columns(const struct sort_spec *o, const struct key_definition *key,
                                struct bytes line);
-bool next_key_column(const struct order *o, struct key_columns *columns, struct bytes *value);
+bool next_key_column(const struct sort_spec *o, struct key_columns *columns, struct bytes *value);
 
 /* The general case of the next. */
-struct bytes find_any_key(const struct order *o, const struct key_definition *key,
+struct bytes find_any_key(const struct sort_spec *o, const struct key_definition *key,
                           struct bytes line);
 
 /* The stretch of line that key selects, exactly as sort -t does. Not for CSV. */
 static inline struct bytes
-find_key(const struct order *o, const struct key_definition *key, struct bytes line)
+find_key(const struct sort_spec *o, const struct key_definition *key, struct bytes line)
 {
 	struct bytes field;
 
@@ -66,7 +66,7 @@ find_key(const struct order *o, const struct key_definition *key, struct bytes l
 
 /* The key of a line under a plain order. */
 static inline struct bytes
-find_plain_key(const struct order *o, struct bytes line)
+find_plain_key(const struct sort_spec *o, struct bytes line)
 {
 	if (o->first_field)
 		return bytes_between(line.data,
@@ -75,6 +75,6 @@ find_plain_key(const struct order *o, struct bytes line)
 }
 
 /* Append the first count keys as they are written in line, with separators between them. */
-void add_key_label(const struct order *o, struct bytes line, uint32_t count, struct buffer *to);
+void add_key_label(const struct sort_spec *o, struct bytes line, uint32_t count, struct buffer *to);
 /* Append a label as a user would name it: a single CSV column loses its quotes. */
-void add_key_name(const struct order *o, struct bytes label, struct buffer *to);
+void add_key_name(const struct sort_spec *o, struct bytes label, struct buffer *to);

@@ -7,7 +7,7 @@
 #include "key/numeral.h"
 
 uint32_t
-partition_by_hash(const struct order *o, struct bytes partition_key)
+partition_by_hash(const struct sort_spec *o, struct bytes partition_key)
 {
 	/* Without the byte that ends it, encoded text goes where the same plain key does. */
 	if (!o->plain && o->keys[o->partition_keys - 1].kind == KEY_BYTES)
@@ -16,7 +16,8 @@ partition_by_hash(const struct order *o, struct bytes partition_key)
 }
 
 int
-partition_by_field(const struct order *o, struct bytes *line, uint32_t *partition, struct error *e)
+partition_by_field(const struct sort_spec *o, struct bytes *line, uint32_t *partition,
+                   struct error *e)
 {
 	struct bytes field =
 	    bytes_between(line->data, scan_for(line->data, bytes_end(*line), o->dialect.separator));

@@ -12,11 +12,11 @@ enum { KEYS_MOST = 512 * 1024, KEYS_HELD_MOST = 2 * (KEYS_MOST - RANGE_KEY_MOST)
 typedef bool item_order(const struct sample *s, struct sample_item a, struct sample_item b);
 
 struct sample
-sample_for(const struct order *o)
+sample_for(const struct sort_spec *o)
 {
 	return (struct sample){.wanted =
 	                           MIN((size_t)o->partitions * SAMPLE_PER_PARTITION, ITEMS_MOST),
-	                       .bar = order_cuts_ranges(o) ? UINT64_MAX : 0};
+	                       .bar = sort_spec_cuts_ranges(o) ? UINT64_MAX : 0};
 }
 
 static struct bytes

@@ -6,7 +6,7 @@
  */
 #pragma once
 
-#include "key/order.h"
+#include "key/sort_spec.h"
 
 /* So many keys a partition make their sizes good to about 6%. */
 enum { SAMPLE_PER_PARTITION = 256 };
@@ -29,7 +29,7 @@ struct sample {
 	    chosen_end; /* the items that sorting by key would put there are there */
 };
 
-struct sample sample_for(const struct order *o);
+struct sample sample_for(const struct sort_spec *o);
 void sample_add(struct sample *s, uint64_t hash, struct bytes partition_key);
 /* Append the sample in its stored form, or add such a form, padded, to the sample. */
 void sample_write(struct sample *s, struct buffer *to);

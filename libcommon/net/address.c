@@ -13,7 +13,7 @@
 #include <sys/un.h>
 
 #include "base/io.h"
-#include "base/words.h"
+#include "base/tsv_line.h"
 
 #define SOCKET_KIND (SOCK_STREAM | SOCK_CLOEXEC | SOCK_NONBLOCK)
 

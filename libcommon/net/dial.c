@@ -4,9 +4,9 @@
 #include <poll.h>
 #include <stdio.h>
 
-#include "base/child.h"
-#include "base/machine.h"
-#include "base/signals.h"
+#include "os/child.h"
+#include "os/machine.h"
+#include "os/signals.h"
 
 #define CALL_SECONDS 5.0
 #define PAUSE_MOST 0.25

@@ -5,7 +5,7 @@
 #include <stdio.h>
 
 int
-pass_load(struct pass *p, struct error *e)
+credentials_load(struct credentials *p, struct error *e)
 {
 	static pthread_mutex_t lock = PTHREAD_MUTEX_INITIALIZER;
 	int result;
@@ -19,32 +19,33 @@ pass_load(struct pass *p, struct error *e)
 }
 
 struct peer
-peer_new(struct pass *pass)
+peer_new(struct credentials *credentials)
 {
-	return (struct peer){channel_new((struct connection){-1}, pass->seconds), pass};
+	return (struct peer){blocking_conn_new((struct connection){-1}, credentials->seconds),
+	                     credentials};
 }
 
 void
 peer_close(struct peer *p)
 {
-	channel_close(&p->channel);
+	blocking_conn_close(&p->conn);
 	p->is_proven = false;
 }
 
 int
 peer_open(struct peer *p, const char *address, struct error *e)
 {
-	struct connection *c = &p->channel.connection;
+	struct connection *c = &p->conn.connection;
 
 	/* A server that speaks unasked has closed an idle connection. */
-	if (peer_is_open(p) && strcmp(address, p->address.text) == 0 && p->channel.announced == 0 &&
+	if (peer_is_open(p) && strcmp(address, p->address.text) == 0 && p->conn.announced == 0 &&
 	    poll(&(struct pollfd){c->fd, POLLIN, 0}, 1, 0) == 0)
 		return 0;
 	peer_close(p);
 	snprintf(p->address.text, sizeof p->address.text, "%s", address);
-	return pass_load(p->pass, e) < 0
+	return credentials_load(p->credentials, e) < 0
 	           ? -1
-	           : connection_dial(c, address, &p->pass->keys, p->pass->seconds, e);
+	           : connection_dial(c, address, &p->credentials->keys, p->credentials->seconds, e);
 }
 
 int
@@ -52,19 +53,18 @@ peer_answer(struct peer *p, struct error *e)
 {
 	static const char *const kinds[] = {
 	    [ANSWER_OK] = "ok", [ANSWER_SAMPLE] = "sample", [ANSWER_REFUSED] = "error"};
-	struct words line;
-	const int got = channel_read_line(&p->channel, &line, e);
+	struct tsv_line line;
+	const int got = blocking_conn_read_line(&p->conn, &line, e);
 
 	if (got > 0) {
-		const enum answer kind =
-		    (enum answer)words_take_choice(&line, kinds, LENGTH(kinds));
+		const enum answer kind = (enum answer)tsv_take_choice(&line, kinds, LENGTH(kinds));
 
 		if (kind == ANSWER_REFUSED) {
-			const enum fault fault = fault_named(words_take(&line));
+			const enum fault fault = fault_named(tsv_take(&line));
 
-			fail(e, fault, "%s", SHOW(words_take(&line)));
+			fail(e, fault, "%s", SHOW(tsv_take(&line)));
 		} else {
-			p->channel.announced = words_take_number(&line, INT64_MAX);
+			p->conn.announced = tsv_take_number(&line, INT64_MAX);
 		}
 		if ((p->is_proven = !line.bad))
 			return (int)kind;

@@ -1,36 +1,36 @@
 /* peer.h - a client of mr-shuffle-serve. The requests are in mr-protocol(5). */
 #pragma once
 
-#include "net/channel.h"
+#include "net/blocking_conn.h"
 
 /* What lets one of a job's processes ask its servers for things. */
-struct pass {
+struct credentials {
 	const char *key_file, *token;
 	double seconds;      /* the longest wait for a server; 0 for none */
 	struct keyring keys; /* loaded when first needed; the owner frees them */
 };
 
-int pass_load(struct pass *p, struct error *e) MUST_CHECK;
+int credentials_load(struct credentials *p, struct error *e) MUST_CHECK;
 
 struct peer {
-	struct channel channel;
-	struct pass *pass;
+	struct blocking_conn conn;
+	struct credentials *credentials;
 	struct address address;
 	bool is_proven; /* it has answered since it was dialled */
 };
 
-struct peer peer_new(struct pass *pass);
+struct peer peer_new(struct credentials *credentials);
 static inline bool
 peer_is_open(const struct peer *p)
 {
-	return p->channel.connection.fd >= 0;
+	return p->conn.connection.fd >= 0;
 }
 
 /* Connect to a server, unless the connection to it is still good. */
 int peer_open(struct peer *p, const char *address, struct error *e) MUST_CHECK;
-/* Queue a request. The words after the token are given as to words_add. */
+/* Queue a request. The words after the token are given as to tsv_add. */
 #define peer_ask(p, verb, shape, ...)                                                              \
-	channel_say(&(p)->channel, "ss" shape, verb, (p)->pass->token, __VA_ARGS__)
+	blocking_conn_write_line(&(p)->conn, "ss" shape, verb, (p)->credentials->token, __VA_ARGS__)
 
 enum answer { ANSWER_OK, ANSWER_SAMPLE, ANSWER_REFUSED };
 

@@ -1,8 +1,8 @@
 /* tls.h - what the plugin around OpenSSL offers. For the files of net/ only. */
 #pragma once
 
-#include "base/plugin.h"
 #include "net/secret.h"
+#include "os/plugin.h"
 
 struct tls;
 

@@ -5,10 +5,10 @@
 #include <unistd.h>
 
 #include "base/memory.h"
-#include "base/tree.h"
 #include "net/dial.h"
+#include "os/tree.h"
 #include "pool/submission.h"
-#include "shuffle/parcel.h"
+#include "shuffle/tree_transfer.h"
 
 #define PATIENCE_SECONDS 10.0
 /* What a step returns when the master has gone, and nothing has been done that cannot be again. */
@@ -34,7 +34,7 @@ client_open(struct client *c, const struct options *o, struct error *e)
 	const char *key = from_environment(o->key, "MR_KEY_FILE");
 
 	*c = (struct client){master_addresses(o),
-	                     .channel = channel_new((struct connection){-1}, 0)};
+	                     .conn = blocking_conn_new((struct connection){-1}, 0)};
 	if (c->addresses == NULL)
 		return fail(e, FAULT_USAGE, "no master: give --master ADDRESS, or set MR_MASTER");
 	return key != NULL ? keyring_load(&c->keys, key, e) : 0;
@@ -43,7 +43,7 @@ client_open(struct client *c, const struct options *o, struct error *e)
 void
 client_close(struct client *c)
 {
-	channel_close(&c->channel);
+	blocking_conn_close(&c->conn);
 	keyring_free(&c->keys);
 }
 
@@ -52,20 +52,20 @@ send_request(struct client *c, struct bytes request, struct error *e)
 {
 	struct dialling d = {c->addresses, &c->keys, PATIENCE_SECONDS, -1, .awaits_start = true};
 
-	channel_close(&c->channel);
-	if (dial(&d, &c->channel.connection, e) < 0)
+	blocking_conn_close(&c->conn);
+	if (dial(&d, &c->conn.connection, e) < 0)
 		return -1;
-	return channel_write(&c->channel, request, e) < 0 ? INTERRUPTED : 0;
+	return blocking_conn_write(&c->conn, request, e) < 0 ? INTERRUPTED : 0;
 }
 
 static int
-copy_text(struct client *c, struct words *line, FILE *to, struct error *e)
+copy_text(struct client *c, struct tsv_line *line, FILE *to, struct error *e)
 {
 	char chunk[16 * KIB];
 	ssize_t got;
 
-	c->channel.announced = words_take_number(line, INT64_MAX);
-	while ((got = c->channel.source.read(&c->channel.source, chunk, sizeof chunk, e)) > 0)
+	c->conn.announced = tsv_take_number(line, INT64_MAX);
+	while ((got = c->conn.source.read(&c->conn.source, chunk, sizeof chunk, e)) > 0)
 		if (fwrite(chunk, 1, (size_t)got, to) < (size_t)got)
 			return fail_errno(e, "cannot write");
 	return (int)got;
@@ -73,70 +73,72 @@ copy_text(struct client *c, struct words *line, FILE *to, struct error *e)
 
 /* Up to "done". */
 static int
-take_answer(struct client *c, struct answer_taker taker, struct error *e)
+take_answer(struct client *c, struct answer_taker program_mask, struct error *e)
 {
 	bool has_text = false;
-	struct words line;
+	struct tsv_line line;
 
-	while (channel_read_line(&c->channel, &line, e) > 0) {
-		const char *kind = words_take(&line);
+	while (blocking_conn_read_line(&c->conn, &line, e) > 0) {
+		const char *kind = tsv_take(&line);
 
 		if (strcmp(kind, "done") == 0)
 			return 0;
 		if (strcmp(kind, "error") == 0) {
-			const enum fault fault = fault_named(words_take(&line));
+			const enum fault fault = fault_named(tsv_take(&line));
 
-			return fail(e, fault, "%s", words_take(&line));
+			return fail(e, fault, "%s", tsv_take(&line));
 		}
 		if (strcmp(kind, "text") == 0 || strcmp(kind, "message") == 0) {
 			has_text |= *kind == 't';
-			if (copy_text(c, &line, *kind == 't' ? taker.text : stderr, e) < 0)
+			if (copy_text(c, &line, *kind == 't' ? program_mask.text : stderr, e) < 0)
 				return -1;
-		} else if (taker.visit != NULL) {
-			taker.visit(kind, &line, taker.context);
+		} else if (program_mask.visit != NULL) {
+			program_mask.visit(kind, &line, program_mask.context);
 		}
 	}
 	fail(e, FAULT_SYSTEM, "the master has hung up");
 	return has_text ? -1 : INTERRUPTED;
 }
 
-/* parcel is NULL, or a directory to send once the master has agreed. */
+/* tree is NULL, or a directory to send once the master has agreed. */
 static int
-exchange(struct client *c, struct bytes request, const char *parcel, struct answer_taker taker,
-         struct error *e)
+exchange(struct client *c, struct bytes request, const char *tree_transfer,
+         struct answer_taker program_mask, struct error *e)
 {
 	int result = INTERRUPTED;
 
 	for (int tries = 0; result == INTERRUPTED && tries < TRIES_MOST; tries++) {
-		if (tries > 0 && taker.visit != NULL)
-			taker.visit("again", &(struct words){0}, taker.context);
+		if (tries > 0 && program_mask.visit != NULL)
+			program_mask.visit("again", &(struct tsv_line){0}, program_mask.context);
 		if ((result = send_request(c, request, e)) == 0)
-			result = take_answer(c, taker, e);
-		if (result == 0 && parcel != NULL) {
+			result = take_answer(c, program_mask, e);
+		if (result == 0 && tree_transfer != NULL) {
 			struct error unsent;
-			const bool is_whole = parcel_send(&c->channel, parcel, &unsent) == 0;
+			const bool is_whole =
+			    tree_transfer_send(&c->conn, tree_transfer, &unsent) == 0;
 
 			/* The master may have said why it stopped us. */
-			c->channel.seconds = is_whole ? 0 : 1;
-			result = take_answer(c, taker, e);
-			c->channel.seconds = 0;
+			c->conn.seconds = is_whole ? 0 : 1;
+			result = take_answer(c, program_mask, e);
+			c->conn.seconds = 0;
 		}
 	}
-	channel_close(&c->channel);
+	blocking_conn_close(&c->conn);
 	return result < 0 ? -1 : 0;
 }
 
 int
-client_ask(struct client *c, struct answer_taker taker, struct error *e, const char *shape, ...)
+client_ask(struct client *c, struct answer_taker program_mask, struct error *e, const char *shape,
+           ...)
 {
 	struct buffer request = {0};
 	va_list words;
 	int result;
 
 	va_start(words, shape);
-	words_add_list(&request, shape, words);
+	tsv_add_list(&request, shape, words);
 	va_end(words);
-	result = exchange(c, buffer_bytes(&request), NULL, taker, e);
+	result = exchange(c, buffer_bytes(&request), NULL, program_mask, e);
 	buffer_free(&request);
 	return result;
 }
@@ -156,34 +158,34 @@ static int
 client_submit(struct client *c, const struct options *o, bool waits, struct job_id *id,
               struct error *e)
 {
-	struct workplace place = {0};
+	struct work_dirs place = {0};
 	struct buffer request = {0};
 	char *directory = NULL;
 	int result = -1;
 
 	if (invent_job_id(id->text, e) == 0 &&
-	    workplace_add(&place, o->scratch.items[0], id->text, CLAIM_ANY, NULL, e) > 0) {
+	    work_dirs_add(&place, o->scratch.items[0], id->text, CLAIM_ANY, NULL, e) > 0) {
 		directory = format_string("%s" GIVEN_NAME, place.directories.items[0]);
 		result = mkdir(directory, 0700) < 0 ? fail_errno(e, "%s", SHOW(directory))
 		                                    : submission_make(o, waits, directory, e);
 	}
-	words_add(&request, "ssssssss", "submit", id->text,
-	          o->name != NULL     ? o->name
-	          : o->output != NULL ? basename(o->output)
-	                              : "",
-	          priority_name(o->priority), or_empty(o->pool), or_empty(o->queue),
-	          or_empty(o->viewers), or_empty(o->controllers));
+	tsv_add(&request, "ssssssss", "submit", id->text,
+	        o->name != NULL     ? o->name
+	        : o->output != NULL ? basename(o->output)
+	                            : "",
+	        priority_name(o->priority), or_empty(o->pool), or_empty(o->queue),
+	        or_empty(o->viewers), or_empty(o->controllers));
 	if (result == 0)
 		result = exchange(c, buffer_bytes(&request), directory,
 		                  (struct answer_taker){stdout}, e);
-	workplace_close(&place, false);
+	work_dirs_close(&place, false);
 	buffer_free(&request);
 	free(directory);
 	return result;
 }
 
 static void
-show_progress(const char *kind, struct words *line, void *bar)
+show_progress(const char *kind, struct tsv_line *line, void *bar)
 {
 	struct job_progress progress;
 

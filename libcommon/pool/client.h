@@ -3,14 +3,14 @@
 
 #include <stdio.h>
 
-#include "job/progress.h"
-#include "job/workplace.h"
-#include "net/channel.h"
+#include "net/blocking_conn.h"
+#include "status/progress.h"
+#include "task/work_dirs.h"
 
 struct client {
 	const char *addresses;
 	struct keyring keys;
-	struct channel channel;
+	struct blocking_conn conn;
 };
 
 /* Of --master or MR_MASTER; NULL if there is none. */
@@ -20,7 +20,7 @@ int client_open(struct client *c, const struct options *o, struct error *e) MUST
 void client_close(struct client *c);
 
 /* Given each line of an answer that is not text, without its first word. */
-typedef void answer_visitor(const char *kind, struct words *line, void *context);
+typedef void answer_visitor(const char *kind, struct tsv_line *line, void *context);
 
 struct answer_taker {
 	FILE *text;            /* where the answer's text goes */
@@ -29,11 +29,11 @@ struct answer_taker {
 };
 
 /*
- * Send a line, given as to words_add, and take the answer. If the master goes away before any text
+ * Send a line, given as to tsv_add, and take the answer. If the master goes away before any text
  * has come, the request is made again, and the visitor is first told "again".
  */
-int client_ask(struct client *c, struct answer_taker taker, struct error *e, const char *shape, ...)
-    MUST_CHECK;
+int client_ask(struct client *c, struct answer_taker program_mask, struct error *e,
+               const char *shape, ...) MUST_CHECK;
 
 /* Show its progress, pass on what it prints, and fail as it does. */
 int client_wait(struct client *c, const struct options *o, const char *id, struct error *e)

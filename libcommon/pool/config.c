@@ -4,10 +4,10 @@
 #include <stdlib.h>
 #include <unistd.h>
 
-#include "base/account.h"
 #include "base/memory.h"
-#include "base/tree.h"
-#include "base/words.h"
+#include "base/tsv_line.h"
+#include "os/account.h"
+#include "os/tree.h"
 
 #define BLANKS " \t\r"
 
@@ -156,7 +156,7 @@ read_setting(struct reading *r, const char *verb, struct error *e)
 }
 
 static int
-read_line(struct words *line, void *reading, struct error *e)
+read_line(struct tsv_line *line, void *reading, struct error *e)
 {
 	struct reading *r = reading;
 	const char *verb = strtok_r(line_content(line, ++r->line), BLANKS, &r->rest), *extra;

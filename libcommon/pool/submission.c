@@ -5,14 +5,14 @@
 #include <unistd.h>
 
 #include "base/memory.h"
-#include "base/tree.h"
+#include "cli/option_table.h"
+#include "cli/program.h"
 #include "input/listing.h"
-#include "job/journal.h"
-#include "job/manifest.h"
-#include "job/option_table.h"
-#include "job/own_paths.h"
-#include "job/program.h"
-#include "job/shipping.h"
+#include "os/tree.h"
+#include "plan/own_paths.h"
+#include "proto/journal.h"
+#include "ship/manifest.h"
+#include "ship/shipping.h"
 
 #define OPTIONS_NAME "/options"
 
@@ -99,18 +99,18 @@ submission_make(const struct options *o, bool waits, const char *directory, stru
 
 	if (copy_input(o, directory, e) == 0 && take_snapshot(o, directory, &manifest, e) == 0 &&
 	    (fd = open_file(path, O_WRONLY | O_CREAT, e)) >= 0) {
-		words_add(&lines, "sus", "journal", (uint64_t)JOURNAL_VERSION, "submission");
+		tsv_add(&lines, "sus", "journal", (uint64_t)JOURNAL_VERSION, "submission");
 		for (size_t i = 0; i < o->given_count; i++)
 			if (travels(o->given[i].spec->name, waits))
-				words_add(&lines, "sss", "option", o->given[i].spec->name,
-				          o->given[i].value);
+				tsv_add(&lines, "sss", "option", o->given[i].spec->name,
+				        o->given[i].value);
 		add_own_paths(o, &own);
 		for (size_t i = 0; i < own.count; i++)
-			words_add(&lines, "sss", "option", "own-file", own.items[i]);
+			tsv_add(&lines, "sss", "option", "own-file", own.items[i]);
 		strings_free(&own);
 		if (*manifest.text != '\0')
-			words_add(&lines, "sss", "option", "snapshot", manifest.text);
-		words_add(&lines, "ssu", "from", here != NULL ? here : "", (uint64_t)mask);
+			tsv_add(&lines, "sss", "option", "snapshot", manifest.text);
+		tsv_add(&lines, "ssu", "from", here != NULL ? here : "", (uint64_t)mask);
 		result = journal_append(fd, path, buffer_bytes(&lines), e);
 	}
 	close_fd(&fd);
@@ -148,16 +148,16 @@ enter(const struct options *o, const char *directory, struct error *e)
 }
 
 static void
-load_line(const char *kind, struct words *line, void *loading)
+load_line(const char *kind, struct tsv_line *line, void *loading)
 {
 	struct loading *l = loading;
-	const char *first = words_take(line);
+	const char *first = tsv_take(line);
 
 	if (strcmp(kind, "option") == 0 &&
-	    options_apply(l->options, first, words_take(line), l->error) < 0) {
+	    options_apply(l->options, first, tsv_take(line), l->error) < 0) {
 		l->result = -1;
 	} else if (strcmp(kind, "from") == 0) {
-		umask((mode_t)words_take_number(line, 0777));
+		umask((mode_t)tsv_take_number(line, 0777));
 		l->result = enter(l->options, first, l->error);
 	}
 	line->bad |= l->result < 0;

@@ -1,7 +1,7 @@
 /* submission.h - a job as it is handed to a standing master: a directory with all that it needs. */
 #pragma once
 
-#include "job/options.h"
+#include "cli/options.h"
 
 /* In the master's directory for the job. */
 #define GIVEN_NAME "/given"

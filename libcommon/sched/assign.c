@@ -66,12 +66,12 @@ consider(struct choice *best, struct worker *w, int merit)
 
 static void
 start_on(struct sched *s, struct attempt_id id, struct worker *w, double now,
-         struct sched_order *order)
+         struct sched_action *action)
 {
 	struct task *task = task_of(s, id);
 	struct running *r = allocate(1, sizeof *r);
 
-	*r = (struct running){.twin = task->alive,
+	*r = (struct running){.next_attempt = task->alive,
 	                      .id = {id.phase, id.task, task->attempts++},
 	                      .worker = (uint32_t)(w - s->workers),
 	                      .slots = slots_for(s, id, w),
@@ -88,9 +88,9 @@ start_on(struct sched *s, struct attempt_id id, struct worker *w, double now,
 	s->copying_slots += r->copying ? r->slots : 0;
 	worker_load(s, r, 1);
 	sched_set_state(s, id, TASK_RUNNING);
-	*order = (struct sched_order){ORDER_START, r->id,       r->worker,
-	                              r->slots,    r->skipping, locality_of(s, task->host, w),
-	                              r->wide};
+	*action = (struct sched_action){ACTION_START, r->id,       r->worker,
+	                                r->slots,     r->skipping, locality_of(s, task->host, w),
+	                                r->wide};
 }
 
 /*
@@ -98,7 +98,7 @@ start_on(struct sched *s, struct attempt_id id, struct worker *w, double now,
  * way to maps goes back to where they ran, which may be the only place that it can fetch from.
  */
 static bool
-start(struct sched *s, struct attempt_id id, double now, struct sched_order *order)
+start(struct sched *s, struct attempt_id id, double now, struct sched_action *action)
 {
 	const struct task *task = task_of(s, id);
 	const bool is_choosy = has_untried_worker(s, task);
@@ -108,18 +108,18 @@ start(struct sched *s, struct attempt_id id, double now, struct sched_order *ord
 		struct worker *w = &s->workers[s->idle[i]];
 
 		if (has_room(s, w, id.phase, slots_for(s, id, w)) &&
-		    !(is_choosy && task_shuns(task, s->idle[i])))
+		    !(is_choosy && task_failed_on(task, s->idle[i])))
 			consider(&best, w,
-			         (task->ousted_from == s->idle[i] + 1) -
+			         (task->preempted_from == s->idle[i] + 1) -
 			             2 * (int)locality_of(s, task->host, w));
 	}
 	if (best.worker != NULL)
-		start_on(s, id, best.worker, now, order);
+		start_on(s, id, best.worker, now, action);
 	return best.worker != NULL;
 }
 
 static enum outlook
-start_retry(struct sched *s, enum phase phase, double now, struct sched_order *order)
+start_retry(struct sched *s, enum phase phase, double now, struct sched_action *action)
 {
 	struct queue *q = &s->phases[phase].retries;
 
@@ -128,7 +128,7 @@ start_retry(struct sched *s, enum phase phase, double now, struct sched_order *o
 		const struct task *task = task_of(s, id);
 		const bool must_wait = task->host != 0 && !is_readable(&s->hosts[task->host]);
 
-		if (!must_wait && !start(s, id, now, order)) {
+		if (!must_wait && !start(s, id, now, action)) {
 			/* No worker would ever be empty if the others went on starting. */
 			if (task->wide)
 				return BLOCKED;
@@ -171,7 +171,7 @@ is_held(const struct sched *s)
 }
 
 static bool
-start_fresh_map(struct sched *s, double now, struct sched_order *order)
+start_fresh_map(struct sched *s, double now, struct sched_action *action)
 {
 	struct queue *anywhere = &s->phases[PHASE_MAP].fresh, *from = anywhere;
 	struct choice best = {0};
@@ -204,19 +204,19 @@ start_fresh_map(struct sched *s, double now, struct sched_order *order)
 	/* One that has waited for its host to return is a retry like any other. */
 	if (task_of(s, id)->attempts > 0) {
 		sched_set_state(s, id, TASK_WAITING);
-		return start_retry(s, PHASE_MAP, now, order) == STARTED;
+		return start_retry(s, PHASE_MAP, now, action) == STARTED;
 	}
-	start_on(s, id, best.worker, now, order);
+	start_on(s, id, best.worker, now, action);
 	return true;
 }
 
 static bool
-start_fresh_reducer(struct sched *s, double now, struct sched_order *order)
+start_fresh_reducer(struct sched *s, double now, struct sched_action *action)
 {
 	struct queue *q = &s->phases[PHASE_REDUCE].fresh;
 
 	if (queue_length(q) == 0 ||
-	    !start(s, (struct attempt_id){PHASE_REDUCE, q->items[q->first]}, now, order))
+	    !start(s, (struct attempt_id){PHASE_REDUCE, q->items[q->first]}, now, action))
 		return false;
 	q->first++;
 	return true;
@@ -224,7 +224,7 @@ start_fresh_reducer(struct sched *s, double now, struct sched_order *order)
 
 /* A survey looks at every attempt, so among many it is not made at each event. */
 static bool
-start_backup(struct sched *s, enum phase phase, double now, struct sched_order *order)
+start_backup(struct sched *s, enum phase phase, double now, struct sched_action *action)
 {
 	struct phase_state *p = &s->phases[phase];
 	const struct running *straggler;
@@ -233,7 +233,7 @@ start_backup(struct sched *s, enum phase phase, double now, struct sched_order *
 	    (!is_held(s) && (!s->input_ended || p->waiting > 0)))
 		return false;
 	if ((straggler = find_straggler(s, phase, now)) != NULL &&
-	    start(s, straggler->id, now, order))
+	    start(s, straggler->id, now, action))
 		return true;
 	p->next_survey = p->running > FEW_ATTEMPTS ? now + SURVEY_SECONDS : 0;
 	return false;
@@ -241,13 +241,13 @@ start_backup(struct sched *s, enum phase phase, double now, struct sched_order *
 
 /* Retries go first, so that a job that is going to fail does so soon. */
 static bool
-start_in_phase(struct sched *s, enum phase phase, double now, struct sched_order *order)
+start_in_phase(struct sched *s, enum phase phase, double now, struct sched_action *action)
 {
-	const enum outlook retry = start_retry(s, phase, now, order);
+	const enum outlook retry = start_retry(s, phase, now, action);
 
 	if (retry != NOTHING)
 		return retry == STARTED;
-	return (phase == PHASE_MAP ? start_fresh_map : start_fresh_reducer)(s, now, order);
+	return (phase == PHASE_MAP ? start_fresh_map : start_fresh_reducer)(s, now, action);
 }
 
 /* Reducers copy early only in slots that no map can use, and in no more than half of all. */
@@ -284,16 +284,17 @@ make_room_for_maps(struct sched *s)
 }
 
 bool
-assign_next(struct sched *s, double now, struct sched_order *order)
+assign_next(struct sched *s, double now, struct sched_action *action)
 {
 	const bool has_idle = s->idle_count > 0 && s->taken < s->limit;
 
 	if (sched_is_finished(s, PHASE_MAP))
-		return has_idle && (start_in_phase(s, PHASE_REDUCE, now, order) ||
-		                    (!s->has_orphans && start_backup(s, PHASE_REDUCE, now, order)));
+		return has_idle &&
+		       (start_in_phase(s, PHASE_REDUCE, now, action) ||
+		        (!s->has_orphans && start_backup(s, PHASE_REDUCE, now, action)));
 	if (has_idle &&
-	    (start_in_phase(s, PHASE_MAP, now, order) || start_backup(s, PHASE_MAP, now, order) ||
-	     (may_copy_early(s) && start_in_phase(s, PHASE_REDUCE, now, order))))
+	    (start_in_phase(s, PHASE_MAP, now, action) || start_backup(s, PHASE_MAP, now, action) ||
+	     (may_copy_early(s) && start_in_phase(s, PHASE_REDUCE, now, action))))
 		return true;
 	make_room_for_maps(s);
 	return false;

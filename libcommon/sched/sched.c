@@ -39,18 +39,18 @@ sched_free(struct sched *s)
 	free(s->rack_maps);
 	free(s->workers);
 	free(s->idle);
-	free(s->orders);
+	free(s->actions);
 	free(s);
 }
 
 void
-sched_issue(struct sched *s, enum order_kind kind, struct attempt_id id, uint32_t worker)
+sched_issue(struct sched *s, enum action_kind kind, struct attempt_id id, uint32_t worker)
 {
-	struct sched_order order = {kind, id, worker};
+	struct sched_action action = {kind, id, worker};
 
 	if (!s->over)
-		APPEND(s->orders, s->order_count, order);
-	s->over |= kind == ORDER_FINISH || kind == ORDER_FAIL;
+		APPEND(s->actions, s->action_count, action);
+	s->over |= kind == ACTION_FINISH || kind == ACTION_FAIL;
 }
 
 static void
@@ -107,15 +107,15 @@ static void
 kill_attempt(struct sched *s, struct running *r)
 {
 	write_off(s, r);
-	r->doomed = true;
-	sched_issue(s, ORDER_KILL, r->id, r->worker);
+	r->kill_sent = true;
+	sched_issue(s, ACTION_KILL, r->id, r->worker);
 }
 
 static void
 kill_attempts(struct sched *s, struct attempt_id of_task)
 {
-	for (struct running *r = task_of(s, of_task)->alive; r != NULL; r = r->twin)
-		if (!r->doomed)
+	for (struct running *r = task_of(s, of_task)->alive; r != NULL; r = r->next_attempt)
+		if (!r->kill_sent)
 			kill_attempt(s, r);
 }
 
@@ -123,7 +123,7 @@ static void
 revoke_commit(struct sched *s, struct attempt_id id)
 {
 	id.number = task_of(s, id)->committed;
-	sched_issue(s, ORDER_REVOKE, id, 0);
+	sched_issue(s, ACTION_REVOKE, id, 0);
 	sched_set_state(s, id, TASK_WAITING);
 }
 
@@ -152,7 +152,7 @@ check_abandoned(struct sched *s, enum phase phase)
 	/* Until the input has ended, the number of tasks is not known. */
 	if (p->abandoned > 0 && (share == 0 || s->input_ended) &&
 	    100.0 * p->abandoned > share * (double)p->count)
-		sched_issue(s, ORDER_FAIL, p->last_abandoned, 0);
+		sched_issue(s, ACTION_FAIL, p->last_abandoned, 0);
 }
 
 static void
@@ -162,7 +162,7 @@ abandon(struct sched *s, struct attempt_id id)
 	sched_set_state(s, id, TASK_ABANDONED);
 	s->phases[id.phase].last_abandoned = id;
 	if (s->policy.max_failed[id.phase] > 0)
-		sched_issue(s, ORDER_ABANDON, id, 0);
+		sched_issue(s, ACTION_ABANDON, id, 0);
 	check_abandoned(s, id.phase);
 	if (task_of(s, id)->was_read)
 		redo_reducers(s);
@@ -179,7 +179,7 @@ void
 sched_preempt(struct sched *s, struct running *r)
 {
 	kill_attempt(s, r);
-	task_of(s, r->id)->ousted_from = r->worker + 1;
+	task_of(s, r->id)->preempted_from = r->worker + 1;
 	r->preempted = true;
 	s->preempted++;
 	retry_unless_running(s, r->id);
@@ -189,7 +189,7 @@ static void
 note_setback(struct sched *s, struct attempt_id id)
 {
 	if (++task_of(s, id)->setbacks > SETBACKS_MOST)
-		sched_issue(s, ORDER_FAIL, id, 0);
+		sched_issue(s, ACTION_FAIL, id, 0);
 }
 
 /* Time spent waiting for maps does not make a reducer a straggler. */
@@ -217,7 +217,7 @@ succeed(struct sched *s, const struct running *r, const struct sched_event *even
 	task->holder = event->holder;
 	s->has_orphans |= task->holder > 0 && worker_at(s, task->holder - 1)->lost;
 	sched_set_state(s, r->id, TASK_DONE);
-	sched_issue(s, ORDER_COMMIT, r->id, r->worker);
+	sched_issue(s, ACTION_COMMIT, r->id, r->worker);
 	if (r->id.phase == PHASE_MAP && sched_is_finished(s, PHASE_MAP))
 		start_reducers_clocks(s, now);
 	if (event->kind == EVENT_ADOPTED)
@@ -262,7 +262,7 @@ handle_failure(struct sched *s, const struct running *r, enum fault fault)
 	if (fault == FAULT_USAGE ||
 	    (fault == FAULT_UNRUNNABLE && (!has_untried_worker(s, task) ||
 	                                   task->failures + 1U >= s->policy.attempts[r->id.phase])))
-		sched_issue(s, ORDER_FAIL, r->id, 0);
+		sched_issue(s, ACTION_FAIL, r->id, 0);
 	else if (count_failure(s, r, fault))
 		retry_unless_running(s, r->id);
 	else
@@ -273,15 +273,15 @@ static struct running
 take_out(struct sched *s, struct running *r)
 {
 	const struct running copy = *r;
-	struct running **link = &task_of(s, r->id)->alive;
+	struct running **conn = &task_of(s, r->id)->alive;
 
-	if (!r->doomed)
+	if (!r->kill_sent)
 		write_off(s, r);
 	s->preempted -= r->preempted;
 	worker_load(s, r, -1);
-	while (*link != r)
-		link = &(*link)->twin;
-	*link = r->twin;
+	while (*conn != r)
+		conn = &(*conn)->next_attempt;
+	*conn = r->next_attempt;
 	LIST_REMOVE(r, all);
 	free(r);
 	return copy;
@@ -293,7 +293,7 @@ end_attempt(struct sched *s, struct running *found, const struct sched_event *ev
 	const struct running r = take_out(s, found);
 	const bool good = event->kind == EVENT_SUCCEEDED || event->kind == EVENT_ADOPTED;
 
-	if (!r.doomed) {
+	if (!r.kill_sent) {
 		if (good) {
 			succeed(s, &r, event, now);
 			return;
@@ -307,7 +307,7 @@ end_attempt(struct sched *s, struct running *found, const struct sched_event *ev
 			retry_unless_running(s, r.id);
 		}
 	}
-	sched_issue(s, ORDER_DISCARD, r.id, r.worker);
+	sched_issue(s, ACTION_DISCARD, r.id, r.worker);
 }
 
 static void
@@ -365,7 +365,7 @@ find_running(const struct sched *s, struct attempt_id id)
 	struct running *r = id.task < s->phases[id.phase].count ? task_of(s, id)->alive : NULL;
 
 	while (r != NULL && r->id.number != id.number)
-		r = r->twin;
+		r = r->next_attempt;
 	return r;
 }
 
@@ -419,7 +419,7 @@ evict(struct sched *s, uint32_t count)
 	struct running *r;
 
 	LIST_FOREACH (r, &s->running, all)
-		if (!r->doomed && count > 0 &&
+		if (!r->kill_sent && count > 0 &&
 		    s->phases[PHASE_MAP].running + s->phases[PHASE_REDUCE].running > s->limit) {
 			sched_preempt(s, r);
 			count--;
@@ -427,7 +427,7 @@ evict(struct sched *s, uint32_t count)
 }
 
 void
-sched_tell(struct sched *s, const struct sched_event *event, double now)
+sched_post_event(struct sched *s, const struct sched_event *event, double now)
 {
 	switch (event->kind) {
 	case EVENT_MAP_ADDED:
@@ -466,18 +466,18 @@ sched_tell(struct sched *s, const struct sched_event *event, double now)
 }
 
 bool
-sched_next(struct sched *s, double now, struct sched_order *order)
+sched_next(struct sched *s, double now, struct sched_action *action)
 {
 	redo_orphans(s);
 	if (sched_is_finished(s, PHASE_MAP) && sched_is_finished(s, PHASE_REDUCE))
-		sched_issue(s, ORDER_FINISH, (struct attempt_id){0}, 0);
-	if (s->order_count == 0 && !s->over && assign_next(s, now, order))
+		sched_issue(s, ACTION_FINISH, (struct attempt_id){0}, 0);
+	if (s->action_count == 0 && !s->over && assign_next(s, now, action))
 		return true;
-	if (s->order_count == 0)
+	if (s->action_count == 0)
 		return false;
-	*order = s->orders[s->order_first++];
-	if (s->order_first == s->order_count)
-		s->order_first = s->order_count = 0;
+	*action = s->actions[s->action_first++];
+	if (s->action_first == s->action_count)
+		s->action_first = s->action_count = 0;
 	return true;
 }
 
@@ -491,7 +491,7 @@ sched_progress(const struct sched *s, enum phase phase)
 
 	LIST_FOREACH (r, &s->running, all) {
 
-		if (r->id.phase == phase && !r->doomed) {
+		if (r->id.phase == phase && !r->kill_sent) {
 			progress.running++;
 			size += r->fraction * (double)(task_of(s, r->id)->size + 1) /
 			        task_of(s, r->id)->running;

@@ -6,8 +6,8 @@
  */
 #pragma once
 
-#include "job/progress.h"
-#include "job/protocol.h"
+#include "proto/protocol.h"
+#include "status/progress.h"
 
 struct sched_policy {
 	uint32_t attempts[PHASE_COUNT];
@@ -54,23 +54,23 @@ struct sched_event {
 	uint32_t holder; /* one more than the worker that the output is lost with, or 0 for none */
 };
 
-enum order_kind {
-	ORDER_START,
-	ORDER_KILL,    /* its slots stay taken until it is reported to have ended */
-	ORDER_COMMIT,  /* the attempt's output is its task's */
-	ORDER_DISCARD, /* the attempt has ended, and its output is not wanted */
-	ORDER_REVOKE,  /* a commit is taken back, and the task will run again */
-	ORDER_ABANDON, /* the job goes on without the task, of which this was the last attempt */
-	ORDER_BAR,     /* no attempt: the worker gets no more while there are others */
-	ORDER_FINISH,  /* the last order: every task is committed or abandoned */
-	ORDER_FAIL,    /* the last order: this attempt's failure ends the job */
+enum action_kind {
+	ACTION_START,
+	ACTION_KILL,      /* its slots stay taken until it is reported to have ended */
+	ACTION_COMMIT,    /* the attempt's output is its task's */
+	ACTION_DISCARD,   /* the attempt has ended, and its output is not wanted */
+	ACTION_REVOKE,    /* a commit is taken back, and the task will run again */
+	ACTION_ABANDON,   /* the job goes on without the task, of which this was the last attempt */
+	ACTION_BLACKLIST, /* no attempt: the worker gets no more while there are others */
+	ACTION_FINISH,    /* the last order: every task is committed or abandoned */
+	ACTION_FAIL,      /* the last order: this attempt's failure ends the job */
 };
 
 /* How far an attempt is from its input's host, if that has one. */
 enum locality { LOCALITY_NONE, LOCALITY_HOST, LOCALITY_RACK, LOCALITY_FAR };
 
-struct sched_order {
-	enum order_kind kind;
+struct sched_action {
+	enum action_kind kind;
 	struct attempt_id attempt;
 	uint32_t worker, slots;
 	bool skipping; /* the attempt is to leave out bad records */
@@ -82,9 +82,9 @@ struct sched;
 
 struct sched *sched_new(const struct sched_policy *policy);
 void sched_free(struct sched *s);
-void sched_tell(struct sched *s, const struct sched_event *event, double now);
+void sched_post_event(struct sched *s, const struct sched_event *event, double now);
 /* The next order, or false if there is none. Ask after each event, and from time to time. */
-bool sched_next(struct sched *s, double now, struct sched_order *order);
+bool sched_next(struct sched *s, double now, struct sched_action *action);
 
 struct phase_progress sched_progress(const struct sched *s, enum phase phase);
 /* Is every task of the phase committed or abandoned, with no more to come? */

@@ -8,7 +8,7 @@
 
 #include <sys/queue.h>
 
-#include "job/options.h"
+#include "cli/options.h"
 
 #define GROUP_WEIGHT_LEAST 0.01
 
@@ -66,10 +66,11 @@ struct sharing {
 
 /* NULL if the rules do not name it. */
 const struct group_rule *find_rule(const struct sharing_rules *rules, const char *name);
-/* A tenant that changes its priority leaves and joins again; so do all if the rules change. */
+/* A job's master that changes its priority leaves and joins again; so do all if the rules change.
+ */
 void sharing_join(struct sharing *s, struct tenant *t);
 void sharing_leave(struct sharing *s, struct tenant *t);
 /* Whenever a demand or a holding has changed, and from time to time. */
 void sharing_divide(struct sharing *s, uint32_t slots, double now);
-/* The tenant has given slots back. */
+/* The job's master has given slots back. */
 void sharing_release(struct tenant *t, uint32_t slots);

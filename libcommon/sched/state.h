@@ -7,16 +7,16 @@
 #include "sched/sched.h"
 
 enum task_state { TASK_WAITING, TASK_RUNNING, TASK_DONE, TASK_ABANDONED };
-enum { SHUNNED_MOST = 3 };
+enum { FAILED_ON_MOST = 3 };
 
 struct task {
 	uint64_t size, digest;
-	struct running *alive;          /* its attempts that have not ended, doomed ones too */
-	uint32_t attempts;              /* started so far */
-	uint32_t committed;             /* which attempt, when it is done */
-	uint32_t host, holder;          /* as in its events */
-	uint32_t shunned[SHUNNED_MOST]; /* one more than each worker that it last failed on */
-	uint32_t ousted_from;           /* the same for where it last gave way to another task */
+	struct running *alive;              /* its attempts that have not ended, doomed ones too */
+	uint32_t attempts;                  /* started so far */
+	uint32_t committed;                 /* which attempt, when it is done */
+	uint32_t host, holder;              /* as in its events */
+	uint32_t failed_on[FAILED_ON_MOST]; /* one more than each worker that it last failed on */
+	uint32_t preempted_from; /* the same for where it last gave way to another task */
 	uint16_t failures;
 	uint16_t setbacks; /* attempts lost through no fault of the task */
 	uint8_t state, running;
@@ -62,16 +62,16 @@ struct phase_state {
 };
 
 struct running {
-	LIST_ENTRY(running) all; /* newest first */
-	struct running *twin;    /* the next of its task */
+	LIST_ENTRY(running) all;      /* newest first */
+	struct running *next_attempt; /* the next of its task */
 	struct attempt_id id;
 	uint32_t worker, slots;
 	double started, advanced; /* when it last reported progress */
 	double fraction;
 	uint64_t size;
 	bool skipping, wide;
-	bool copying; /* a reducer that still needs the maps' outputs */
-	bool doomed;  /* it has been ordered killed */
+	bool copying;   /* a reducer that still needs the maps' outputs */
+	bool kill_sent; /* it has been ordered killed */
 	bool preempted;
 };
 
@@ -81,7 +81,7 @@ struct worker {
 	uint32_t host;
 	uint32_t idle_place; /* one more than its place among the idle, or 0 */
 	uint32_t successes, failures;
-	bool present, barred, lost;
+	bool present, blacklisted, lost;
 };
 
 struct host {
@@ -103,7 +103,7 @@ struct sched {
 	size_t worker_count;
 	uint32_t *idle; /* the workers that have a free slot */
 	size_t idle_count;
-	uint32_t present, usable; /* workers; the usable have slots, and are not barred */
+	uint32_t present, usable; /* workers; the usable have slots, and are not blacklisted */
 	uint32_t taken, limit;    /* slots */
 	uint64_t slots, successes, failures;
 
@@ -112,8 +112,8 @@ struct sched {
 	uint32_t *rack_maps; /* how many wait on each rack's hosts */
 	size_t rack_count, placed_maps;
 
-	struct sched_order *orders;
-	size_t order_first, order_count;
+	struct sched_action *actions;
+	size_t action_first, action_count;
 };
 
 static inline struct task *
@@ -129,7 +129,7 @@ is_readable(const struct host *h)
 }
 
 /* sched.c */
-void sched_issue(struct sched *s, enum order_kind kind, struct attempt_id id, uint32_t worker);
+void sched_issue(struct sched *s, enum action_kind kind, struct attempt_id id, uint32_t worker);
 /* Every change of state is made here, which keeps the counts and the queues true. */
 void sched_set_state(struct sched *s, struct attempt_id id, enum task_state state);
 /* Kill an attempt to make room. That is neither a failure nor a setback. */
@@ -144,7 +144,7 @@ void worker_leave(struct sched *s, uint32_t number);
 /* An attempt has started on it, or with change at -1 has ended. */
 void worker_load(struct sched *s, const struct running *r, int change);
 bool worker_is_usable(const struct sched *s, const struct worker *w);
-bool task_shuns(const struct task *task, uint32_t worker);
+bool task_failed_on(const struct task *task, uint32_t worker);
 /* Is there a usable worker on which the task has not just failed, and is not running? */
 bool has_untried_worker(const struct sched *s, const struct task *task);
 /* For a task that has tried them all: keep it away from every usable worker but the first. */
@@ -155,7 +155,7 @@ void blame_worker(struct sched *s, uint32_t number, struct task *task);
 /* assign.c */
 void place_map(struct sched *s, uint32_t task);
 /* Start an attempt, if one should be. It may instead issue an order that makes room. */
-bool assign_next(struct sched *s, double now, struct sched_order *order);
+bool assign_next(struct sched *s, double now, struct sched_action *action);
 
 /* straggler.c: the running attempt of a phase that most needs a backup, or NULL. */
 const struct running *find_straggler(const struct sched *s, enum phase phase, double now);

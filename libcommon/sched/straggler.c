@@ -36,7 +36,7 @@ find_straggler(const struct sched *s, enum phase phase, double now)
 	LIST_FOREACH (r, &s->running, all) {
 		double usual = usual_time(p, r->size), left = time_left(r, usual, now);
 
-		if (r->id.phase != phase || r->doomed || task_of(s, r->id)->running > 1 ||
+		if (r->id.phase != phase || r->kill_sent || task_of(s, r->id)->running > 1 ||
 		    task_of(s, r->id)->wide || !is_readable(&s->hosts[task_of(s, r->id)->host]) ||
 		    task_of(s, r->id)->failures >= s->policy.attempts[r->id.phase] ||
 		    now - r->started < LEAST_AGE)

@@ -1,10 +1,10 @@
 /* workers.c - which workers there are, which have room, and which are to be kept away from. */
 #include "sched/state.h"
 
-/* A worker is barred for so many failures, if they are this share of its attempts, and so many
+/* A worker is blacklisted for so many failures, if they are this share of its attempts, and so many
  * times the others' share. */
 enum { FAILURES_TO_BAR = 4 };
-#define SHARE_TO_BAR 0.25
+#define SHARE_TO_BLACKLIST 0.25
 #define TIMES_TO_BAR 3
 
 struct worker *
@@ -55,7 +55,7 @@ worker_resize(struct sched *s, uint32_t number, uint32_t slots)
 
 	if (!w->present)
 		return;
-	s->usable += w->barred ? 0 : (uint32_t)((slots > 0) - (w->slots > 0));
+	s->usable += w->blacklisted ? 0 : (uint32_t)((slots > 0) - (w->slots > 0));
 	s->slots = s->slots + slots - w->slots;
 	w->slots = slots;
 	note_room(s, number);
@@ -105,23 +105,23 @@ worker_load(struct sched *s, const struct running *r, int change)
 bool
 worker_is_usable(const struct sched *s, const struct worker *w)
 {
-	return w->slots > 0 && (!w->barred || s->usable == 0);
+	return w->slots > 0 && (!w->blacklisted || s->usable == 0);
 }
 
 static bool
 has_failed_on(const struct task *task, uint32_t worker)
 {
-	for (size_t i = 0; i < SHUNNED_MOST; i++)
-		if (task->shunned[i] == worker + 1)
+	for (size_t i = 0; i < FAILED_ON_MOST; i++)
+		if (task->failed_on[i] == worker + 1)
 			return true;
 	return false;
 }
 
 bool
-task_shuns(const struct task *task, uint32_t worker)
+task_failed_on(const struct task *task, uint32_t worker)
 {
-	for (const struct running *r = task->alive; r != NULL; r = r->twin)
-		if (r->worker == worker && !r->doomed)
+	for (const struct running *r = task->alive; r != NULL; r = r->next_attempt)
+		if (r->worker == worker && !r->kill_sent)
 			return true;
 	return has_failed_on(task, worker);
 }
@@ -129,10 +129,10 @@ task_shuns(const struct task *task, uint32_t worker)
 bool
 has_untried_worker(const struct sched *s, const struct task *task)
 {
-	if (s->usable > (uint32_t)SHUNNED_MOST + task->running)
+	if (s->usable > (uint32_t)FAILED_ON_MOST + task->running)
 		return true;
 	for (uint32_t i = 0; i < s->worker_count; i++)
-		if (worker_is_usable(s, &s->workers[i]) && !task_shuns(task, i))
+		if (worker_is_usable(s, &s->workers[i]) && !task_failed_on(task, i))
 			return true;
 	return false;
 }
@@ -142,10 +142,10 @@ keep_to_first_worker(const struct sched *s, struct task *task)
 {
 	size_t usable = 0;
 
-	memset(task->shunned, 0, sizeof task->shunned);
-	for (uint32_t i = 0; i < s->worker_count && usable <= SHUNNED_MOST; i++)
+	memset(task->failed_on, 0, sizeof task->failed_on);
+	for (uint32_t i = 0; i < s->worker_count && usable <= FAILED_ON_MOST; i++)
 		if (worker_is_usable(s, &s->workers[i]) && usable++ > 0)
-			task->shunned[usable - 2] = i + 1;
+			task->failed_on[usable - 2] = i + 1;
 }
 
 /* With little to go by, the others are taken to fail one time in eight. */
@@ -156,7 +156,7 @@ fails_far_more(const struct sched *s, const struct worker *w)
 	             others_successes = (double)(s->successes - w->successes),
 	             share = (double)w->failures / (w->failures + w->successes);
 
-	return w->failures >= FAILURES_TO_BAR && share >= SHARE_TO_BAR &&
+	return w->failures >= FAILURES_TO_BAR && share >= SHARE_TO_BLACKLIST &&
 	       share >
 	           TIMES_TO_BAR * (others_failures + 1) / (others_failures + others_successes + 8);
 }
@@ -168,15 +168,16 @@ blame_worker(struct sched *s, uint32_t number, struct task *task)
 
 	if (has_failed_on(task, number))
 		return;
-	memmove(task->shunned + 1, task->shunned, sizeof task->shunned - sizeof *task->shunned);
-	task->shunned[0] = number + 1;
+	memmove(task->failed_on + 1, task->failed_on,
+	        sizeof task->failed_on - sizeof *task->failed_on);
+	task->failed_on[0] = number + 1;
 	w->failures++;
 	s->failures++;
 	/* Where more than half fail, the job is at fault. */
-	if (w->slots > 0 && !w->barred && 2 * (s->usable - 1) >= s->present &&
+	if (w->slots > 0 && !w->blacklisted && 2 * (s->usable - 1) >= s->present &&
 	    fails_far_more(s, w)) {
-		w->barred = true;
+		w->blacklisted = true;
 		s->usable--;
-		sched_issue(s, ORDER_BAR, (struct attempt_id){0}, number);
+		sched_issue(s, ACTION_BLACKLIST, (struct attempt_id){0}, number);
 	}
 }

@@ -27,9 +27,9 @@ summary_add_block(struct segment_summary *summary, const struct block_head *data
 }
 
 size_t
-index_key_most(const struct order *o, unsigned version)
+index_key_most(const struct sort_spec *o, unsigned version)
 {
-	return version > 1 && order_cuts_ranges(o) ? RANGE_KEY_MOST : INDEX_KEY_MOST;
+	return version > 1 && sort_spec_cuts_ranges(o) ? RANGE_KEY_MOST : INDEX_KEY_MOST;
 }
 
 static void

@@ -65,7 +65,7 @@ struct index_entry {
 };
 
 /* Where an index cuts keys. That of ranges must tell apart keys that share much. */
-size_t index_key_most(const struct order *o, unsigned version);
+size_t index_key_most(const struct sort_spec *o, unsigned version);
 /* Start an index, and add to it. Version 1 has no counts of lines. */
 void index_start(struct buffer *index, unsigned version, uint64_t heaviest);
 void index_add_entry(struct buffer *index, unsigned version, struct index_entry entry);

@@ -19,7 +19,7 @@ ranges_write(struct ranges *r, struct buffer *to)
 }
 
 bool
-ranges_read(struct ranges *r, const struct order *o, unsigned version, struct bytes stored)
+ranges_read(struct ranges *r, const struct sort_spec *o, unsigned version, struct bytes stored)
 {
 	const char *at = stored.data;
 	uint64_t only = 0;

@@ -1,12 +1,12 @@
 #include "segment/reader.h"
 
 #include "base/io.h"
-#include "base/meter.h"
+#include "os/task_stats.h"
 
 void
 read_context_free(struct read_context *c)
 {
-	squeezing_close(&c->zstd);
+	block_coder_close(&c->zstd);
 	buffer_free(&c->packed);
 }
 
@@ -64,7 +64,7 @@ read_data(struct segment_reader *r, struct error *e)
 	r->group.partition = r->head.partition;
 	if (r->head.stored_size == size)
 		return read_payload(r, &r->block, e);
-	if (read_payload(r, &c->packed, e) < 0 || squeezing_open(&c->zstd, e) < 0)
+	if (read_payload(r, &c->packed, e) < 0 || block_coder_open(&c->zstd, e) < 0)
 		return -1;
 	r->block.size = 0;
 	if (!c->zstd.plugin->decompress(c->zstd.state, buffer_bytes(&c->packed),

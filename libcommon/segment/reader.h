@@ -3,9 +3,9 @@
 #pragma once
 
 #include "key/encode.h"
+#include "segment/block_codec.h"
 #include "segment/group.h"
 #include "segment/segment.h"
-#include "segment/squeeze.h"
 
 /* Which groups are wanted. */
 struct selection {
@@ -17,7 +17,7 @@ struct selection {
 /* What the readers of one thread share. Zeroed but for the limit at first; free it when done. */
 struct read_context {
 	size_t block_limit; /* a larger block is a FAULT_MEMORY */
-	struct squeezing zstd;
+	struct block_coder zstd;
 	struct buffer packed;
 };
 

@@ -1,6 +1,6 @@
 #include "segment/receive.h"
 
-#include "base/meter.h"
+#include "os/task_stats.h"
 
 struct receipt {
 	struct source *from;

@@ -163,7 +163,7 @@ find_size(struct segment *s, struct error *e)
 }
 
 static int
-read_front(struct segment *s, struct order *o, struct ranges *ranges, struct buffer *payload,
+read_front(struct segment *s, struct sort_spec *o, struct ranges *ranges, struct buffer *payload,
            struct error *e)
 {
 	char preamble[PREAMBLE_SIZE];
@@ -187,7 +187,7 @@ read_front(struct segment *s, struct order *o, struct ranges *ranges, struct buf
 	if (segment_read_block(s, &s->start, BLOCK_ORDER, payload, e) < 0)
 		return -1;
 	buffer_string(payload)[strcspn(buffer_string(payload), "\n")] = '\0';
-	if (order_read(o, payload->data, e) < 0) {
+	if (sort_spec_read(o, payload->data, e) < 0) {
 		fail_at(e, "%s: cannot use the segment's key definition", SHOW(s->name));
 		return segment_blame(s, e);
 	}
@@ -255,7 +255,7 @@ segment_check_tables(const struct segment *s, struct error *e)
 }
 
 int
-segment_read_ends(struct segment *s, struct order *o, struct ranges *ranges, struct error *e)
+segment_read_ends(struct segment *s, struct sort_spec *o, struct ranges *ranges, struct error *e)
 {
 	struct buffer payload = {0};
 	int result = find_size(s, e) < 0 ? -1 : read_front(s, o, ranges, &payload, e);
@@ -268,20 +268,20 @@ segment_read_ends(struct segment *s, struct order *o, struct ranges *ranges, str
 }
 
 int
-segment_inspect(struct segment *s, uint32_t partition, struct order *o, struct ranges *ranges,
+segment_inspect(struct segment *s, uint32_t partition, struct sort_spec *o, struct ranges *ranges,
                 struct error *e)
 {
 	if (segment_read_ends(s, o, ranges, e) < 0)
 		return -1;
 	if (segment_is_pipe(s))
 		return 0;
-	return partition != ALL_PARTITIONS && order_stores_partitions(o)
+	return partition != ALL_PARTITIONS && sort_spec_stores_partitions(o)
 	           ? segment_select(s, partition, 1, NULL, e)
 	           : segment_check_tables(s, e);
 }
 
 int
-segment_check_partition(const struct segment *s, const struct order *o, uint32_t partition,
+segment_check_partition(const struct segment *s, const struct sort_spec *o, uint32_t partition,
                         struct error *e)
 {
 	if (partition != ALL_PARTITIONS && partition >= o->partitions)

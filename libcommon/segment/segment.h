@@ -39,11 +39,11 @@ int segment_blame(const struct segment *s, struct error *e);
  * Check both ends of the segment, once. Fills o, adds to ranges unless that is NULL, and narrows
  * the data blocks to one partition's unless that is ALL_PARTITIONS.
  */
-int segment_inspect(struct segment *s, uint32_t partition, struct order *o, struct ranges *ranges,
-                    struct error *e) MUST_CHECK;
+int segment_inspect(struct segment *s, uint32_t partition, struct sort_spec *o,
+                    struct ranges *ranges, struct error *e) MUST_CHECK;
 /* The first step of that, which leaves a file's tables unread. */
-int segment_read_ends(struct segment *s, struct order *o, struct ranges *ranges, struct error *e)
-    MUST_CHECK;
+int segment_read_ends(struct segment *s, struct sort_spec *o, struct ranges *ranges,
+                      struct error *e) MUST_CHECK;
 /* Whoever reads all the data refuses a segment that is damaged anywhere. */
 int segment_check_tables(const struct segment *s, struct error *e) MUST_CHECK;
 /*
@@ -53,7 +53,7 @@ int segment_check_tables(const struct segment *s, struct error *e) MUST_CHECK;
 int segment_select(struct segment *s, uint32_t first, uint32_t count, struct buffer *rows,
                    struct error *e) MUST_CHECK;
 /* Fail if a segment of that order has no such partition. */
-int segment_check_partition(const struct segment *s, const struct order *o, uint32_t partition,
+int segment_check_partition(const struct segment *s, const struct sort_spec *o, uint32_t partition,
                             struct error *e) MUST_CHECK;
 /* Let go of the descriptor where the segment can be opened again, and get it back. */
 void segment_park(struct segment *s);

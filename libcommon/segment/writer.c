@@ -1,16 +1,16 @@
 #include "segment/writer.h"
 
 #include "base/io.h"
-#include "base/meter.h"
 #include "key/extent.h"
-#include "segment/squeeze.h"
+#include "os/task_stats.h"
+#include "segment/block_codec.h"
 
 enum { INDEX_MOST = 128 * 1024, FLUSH_SIZE = 256 * 1024, REST_MOST = 32 };
 
 struct writer {
 	struct segment_target target;
-	const struct order *order;
-	struct squeezing zstd;
+	const struct sort_spec *spec;
+	struct block_coder zstd;
 	struct buffer out; /* whole blocks that wait to be written, then the open one */
 	struct buffer packed;
 	unsigned rest, resting; /* blocks to leave as they are, after some that barely shrank */
@@ -127,7 +127,7 @@ index_key(struct writer *w, struct bytes key)
 {
 	const struct index_entry entry = {
 	    position(w), w->summary.records + w->row.records,
-	    bytes_head(key, index_key_most(w->order, SEGMENT_VERSION))};
+	    bytes_head(key, index_key_most(w->spec, SEGMENT_VERSION))};
 
 	index_add_entry(&w->index, SEGMENT_VERSION, entry);
 }
@@ -179,7 +179,7 @@ add_group(struct writer *w, const struct group *g)
 static void
 weigh_key(struct writer *w, const struct group *g)
 {
-	if (hold_partition_key(w->order, &w->key, g->key))
+	if (hold_partition_key(w->spec, &w->key, g->key))
 		w->before_key = w->row.records;
 	w->heaviest = MAX(w->heaviest, w->row.records + g->count - w->before_key);
 }
@@ -187,7 +187,7 @@ weigh_key(struct writer *w, const struct group *g)
 static int
 add_groups(struct writer *w, struct groups *groups, struct error *e)
 {
-	const bool has_ranges = order_cuts_ranges(w->order);
+	const bool has_ranges = sort_spec_cuts_ranges(w->spec);
 	const struct group *g;
 	int got;
 
@@ -217,11 +217,11 @@ add_front(struct writer *w, struct ranges *ranges, struct error *e)
 
 	buffer_add(&w->out, bytes_of(SEGMENT_MAGIC));
 	buffer_add_byte(&w->out, SEGMENT_VERSION);
-	order_write(w->order, &text);
+	sort_spec_write(w->spec, &text);
 	result = add_block(w, BLOCK_ORDER, buffer_bytes(&text), e);
 	buffer_free(&text);
 	open_block(w);
-	if (ranges != NULL && order_cuts_ranges(w->order))
+	if (ranges != NULL && sort_spec_cuts_ranges(w->spec))
 		ranges_write(ranges, &w->out);
 	return result < 0 ? -1 : close_block(w, BLOCK_SAMPLE, e);
 }
@@ -245,18 +245,18 @@ add_back(struct writer *w, struct error *e)
 }
 
 int
-segment_write(struct segment_target target, const struct order *o, struct ranges *ranges,
+segment_write(struct segment_target target, const struct sort_spec *o, struct ranges *ranges,
               struct groups *groups, struct segment_totals *totals, struct error *e)
 {
-	struct writer w = {.target = target, .order = o, .index_stride = 1};
+	struct writer w = {.target = target, .spec = o, .index_stride = 1};
 	int result = -1;
 
-	if (target.compress && squeezing_open(&w.zstd, e) < 0)
+	if (target.compress && block_coder_open(&w.zstd, e) < 0)
 		return -1;
 	if (add_front(&w, ranges, e) == 0 && add_groups(&w, groups, e) == 0)
 		result = add_back(&w, e);
 	*totals = (struct segment_totals){w.flushed, w.summary.records, w.summary.digest};
-	squeezing_close(&w.zstd);
+	block_coder_close(&w.zstd);
 	buffer_free(&w.out);
 	buffer_free(&w.packed);
 	buffer_free(&w.rows);

@@ -2,11 +2,11 @@
 #include <stdlib.h>
 #include <sys/socket.h>
 
-#include "base/machine.h"
 #include "base/memory.h"
-#include "base/meter.h"
-#include "segment/excerpt.h"
+#include "os/machine.h"
+#include "os/task_stats.h"
 #include "segment/receive.h"
+#include "segment/subsegment.h"
 #include "shuffle/state.h"
 #include "sort/budget.h"
 
@@ -120,7 +120,7 @@ note_failure(struct fetch *f, const struct host *h, const struct errand *errand,
 		fail_at(&e, "cannot fetch %s from %s", SHOW(o->id), SHOW(h->address));
 		fetch_fail(f, &e);
 	} else if (f->reports >= 0) {
-		words_add(&line, "sss", "unfetched", o->id, e.text);
+		tsv_add(&line, "sss", "unfetched", o->id, e.text);
 		send(f->reports, line.data, line.size, MSG_NOSIGNAL);
 	}
 	buffer_free(&line);
@@ -154,16 +154,16 @@ static int
 receive(struct fetch *f, struct peer *p, const struct errand *errand, bool is_sample,
         struct error *e)
 {
-	struct segment copy = segment_within(-1, errand->id, 0, p->channel.announced);
+	struct segment copy = segment_within(-1, errand->id, 0, p->conn.announced);
 	int result;
 
 	pthread_mutex_lock(&f->lock);
 	if ((result = is_sample ? (copy.fd = open_memory(bytes_of(""), e))
-	                        : shelf_reserve(f, &copy, e)) < 0)
+	                        : fetch_buffer_reserve(f, &copy, e)) < 0)
 		fetch_fail(f, e);
 	pthread_mutex_unlock(&f->lock);
 	if (result >= 0)
-		result = segment_receive(&p->channel.source, &copy,
+		result = segment_receive(&p->conn.source, &copy,
 		                         merge_memory(f->runs->settings->memory, false) / 2, e);
 	pthread_mutex_lock(&f->lock);
 	if (result == RECEIPT_UNSTORED)
@@ -175,7 +175,7 @@ receive(struct fetch *f, struct peer *p, const struct errand *errand, bool is_sa
 	if (is_sample)
 		close_fd(&copy.fd);
 	else if (copy.fd >= 0)
-		shelf_done(f, copy.fd);
+		fetch_buffer_done(f, copy.fd);
 	pthread_mutex_unlock(&f->lock);
 	segment_free(&copy);
 	return result < 0 ? -1 : 0;

@@ -9,7 +9,7 @@
 #include <unistd.h>
 
 #include "base/memory.h"
-#include "base/meter.h"
+#include "os/task_stats.h"
 #include "shuffle/state.h"
 #include "sort/budget.h"
 
@@ -17,7 +17,8 @@
 enum { MOVES_MOST = 3, POSITIONS_MOST = 10000000, LINE_MOST = 8 * 1024 };
 
 struct fetch *
-fetch_new(struct runs *runs, uint32_t first, uint32_t count, size_t memory, struct pass *pass)
+fetch_new(struct runs *runs, uint32_t first, uint32_t count, size_t memory,
+          struct credentials *credentials)
 {
 	const size_t disks = runs->settings->scratch->count;
 	struct fetch *f = allocate(1, sizeof *f);
@@ -25,7 +26,7 @@ fetch_new(struct runs *runs, uint32_t first, uint32_t count, size_t memory, stru
 	*f = (struct fetch){runs,
 	                    first,
 	                    count,
-	                    pass,
+	                    credentials,
 	                    *runs->settings,
 	                    memory / 2,
 	                    PTHREAD_MUTEX_INITIALIZER,
@@ -104,10 +105,10 @@ fetch_note_ranges(struct fetch *f, size_t position, struct segment *s, struct er
 	if (f->outputs[position].is_ranked)
 		return 0;
 	f->outputs[position].is_ranked = true;
-	if (segment_inspect(s, ALL_PARTITIONS, &r->order, &r->ranges, e) < 0 ||
-	    segment_check_partition(s, &r->order, f->first_partition + f->partitions - 1, e) < 0)
+	if (segment_inspect(s, ALL_PARTITIONS, &r->spec, &r->ranges, e) < 0 ||
+	    segment_check_partition(s, &r->spec, f->first_partition + f->partitions - 1, e) < 0)
 		return -1;
-	return r->ranges.last_was_sampled ? 0 : ranks_add(&r->cuts.ranks, s, &r->order, e);
+	return r->ranges.last_was_sampled ? 0 : ranks_add(&r->cuts.ranks, s, &r->spec, e);
 }
 
 static void
@@ -130,7 +131,7 @@ find_host(struct fetch *f, const char *address)
 	if (h != NULL)
 		return h;
 	h = allocate(1, sizeof *h);
-	*h = (struct host){f->hosts, copy_string(address), .peer = peer_new(f->pass)};
+	*h = (struct host){f->hosts, copy_string(address), .peer = peer_new(f->credentials)};
 	return f->hosts = h;
 }
 
@@ -178,21 +179,21 @@ struct list {
 };
 
 static int
-take_line(struct fetch *f, struct list *list, struct words *line, struct error *e)
+take_line(struct fetch *f, struct list *list, struct tsv_line *line, struct error *e)
 {
-	const char *first = words_take(line);
+	const char *first = tsv_take(line);
 	uint64_t position;
 
 	list->lines++;
 	if (line->rest == NULL && *first != '\0') {
 		fetch_add(f, first);
 	} else if (strcmp(first, "hold") == 0) {
-		list->held_until = list->lines + words_take_number(line, INT64_MAX);
+		list->held_until = list->lines + tsv_take_number(line, INT64_MAX);
 	} else if (strcmp(first, "count") == 0) {
-		extend_to(f, words_take_number(line, POSITIONS_MOST));
+		extend_to(f, tsv_take_number(line, POSITIONS_MOST));
 		f->is_counted = true;
 	} else if (!(line->bad |= !parse_number(first, 0, POSITIONS_MOST, &position))) {
-		move_output(f, position, words_take(line));
+		move_output(f, position, tsv_take(line));
 	}
 	if (f->held && list->lines >= list->held_until)
 		pthread_cond_broadcast(&f->work);
@@ -219,7 +220,7 @@ read_list(struct fetch *f, struct list *list, struct error *e)
 {
 	const ssize_t got = read_some(list->fd, "the list", buffer_reserve(&list->held, CHUNK_SIZE),
 	                              CHUNK_SIZE, NO_OFFSET, e);
-	struct words line;
+	struct tsv_line line;
 	char *next;
 
 	if (got < 0)
@@ -228,7 +229,7 @@ read_list(struct fetch *f, struct list *list, struct error *e)
 	if (got == 0 && list->held.size > 0)
 		buffer_add_byte(&list->held, '\n');
 	for (next = list->held.data;
-	     words_next_line(&next, list->held.data + list->held.size, &line);)
+	     tsv_next_line(&next, list->held.data + list->held.size, &line);)
 		if (take_line(f, list, &line, e) < 0)
 			return -1;
 	buffer_drop_front(&list->held, (size_t)(next - list->held.data));
@@ -272,7 +273,7 @@ oversee(struct fetch *f, struct list *list, struct error *e)
 			break;
 		if (all_known && f->sampled == 0)
 			return 0;
-		if ((all_known && choose_range(f, e) < 0) || shelf_clear(f, e) < 0)
+		if ((all_known && choose_range(f, e) < 0) || fetch_buffer_clear(f, e) < 0)
 			return -1;
 		pthread_mutex_unlock(&f->lock);
 		poll(waits, LENGTH(waits), -1);

@@ -16,7 +16,7 @@ struct fetch;
  * disk. The pass must last.
  */
 struct fetch *fetch_new(struct runs *runs, uint32_t first, uint32_t count, size_t memory,
-                        struct pass *pass);
+                        struct credentials *credentials);
 /* List an output ahead of those in the list: HOST:PORT/ID, or a path. */
 void fetch_add(struct fetch *f, const char *place);
 /* Read the list, unless that is -1, copy everything, and add it to the runs in order. */

@@ -38,7 +38,7 @@ struct host {
 };
 
 /* A file that copies are appended to. */
-struct shelf {
+struct fetch_buffer {
 	int fd;
 	uint64_t size;
 	unsigned writers;
@@ -47,9 +47,9 @@ struct shelf {
 struct fetch {
 	struct runs *runs;
 	uint32_t first_partition, partitions;
-	struct pass *pass;
+	struct credentials *credentials;
 	struct sort_settings settings; /* of merges to disk */
-	uint64_t shelf_size;
+	uint64_t fetch_buffer_size;
 
 	pthread_mutex_t lock;
 	pthread_cond_t work;
@@ -65,8 +65,8 @@ struct fetch {
 	struct buffer low, high;
 	struct key_range range;
 
-	/* One shelf in memory fills while the one before is merged to disk. */
-	struct shelf memory, full, *disks, merged;
+	/* One buffer in memory fills while the one before is merged to disk. */
+	struct fetch_buffer memory, full, *disks, merged;
 	size_t disk_turn;
 
 	int result;
@@ -83,12 +83,13 @@ int fetch_note_ranges(struct fetch *f, size_t position, struct segment *s, struc
 /* copier.c: a thread's whole life. */
 void *copy_outputs(void *fetch);
 
-/* shelves.c. All are called with the lock. */
+/* fetch_buffers.c. All are called with the lock. */
 
-/* Find room for a copy. Once it is written, or has failed, give its descriptor to shelf_done. */
-int shelf_reserve(struct fetch *f, struct segment *copy, struct error *e) MUST_CHECK;
-void shelf_done(struct fetch *f, int fd);
-/* Move the full shelf to disk, if there is one and no copy is still being written there. */
-int shelf_clear(struct fetch *f, struct error *e) MUST_CHECK;
+/* Find room for a copy. Once it is written, or has failed, give its descriptor to
+ * fetch_buffer_done. */
+int fetch_buffer_reserve(struct fetch *f, struct segment *copy, struct error *e) MUST_CHECK;
+void fetch_buffer_done(struct fetch *f, int fd);
+/* Move the full buffer to disk, if there is one and no copy is still being written there. */
+int fetch_buffer_clear(struct fetch *f, struct error *e) MUST_CHECK;
 /* An output that is here, as a segment of the caller's. */
 struct segment output_segment(const struct output_place *o);

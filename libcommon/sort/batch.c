@@ -16,7 +16,7 @@ place_keys(struct item *items, size_t count, const struct buffer *keys)
 static int
 encode_item(struct batcher *b, struct item *item, struct error *e)
 {
-	const struct order *o = b->order;
+	const struct sort_spec *o = b->spec;
 	size_t start = b->keys.size;
 	ssize_t partition_key_size;
 
@@ -69,7 +69,7 @@ scan_lines(struct dialect d, struct bytes *chunk, struct item *items, size_t mos
 ssize_t
 read_batch(struct batcher *b, struct bytes *chunk, struct item *items, struct error *e)
 {
-	const struct order *o = b->order;
+	const struct sort_spec *o = b->spec;
 	/* A line with distinct values takes several slots, and a batch must fit the least table. */
 	const size_t most = o->distinct ? BATCH / 4 : BATCH;
 	size_t count = o->dialect.csv ? scan_csv(o->dialect, chunk, items, most)

@@ -3,7 +3,7 @@
 
 #include <sys/types.h>
 
-#include "key/order.h"
+#include "key/sort_spec.h"
 
 /* Enough lines for the cache misses of their lookups to overlap. */
 enum { BATCH = 256 };
@@ -19,7 +19,7 @@ struct item {
 };
 
 struct batcher {
-	const struct order *order;
+	const struct sort_spec *spec;
 	size_t record_limit; /* on a line together with its encoded key */
 	uint32_t partition;  /* for lines that have lost their partition field */
 	struct buffer keys;  /* those of the last batch that needed encoding */

@@ -9,8 +9,8 @@
 static int
 run_combiner(struct combiner *c, struct line_feed *feed, bool *fits, struct error *e)
 {
-	struct intake intake = intake_for(&c->output, NULL, NULL, c->record_limit);
-	const struct format format = format_as_printed(feed->order->dialect);
+	struct inserter inserter = inserter_for(&c->output, NULL, NULL, c->record_limit);
+	const struct format format = format_as_printed(feed->spec->dialect);
 	struct text lines = {0};
 	struct filter filter;
 	struct bytes chunk;
@@ -18,11 +18,11 @@ run_combiner(struct combiner *c, struct line_feed *feed, bool *fits, struct erro
 
 	if (filter_start(&filter, c->command, &feed->stream, e) < 0)
 		return -1;
-	intake.batcher.partition = feed->partition;
+	inserter.batcher.partition = feed->partition;
 	text_start(&lines, &format, &filter.source, c->record_limit);
 	while ((got = text_next(&lines, &chunk, e)) > 0) {
 		meter_count(COMBINE_OUTPUT_RECORDS, lines.records, chunk.size);
-		if (*fits && (got = intake_add(&intake, &chunk, e)) < 0)
+		if (*fits && (got = inserter_add(&inserter, &chunk, e)) < 0)
 			break;
 		*fits &= chunk.size == 0;
 	}
@@ -30,7 +30,7 @@ run_combiner(struct combiner *c, struct line_feed *feed, bool *fits, struct erro
 		fail_at(e, "the combiner's output");
 	filter_close(&filter);
 	text_free(&lines);
-	intake_free(&intake);
+	inserter_free(&inserter);
 	return got;
 }
 
@@ -57,7 +57,7 @@ check_keys(const struct combiner *c, struct groups *given, struct groups *printe
 		            "the combiner `%s` changed a key: it printed \"%s\", whose key it was "
 		            "not given",
 		            SHOW(c->command->text),
-		            show(first_line(c->output.order->dialect, out->body)).text);
+		            show(first_line(c->output.spec->dialect, out->body)).text);
 	}
 	return 0;
 }
@@ -67,14 +67,14 @@ static void
 sort_for_combiner(struct sort_buffer *b)
 {
 	sort_buffer_sort(b);
-	if (b->order->partitioner == PARTITION_FIELD)
+	if (b->spec->partitioner == PARTITION_FIELD)
 		sort_buffer_partition(b);
 }
 
 static int
 combine(struct sort_buffer **buffer, struct combiner *c, struct error *e)
 {
-	struct line_feed feed = line_feed(sort_buffer_groups(*buffer), (*buffer)->order,
+	struct line_feed feed = line_feed(sort_buffer_groups(*buffer), (*buffer)->spec,
 	                                  AT_EACH_PARTITION, COMBINE_INPUT_RECORDS);
 	bool fits = true;
 	int got;
@@ -111,7 +111,7 @@ sort_and_combine(struct sort_buffer *input, struct combiner *c, struct groups **
 static int
 refill(struct recombined *r, struct error *e)
 {
-	sort_buffer_clear(r->intake.buffer);
+	sort_buffer_clear(r->inserter.buffer);
 	for (;;) {
 		if (r->repeats_left == 0) {
 			int got = r->from->next(r->from, &r->waiting, e);
@@ -124,15 +124,15 @@ refill(struct recombined *r, struct error *e)
 		if (r->rest.size == 0)
 			r->rest = r->waiting->body;
 		if (r->rest.size == 0 ||
-		    bytes_end(r->rest)[-1] != r->intake.buffer->order->dialect.terminator)
+		    bytes_end(r->rest)[-1] != r->inserter.buffer->spec->dialect.terminator)
 			return fail(e, FAULT_DATA, "a segment holds a malformed line");
-		r->intake.batcher.partition = r->waiting->partition;
-		r->intake.repeats = (uint32_t)MIN(r->repeats_left, UINT32_MAX);
-		if (intake_add(&r->intake, &r->rest, e) < 0)
+		r->inserter.batcher.partition = r->waiting->partition;
+		r->inserter.repeats = (uint32_t)MIN(r->repeats_left, UINT32_MAX);
+		if (inserter_add(&r->inserter, &r->rest, e) < 0)
 			return -1;
 		if (r->rest.size > 0)
 			return 0;
-		r->repeats_left -= r->intake.repeats;
+		r->repeats_left -= r->inserter.repeats;
 	}
 }
 
@@ -144,7 +144,7 @@ next_recombined(struct groups *self, const struct group **group, struct error *e
 
 	while ((r->ready == NULL || (got = r->ready->next(r->ready, group, e)) == 0) && !r->ended)
 		if (refill(r, e) < 0 ||
-		    sort_and_combine(r->intake.buffer, r->combiner, &r->ready, e) < 0)
+		    sort_and_combine(r->inserter.buffer, r->combiner, &r->ready, e) < 0)
 			return -1;
 	return got;
 }
@@ -155,11 +155,11 @@ recombined(struct groups *from, struct combiner *c, struct sort_buffer *room)
 	return (struct recombined){{next_recombined},
 	                           from,
 	                           .combiner = c,
-	                           .intake = intake_for(room, NULL, NULL, c->record_limit)};
+	                           .inserter = inserter_for(room, NULL, NULL, c->record_limit)};
 }
 
 void
 recombined_free(struct recombined *r)
 {
-	intake_free(&r->intake);
+	inserter_free(&r->inserter);
 }

@@ -5,8 +5,8 @@
  */
 #pragma once
 
-#include "base/command.h"
-#include "sort/intake.h"
+#include "os/command.h"
+#include "sort/insert.h"
 
 struct combiner {
 	const struct command *command;
@@ -26,7 +26,7 @@ struct recombined {
 	struct groups groups;
 	struct groups *from, *ready;
 	struct combiner *combiner;
-	struct intake intake;
+	struct inserter inserter;
 	const struct group *waiting;
 	struct bytes rest;     /* of its body */
 	uint64_t repeats_left; /* of that */

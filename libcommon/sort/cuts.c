@@ -25,11 +25,11 @@ cut_at_end(struct cut *cut, struct key_range keys)
 static struct division
 all_lines(const struct runs *r)
 {
-	return (struct division){r->cuts.ranks.lines, 0, r->order.partitions};
+	return (struct division){r->cuts.ranks.lines, 0, r->spec.partitions};
 }
 
 /* A pass over a range of keys, which counts lines or, of totals, keys. */
-struct pass {
+struct credentials {
 	struct key_range keys;
 	bool counts_keys;
 	struct division division;
@@ -39,7 +39,8 @@ struct pass {
 
 /* Settle the cuts that the held key reaches. A cut keeps no more of it than it must. */
 static void
-place_key(struct cuts *c, struct pass *p, struct bytes before, struct bytes key, uint64_t weight)
+place_key(struct cuts *c, struct credentials *p, struct bytes before, struct bytes key,
+          uint64_t weight)
 {
 	for (; p->next < p->end &&
 	       division_reaches(&p->division, p->next, p->counted, p->counted + weight);
@@ -54,7 +55,7 @@ place_key(struct cuts *c, struct pass *p, struct bytes before, struct bytes key,
 
 /* With no cuts to find, this only counts. */
 static int
-count_groups(struct runs *r, struct groups *groups, struct pass *p, struct error *e)
+count_groups(struct runs *r, struct groups *groups, struct credentials *p, struct error *e)
 {
 	const bool finds_cuts = p->next < p->end;
 	struct buffer held = {0}, key = {0}, before = {0};
@@ -64,7 +65,7 @@ count_groups(struct runs *r, struct groups *groups, struct pass *p, struct error
 
 	do {
 		got = groups->next(groups, &g, e);
-		if (got == 0 || (got > 0 && hold_partition_key(&r->order, &held, g->key))) {
+		if (got == 0 || (got > 0 && hold_partition_key(&r->spec, &held, g->key))) {
 			const struct buffer spare = before;
 
 			if (key.data != NULL)
@@ -90,7 +91,7 @@ count_groups(struct runs *r, struct groups *groups, struct pass *p, struct error
 }
 
 static int
-run_pass(struct runs *r, struct pass *p, struct error *e)
+run_pass(struct runs *r, struct credentials *p, struct error *e)
 {
 	struct runs part;
 	int result = runs_borrow(&part, r, p->keys, p->counts_keys ? NULL : &p->counted, e);
@@ -107,10 +108,10 @@ window_of(const struct runs *r, uint32_t first, uint32_t last, struct buffer *lo
 {
 	struct key_range keys = {0};
 
-	if (last < r->order.partitions)
-		keys = ranks_window(&r->cuts.ranks, &r->order, last, low);
+	if (last < r->spec.partitions)
+		keys = ranks_window(&r->cuts.ranks, &r->spec, last, low);
 	keys.low =
-	    first > 0 ? ranks_window(&r->cuts.ranks, &r->order, first, low).low : bytes_of("");
+	    first > 0 ? ranks_window(&r->cuts.ranks, &r->spec, first, low).low : bytes_of("");
 	return keys;
 }
 
@@ -119,8 +120,9 @@ static int64_t
 find_by_rank(struct runs *r, uint32_t first, uint32_t last, struct error *e)
 {
 	struct buffer low = {0};
-	struct pass p = {window_of(r, first, last, &low), false, all_lines(r), first, last + 1,
-	                 r->ranges.lines_before};
+	struct credentials p = {
+	    window_of(r, first, last, &low), false, all_lines(r), first, last + 1,
+	    r->ranges.lines_before};
 	const int result = run_pass(r, &p, e);
 
 	buffer_free(&low);
@@ -133,7 +135,7 @@ complete_ranks(struct runs *r, struct error *e)
 	for (size_t i = 0; !r->cuts.ranks_are_complete && i < r->count; i++) {
 		struct segment *s = &r->segments[i];
 
-		if (segment_unpark(s, e) < 0 || ranks_add(&r->cuts.ranks, s, &r->order, e) < 0)
+		if (segment_unpark(s, e) < 0 || ranks_add(&r->cuts.ranks, s, &r->spec, e) < 0)
 			return -1;
 		segment_park(s);
 	}
@@ -151,7 +153,7 @@ cut_by_rank(struct runs *r, struct error *e)
 
 	if (runs_store_pipes(r, e) < 0 || complete_ranks(r, e) < 0 ||
 	    (c->first > 0 && (below = find_by_rank(r, c->first, c->first, e)) < 0) ||
-	    (end < r->order.partitions && find_by_rank(r, end, end, e) < 0))
+	    (end < r->spec.partitions && find_by_rank(r, end, end, e) < 0))
 		return -1;
 	lines = all_lines(r);
 	c->lines_below = (uint64_t)below;
@@ -170,12 +172,12 @@ static uint32_t
 count_strata(struct runs *r)
 {
 	struct sample *s = &r->ranges.sample;
-	const uint32_t partitions = r->order.partitions;
+	const uint32_t partitions = r->spec.partitions;
 	uint64_t small = partitions / STRATUM_PARTITIONS;
 
-	if (r->order.aggregate_count == 0 || r->ranges.has_version_1 || sample_is_complete(s))
+	if (r->spec.aggregate_count == 0 || r->ranges.has_version_1 || sample_is_complete(s))
 		return partitions;
-	if (!r->order.distinct)
+	if (!r->spec.distinct)
 		small = MIN(small, sample_estimate(s) / STRATUM_KEYS);
 	return (uint32_t)MIN(partitions, MAX(s->count / SAMPLE_PER_PARTITION, small));
 }
@@ -183,7 +185,7 @@ count_strata(struct runs *r)
 static struct division
 stratum_of(const struct runs *r, uint32_t wanted, uint32_t partition)
 {
-	const uint64_t all = r->order.partitions, strata = MAX(wanted, 1),
+	const uint64_t all = r->spec.partitions, strata = MAX(wanted, 1),
 	               stratum = ((partition + 1ULL) * strata - 1) / all;
 	const uint32_t first = (uint32_t)(stratum * all / strata);
 
@@ -193,7 +195,7 @@ stratum_of(const struct runs *r, uint32_t wanted, uint32_t partition)
 static struct key_range
 sampled_keys(struct runs *r, uint32_t first, uint32_t end)
 {
-	return sample_range(&r->ranges.sample, first, end - first, r->order.partitions);
+	return sample_range(&r->ranges.sample, first, end - first, r->spec.partitions);
 }
 
 static struct key_range
@@ -210,8 +212,9 @@ cut_stratum(struct runs *r, struct division d, struct error *e)
 {
 	struct cuts *c = &r->cuts;
 	const uint32_t last = c->first + c->count, end = d.first + d.count;
-	struct pass count = {sampled_keys(r, d.first, end), true},
-	            find = {count.keys, true, d, MAX(c->first, d.first + 1), MIN(last + 1, end)};
+	struct credentials count = {sampled_keys(r, d.first, end), true},
+	                   find = {count.keys, true, d, MAX(c->first, d.first + 1),
+	                           MIN(last + 1, end)};
 
 	if (d.first >= c->first)
 		buffer_set(&cut_at(c, d.first)->key, count.keys.low);
@@ -273,7 +276,7 @@ cuts_find(struct runs *r, uint32_t first, uint32_t count, struct error *e)
 	for (uint32_t partition = first; partition <= first + count; partition++) {
 		buffer_set(&cut_at(c, partition)->key, bytes_of(""));
 		cut_at(c, partition)->is_past_all =
-		    partition >= (r->ranges.only > 0 ? r->ranges.only : r->order.partitions);
+		    partition >= (r->ranges.only > 0 ? r->ranges.only : r->spec.partitions);
 	}
 	if (r->ranges.only == 0 &&
 	    (r->ranges.sample.count > 0 ? cut_by_sample(r, e) : cut_by_rank(r, e)) < 0)
@@ -326,7 +329,7 @@ static void
 advance_by_count(struct cut_groups *g, const struct group *next)
 {
 	if (g->lines + next->count >= g->target &&
-	    hold_partition_key(&g->runs->order, &g->key, next->key))
+	    hold_partition_key(&g->runs->spec, &g->key, next->key))
 		for (; g->lines >= g->target && !is_in_last(g); aim(g))
 			g->group.partition++;
 	g->lines += next->count;

@@ -4,7 +4,7 @@
 #include "key/field.h"
 
 void
-key_run_start(struct key_run *run, const struct order *o, const struct group *g)
+key_run_start(struct key_run *run, const struct sort_spec *o, const struct group *g)
 {
 	run->key.size = run->label.size = 0;
 	if (o->aggregate_count > 0 || o->partition_keys == o->key_count)
@@ -14,7 +14,7 @@ key_run_start(struct key_run *run, const struct order *o, const struct group *g)
 }
 
 void
-key_run_label(struct key_run *run, const struct order *o, const struct group *g)
+key_run_label(struct key_run *run, const struct sort_spec *o, const struct group *g)
 {
 	struct bytes totals = g->body, label;
 
@@ -26,7 +26,7 @@ key_run_label(struct key_run *run, const struct order *o, const struct group *g)
 }
 
 bool
-key_run_holds(const struct key_run *run, const struct order *o, const struct group *g)
+key_run_holds(const struct key_run *run, const struct sort_spec *o, const struct group *g)
 {
 	return key_equal(o->plain ? g->key : bytes_head(g->key, run->key.size),
 	                 buffer_bytes(&run->key));
@@ -60,7 +60,7 @@ static bool
 stretch_goes_on(const struct line_feed *f)
 {
 	if (f->stretch_end == AT_EACH_KEY)
-		return key_run_holds(&f->run, f->order, f->group);
+		return key_run_holds(&f->run, f->spec, f->group);
 	return f->stretch_end == AT_THE_END || f->group->partition == f->partition;
 }
 
@@ -116,7 +116,7 @@ next_lines(struct stream *self, struct bytes *chunk, struct error *e)
 }
 
 struct line_feed
-line_feed(struct groups *from, const struct order *o, enum stretch_end stretch_end,
+line_feed(struct groups *from, const struct sort_spec *o, enum stretch_end stretch_end,
           enum counter counter)
 {
 	return (struct line_feed){{next_lines}, from,       o,
@@ -131,8 +131,8 @@ line_feed_begin(struct line_feed *f, struct error *e)
 	if (got > 0)
 		f->partition = f->group->partition;
 	if (got > 0 && f->stretch_end == AT_EACH_KEY) {
-		key_run_start(&f->run, f->order, f->group);
-		key_run_label(&f->run, f->order, f->group);
+		key_run_start(&f->run, f->spec, f->group);
+		key_run_label(&f->run, f->spec, f->group);
 	}
 	return got;
 }

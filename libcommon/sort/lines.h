@@ -1,9 +1,9 @@
 /* lines.h - groups written out as lines: all at once, or a partition or a key at a time. */
 #pragma once
 
-#include "base/meter.h"
 #include "base/stream.h"
-#include "key/order.h"
+#include "key/sort_spec.h"
+#include "os/task_stats.h"
 #include "segment/group.h"
 
 /* A run of groups that are one key to the partitioner. */
@@ -13,9 +13,9 @@ struct key_run {
 	    label; /* the partition keys as a line has them, once key_run_label has been called */
 };
 
-void key_run_start(struct key_run *run, const struct order *o, const struct group *g);
-void key_run_label(struct key_run *run, const struct order *o, const struct group *g);
-bool key_run_holds(const struct key_run *run, const struct order *o, const struct group *g);
+void key_run_start(struct key_run *run, const struct sort_spec *o, const struct group *g);
+void key_run_label(struct key_run *run, const struct sort_spec *o, const struct group *g);
+bool key_run_holds(const struct key_run *run, const struct sort_spec *o, const struct group *g);
 void key_run_free(struct key_run *run);
 
 enum stretch_end { AT_THE_END, AT_EACH_PARTITION, AT_EACH_KEY };
@@ -24,7 +24,7 @@ enum stretch_end { AT_THE_END, AT_EACH_PARTITION, AT_EACH_KEY };
 struct line_feed {
 	struct stream stream;
 	struct groups *from;
-	const struct order *order;
+	const struct sort_spec *spec;
 	enum stretch_end stretch_end;
 	size_t chunk_size;
 	enum counter counters[2]; /* each is NO_COUNTER, or counts the lines */
@@ -37,8 +37,8 @@ struct line_feed {
 	struct buffer chunk;
 };
 
-struct line_feed line_feed(struct groups *from, const struct order *o, enum stretch_end stretch_end,
-                           enum counter counter);
+struct line_feed line_feed(struct groups *from, const struct sort_spec *o,
+                           enum stretch_end stretch_end, enum counter counter);
 /* Begin a stretch, once the last has been read. Returns 0 if no lines are left. */
 int line_feed_begin(struct line_feed *f, struct error *e) MUST_CHECK;
 void line_feed_free(struct line_feed *f);

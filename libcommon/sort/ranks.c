@@ -38,7 +38,7 @@ key_of(const struct ranks *r, const struct rank_mark *mark)
 }
 
 static struct rank_mark
-mark_entry(struct ranks *r, const struct order *o, const struct segment_index *index, size_t i)
+mark_entry(struct ranks *r, const struct sort_spec *o, const struct segment_index *index, size_t i)
 {
 	const struct index_entry *entry = &index->entries[i];
 	const struct bytes key = bytes_head(entry->key, RANGE_KEY_MOST);
@@ -54,7 +54,7 @@ mark_entry(struct ranks *r, const struct order *o, const struct segment_index *i
 
 /* Merge from the back, in place. Marks with one key become one, which may leave a gap to close. */
 static void
-merge_index(struct ranks *r, const struct order *o, const struct segment_index *index)
+merge_index(struct ranks *r, const struct sort_spec *o, const struct segment_index *index)
 {
 	const size_t room = r->count + index->count;
 	struct rank_mark *const marks = r->marks = reallocate(r->marks, room, sizeof *marks);
@@ -127,7 +127,7 @@ keep_small(struct ranks *r)
 }
 
 int
-ranks_add(struct ranks *r, const struct segment *s, const struct order *o, struct error *e)
+ranks_add(struct ranks *r, const struct segment *s, const struct sort_spec *o, struct error *e)
 {
 	struct segment_index index;
 	const int result = segment_load_whole_index(s, &index, e);
@@ -172,7 +172,8 @@ step_past(struct buffer *key, bool stands_for_longer)
  * of the blocks that have started. A key that fills many blocks is thus placed without being read.
  */
 struct key_range
-ranks_window(const struct ranks *r, const struct order *o, uint32_t partition, struct buffer *low)
+ranks_window(const struct ranks *r, const struct sort_spec *o, uint32_t partition,
+             struct buffer *low)
 {
 	const struct division d = {r->lines, 0, o->partitions};
 	const uint64_t target = division_target(&d, partition);

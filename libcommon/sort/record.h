@@ -1,7 +1,7 @@
 /* record.h - a line, or a key's totals, as it lies in a sort buffer's arena. */
 #pragma once
 
-#include "sort/totals.h"
+#include "aggregate/aggregate_state.h"
 
 /*
  * After it come the key, unless that is a part of the text, and the text. The cells of totals come
@@ -34,7 +34,7 @@ record_key(const struct record *r)
 }
 
 static inline struct bytes
-record_text(const struct record *r, const struct order *o)
+record_text(const struct record *r, const struct sort_spec *o)
 {
 	return (struct bytes){(const char *)(r + 1) + (o->plain ? 0 : r->key_size), r->text_size};
 }

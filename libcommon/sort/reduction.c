@@ -3,7 +3,7 @@
 #include "sort/budget.h"
 
 static bool
-can_rank(const struct census *c)
+can_rank(const struct key_counts *c)
 {
 	return c->records > c->largest[LARGEST_KEYS - 1].records;
 }
@@ -11,26 +11,26 @@ can_rank(const struct census *c)
 static int
 next_counted(struct groups *self, const struct group **group, struct error *e)
 {
-	struct census *c = (struct census *)self;
+	struct key_counts *c = (struct key_counts *)self;
 	int got = c->from->next(c->from, group, e);
 
 	if (got <= 0)
 		return got;
-	if (c->keys == 0 || !key_run_holds(&c->run, c->order, *group)) {
+	if (c->keys == 0 || !key_run_holds(&c->run, c->spec, *group)) {
 		if (can_rank(c))
 			rank_key(c->largest, buffer_bytes(&c->run.label), c->records);
-		key_run_start(&c->run, c->order, *group);
+		key_run_start(&c->run, c->spec, *group);
 		c->keys++;
 		c->records = 0;
 	}
 	c->records += (*group)->count;
 	if (can_rank(c) && c->run.label.size == 0)
-		key_run_label(&c->run, c->order, *group);
+		key_run_label(&c->run, c->spec, *group);
 	return 1;
 }
 
 static void
-finish_census(struct census *c)
+finish_key_counts(struct key_counts *c)
 {
 	rank_key(c->largest, buffer_bytes(&c->run.label), c->records);
 	for (size_t i = 0; i < LARGEST_KEYS; i++)
@@ -43,16 +43,16 @@ void
 reduction_init(struct reduction *r, const struct reduction_plan *plan,
                const struct segment *segments, struct selection selection)
 {
-	const struct order *o = &plan->runs->order;
+	const struct sort_spec *o = &plan->runs->spec;
 	bool aggregated = o->aggregate_count > 0;
 	struct groups *groups = &r->merger.groups;
 
 	merger_init(&r->merger, segments, plan->runs->count, selection,
 	            merge_memory(plan->runs->settings->memory, false) / 2);
-	r->folded = folded(groups, o);
-	groups = aggregated ? &r->folded.groups : groups;
-	r->census = (struct census){{next_counted}, groups, .order = o};
-	groups = plan->take_census ? &r->census.groups : groups;
+	r->merged_totals = merged_totals(groups, o);
+	groups = aggregated ? &r->merged_totals.groups : groups;
+	r->key_counts = (struct key_counts){{next_counted}, groups, .spec = o};
+	groups = plan->counts_keys ? &r->key_counts.groups : groups;
 	r->results = results(groups, o);
 	groups = aggregated ? &r->results.groups : groups;
 	r->lines =
@@ -66,7 +66,7 @@ reduction_finish(struct reduction *r)
 {
 	line_feed_free(&r->lines);
 	results_free(&r->results);
-	finish_census(&r->census);
-	folded_free(&r->folded);
+	finish_key_counts(&r->key_counts);
+	merged_totals_free(&r->merged_totals);
 	merger_free(&r->merger);
 }

@@ -5,10 +5,10 @@
 #include "sort/runs.h"
 
 /* Counts keys as they pass, and adds the largest to the meter when it is done. */
-struct census {
+struct key_counts {
 	struct groups groups;
 	struct groups *from;
-	const struct order *order;
+	const struct sort_spec *spec;
 	struct key_run run;
 	uint64_t keys, records; /* the records are those of the current key */
 	struct large_key largest[LARGEST_KEYS];
@@ -17,14 +17,14 @@ struct census {
 struct reduction {
 	struct line_feed lines;
 	struct merger merger;
-	struct folded folded;
-	struct census census;
+	struct merged_totals merged_totals;
+	struct key_counts key_counts;
 	struct results results;
 };
 
 struct reduction_plan {
 	const struct runs *runs; /* settled */
-	bool take_census;
+	bool counts_keys;
 	bool is_output; /* no reducer follows: count the lines as its output too */
 	enum stretch_end stretch_end;
 };

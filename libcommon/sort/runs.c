@@ -4,12 +4,12 @@
 #include <stdlib.h>
 #include <unistd.h>
 
-#include "base/machine.h"
 #include "base/memory.h"
-#include "base/scratch.h"
-#include "base/tree.h"
+#include "os/machine.h"
+#include "os/scratch.h"
+#include "os/tree.h"
 #include "sort/budget.h"
-#include "sort/plan.h"
+#include "sort/merge_plan.h"
 
 /* For the standard streams, the output, and the pipes of a command. */
 enum { SPARE_DESCRIPTORS = 12 };
@@ -39,7 +39,7 @@ static void
 end_merge(struct runs *r)
 {
 	merger_free(&r->merger);
-	folded_free(&r->folded);
+	merged_totals_free(&r->merged_totals);
 	recombined_free(&r->recombined);
 }
 
@@ -61,15 +61,15 @@ runs_free(struct runs *r)
 }
 
 static int
-check_order(struct runs *r, const struct segment *s, const struct order *o, struct error *e)
+check_order(struct runs *r, const struct segment *s, const struct sort_spec *o, struct error *e)
 {
 	const bool is_empty = !segment_is_pipe(s) && s->summary.largest_block == 0;
 
 	/* An empty segment is like any other: from a file with no header, it knows no columns. */
 	if (r->first_name == NULL) {
 		r->first_name = is_empty ? NULL : copy_string(s->name);
-		r->order = *o;
-	} else if (!is_empty && !order_equal(o, &r->order)) {
+		r->spec = *o;
+	} else if (!is_empty && !sort_spec_equal(o, &r->spec)) {
 		return fail(e, FAULT_DATA,
 		            "%s: its keys, aggregates or partitions differ from those of %s; "
 		            "mr-cat --index shows them",
@@ -81,7 +81,7 @@ check_order(struct runs *r, const struct segment *s, const struct order *o, stru
 int
 runs_add(struct runs *r, struct segment segment, struct error *e)
 {
-	struct order o;
+	struct sort_spec o;
 	int result = segment_inspect(&segment, r->selection.partition, &o, &r->ranges, e) < 0
 	                 ? -1
 	                 : check_order(r, &segment, &o, e);
@@ -97,8 +97,8 @@ runs_add(struct runs *r, struct segment segment, struct error *e)
 }
 
 static int
-write_scratch(struct runs *r, const struct order *o, struct groups *groups, enum counter counter,
-              struct segment *written, struct error *e)
+write_scratch(struct runs *r, const struct sort_spec *o, struct groups *groups,
+              enum counter counter, struct segment *written, struct error *e)
 {
 	size_t turn = next_with_room(r->settings->scratch, r->written++,
 	                             settings_buffer_size(r->settings).usual);
@@ -124,7 +124,7 @@ write_scratch(struct runs *r, const struct order *o, struct groups *groups, enum
 }
 
 int
-runs_spill(struct runs *r, const struct order *o, struct groups *groups, struct error *e)
+runs_spill(struct runs *r, const struct sort_spec *o, struct groups *groups, struct error *e)
 {
 	struct segment written;
 
@@ -185,16 +185,16 @@ start_merge(struct runs *r, const struct segment *segments, size_t count, bool c
 
 	end_merge(r);
 	merger_init(&r->merger, segments, count, r->selection, merge_budget(r) / 2);
-	if (r->order.aggregate_count > 0) {
-		r->folded = folded(&r->merger.groups, &r->order);
-		return &r->folded.groups;
+	if (r->spec.aggregate_count > 0) {
+		r->merged_totals = merged_totals(&r->merger.groups, &r->spec);
+		return &r->merged_totals.groups;
 	}
 	if (!combine || settings->combiner == NULL)
 		return &r->merger.groups;
 	r->combiner.command = settings->combiner;
 	r->combiner.record_limit = record_limit(settings->memory);
-	sort_buffer_init(&r->combiner.output, &r->order, settings_buffer_size(settings));
-	sort_buffer_init(&r->combiner_input, &r->order, settings_buffer_size(settings));
+	sort_buffer_init(&r->combiner.output, &r->spec, settings_buffer_size(settings));
+	sort_buffer_init(&r->combiner_input, &r->spec, settings_buffer_size(settings));
 	r->recombined = recombined(&r->merger.groups, &r->combiner, &r->combiner_input);
 	return &r->recombined.groups;
 }
@@ -219,11 +219,11 @@ static int
 merge_into_one(struct runs *r, struct segment *segments, size_t count, struct error *e)
 {
 	struct segment merged;
-	struct order o;
+	struct sort_spec o;
 
 	if (unpark(segments, count, e) < 0 ||
-	    write_scratch(r, &r->order, start_merge(r, segments, count, false), MERGES, &merged,
-	                  e) < 0)
+	    write_scratch(r, &r->spec, start_merge(r, segments, count, false), MERGES, &merged, e) <
+	        0)
 		return -1;
 	for (size_t i = 0; i < count; i++)
 		release(&segments[i]);
@@ -303,7 +303,7 @@ runs_borrow(struct runs *part, const struct runs *r, struct key_range keys, uint
             struct error *e)
 {
 	runs_init(part, r->settings, ALL_PARTITIONS);
-	part->order = r->order;
+	part->spec = r->spec;
 	part->selection.keys = keys;
 	for (size_t i = 0; i < r->count; i++) {
 		struct segment s = r->segments[i];
@@ -323,7 +323,7 @@ runs_borrow(struct runs *part, const struct runs *r, struct key_range keys, uint
 int
 runs_select(struct runs *r, uint32_t first, uint32_t count, struct error *e)
 {
-	if (!order_cuts_ranges(&r->order))
+	if (!sort_spec_cuts_ranges(&r->spec))
 		r->selection = (struct selection){first, .more_partitions = count - 1};
 	else if (cuts_find(r, first, count, e) < 0)
 		return -1;
@@ -331,8 +331,9 @@ runs_select(struct runs *r, uint32_t first, uint32_t count, struct error *e)
 		if (segment_is_pipe(s))
 			continue;
 		if (segment_unpark(s, e) < 0 ||
-		    (order_cuts_ranges(&r->order) ? narrow_to_keys(r, s, NULL, e)
-		                                  : segment_select(s, first, count, NULL, e)) < 0)
+		    (sort_spec_cuts_ranges(&r->spec)
+		         ? narrow_to_keys(r, s, NULL, e)
+		         : segment_select(s, first, count, NULL, e)) < 0)
 			return -1;
 		segment_park(s);
 	}
@@ -343,7 +344,7 @@ int
 runs_settle(struct runs *r, struct error *e)
 {
 	/* A range is known only from all the segments. */
-	if (order_cuts_ranges(&r->order) && r->selection.partition != ALL_PARTITIONS &&
+	if (sort_spec_cuts_ranges(&r->spec) && r->selection.partition != ALL_PARTITIONS &&
 	    runs_select(r, r->selection.partition, 1, e) < 0)
 		return -1;
 	for (size_t factor; r->count > (factor = fan_in(r));)

@@ -1,10 +1,10 @@
 /* runs.h - a row of like segments, brought down to as few as one merge can read. */
 #pragma once
 
+#include "aggregate/aggregate_merge.h"
 #include "segment/writer.h"
 #include "sort/combine.h"
 #include "sort/cuts.h"
-#include "sort/fold.h"
 #include "sort/merger.h"
 
 /* What a stage that sorts or merges may use. */
@@ -28,7 +28,7 @@ struct scratch_file {
 
 struct runs {
 	const struct sort_settings *settings;
-	struct order order;
+	struct sort_spec spec;
 	struct ranges ranges;
 	struct cuts cuts;
 	struct selection selection;
@@ -40,7 +40,7 @@ struct runs {
 
 	/* The merge that runs_merge started. */
 	struct merger merger;
-	struct folded folded;
+	struct merged_totals merged_totals;
 	struct recombined recombined;
 	struct combiner combiner;
 	struct sort_buffer combiner_input;
@@ -53,7 +53,7 @@ void runs_free(struct runs *r);
 /* Add the next segment, which the runs then own. One that is unlike the others is refused. */
 int runs_add(struct runs *r, struct segment segment, struct error *e) MUST_CHECK;
 /* Write groups to scratch space, and add that. */
-int runs_spill(struct runs *r, const struct order *o, struct groups *groups, struct error *e)
+int runs_spill(struct runs *r, const struct sort_spec *o, struct groups *groups, struct error *e)
     MUST_CHECK;
 /* After the last is added, if all partitions were wanted: read only count of them in a row. */
 int runs_select(struct runs *r, uint32_t first, uint32_t count, struct error *e) MUST_CHECK;

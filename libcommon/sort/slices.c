@@ -4,7 +4,7 @@
 #include <stdlib.h>
 
 #include "base/memory.h"
-#include "base/parallel.h"
+#include "os/parallel.h"
 #include "sort/budget.h"
 
 /* Each slice reads a block of every run again at its edge, so it must be many blocks a run. */
@@ -59,7 +59,7 @@ find_cut(const struct slicing *s, struct landmark mark, struct buffer *cut)
 	bool found = false;
 
 	buffer_set(cut, mark.key);
-	if (!runs->order.distinct)
+	if (!runs->spec.distinct)
 		return true;
 	segment_narrow(&segment, &s->indexes[mark.run], selection.keys);
 	r = segment_reader(&segment, selection, &context);
@@ -122,7 +122,7 @@ threads_possible(const struct reduction_plan *plan, size_t threads, size_t *memo
 	size_t memory = merge_memory(runs->settings->memory, false), index_size = 0, largest = 0;
 
 	/* A cut must not fall between groups that are counted together. */
-	if (plan->take_census && runs->order.partition_keys < runs->order.key_count)
+	if (plan->counts_keys && runs->spec.partition_keys < runs->spec.key_count)
 		return 1;
 	for (size_t i = 0; i < runs->count; i++) {
 		const struct segment *segment = &runs->segments[i];

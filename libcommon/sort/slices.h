@@ -1,7 +1,7 @@
 /* slices.h - write out a reduction on several threads, each merging a slice of the keys. */
 #pragma once
 
-#include "base/sink.h"
+#include "os/sink.h"
 #include "sort/reduction.h"
 
 /* Uses fewer threads, or only the caller's, where memory or the kind of data allows no more. */

@@ -42,10 +42,10 @@ gather_lines(struct sort_buffer *b)
 	b->body.size = 0;
 	buffer_add_padded(&b->body, g->body);
 	do {
-		buffer_add_padded(&b->body, record_text(take_record(b), b->order));
+		buffer_add_padded(&b->body, record_text(take_record(b), b->spec));
 		g->count++;
 	} while (next_joins(b, b->body.size));
-	if (b->order->plain)
+	if (b->spec->plain)
 		g->key.data = b->body.data + (g->key.data - g->body.data);
 	g->body = buffer_bytes(&b->body);
 }
@@ -56,10 +56,10 @@ store_totals(struct sort_buffer *b, struct record *r)
 	struct group *g = &b->group;
 
 	b->body.size = 0;
-	totals_store(b->order, g->body, record_cells(r, b->cell_count), &b->arena, &b->body);
+	totals_store(b->spec, g->body, record_cells(r, b->cell_count), &b->arena, &b->body);
 	g->body = buffer_bytes(&b->body);
 	/* A plain key is its own label. */
-	if (b->order->plain)
+	if (b->spec->plain)
 		take_counted(&(struct bytes){g->body.data, g->body.size}, &g->key);
 }
 
@@ -76,10 +76,10 @@ next_group(struct groups *self, const struct group **group, struct error *e)
 	g->partition = b->partitioned ? b->entries[b->next].partition : 0;
 	r = take_record(b);
 	g->key = record_key(r);
-	g->body = record_text(r, b->order);
+	g->body = record_text(r, b->spec);
 	g->count = r->count;
-	g->repeated = r->count > 1 && b->order->aggregate_count == 0;
-	if (b->order->aggregate_count > 0) {
+	g->repeated = r->count > 1 && b->spec->aggregate_count == 0;
+	if (b->spec->aggregate_count > 0) {
 		if (r->count > 0)
 			store_totals(b, r);
 	} else if (!g->repeated && next_joins(b, g->body.size)) {
@@ -90,12 +90,12 @@ next_group(struct groups *self, const struct group **group, struct error *e)
 }
 
 void
-sort_buffer_init(struct sort_buffer *b, const struct order *o, struct buffer_size size)
+sort_buffer_init(struct sort_buffer *b, const struct sort_spec *o, struct buffer_size size)
 {
 	const size_t most = size.most - size.most % sizeof(struct entry);
 
 	*b = (struct sort_buffer){.groups = {next_group},
-	                          .order = o,
+	                          .spec = o,
 	                          .cell_count = totals_cell_count(o),
 	                          .arena = {map_pages(most), 0, most},
 	                          .usual = MIN(size.usual, most)};
@@ -146,8 +146,8 @@ sort_buffer_sort(struct sort_buffer *b)
 void
 sort_buffer_partition(struct sort_buffer *b)
 {
-	if (!b->partitioned && order_stores_partitions(b->order))
-		radix_partition(b->entries, b->entries - b->count, b->count, b->order->partitions);
+	if (!b->partitioned && sort_spec_stores_partitions(b->spec))
+		radix_partition(b->entries, b->entries - b->count, b->count, b->spec->partitions);
 	b->partitioned = true;
 }
 

@@ -7,7 +7,7 @@
 /* Records grow up from the bottom of the arena, and their entries down from the top. */
 struct sort_buffer {
 	struct groups groups; /* once sorted */
-	const struct order *order;
+	const struct sort_spec *spec;
 	size_t cell_count;
 	struct buffer arena; /* never grows: room is checked first */
 	size_t usual, limit; /* how much of the arena is to be used: as a rule, and until cleared */
@@ -27,7 +27,7 @@ struct buffer_size {
 };
 
 /* Only the pages that are used become resident. Sizes above 4 GiB are not supported. */
-void sort_buffer_init(struct sort_buffer *b, const struct order *o, struct buffer_size size);
+void sort_buffer_init(struct sort_buffer *b, const struct sort_spec *o, struct buffer_size size);
 /* Accepts a zeroed buffer, and leaves one. */
 void sort_buffer_free(struct sort_buffer *b);
 void sort_buffer_clear(struct sort_buffer *b);

@@ -11,12 +11,12 @@
 enum { SPILLS_TO_RECOMBINE = 3 };
 
 struct sorter {
-	const struct order *order;
+	const struct sort_spec *spec;
 	const struct sort_settings *settings;
 	struct sort_buffer buffers[2];
 	struct key_table table;
 	struct ranges ranges;
-	struct intake intake;
+	struct inserter inserter;
 
 	/* These belong to the spilling thread while there is one. */
 	struct sort_buffer *spilling;
@@ -28,21 +28,21 @@ struct sorter {
 };
 
 struct sorter *
-sorter_new(const struct order *o, const struct sort_settings *settings)
+sorter_new(const struct sort_spec *o, const struct sort_settings *settings)
 {
 	/* Other lines can be counted where they are stored. */
 	const bool samples =
-	    order_cuts_ranges(o) && (o->aggregate_count > 0 || settings->combiner != NULL);
+	    sort_spec_cuts_ranges(o) && (o->aggregate_count > 0 || settings->combiner != NULL);
 	struct sorter *s = allocate(1, sizeof *s);
 
-	s->order = o;
+	s->spec = o;
 	s->settings = settings;
 	for (size_t i = 0; i < LENGTH(s->buffers) - settings->lone_buffer; i++)
 		sort_buffer_init(&s->buffers[i], o, settings_buffer_size(settings));
 	s->table = key_table_within(key_table_memory(settings->memory));
 	s->ranges.sample = sample_for(o);
-	s->intake = intake_for(&s->buffers[0], &s->table, samples ? &s->ranges.sample : NULL,
-	                       record_limit(settings->memory));
+	s->inserter = inserter_for(&s->buffers[0], &s->table, samples ? &s->ranges.sample : NULL,
+	                           record_limit(settings->memory));
 	s->combiner =
 	    (struct combiner){settings->combiner, .record_limit = record_limit(settings->memory)};
 	if (settings->combiner != NULL)
@@ -62,7 +62,7 @@ spill(struct sorter *s, struct sort_buffer *b, struct error *e)
 {
 	struct groups *sorted;
 
-	return sort(s, b, &sorted, e) < 0 ? -1 : runs_spill(&s->runs, s->order, sorted, e);
+	return sort(s, b, &sorted, e) < 0 ? -1 : runs_spill(&s->runs, s->spec, sorted, e);
 }
 
 static void *
@@ -101,14 +101,14 @@ start_spill(struct sorter *s, struct sort_buffer *b, struct error *e)
 static int
 switch_buffers(struct sorter *s, struct error *e)
 {
-	struct sort_buffer *full = s->intake.buffer,
+	struct sort_buffer *full = s->inserter.buffer,
 	                   *other = s->settings->lone_buffer ? full
 	                                                     : &s->buffers[full == &s->buffers[0]];
 
 	if ((other == full ? spill(s, full, e) : start_spill(s, full, e)) < 0)
 		return -1;
 	sort_buffer_clear(other);
-	intake_switch(&s->intake, other);
+	inserter_switch(&s->inserter, other);
 	return 0;
 }
 
@@ -116,7 +116,7 @@ int
 sorter_add(struct sorter *s, struct bytes *chunk, struct error *e)
 {
 	for (;;) {
-		if (intake_add(&s->intake, chunk, e) < 0)
+		if (inserter_add(&s->inserter, chunk, e) < 0)
 			return -1;
 		if (chunk->size == 0)
 			return 0;
@@ -130,7 +130,7 @@ sorter_add(struct sorter *s, struct bytes *chunk, struct error *e)
 uint64_t
 sorter_count(const struct sorter *s)
 {
-	return s->intake.lines;
+	return s->inserter.lines;
 }
 
 static void
@@ -140,7 +140,7 @@ free_buffers(struct sorter *s)
 		sort_buffer_free(&s->buffers[i]);
 	sort_buffer_free(&s->combiner.output);
 	key_table_free(&s->table);
-	intake_free(&s->intake);
+	inserter_free(&s->inserter);
 }
 
 int
@@ -153,8 +153,8 @@ sorter_finish(struct sorter *s, struct groups **sorted, struct error *e)
 	if (await_spill(s, e) < 0)
 		return -1;
 	if (s->runs.written == 0)
-		return sort(s, s->intake.buffer, sorted, e);
-	if (spill(s, s->intake.buffer, e) < 0)
+		return sort(s, s->inserter.buffer, sorted, e);
+	if (spill(s, s->inserter.buffer, e) < 0)
 		return -1;
 	free_buffers(s);
 	spills = s->runs.written;
@@ -171,7 +171,7 @@ sorter_write(struct sorter *s, struct segment_target target, struct error *e)
 	struct groups *sorted;
 
 	if (sorter_finish(s, &sorted, e) < 0 ||
-	    segment_write(target, s->order, &s->ranges, sorted, &totals, e) < 0)
+	    segment_write(target, s->spec, &s->ranges, sorted, &totals, e) < 0)
 		return -1;
 	meter_count(SEGMENT_RECORDS, totals.records, totals.size);
 	meter->digest = totals.digest;

@@ -7,7 +7,7 @@
 struct sorter;
 
 /* The order and the settings must outlive the sorter. */
-struct sorter *sorter_new(const struct order *o, const struct sort_settings *settings);
+struct sorter *sorter_new(const struct sort_spec *o, const struct sort_settings *settings);
 void sorter_free(struct sorter *s);
 
 /*

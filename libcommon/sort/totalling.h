@@ -7,4 +7,4 @@
  * If wanted has aggregates and the settled runs hold plain lines, replace the runs with one that
  * holds their totals.
  */
-int runs_total(struct runs *r, const struct order *wanted, struct error *e) MUST_CHECK;
+int runs_total(struct runs *r, const struct sort_spec *wanted, struct error *e) MUST_CHECK;

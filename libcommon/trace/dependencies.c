@@ -2,9 +2,9 @@
 
 #include <stdlib.h>
 
-#include "base/machine.h"
 #include "base/memory.h"
-#include "base/words.h"
+#include "base/tsv_line.h"
+#include "os/machine.h"
 #include "trace/variables.h"
 
 enum line_kind { HOST, VARIABLES, PATH, LISTING, UNKNOWN, END };
@@ -13,15 +13,15 @@ static const char *const kind_names[] = {"host", "variables", "path", "listing",
 void
 dependencies_begin(struct buffer *to)
 {
-	words_add(to, "ss", kind_names[HOST], machine_name().text);
-	words_add(to, "s+", kind_names[VARIABLES]);
+	tsv_add(to, "ss", kind_names[HOST], machine_name().text);
+	tsv_add(to, "s+", kind_names[VARIABLES]);
 	variables_write(to);
 }
 
 void
 dependencies_write_path(const char *path, uint64_t stamp, uint64_t digest, struct buffer *to)
 {
-	words_add(to, "ssxx", kind_names[PATH], path, stamp, digest);
+	tsv_add(to, "ssxx", kind_names[PATH], path, stamp, digest);
 }
 
 /* A sum, since names come in no set order. */
@@ -39,8 +39,8 @@ void
 dependencies_write_listing(const char *path, const struct listing *l, bool without_outputs,
                            struct bytes left_out, struct buffer *to)
 {
-	words_add(to, "ssxu+", kind_names[LISTING], path, sum_names(l, without_outputs),
-	          (uint64_t)without_outputs);
+	tsv_add(to, "ssxu+", kind_names[LISTING], path, sum_names(l, without_outputs),
+	        (uint64_t)without_outputs);
 	if (left_out.size > 0)
 		buffer_add_byte(to, '\t');
 	buffer_add(to, left_out);
@@ -50,27 +50,27 @@ dependencies_write_listing(const char *path, const struct listing *l, bool witho
 void
 dependencies_add_name(const char *name, struct buffer *to)
 {
-	words_add(to, "s+", name);
+	tsv_add(to, "s+", name);
 }
 
 void
 dependencies_end(struct buffer *to)
 {
-	words_add(to, "s", kind_names[END]);
+	tsv_add(to, "s", kind_names[END]);
 }
 
 void
 dependencies_write_unknown(const char *reason, struct buffer *to)
 {
-	words_add(to, "ss", kind_names[UNKNOWN], reason);
+	tsv_add(to, "ss", kind_names[UNKNOWN], reason);
 }
 
 /* Another machine has other inodes and times for its copy of a file. */
 static int
-check_path(struct words *line, bool is_same_host, struct error *e)
+check_path(struct tsv_line *line, bool is_same_host, struct error *e)
 {
-	const char *path = words_take(line);
-	const uint64_t stamp = words_take_hex(line), digest = words_take_hex(line);
+	const char *path = tsv_take(line);
+	const uint64_t stamp = tsv_take_hex(line), digest = tsv_take_hex(line);
 	struct stat st;
 	const bool has_stamp = path_stamp(path, &st) == stamp;
 
@@ -80,11 +80,11 @@ check_path(struct words *line, bool is_same_host, struct error *e)
 }
 
 static int
-check_listing(struct words *line, const struct strings *unlisted, struct error *e)
+check_listing(struct tsv_line *line, const struct strings *unlisted, struct error *e)
 {
-	const char *path = words_take(line);
-	const uint64_t sum = words_take_hex(line);
-	const bool without_outputs = words_take_number(line, 1);
+	const char *path = tsv_take(line);
+	const uint64_t sum = tsv_take_hex(line);
+	const bool without_outputs = tsv_take_number(line, 1);
 	struct strings left_out = {0};
 	struct listing l;
 	bool is_same;
@@ -92,7 +92,7 @@ check_listing(struct words *line, const struct strings *unlisted, struct error *
 	strings_add_all(&left_out, unlisted);
 	while (line->rest != NULL)
 		strings_adopt(&left_out, format_string("%s/%s", path + (strcmp(path, "/") == 0),
-		                                       words_take(line)));
+		                                       tsv_take(line)));
 	l = listing_read(path, &left_out, without_outputs);
 	is_same = sum_names(&l, without_outputs) == sum;
 	free(l.names);
@@ -107,16 +107,16 @@ dependencies_check(struct bytes text, const struct strings *unlisted, struct err
 {
 	enum line_kind kind = HOST;
 	struct buffer copy = {0};
-	struct words line = {0};
+	struct tsv_line line = {0};
 	bool is_same_host = false;
 	int result = 0;
 
 	buffer_set(&copy, text);
 	for (char *at = buffer_string(&copy);
-	     result == 0 && !line.bad && words_next_line(&at, copy.data + copy.size, &line);) {
-		kind = (enum line_kind)words_take_choice(&line, kind_names, LENGTH(kind_names));
+	     result == 0 && !line.bad && tsv_next_line(&at, copy.data + copy.size, &line);) {
+		kind = (enum line_kind)tsv_take_choice(&line, kind_names, LENGTH(kind_names));
 		if (kind == HOST)
-			is_same_host = strcmp(words_take(&line), machine_name().text) == 0;
+			is_same_host = strcmp(tsv_take(&line), machine_name().text) == 0;
 		else if (kind == VARIABLES)
 			result = variables_check(&line, e);
 		else if (kind == PATH)
@@ -125,7 +125,7 @@ dependencies_check(struct bytes text, const struct strings *unlisted, struct err
 			result = check_listing(&line, unlisted, e);
 		else if (kind == UNKNOWN)
 			result = fail(e, FAULT_DATA, "what the commands use is not known: %s",
-			              SHOW(words_take(&line)));
+			              SHOW(tsv_take(&line)));
 	}
 	buffer_free(&copy);
 	if (line.bad || (result == 0 && kind != END))

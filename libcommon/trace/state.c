@@ -8,11 +8,11 @@
 
 #include "base/hash.h"
 #include "base/io.h"
-#include "base/machine.h"
 #include "base/memory.h"
-#include "base/tree.h"
-#include "base/words.h"
+#include "base/tsv_line.h"
 #include "input/own.h"
+#include "os/machine.h"
+#include "os/tree.h"
 
 /* All but a regular file's content. A directory is known by where it is, whatever is in it. */
 static uint64_t

@@ -10,7 +10,7 @@
 #include <sys/wait.h>
 #include <unistd.h>
 
-#include "base/signals.h"
+#include "os/signals.h"
 #include "trace/calls.h"
 #include "trace/dependencies.h"
 

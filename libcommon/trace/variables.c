@@ -63,23 +63,23 @@ variables_write(struct buffer *to)
 	struct strings names = names_that_count();
 
 	for (size_t i = 0; i < names.count; i++)
-		words_add(to, "sx+", names.items[i], value_hash(names.items[i]));
-	words_add(to, "");
+		tsv_add(to, "sx+", names.items[i], value_hash(names.items[i]));
+	tsv_add(to, "");
 	strings_free(&names);
 }
 
 int
-variables_check(struct words *line, struct error *e)
+variables_check(struct tsv_line *line, struct error *e)
 {
 	struct strings names = names_that_count();
 	int result = 0;
 
 	for (size_t i = 0; result == 0 && (i < names.count || line->rest != NULL); i++) {
-		const char *then = line->rest != NULL ? words_take(line) : NULL,
+		const char *then = line->rest != NULL ? tsv_take(line) : NULL,
 		           *now = i < names.count ? names.items[i] : NULL;
 		const int order = then == NULL ? 1 : now == NULL ? -1 : strcmp(then, now);
 
-		if (order != 0 || words_take_hex(line) != value_hash(now))
+		if (order != 0 || tsv_take_hex(line) != value_hash(now))
 			result =
 			    fail(e, FAULT_DATA, "the variable %s %s", SHOW(order < 0 ? then : now),
 			         order < 0   ? "is no longer set"

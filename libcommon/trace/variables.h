@@ -2,11 +2,11 @@
 #pragma once
 
 #include "base/error.h"
-#include "base/words.h"
+#include "base/tsv_line.h"
 
 /* End a line with the name and the hash of each variable that counts. */
 void variables_write(struct buffer *to);
 /* Fail, and name one, unless the environment is as the rest of such a line has it. */
-int variables_check(struct words *line, struct error *e) MUST_CHECK;
+int variables_check(struct tsv_line *line, struct error *e) MUST_CHECK;
 /* Fold into a hash the values of those that do not count, but that a command names after a $. */
 uint64_t variables_named(const char *command, uint64_t seed);

@@ -4,7 +4,7 @@
 #include <unistd.h>
 
 #include "base/io.h"
-#include "base/words.h"
+#include "base/tsv_line.h"
 
 #define USAGE "usage: generate records|text|log|csv BYTES"
 #define PICK(random, array) ((array)[below(random, LENGTH(array))])

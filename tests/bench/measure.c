@@ -14,10 +14,10 @@
 #include <sys/wait.h>
 #include <unistd.h>
 
-#include "base/child.h"
 #include "base/io.h"
-#include "base/machine.h"
 #include "base/memory.h"
+#include "os/child.h"
+#include "os/machine.h"
 
 #define USAGE "usage: measure time COMMAND... | measure memory PREFIX COMMAND..."
 

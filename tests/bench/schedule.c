@@ -13,7 +13,7 @@ enum { FAILING = 100, SLOW = 200, WHEEL = 4096 };
 #define STEP 0.01
 
 struct attempt {
-	struct sched_order order;
+	struct sched_action spec;
 	uint32_t reports, interval;
 	bool fails;
 };
@@ -45,25 +45,25 @@ postpone(struct attempt a)
 static void
 tell(struct sched_event event)
 {
-	struct sched_order order;
+	struct sched_action spec;
 
 	events++;
-	sched_tell(sched, &event, (double)step * STEP);
-	while (sched_next(sched, (double)step * STEP, &order)) {
-		if (order.kind == ORDER_START)
-			postpone((struct attempt){order, 0,
+	sched_post_event(sched, &event, (double)step * STEP);
+	while (sched_next(sched, (double)step * STEP, &spec)) {
+		if (spec.kind == ACTION_START)
+			postpone((struct attempt){spec, 0,
 			                          (100 + below(100)) * (below(SLOW) == 0 ? 10 : 1),
 			                          below(FAILING) == 0});
-		if (order.kind == ORDER_FAIL)
+		if (spec.kind == ACTION_FAIL)
 			exit(EXIT_FAILURE);
-		over |= order.kind == ORDER_FINISH;
+		over |= spec.kind == ACTION_FINISH;
 	}
 }
 
 static void
 advance(struct attempt a)
 {
-	const struct attempt_id id = a.order.attempt;
+	const struct attempt_id id = a.spec.attempt;
 
 	if (id.phase == PHASE_REDUCE && !sched_is_finished(sched, PHASE_MAP)) {
 		postpone(a);
@@ -72,9 +72,9 @@ advance(struct attempt a)
 		tell((struct sched_event){EVENT_PROGRESS, id,
 		                          .fraction = a.reports / (REPORTS + 1.0)});
 	} else {
-		tell((struct sched_event){
-		    a.fails ? EVENT_FAILED : EVENT_SUCCEEDED, id, .fault = FAULT_COMMAND,
-		    .holder = id.phase == PHASE_MAP ? a.order.worker + 1 : 0});
+		tell((struct sched_event){a.fails ? EVENT_FAILED : EVENT_SUCCEEDED, id,
+		                          .fault = FAULT_COMMAND,
+		                          .holder = id.phase == PHASE_MAP ? a.spec.worker + 1 : 0});
 	}
 }
 

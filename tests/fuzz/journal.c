@@ -2,10 +2,10 @@
 #include <stdio.h>
 
 #include "fuzz.h"
-#include "job/journal.h"
+#include "proto/journal.h"
 
 static void
-visit(const char *kind, struct words *line, void *options)
+visit(const char *kind, struct tsv_line *line, void *options)
 {
 	struct error e;
 
@@ -16,9 +16,9 @@ visit(const char *kind, struct words *line, void *options)
 
 		counters_free(&outcome.counters);
 	} else if (strcmp(kind, "option") == 0) {
-		const char *name = words_take(line);
+		const char *name = tsv_take(line);
 
-		line->bad |= options_apply(options, name, words_take(line), &e) < 0;
+		line->bad |= options_apply(options, name, tsv_take(line), &e) < 0;
 	}
 }
 

@@ -2,33 +2,33 @@
  * The input is an order, as a segment's header has it, and then lines. An order that is accepted
  * reads back as the same, and no line's encoded keys are a prefix of the next one's.
  */
-#include "base/words.h"
+#include "base/tsv_line.h"
 #include "fuzz.h"
 #include "key/encode.h"
 
 static void
-check_round_trip(const struct order *o)
+check_round_trip(const struct sort_spec *o)
 {
 	struct buffer text = {0};
-	struct order again;
+	struct sort_spec again;
 	struct error e;
 	int result;
 
-	order_write(o, &text);
+	sort_spec_write(o, &text);
 	text.size--;
-	result = order_read(&again, buffer_string(&text), &e);
-	assert(result == 0 && order_equal(o, &again));
+	result = sort_spec_read(&again, buffer_string(&text), &e);
+	assert(result == 0 && sort_spec_equal(o, &again));
 	buffer_free(&text);
 }
 
 static void
-check_keys(const struct order *o, char *text, const char *end)
+check_keys(const struct sort_spec *o, char *text, const char *end)
 {
 	struct buffer keys[2] = {0};
-	struct words line;
+	struct tsv_line line;
 	struct error e;
 
-	for (size_t i = 0; words_next_line(&text, end, &line); i ^= 1) {
+	for (size_t i = 0; tsv_next_line(&text, end, &line); i ^= 1) {
 		size_t common;
 
 		keys[i].size = 0;
@@ -48,14 +48,14 @@ LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
 {
 	struct buffer copy = copy_of(data, size);
 	char *text = copy.data;
-	struct words line;
-	struct order order;
+	struct tsv_line line;
+	struct sort_spec spec;
 	struct error e;
 
-	if (words_next_line(&text, copy.data + size, &line) &&
-	    order_read(&order, line.rest, &e) == 0) {
-		check_round_trip(&order);
-		check_keys(&order, text, copy.data + size);
+	if (tsv_next_line(&text, copy.data + size, &line) &&
+	    sort_spec_read(&spec, line.rest, &e) == 0) {
+		check_round_trip(&spec);
+		check_keys(&spec, text, copy.data + size);
 	}
 	buffer_free(&copy);
 	return 0;

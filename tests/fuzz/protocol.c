@@ -1,5 +1,5 @@
 /* A message or a piece that is accepted can be written, and then reads back as the same. */
-#include "job/protocol.h"
+#include "proto/protocol.h"
 #include "fuzz.h"
 #include "input/piece.h"
 
@@ -8,16 +8,16 @@ static bool
 rewrite(struct bytes text, struct buffer *to)
 {
 	struct buffer copy = copy_of(text.data, text.size);
-	struct words line = words_of(strsep(&(char *){copy.data}, "\n"));
+	struct tsv_line line = tsv_line_of(strsep(&(char *){copy.data}, "\n"));
 	struct piece piece;
 
 	if (bytes_start_with(text, bytes_of("run\t"))) {
-		struct assignment assignment = (words_take(&line), assignment_read(&line));
+		struct assignment assignment = (tsv_take(&line), assignment_read(&line));
 
 		if (!line.bad)
 			assignment_write(&assignment, to);
 	} else if (bytes_start_with(text, bytes_of("ended\t"))) {
-		struct outcome outcome = (words_take(&line), outcome_read(&line));
+		struct outcome outcome = (tsv_take(&line), outcome_read(&line));
 
 		if (!line.bad)
 			outcome_write(&outcome, to);

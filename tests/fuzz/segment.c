@@ -46,10 +46,10 @@ read_segment(int fd, size_t size, uint32_t partition)
 	struct segment s = segment_within(fd, "fuzz", 0, size);
 	struct segment_index index = {0};
 	struct ranges ranges = {0};
-	struct order order;
+	struct sort_spec spec;
 	struct error e;
 
-	if (segment_inspect(&s, partition, &order, &ranges, &e) == 0) {
+	if (segment_inspect(&s, partition, &spec, &ranges, &e) == 0) {
 		read_groups(&s, partition);
 		if (segment_load_index(&s, &index, &e) == 0 && partition != ALL_PARTITIONS &&
 		    index.count > 0) {

@@ -107,18 +107,18 @@ invent_job(struct world *w)
 static void
 choose_fate(struct world *w, struct attempt *a)
 {
-	struct task *task = task_of(w, a->order.attempt);
+	struct task *task = task_of(w, a->action.attempt);
 	struct sched_event *ending = &a->ending;
 
-	*ending = (struct sched_event){EVENT_FAILED, a->order.attempt, .fault = FAULT_COMMAND};
+	*ending = (struct sched_event){EVENT_FAILED, a->action.attempt, .fault = FAULT_COMMAND};
 	a->ends = w->now + task->seconds * (chance(w, 0.1) ? 8 : 1);
-	if (task->nature == HOPELESS || (task->nature == HAS_BAD_RECORD && !a->order.skipping)) {
+	if (task->nature == HOPELESS || (task->nature == HAS_BAD_RECORD && !a->action.skipping)) {
 		ending->fault = chance(w, 0.2) ? FAULT_DATA : FAULT_COMMAND;
 	} else if (task->nature == NEEDS_ALL_MEMORY &&
-	           a->order.slots < w->workers[a->order.worker].slots) {
+	           a->action.slots < w->workers[a->action.worker].slots) {
 		ending->fault = FAULT_MEMORY;
 	} else if (task->nature != HAS_BAD_RECORD &&
-	           task->mishaps + 1 < w->policy.attempts[a->order.attempt.phase] &&
+	           task->mishaps + 1 < w->policy.attempts[a->action.attempt.phase] &&
 	           chance(w, w->mishap_chance)) {
 		task->mishaps++;
 		a->stalled = chance(w, 0.4);
@@ -126,9 +126,9 @@ choose_fate(struct world *w, struct attempt *a)
 		ending->kind = chance(w, 0.05) ? EVENT_ADOPTED : EVENT_SUCCEEDED;
 		a->version = w->reruns_differ ? below(w, 3) : 0;
 		ending->digest = w->lies ? 0 : a->version;
-		if (w->policy.shuffles && a->order.attempt.phase == PHASE_MAP &&
+		if (w->policy.shuffles && a->action.attempt.phase == PHASE_MAP &&
 		    w->counts[PHASE_REDUCE] > 0)
-			ending->holder = a->order.worker + 1;
+			ending->holder = a->action.worker + 1;
 	}
 	if (task->nature == HOPELESS && ending->fault == FAULT_COMMAND)
 		a->stalled = chance(w, 0.1);
@@ -140,15 +140,15 @@ choose_fate(struct world *w, struct attempt *a)
 }
 
 static void
-start(struct world *w, const struct sched_order *order)
+start(struct world *w, const struct sched_action *action)
 {
 	struct attempt *a = allocate(1, sizeof *a);
 
-	*a = (struct attempt){w->attempts, *order, w->now, .open = true,
-	                      .running = w->workers[order->worker].alive};
+	*a = (struct attempt){w->attempts, *action, w->now, .open = true,
+	                      .running = w->workers[action->worker].alive};
 	w->attempts = a;
 	for (uint32_t i = 0;
-	     order->attempt.phase == PHASE_REDUCE && !w->policy.shuffles && i < TASKS_MOST; i++)
+	     action->attempt.phase == PHASE_REDUCE && !w->policy.shuffles && i < TASKS_MOST; i++)
 		a->input[i] = w->tasks[PHASE_MAP][i].committed;
 	choose_fate(w, a);
 }
@@ -165,17 +165,17 @@ end_early(struct attempt *a, enum event_kind kind, double when)
 static void
 obey(struct world *w)
 {
-	struct sched_order order;
+	struct sched_action action;
 
-	while (sched_next(w->sched, w->now, &order)) {
-		audit_order(w, &order);
-		if (order.kind == ORDER_START)
-			start(w, &order);
-		else if (order.kind == ORDER_KILL)
-			end_early(find_attempt(w, order.attempt), EVENT_KILLED,
+	while (sched_next(w->sched, w->now, &action)) {
+		audit_action(w, &action);
+		if (action.kind == ACTION_START)
+			start(w, &action);
+		else if (action.kind == ACTION_KILL)
+			end_early(find_attempt(w, action.attempt), EVENT_KILLED,
 			          w->now + up_to(w, w->delay));
-		else if (order.kind == ORDER_REVOKE)
-			find_attempt(w, order.attempt)->lost = true;
+		else if (action.kind == ACTION_REVOKE)
+			find_attempt(w, action.attempt)->lost = true;
 	}
 	audit_rest(w);
 }
@@ -184,7 +184,7 @@ static void
 tell(struct world *w, struct sched_event event)
 {
 	audit_event(w, &event);
-	sched_tell(w->sched, &event, w->now);
+	sched_post_event(w->sched, &event, w->now);
 }
 
 /* As the master does: a reducer's complaint is the time to look at every map's output. */
@@ -195,7 +195,7 @@ deliver(struct world *w, struct sched_event event)
 		const struct attempt *map = w->tasks[PHASE_MAP][i].committed;
 
 		if (map != NULL && map->lost) {
-			const struct sched_event lost = {EVENT_OUTPUT_LOST, map->order.attempt};
+			const struct sched_event lost = {EVENT_OUTPUT_LOST, map->action.attempt};
 
 			tell(w, lost);
 			post_badly(w, lost);
@@ -238,7 +238,7 @@ copy(struct world *w, struct attempt *reducer)
 		if (reducer->input[i] == NULL && map != NULL && !map->lost && chance(w, 0.7))
 			reducer->input[i] = map;
 		else if (reducer->input[i] == NULL && map != NULL && map->lost && chance(w, 0.2))
-			post_badly(w, (struct sched_event){EVENT_OUTPUT_LOST, map->order.attempt});
+			post_badly(w, (struct sched_event){EVENT_OUTPUT_LOST, map->action.attempt});
 		reducer->has_copied &=
 		    reducer->input[i] != NULL || w->tasks[PHASE_MAP][i].abandoned;
 	}
@@ -251,7 +251,7 @@ copy(struct world *w, struct attempt *reducer)
 static void
 work(struct world *w, struct attempt *a)
 {
-	const bool fetches = w->policy.shuffles && a->order.attempt.phase == PHASE_REDUCE;
+	const bool fetches = w->policy.shuffles && a->action.attempt.phase == PHASE_REDUCE;
 	const double least = fetches ? 1.0 / 3 : 0;
 
 	if (fetches && !a->has_copied)
@@ -263,7 +263,7 @@ work(struct world *w, struct attempt *a)
 		a->running = false;
 		post_badly(w, a->ending);
 	} else if (!a->stalled && a->has_copied == fetches && chance(w, 0.3)) {
-		post_badly(w, (struct sched_event){EVENT_PROGRESS, a->order.attempt,
+		post_badly(w, (struct sched_event){EVENT_PROGRESS, a->action.attempt,
 		                                   .fraction = least + (1 - least) *
 		                                                           (w->now - a->started) /
 		                                                           (a->ends - a->started)});
@@ -276,8 +276,8 @@ lose_worker(struct world *w, uint32_t number, bool crashed)
 {
 	w->workers[number].alive = false;
 	for (struct attempt *a = w->attempts; crashed && a != NULL; a = a->next) {
-		a->running &= a->order.worker != number;
-		a->lost |= a->order.worker == number;
+		a->running &= a->action.worker != number;
+		a->lost |= a->action.worker == number;
 	}
 	post_badly(w, (struct sched_event){EVENT_WORKER_LOST, .worker = number});
 	add_worker(w, w->workers[number].host, up_to(w, 5));

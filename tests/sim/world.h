@@ -22,7 +22,7 @@ struct task {
 
 struct attempt {
 	struct attempt *next;
-	struct sched_order order;
+	struct sched_action action;
 	double started, ends, reads_at;
 	struct sched_event ending;
 	bool stalled;
@@ -37,7 +37,7 @@ struct attempt {
 
 struct worker {
 	uint32_t slots, most[PHASE_COUNT], host;
-	bool barred;
+	bool blacklisted;
 	bool alive;    /* in truth */
 	bool believed; /* joined, and not given up */
 };
@@ -81,7 +81,7 @@ enum tally {
 	ABANDONED,
 	EARLY_REDUCERS,
 	COPIERS_KILLED,
-	BARRED,
+	BLACKLISTED,
 	LOCAL_MAPS,
 	TALLY_COUNT
 };
@@ -99,7 +99,7 @@ void simulate(struct world *w);
 /* audit.c: each ends the program, naming the seed, if an invariant is broken. */
 struct attempt *find_attempt(struct world *w, struct attempt_id id);
 void audit_event(struct world *w, const struct sched_event *event);
-/* For ORDER_START, before the attempt is in the world. */
-void audit_order(struct world *w, const struct sched_order *order);
+/* For ACTION_START, before the attempt is in the world. */
+void audit_action(struct world *w, const struct sched_action *action);
 /* When the scheduler has no more to order. */
 void audit_rest(struct world *w);

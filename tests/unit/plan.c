@@ -3,7 +3,7 @@
 #include <stdlib.h>
 
 #include "base/hash.h"
-#include "sort/plan.h"
+#include "sort/merge_plan.h"
 
 enum { MOST = 5000 };
 

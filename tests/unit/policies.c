@@ -5,7 +5,7 @@
 #include <stdlib.h>
 
 #include "base/hash.h"
-#include "base/words.h"
+#include "base/tsv_line.h"
 #include "sched/sharing.h"
 
 enum { GROUPS = 4, JOBS = 8, SLOTS_MOST = 40, TASK_TICKS_MOST = 20, ERAS = 4, ERA_TICKS = 600 };

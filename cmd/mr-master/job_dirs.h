@@ -1,0 +1,48 @@
+/*
+ * job_dirs.h - where a run keeps its files: a private directory in each scratch directory, and a
+ * staging directory beside the output, which also holds the journal.
+ */
+#pragma once
+
+#include "proto/journal.h"
+#include "task/work_dirs.h"
+
+struct job_dirs {
+	const struct options *options;
+	char job[JOB_ID_SIZE + 1];
+	struct work_dirs work;
+	char *output, *staging; /* absolute; NULL when the output is standard output */
+	bool in_store;          /* the output is, and so is staged in the first scratch directory */
+	int staging_lock;
+	unsigned new_parents; /* how many directories above the output this run has made */
+	char *journal;
+	int journal_fd;
+	int copy_fd;  /* a second journal in the window, if that cannot hold a link to the first */
+	bool resumed; /* the journal holds an earlier run */
+	bool is_published; /* an earlier run of this very job has put the output in place */
+	bool replaces;     /* there is an output to swap out */
+};
+
+/* Lock, clear what dead runs have left, and begin the journal. Close the place even on failure. */
+int job_dirs_open(struct job_dirs *p, const struct options *o, struct error *e) MUST_CHECK;
+int job_dirs_record(struct job_dirs *p, struct bytes lines, struct error *e) MUST_CHECK;
+/* Under Slurm or a standing master, a job that is cut short can be resumed unasked. */
+static inline bool
+job_dirs_stay(const struct job_dirs *p, bool cut_short)
+{
+	return p->options->resume ||
+	       (cut_short && (p->options->slurm || p->options->tenant != NULL) &&
+	        p->options->output != NULL);
+}
+
+/* The directory in which mr-job finds the job while it runs. */
+static inline const char *
+job_dirs_status_directory(const struct job_dirs *p)
+{
+	return p->options->tenant != NULL ? p->options->tenant : p->work.directories.items[0];
+}
+
+/* Remove all that is not to be kept or resumed. */
+void job_dirs_close(struct job_dirs *p, bool to_resume);
+/* Fail unless the output is absent, or may be overwritten. Sets p->replaces. */
+int job_dirs_check_output(struct job_dirs *p, struct error *e) MUST_CHECK;

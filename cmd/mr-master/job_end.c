@@ -1,0 +1,96 @@
+#include "job_end.h"
+
+#include <err.h>
+#include <stdlib.h>
+#include <time.h>
+#include <unistd.h>
+
+#include "base/memory.h"
+#include "os/child.h"
+#include "os/shell.h"
+#include "os/tree.h"
+#include "status/page.h"
+
+void
+print_summary(const struct job_dirs *dirs, double seconds)
+{
+	struct summary summary;
+	struct error e;
+
+	warnx("job %s took %.2f seconds", dirs->job, seconds);
+	if (summary_load(&summary, dirs->journal, &e) == 0)
+		summary_print(&summary, stderr);
+	else
+		warnx("%s", e.text);
+	summary_free(&summary);
+}
+
+int
+write_counters(const struct job_dirs *dirs, struct error *e)
+{
+	struct summary summary;
+	struct buffer lines = {0};
+	int result = summary_load(&summary, dirs->journal, e);
+
+	counters_list(&summary.counters, &lines);
+	if (result == 0)
+		result = write_file(dirs->options->counters, buffer_bytes(&lines), e);
+	buffer_free(&lines);
+	summary_free(&summary);
+	return result;
+}
+
+void
+record_end(struct job_dirs *dirs, const char *state, const char *cause)
+{
+	struct buffer line = {0};
+	struct error e;
+
+	tsv_add(&line, "suss", "end", (uint64_t)time(NULL), state, cause);
+	if (dirs->journal_fd >= 0 && job_dirs_record(dirs, buffer_bytes(&line), &e) < 0 &&
+	    dirs->options->keep)
+		warnx("warning: %s", e.text);
+	buffer_free(&line);
+}
+
+void
+write_report(const struct job_dirs *dirs)
+{
+	char *directory = parent_directory(dirs->journal);
+	FILE *to = fopen(dirs->options->report, "we");
+	struct history history;
+	struct error e;
+
+	if (history_load(&history, directory, NULL, &e) < 0)
+		warnx("warning: --report: %s", e.text);
+	else if (to != NULL)
+		page_print(&history, to);
+	if (to == NULL || fclose(to) == EOF)
+		warn("warning: %s", SHOW(dirs->options->report));
+	history_free(&history);
+	free(directory);
+}
+
+void
+notify(const struct options *o, const char *job, const char *state, const char *cause)
+{
+	struct strings argv = {0}, settings = {0};
+	struct error e;
+	pid_t pid;
+	int status;
+
+	strings_add_all(&settings, &o->rules.settings);
+	strings_adopt(&settings, format_string("MR_JOB=%s", job));
+	strings_adopt(&settings, format_string("MR_STATE=%s", state));
+	strings_adopt(&settings,
+	              format_string("MR_OUTPUT=%s", o->output != NULL ? o->output : "-"));
+	strings_adopt(&settings, format_string("MR_ERROR=%s", cause));
+	shell_arguments(&argv, o->notify);
+	if ((pid = child_start(argv.items, (struct streams){-1, STDERR_FILENO, -1}, &settings,
+	                       &e)) < 0)
+		warnx("warning: --notify: %s", e.text);
+	else if ((status = child_wait(pid)) != 0)
+		warnx("warning: the --notify command %s", describe_ending(status).text);
+	strings_free(&settings);
+	strings_free(&argv);
+}

@@ -1,0 +1,151 @@
+#include "pool_job.h"
+
+#include <fcntl.h>
+#include <stdlib.h>
+#include <unistd.h>
+
+#include "base/memory.h"
+#include "cli/option_table.h"
+#include "os/move_tree.h"
+#include "os/tree.h"
+#include "output/upload.h"
+#include "pool/submission.h"
+#include "pool_slots.h"
+#include "ship/localise.h"
+#include "ship/manifest.h"
+#include "ship/shipping.h"
+
+#define PUBLISHED_NAME "/published"
+
+static void
+redirect(const char *directory, const char *name, int flags, int target)
+{
+	char *path = format_string("%s%s", directory, name);
+	int fd = open(path, flags, 0600);
+
+	if (fd >= 0)
+		dup2(fd, target);
+	close_fd(&fd);
+	free(path);
+}
+
+int
+pool_job_enter(const struct options *ours, struct options *job, struct error *e)
+{
+	*job = options_new();
+	fcntl(POOL_FD, F_SETFD, FD_CLOEXEC);
+	redirect(ours->tenant, MESSAGES_NAME, O_WRONLY | O_CREAT | O_TRUNC | O_APPEND,
+	         STDERR_FILENO);
+	redirect(ours->tenant, GIVEN_NAME INPUT_NAME, O_RDONLY, STDIN_FILENO);
+	for (size_t i = 0; i < ours->given_count; i++)
+		if (strcmp(ours->given[i].spec->name, "compress-segments") != 0 &&
+		    options_apply(job, ours->given[i].spec->name, ours->given[i].value, e) < 0)
+			return -1;
+	return submission_load(job, ours->tenant, e) < 0 ? -1 : options_finish(job, MASTER, e);
+}
+
+int
+pool_job_localise(const struct job_dirs *p, struct options *here, struct error *e)
+{
+	const char *directory = p->work.directories.items[0];
+	char *shipped = shipped_path(directory), *named = format_string("%s" NAMED_NAME, directory);
+	struct cache snapshot = {.directories[0] =
+	                             format_string("%s" GIVEN_NAME, p->options->tenant)};
+	int result = 0;
+
+	*here = options_new();
+	tree_remove(shipped);
+	tree_remove(named);
+	if (mkdir(shipped, 0700) < 0)
+		result = fail_errno(e, "%s", SHOW(shipped));
+	else if (p->options->snapshot != NULL)
+		result = localise(&snapshot, p->options->snapshot, directory, e);
+	free(snapshot.directories[0]);
+	free(named);
+	free(shipped);
+	return result < 0 ? -1 : localised_options(p->options, &p->work.directories, here, e);
+}
+
+/* A directory keeps its inode through a rename. */
+static char *
+describe(const char *directory)
+{
+	struct stat st = {0};
+
+	stat(directory, &st);
+	return format_string("%ju", (uintmax_t)st.st_ino);
+}
+
+int
+pool_job_note_output(const struct job_dirs *p, const char *staged, struct error *e)
+{
+	char *path = format_string("%s" PUBLISHED_NAME, p->options->tenant),
+	     *mark = describe(staged);
+	int result = write_file(path, bytes_of(mark), e) < 0 ? -1 : sync_path(path, e);
+
+	free(mark);
+	free(path);
+	return result;
+}
+
+bool
+pool_job_has_published(const struct job_dirs *p)
+{
+	char *path = format_string("%s" PUBLISHED_NAME, p->options->tenant),
+	     *mark = describe(p->output);
+	struct buffer noted = {0};
+	struct error ignored;
+	const bool has = read_file(path, &noted, &ignored) == 0 &&
+	                 (p->in_store ? !p->options->overwrite &&
+	                                    upload_survey(p->output, &ignored) == OUTPUT_WHOLE
+	                              : strcmp(buffer_string(&noted), mark) == 0);
+
+	buffer_free(&noted);
+	free(mark);
+	free(path);
+	return has;
+}
+
+static void
+copy_in(const char *from, const char *directory)
+{
+	char *to = format_string("%s/%s", directory, basename(from)),
+	     *unfinished = format_string("%s" TEMPORARY_ENDING, to);
+	struct error ignored;
+
+	unlink(unfinished);
+	if (link(from, unfinished) == 0 ||
+	    move_tree(from, unfinished, MOVE_COPY | MOVE_UNSYNCED, &ignored) == 0)
+		rename(unfinished, to);
+	free(unfinished);
+	free(to);
+}
+
+static void
+copy_logs(const char *from, const char *to)
+{
+	DIR *listing = opendir(from);
+
+	for (const struct dirent *entry;
+	     listing != NULL && (entry = next_entry(listing)) != NULL;) {
+		const char *ending = strrchr(entry->d_name, '.');
+		char *path = format_string("%s/%s", from, entry->d_name);
+
+		if (ending != NULL &&
+		    (strcmp(ending, LOG_ENDING) == 0 || strcmp(ending, DEBUG_ENDING) == 0))
+			copy_in(path, to);
+		free(path);
+	}
+	if (listing != NULL)
+		closedir(listing);
+}
+
+void
+pool_job_archive(const struct job_dirs *p)
+{
+	for (size_t i = 0; i < p->work.directories.count; i++)
+		copy_logs(p->work.directories.items[i], p->options->tenant);
+	/* A run that had only to find the output in place has nothing to add. */
+	if (p->journal_fd >= 0 && (p->resumed || !p->is_published))
+		copy_in(p->journal, p->options->tenant);
+}

@@ -1,0 +1,74 @@
+#include "renames.h"
+
+#include <fcntl.h>
+
+#include "base/hash.h"
+#include "mr-master/splitter.h"
+#include "os/parallel.h"
+
+#define STRETCH_SIZE (4 * MIB)
+
+struct hashing {
+	const struct piece *piece;
+	int fd;
+	_Atomic uint64_t sum;
+	atomic_bool failed;
+};
+
+static void
+hash_stretch(size_t number, void *hashing)
+{
+	struct hashing *h = hashing;
+	const uint64_t start = number * STRETCH_SIZE,
+	               hash = hash_range(h->fd, h->piece->offset + start,
+	                                 MIN(h->piece->length - start, STRETCH_SIZE));
+
+	if (hash == 0)
+		h->failed = true;
+	h->sum += hash_number(number, hash);
+}
+
+/* 0 unless the bytes are still those that were split. */
+static uint64_t
+piece_digest(const struct piece *p)
+{
+	const size_t stretches = (p->length + STRETCH_SIZE - 1) / STRETCH_SIZE;
+	struct hashing h = {p};
+	struct error ignored;
+
+	if (identity_covers_all(&p->identity))
+		return 1;
+	if ((h.fd = open_file(p->path, O_RDONLY | O_NONBLOCK, &ignored)) < 0)
+		return 0;
+	run_parallel(stretches, threads_for(stretches, 1), hash_stretch, &h);
+	if (!is_untouched(h.fd, &p->identity))
+		h.failed = true;
+	close_fd(&h.fd);
+	return h.failed ? 0 : h.sum | 1;
+}
+
+struct surveying {
+	const struct options *options;
+	struct input_state state;
+};
+
+static void
+add_piece(const struct piece *p, void *surveying)
+{
+	struct surveying *s = surveying;
+	const uint64_t digest =
+	    s->state.digest != 0 && may_be_renamed(s->options, p) ? piece_digest(p) : 0;
+
+	s->state.names = piece_name_fingerprint(p, s->state.names);
+	s->state.digest = digest != 0 ? hash_number(digest, s->state.digest) | 1 : 0;
+}
+
+struct input_state
+input_state(const struct task_table *l, uint32_t task, bool with_digest)
+{
+	struct surveying s = {l->options, {.digest = with_digest}};
+	struct error ignored;
+
+	return visit_pieces(l, task, add_piece, &s, &ignored) == 0 ? s.state
+	                                                           : (struct input_state){0};
+}

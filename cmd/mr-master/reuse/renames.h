@@ -1,0 +1,21 @@
+/*
+ * renames.h - know a file again under another name, as after logrotate.
+ *
+ * A rename sets a file's time of change, which is all that shows an edit whose size and time of
+ * modification were put back. So a renamed file is known only if its bytes are the same too.
+ */
+#pragma once
+
+#include "input/piece.h"
+#include "mr-master/task_table.h"
+#include "reuse.h"
+
+/* Can a map's output be reused if the piece's file has only been renamed? */
+static inline bool
+may_be_renamed(const struct options *o, const struct piece *p)
+{
+	return o->reuse != NULL && !o->per_file && !p->in_store && p->host == NULL;
+}
+
+/* How a map's input stands. Its bytes are read, and a digest taken, only if asked for. */
+struct input_state input_state(const struct task_table *l, uint32_t task, bool with_digest);

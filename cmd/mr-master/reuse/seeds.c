@@ -1,0 +1,61 @@
+#include "seeds.h"
+
+#include <fcntl.h>
+#include <stdlib.h>
+#include <unistd.h>
+
+#include "base/hash.h"
+#include "os/tree.h"
+#include "ship/named_files.h"
+#include "ship/shipping.h"
+#include "trace/variables.h"
+
+/* A command can read these without opening them, as after 5<table. */
+static uint64_t
+add_inherited_files(uint64_t seed)
+{
+	DIR *descriptors = opendir("/proc/self/fd");
+
+	for (const struct dirent *entry;
+	     descriptors != NULL && (entry = next_entry(descriptors)) != NULL;) {
+		const int fd = (int)strtol(entry->d_name, NULL, 10);
+		struct stat st;
+
+		if (fd > STDERR_FILENO && fcntl(fd, F_GETFD) == 0 &&
+		    (fcntl(fd, F_GETFL) & O_ACCMODE) == O_RDONLY && fstat(fd, &st) == 0 &&
+		    S_ISREG(st.st_mode) && st.st_size > 0)
+			seed = change_stamp(&st, hash_number((uint64_t)fd, seed));
+	}
+	if (descriptors != NULL)
+		closedir(descriptors);
+	return seed;
+}
+
+/* On a cluster, or beside shipped files, commands find the job's copies of the files they name. */
+static uint64_t
+add_command(const struct options *o, const char *command, uint64_t seed)
+{
+	if (o->tenant == NULL && (is_clustered(o) || ships_files(o)))
+		seed = named_files_fingerprint(command, seed);
+	return variables_named(command, seed);
+}
+
+void
+choose_seeds(const struct options *o, uint64_t seeds[PHASE_COUNT])
+{
+	char *here = getcwd(NULL, 0);
+	uint64_t seed = hash_bytes(bytes_of(MR_VERSION), o->reducers);
+
+	seed = add_inherited_files(hash_bytes(bytes_of(here != NULL ? here : ""), seed));
+	for (size_t i = 0; i < o->mappers.count; i++)
+		seed = add_command(o, o->mappers.items[i], seed);
+	seed = add_command(o, o->combiner, seed);
+	/* A submitted job runs its snapshot, whatever has become of the originals. */
+	seed = o->tenant == NULL
+	           ? shipped_fingerprint(o, seed)
+	           : hash_bytes(bytes_of(o->snapshot != NULL ? o->snapshot : ""), seed);
+	seeds[PHASE_MAP] = options_fingerprint(o, PHASE_MAP, seed);
+	seeds[PHASE_REDUCE] =
+	    options_fingerprint(o, PHASE_REDUCE, add_command(o, o->reducer, seed));
+	free(here);
+}

@@ -1,0 +1,8 @@
+/* seeds.h - hashes of all that goes into every task of a phase, and that tracing cannot see. */
+#pragma once
+
+#include "cli/options.h"
+
+#define SEEDS_DIFFER "the options, the directory, the shipped files or mr's version have changed"
+
+void choose_seeds(const struct options *o, uint64_t seeds[PHASE_COUNT]);

@@ -1,0 +1,471 @@
+/*
+ * The windows are shared out among the inputs, and then among their files by size. mr-split finds
+ * places all over a large file. What it cannot cut is read from the start, up to a limit.
+ */
+#include "sample.h"
+
+#include <fcntl.h>
+#include <stdlib.h>
+#include <sys/stat.h>
+#include <unistd.h>
+
+#include "base/memory.h"
+#include "cli/option_table.h"
+#include "mr-master/splitter.h"
+#include "os/machine.h"
+#include "stage/stage.h"
+#include "task/pipeline.h"
+
+enum {
+	WINDOWS = 128, /* at least, if the input has as many; at most a few times that */
+	WINDOW_SIZE = 16 * KIB,
+	FIXED_WINDOW_SIZE = 16 * MIB, /* where a window is a whole file or task */
+	READ_PER_WINDOW = MIB,
+	COPIED_MOST = 64 * MIB,
+	PLACES_PER_WINDOW = 4,
+	CUTTING_SECONDS = 5,
+};
+
+struct sampler {
+	struct input_sample *sample;
+	const struct options *options;
+	const char *directory;
+	int fd;
+	double cutting_time_left;
+	uint64_t size_most; /* of the sample, by the end of the current inputs */
+	uint64_t files;
+	struct buffer columns, unwritten;
+};
+
+/* How much to take of one piece. */
+struct quota {
+	uint64_t windows, remote_access;
+};
+
+static void
+window_free(struct window *w)
+{
+	free(w->starts);
+	free(w->name);
+	buffer_free(&w->header);
+}
+
+static void
+note_unfinished(struct input_sample *s, const char *name)
+{
+	s->is_partial = true;
+	if (s->unfinished == NULL)
+		s->unfinished = copy_string(input_name(name));
+}
+
+static int
+flush(struct sampler *s, struct error *e)
+{
+	const struct bytes data = buffer_bytes(&s->unwritten);
+
+	s->unwritten.size = 0;
+	s->sample->size += data.size;
+	return write_at(s->fd, s->sample->path, data, s->sample->size - data.size, e);
+}
+
+/* Read a window's worth of records, and copy them if keep. Returns 0 if the file ended first. */
+static int
+read_window(struct sampler *s, struct input *in, struct window *w, bool keep, struct error *e)
+{
+	const struct options *o = s->options;
+	const bool fixed = cuts_are_fixed(o);
+	const uint64_t most = fixed ? FIXED_WINDOW_SIZE : WINDOW_SIZE;
+	uint64_t records = o->split_records > 0 ? o->split_records : UINT64_MAX;
+	struct text *text = &in->files.text;
+	struct bytes chunk;
+	int got = 1;
+
+	while (w->size < most && records > 0) {
+		const uint16_t start = (uint16_t)w->size;
+
+		text->most_bytes = most - w->size;
+		text->most_records = keep && !fixed ? 1 : records;
+		if ((got = in->stream.next(&in->stream, &chunk, e)) <= 0)
+			break;
+		if (w->size == 0)
+			w->origin = files_offset(&in->files);
+		if (keep && (w->size == 0 || !fixed))
+			APPEND(w->starts, w->start_count, start);
+		w->end = files_offset(&in->files) + text->size;
+		w->size += chunk.size;
+		records -= MIN(text->records, records);
+		if (keep)
+			buffer_add(&s->unwritten, chunk);
+		if (s->unwritten.size >= CHUNK_SIZE && flush(s, e) < 0)
+			return -1;
+	}
+	return flush(s, e) < 0 ? -1 : got;
+}
+
+/* Drop every other window from first on. */
+static void
+thin_out(struct input_sample *s, size_t first)
+{
+	const size_t end = s->count;
+
+	s->count = first;
+	for (size_t i = first; i < end; i++)
+		if ((i - first) % 2 == 0)
+			s->windows[s->count++] = s->windows[i];
+		else
+			window_free(&s->windows[i]);
+}
+
+/*
+ * The length of the text is not known, so keep every window at first, and half as many whenever
+ * there are twice enough. Returns 0 at the end of the input, or 1 if more is left.
+ */
+static int
+read_windows(struct sampler *s, struct input *in, uint32_t mapper, struct quota q, struct error *e)
+{
+	struct input_sample *sample = s->sample;
+	const size_t first = sample->count;
+	struct buffer name = {0}, header = {0};
+	uint64_t stride = 1, number = 0, read = 0;
+	int got = 0;
+
+	while (got >= 0 && (got > 0 || (got = input_begin(in, e)) > 0) && read < q.remote_access &&
+	       sample->size < s->size_most) {
+		struct window w = {sample->size, .mapper = mapper, .file = s->files};
+		bool keep = number % stride == 0, is_cut_short;
+
+		buffer_set(&name, buffer_bytes(&in->files.name));
+		if (s->options->format.header == HEADER_REPEAT)
+			buffer_set(&header, buffer_bytes(&in->header));
+		got = read_window(s, in, &w, keep, e);
+		s->files += got == 0;
+		number += w.size > 0;
+		read += w.size;
+		is_cut_short = got > 0 && w.size >= FIXED_WINDOW_SIZE && cuts_are_fixed(s->options);
+		/* Part of a file of bytes is of no use to a mapper. */
+		keep &= w.size > 0 && !(is_cut_short && s->options->format.kind == FORMAT_BYTES);
+		if (keep) {
+			w.name = copy_string(buffer_string(&name));
+			buffer_set(&w.header, buffer_bytes(&header));
+			APPEND(sample->windows, sample->count, w);
+		} else {
+			sample->size = w.offset;
+			window_free(&w);
+		}
+		if (sample->count - first > 2 * q.windows) {
+			thin_out(sample, first);
+			sample->is_partial = true;
+			stride *= 2;
+		}
+		if (is_cut_short)
+			break;
+	}
+	buffer_free(&name);
+	buffer_free(&header);
+	return got;
+}
+
+/* As read_windows, for a piece or, if its path is NULL, for the stream at fd. */
+static int
+sample_piece(struct sampler *s, const struct piece *p, int fd, struct quota q, struct error *e)
+{
+	struct fd_source stream = fd_source(fd, "it");
+	struct options reading = *s->options;
+	struct stage_input in;
+	struct buffer line = {0};
+	int got = 0;
+
+	reading.skip_bad = reading.skip_bad_files = 0;
+	reading.format.header = MIN(reading.format.header, HEADER_DROP);
+	stage_input_init(&in, &reading, reading.memory / 8);
+	in.input.per_file = true;
+	in.input.named = sort_spec_has_names(&reading.spec) ? &reading.spec : NULL;
+	buffer_set(&in.input.columns, buffer_bytes(&s->columns));
+	if (p->path == NULL) {
+		files_open_source(&in.input.files, &stream.source, p->name, PIECE_PACKED);
+		in.input.piece_open = true;
+	} else {
+		piece_write(p, &line);
+		if ((got = in.fd = open_memory(buffer_bytes(&line), e)) >= 0)
+			input_from_list(&in.input, in.fd, "a piece");
+	}
+	if (got >= 0)
+		got = read_windows(s, &in.input, p->mapper, q, e);
+	if (got < 0 && e->fault == FAULT_DATA && p->path != NULL && s->options->skip_bad_files > 0)
+		got = 0;
+	if (got >= 0 && input_resolve_names(&in.input, &s->sample->spec, e) < 0)
+		got = -1;
+	buffer_set(&s->columns, buffer_bytes(&in.input.columns));
+	stage_input_free(&in);
+	buffer_free(&line);
+	s->files++;
+	return got;
+}
+
+static int
+sample_from_start(struct sampler *s, const struct piece *p, int fd, uint64_t windows,
+                  struct error *e)
+{
+	const int got =
+	    sample_piece(s, p, fd, (struct quota){windows, windows * READ_PER_WINDOW}, e);
+
+	if (got > 0)
+		note_unfinished(s->sample, p->name);
+	return MIN(got, 0);
+}
+
+/* Is the one at that place among count things one of a few that are spread evenly over them? */
+static bool
+is_chosen(uint64_t dirs, uint64_t count, uint64_t few)
+{
+	return dirs * few % count < few;
+}
+
+/* A file of pieces, which is read once to measure it and once to choose from it. */
+struct choice {
+	struct sampler *sampler;
+	const struct piece *whole; /* NULL, or the file that they were cut from */
+	uint64_t windows, count, size, dirs;
+};
+
+static int
+measure(struct tsv_line *line, void *choice, struct error *e)
+{
+	struct choice *c = choice;
+	struct piece p;
+
+	(void)e;
+	if (piece_read(line, &p) && p.length > 0) {
+		c->count++;
+		c->size += piece_unpacked_size(&p);
+	}
+	return 0;
+}
+
+static int
+choose_part(struct tsv_line *line, void *choice, struct error *e)
+{
+	struct choice *c = choice;
+	const uint64_t windows = MAX(c->windows / c->count, 1);
+	struct piece p;
+
+	if (!piece_read(line, &p) || !is_chosen(c->dirs++, c->count, c->windows))
+		return 0;
+	p.name = c->whole->name;
+	p.mapper = c->whole->mapper;
+	return sample_piece(c->sampler, &p, -1, (struct quota){windows, windows * WINDOW_SIZE}, e) <
+	               0
+	           ? -1
+	           : 0;
+}
+
+/* Some formats are read through to find the cuts, so there may be time for the first only. */
+static int
+list_parts(struct sampler *s, const struct piece *whole, uint64_t parts, const char *list,
+           struct error *e)
+{
+	const double started = machine_time();
+	struct strings argv = {0};
+	int out = open_file(list, O_WRONLY | O_CREAT | O_TRUNC, e);
+	int nowhere = out >= 0 ? open_file("/dev/null", O_RDWR, e) : -1;
+	pid_t pid = -1;
+
+	add_program(&argv, "mr-split");
+	options_hand_on(s->options, READER, &argv);
+	add_number(&argv, "-s", piece_unpacked_size(whole) / parts);
+	add_option(&argv, "-i", whole->path);
+	if (nowhere >= 0 &&
+	    (pid = child_start_tied(argv.items, (struct streams){nowhere, out, nowhere}, NULL,
+	                            SIGKILL, e)) > 0) {
+		child_await(pid, started + s->cutting_time_left);
+		if (!child_has_ended(pid))
+			kill(pid, SIGKILL);
+		if (child_wait(pid) != 0)
+			note_unfinished(s->sample, whole->name);
+	}
+	s->cutting_time_left -= machine_time() - started;
+	close_fd(&out);
+	close_fd(&nowhere);
+	strings_free(&argv);
+	return pid > 0 ? 0 : -1;
+}
+
+/* turn varies the places, so that the windows of many files are not all at their starts. */
+static int
+sample_file(struct sampler *s, const struct piece *p, uint64_t windows, uint64_t turn,
+            struct error *e)
+{
+	struct choice parts = {s, p, windows, .dirs = turn};
+	char *list = format_string("%s/parts", s->directory);
+	int result = 0;
+
+	if (piece_unpacked_size(p) > windows * READ_PER_WINDOW / 4 && !cuts_are_fixed(s->options) &&
+	    p->identity.inode != 0 && p->length == p->identity.size && s->cutting_time_left > 0)
+		result = list_parts(s, p, windows * PLACES_PER_WINDOW, list, e) < 0
+		             ? -1
+		             : read_lines(list, measure, &parts, e);
+	s->sample->is_partial |= parts.count > 1;
+	if (result == 0)
+		result = parts.count > 1 ? read_lines(list, choose_part, &parts, e)
+		                         : sample_from_start(s, p, -1, windows, e);
+	free(list);
+	return result;
+}
+
+/* A file counts for its size, and small ones take turns. */
+static int
+choose_file(struct tsv_line *line, void *choice, struct error *e)
+{
+	struct choice *c = choice;
+	struct piece p;
+	uint64_t windows;
+
+	if (!piece_read(line, &p))
+		return fail(e, FAULT_DATA, "a line of --pieces is not a piece");
+	if (p.length == 0)
+		return 0;
+	windows = piece_unpacked_size(&p) / (c->size / c->windows + 1);
+	if (is_chosen(c->dirs++, c->count, c->windows) || windows > 0)
+		return sample_file(c->sampler, &p, windows + 1, c->dirs - 1, e);
+	c->sampler->sample->is_partial = true;
+	return 0;
+}
+
+/* Have mr-split list the files of some inputs, each as one piece. */
+static int
+list_files(const struct sampler *s, size_t first, size_t end, const char *list, struct error *e)
+{
+	struct options uncut = *s->options;
+	struct strings argv = {0};
+	struct meter *m = NULL;
+	int from = -1, to = open_file(list, O_WRONLY | O_CREAT | O_TRUNC, e), result = -1;
+	pid_t pid;
+
+	uncut.split_size = SPLIT_NEVER;
+	uncut.given = NULL;
+	uncut.given_count = 0;
+	for (size_t i = 0; i < s->options->given_count; i++)
+		if (s->options->given[i].spec != spec_named("split-records"))
+			APPEND(uncut.given, uncut.given_count, s->options->given[i]);
+	splitter_arguments(&uncut, 1, s->directory, NULL, &argv);
+	splitter_own_files(s->options, &argv);
+	add_option(&argv, "-s", "none");
+	add_number(&argv, "--first-input", first);
+	add_number(&argv, "--input-end", end);
+	if (to >= 0 && (pid = stage_start(&argv, &m, &from, e)) > 0) {
+		struct fd_source pieces = fd_source(from, "mr-split's output");
+
+		if (source_copy(&pieces.source, to, list, e) == 0)
+			result = stage_await(pid, m, "mr-split", e);
+		else
+			child_end(&pid);
+	}
+	meter_destroy(m);
+	close_fd(&from);
+	close_fd(&to);
+	strings_free(&argv);
+	free(uncut.given);
+	return result;
+}
+
+static int
+sample_files(struct sampler *s, size_t first, size_t end, uint64_t windows, struct error *e)
+{
+	struct choice files = {s, NULL, windows};
+	char *list = format_string("%s/files", s->directory);
+	int result =
+	    list_files(s, first, end, list, e) < 0 ? -1 : read_lines(list, measure, &files, e);
+
+	/* Fewer whole files fit than windows. */
+	if (s->options->split_size == SPLIT_NEVER && files.size > 0)
+		files.windows = MAX(
+		    MIN(windows, (s->size_most - s->sample->size) * files.count / files.size), 2);
+	if (result == 0)
+		result = read_lines(list, choose_file, &files, e);
+	free(list);
+	return result;
+}
+
+static struct input_path
+input_at(const struct options *o, size_t i)
+{
+	return i < o->input_count ? o->inputs[i] : (struct input_path){"-"};
+}
+
+/* mr-split would copy all of a stream before it listed any. */
+static bool
+is_stream(const struct options *o, size_t i)
+{
+	const struct input_path input = input_at(o, i);
+	struct stat st;
+
+	return o->pieces == NULL && !input.is_list &&
+	       (strcmp(input.path, "-") == 0 ? fstat(STDIN_FILENO, &st) : stat(input.path, &st)) ==
+	           0 &&
+	       !S_ISREG(st.st_mode) && !S_ISDIR(st.st_mode);
+}
+
+static int
+sample_stream(struct sampler *s, struct input_path input, uint64_t windows, struct error *e)
+{
+	const int fd =
+	    strcmp(input.path, "-") == 0 ? STDIN_FILENO : open_file(input.path, O_RDONLY, e);
+	const struct piece p = {.name = input.path, .mapper = input.mapper};
+	const int result = fd < 0 ? -1 : sample_from_start(s, &p, fd, windows, e);
+
+	if (fd > STDIN_FILENO)
+		close(fd);
+	return result;
+}
+
+/* A group of inputs is a stream, or else all that follow and have the same mapper. */
+static size_t
+group_end(const struct options *o, size_t first)
+{
+	size_t end = first + 1;
+
+	if (is_stream(o, first))
+		return end;
+	while (end < o->input_count && o->inputs[end].mapper == o->inputs[first].mapper &&
+	       !is_stream(o, end))
+		end++;
+	return end;
+}
+
+int
+input_sample_take(struct input_sample *sample, const struct options *o, const char *directory,
+                  struct error *e)
+{
+	struct sampler s = {sample, o, directory, .cutting_time_left = CUTTING_SECONDS};
+	const size_t inputs = MAX(o->input_count, 1);
+	size_t groups = 0;
+	int result;
+
+	*sample = (struct input_sample){format_string("%s/sample", directory), .spec = o->spec};
+	for (size_t first = 0; first < inputs; first = group_end(o, first))
+		groups++;
+	result = s.fd = open_file(sample->path, O_WRONLY | O_CREAT | O_TRUNC, e);
+	for (size_t first = 0, end; result >= 0 && first < inputs; first = end) {
+		const uint64_t windows = MAX(WINDOWS / groups, 1);
+
+		end = group_end(o, first);
+		s.size_most = sample->size + COPIED_MOST / groups;
+		result = is_stream(o, first) ? sample_stream(&s, input_at(o, first), windows, e)
+		                             : sample_files(&s, first, end, windows, e);
+	}
+	if (result == 0 && ftruncate(s.fd, (off_t)sample->size) < 0)
+		result = fail_errno(e, "%s", SHOW(sample->path));
+	buffer_free(&s.columns);
+	buffer_free(&s.unwritten);
+	return s.fd >= 0 ? close_written(s.fd, sample->path, result, e) : -1;
+}
+
+void
+input_sample_free(struct input_sample *s)
+{
+	for (size_t i = 0; i < s->count; i++)
+		window_free(&s->windows[i]);
+	free(s->windows);
+	free(s->path);
+	free(s->unfinished);
+}

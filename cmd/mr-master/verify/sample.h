@@ -1,0 +1,39 @@
+/* sample.h - copy a bounded sample of a job's records, from all over its input. */
+#pragma once
+
+#include "cli/options.h"
+
+/* Consecutive records of one file, as a mapper would be fed them. */
+struct window {
+	uint64_t offset, size; /* in the sample's file */
+	uint16_t *starts;      /* of its records; just one if it must not be cut */
+	size_t start_count;
+
+	char *name;
+	struct buffer header;
+	uint32_t mapper;
+	uint64_t file;        /* the same number for windows of the same file */
+	uint64_t origin, end; /* in that file's text */
+};
+
+struct input_sample {
+	char *path;
+	uint64_t size; /* of that file, which also holds windows that were dropped */
+	struct window *windows;
+	size_t count;
+	struct sort_spec spec; /* the job's, with columns' names resolved */
+	bool is_partial;
+	char *unfinished; /* NULL, or the first input that was too long to reach the end of */
+};
+
+/* Do the options promise a mapper whole files, or a set number of records? */
+static inline bool
+cuts_are_fixed(const struct options *o)
+{
+	return o->split_size == SPLIT_NEVER || o->split_records > 0;
+}
+
+/* Its files go in directory. Free it even on failure. */
+int input_sample_take(struct input_sample *s, const struct options *o, const char *directory,
+                      struct error *e) MUST_CHECK;
+void input_sample_free(struct input_sample *s);

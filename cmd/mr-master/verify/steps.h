@@ -1,0 +1,48 @@
+/*
+ * steps.h - run one of a job's commands over a sample, from a file of lines to another.
+ *
+ * Each step is a job of its own for mr-master, so commands run just as they would in the real one.
+ * A step that fails is a FAULT_COMMAND, whose text is that job's report.
+ */
+#pragma once
+
+#include "lines.h"
+#include "sample.h"
+
+/* Where the sample is cut into map tasks. */
+enum cuts { CUTS_NONE, CUTS_AFTER_FIRST, CUTS_EACH_OF_FIRST, CUTS_SCATTERED };
+
+/*
+ * How each key's lines are shared among runs of the combiner. They keep their order, so a real job
+ * could do the same. The shares are uneven, since the mean of the means of equal shares is right.
+ */
+enum sharing {
+	SHARE_ALL,
+	SHARE_FIRST_APART, /* the first line, and the rest */
+	SHARE_PAIR_APART,  /* the first two, and the rest */
+	SHARE_TWO_APART,   /* the first, the second, and the rest */
+	SHARE_SCATTERED
+};
+
+struct steps {
+	const struct options *options;
+	const struct input_sample *sample;
+	const char *directory;
+	struct key_counts keys;
+
+	uint64_t most_lines, largest_key; /* of any key, and the hash of that one */
+	uint64_t key_stride;              /* only one key in so many is passed on */
+	bool wrote_side_files;
+};
+
+/* How many more mapper processes there would be with those cuts than with none. */
+uint64_t count_cuts(const struct steps *s, enum cuts cuts);
+int run_mapper(struct steps *s, enum cuts cuts, const char *to, struct error *e) MUST_CHECK;
+/* Before the steps that sort: learn the keys of what was mapped. */
+int survey_keys(struct steps *s, const char *mapped, struct error *e) MUST_CHECK;
+/* In these, from and to may be one file. */
+int run_combiner(struct steps *s, const char *from, enum sharing sharing, const char *to,
+                 struct error *e) MUST_CHECK;
+int run_reducer(struct steps *s, const char *from, const char *to, struct error *e) MUST_CHECK;
+/* Give the second line of each key twice. */
+int repeat_second_lines(struct steps *s, const char *path, struct error *e) MUST_CHECK;

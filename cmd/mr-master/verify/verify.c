@@ -1,0 +1,420 @@
+/*
+ * The baseline is the sample mapped with as few cuts as can be, and reduced with no combiner. Each
+ * trial changes one thing, so the trial that differs names the cause.
+ */
+#include "verify.h"
+
+#include <err.h>
+#include <inttypes.h>
+#include <poll.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <sys/stat.h>
+#include <sys/wait.h>
+#include <unistd.h>
+
+#include "base/memory.h"
+#include "compare.h"
+#include "os/scratch.h"
+#include "os/signals.h"
+#include "steps.h"
+#include "task/work_dirs.h"
+
+#define ADVICE "\n  what to do: "
+
+struct trial {
+	bool maps; /* or else it starts from what the baseline mapped */
+	enum cuts cuts;
+	size_t passes; /* of the combiner */
+	enum sharing sharings[2];
+};
+
+static const struct trial same_again = {true, CUTS_NONE};
+static const struct trial cut_trials[] = {
+    {true, CUTS_AFTER_FIRST}, {true, CUTS_EACH_OF_FIRST}, {true, CUTS_SCATTERED}};
+static const struct trial combiner_trials[] = {
+    {.passes = 1, .sharings = {SHARE_FIRST_APART}},
+    {.passes = 1, .sharings = {SHARE_PAIR_APART}},
+    {.passes = 1, .sharings = {SHARE_TWO_APART}},
+    {.passes = 1, .sharings = {SHARE_SCATTERED}},
+    {.passes = 2, .sharings = {SHARE_FIRST_APART, SHARE_ALL}},
+    {.passes = 2, .sharings = {SHARE_SCATTERED, SHARE_FIRST_APART}},
+};
+
+/* The baseline's lines before and after reducing, a trial's, and the result of one more. */
+enum file { MAPPED, EXPECTED, PARTIAL, RESULT, REPEATED, FILE_COUNT };
+
+struct verification {
+	const struct options *options;
+	struct input_sample sample;
+	struct steps steps;
+	struct comparison comparison;
+	struct precision mapped_precision;
+	char *paths[FILE_COUNT];
+	struct buffer notes, rounding; /* lines for the report of a job that passes */
+	const char *altered;           /* a line that says how the sample was changed, or "" */
+};
+
+static int
+reduce(struct verification *v, enum file from, enum file to, struct error *e)
+{
+	if (v->options->reducers > 0)
+		return run_reducer(&v->steps, v->paths[from], v->paths[to], e);
+	return rename(v->paths[from], v->paths[to]) < 0 ? fail_errno(e, "%s", SHOW(v->paths[to]))
+	                                                : 0;
+}
+
+static int
+note_precision(struct verification *v, enum file file, struct error *e)
+{
+	return precision_add(&v->comparison.precision, v->paths[file], v->comparison.dialect, e);
+}
+
+static int
+run_trial(struct verification *v, const struct trial *t, enum file to, struct error *e)
+{
+	const char *partial = v->paths[PARTIAL];
+
+	v->comparison.precision = v->mapped_precision;
+	if (t->maps && run_mapper(&v->steps, t->cuts, partial, e) < 0)
+		return -1;
+	/* What counts now is how exactly the combiner prints, and not the mapper. */
+	if (t->passes > 0)
+		v->comparison.precision.digits = 0;
+	for (size_t i = 0; i < t->passes; i++)
+		if (run_combiner(&v->steps, i == 0 ? v->paths[MAPPED] : partial, t->sharings[i],
+		                 partial, e) < 0)
+			return -1;
+	if (note_precision(v, PARTIAL, e) < 0)
+		return -1;
+	/* A mapper that rounds partial sums prints more of them when it is cut. This one is exact.
+	 */
+	if (t->maps && v->comparison.precision.lines <= v->mapped_precision.lines)
+		v->comparison.precision.digits = UINT32_MAX;
+	return reduce(v, PARTIAL, to, e);
+}
+
+/* Returns 1, and appends to the report, if they really differ. */
+static int
+differ(struct verification *v, const struct result results[2], struct buffer *report,
+       struct error *e)
+{
+	struct buffer lines = {0};
+	const int likeness = compare_results(&v->comparison, results, &lines, e);
+
+	if (likeness == LIKENESS_DIFFERENT)
+		buffer_add(report, buffer_bytes(&lines));
+	else if (v->rounding.size == 0)
+		buffer_add(&v->rounding, buffer_bytes(&lines));
+	buffer_free(&lines);
+	return likeness < 0 ? -1 : likeness == LIKENESS_DIFFERENT;
+}
+
+/* Fail if a trial, run again, does not give what it gave before. */
+static int
+check_repeatable(struct verification *v, const struct trial *t, enum file before, struct error *e)
+{
+	const struct result runs[] = {{v->paths[before], "one run"},
+	                              {v->paths[REPEATED], "the next"}};
+	const struct result mapped[] = {{v->paths[MAPPED], ""}, {v->paths[PARTIAL], ""}};
+	struct buffer report = {0}, ignored = {0};
+	const char *role = t->passes > 0 ? "combiner" : "mapper";
+	int got = run_trial(v, t, REPEATED, e);
+
+	if (got < 0 && e->fault == FAULT_COMMAND)
+		return fail_at(e, "a command fails in one run and not in another");
+	if (got == 0 && (got = differ(v, runs, &report, e)) > 0) {
+		if (t->passes == 0 && v->options->reducers > 0 &&
+		    compare_results(&v->comparison, mapped, &ignored, e) == LIKENESS_SAME)
+			role = "reducer";
+		got = fail(e, FAULT_DATA,
+		           "the %s is the cause: what it prints differs from run to run%s" ADVICE
+		           "keep the time, random numbers and the like out of it",
+		           role, buffer_string(&report));
+	}
+	buffer_free(&report);
+	buffer_free(&ignored);
+	return got;
+}
+
+static int
+blame_combiner(const struct verification *v, const char *evidence, struct error *e)
+{
+	return fail(e, FAULT_DATA,
+	            "the combiner is the cause: the result depends on how often it runs%s%s" ADVICE
+	            "have it print lines like those that it is fed, such as a sum and a count "
+	            "rather than a mean; or drop -c, and use -r or -a",
+	            v->altered, evidence);
+}
+
+static int
+blame_cuts(const char *evidence, struct error *e)
+{
+	return fail(e, FAULT_DATA,
+	            "the cuts are the cause: the result depends on where the mapper's input is "
+	            "cut%s" ADVICE "leave to the reducer what needs several records; for whole "
+	            "files, give --per-file -s none",
+	            evidence);
+}
+
+/* Fail if a trial does not give the baseline's result. */
+static int
+check_trial(struct verification *v, const struct trial *t, struct error *e)
+{
+	static const char *const passes[] = {"with the combiner run 0 times",
+	                                     "with the combiner run once",
+	                                     "with the combiner run twice"};
+	const struct result results[] = {
+	    {v->paths[EXPECTED], t->maps ? "with the fewest cuts" : passes[0]},
+	    {v->paths[RESULT], t->maps ? "with more cuts" : passes[t->passes]}};
+	struct buffer evidence = {0};
+	int got = run_trial(v, t, RESULT, e);
+	const bool failed = got < 0 && e->fault == FAULT_COMMAND;
+
+	if (failed)
+		buffer_printf(&evidence, "\n  %s, the job fails:\n%s", results[1].label, e->text);
+	else if (got == 0)
+		got = differ(v, results, &evidence, e);
+	/* A command that prints the time may have agreed with itself until now. */
+	if (failed || got > 0)
+		got =
+		    (v->altered[0] == '\0' && check_repeatable(v, &same_again, EXPECTED, e) < 0) ||
+		            (!failed && !t->maps && check_repeatable(v, t, RESULT, e) < 0)
+		        ? -1
+		    : t->maps ? blame_cuts(buffer_string(&evidence), e)
+		              : blame_combiner(v, buffer_string(&evidence), e);
+	buffer_free(&evidence);
+	return got;
+}
+
+static int
+run_baseline(struct verification *v, struct error *e)
+{
+	static const struct trial combined = {.passes = 1, .sharings = {SHARE_ALL}};
+	struct error unused;
+
+	if (run_mapper(&v->steps, CUTS_NONE, v->paths[MAPPED], e) < 0)
+		return fail_at(e, "the job fails on the sample");
+	if (note_precision(v, MAPPED, e) < 0 ||
+	    (v->options->reducers > 0 && survey_keys(&v->steps, v->paths[MAPPED], e) < 0))
+		return -1;
+	v->mapped_precision = v->comparison.precision;
+	if (reduce(v, MAPPED, EXPECTED, e) == 0)
+		return 0;
+	if (e->fault == FAULT_COMMAND && v->options->combiner != NULL &&
+	    run_trial(v, &combined, RESULT, &unused) == 0)
+		return fail_at(
+		    e, "the combiner is the cause: it may run 0 times, and the job then fails");
+	return fail_at(e, "the job fails on the sample");
+}
+
+static int
+check_cuts(struct verification *v, struct error *e)
+{
+	const struct options *o = v->options;
+	uint64_t ways = 0;
+
+	if (o->mappers.count == 0)
+		return 0;
+	for (const struct trial *t = cut_trials; t < cut_trials + LENGTH(cut_trials); t++) {
+		if (count_cuts(&v->steps, t->cuts) == 0)
+			continue;
+		if (check_trial(v, t, e) < 0)
+			return -1;
+		ways++;
+	}
+	if (ways > 0)
+		buffer_printf(&v->notes,
+		              "\n  tried: the mapper with the fewest cuts, and with %" PRIu64
+		              " other sets of cuts%s",
+		              ways, cuts_are_fixed(o) ? " between files" : "");
+	else
+		buffer_printf(&v->notes, "\n  not tried: other cuts, since %s",
+		              cuts_are_fixed(o) ? "the options fix them"
+		                                : "no file has two records");
+	return 0;
+}
+
+static int
+run_combiner_trials(struct verification *v, struct error *e)
+{
+	for (size_t i = 0; i < LENGTH(combiner_trials); i++)
+		if (check_trial(v, &combiner_trials[i], e) < 0)
+			return -1;
+	return 0;
+}
+
+static int
+check_combiner(struct verification *v, struct error *e)
+{
+	if (v->options->combiner == NULL)
+		return 0;
+	if (v->steps.most_lines > 0 && run_combiner_trials(v, e) < 0)
+		return -1;
+	if (v->steps.most_lines > 0)
+		buffer_printf(&v->notes, "\n  tried: the combiner 0, 1 and 2 times%s",
+		              v->options->reducer == NULL ? ", besides its run as the reducer"
+		                                          : "");
+	if (v->steps.most_lines < 2)
+		buffer_printf(&v->notes, "\n  not tried: the combiner on several lines of one key, "
+		                         "since no key has two");
+	return 0;
+}
+
+/* The mean of the means of two lines is right, however they are shared. This changes MAPPED. */
+static int
+check_combiner_on_three_lines(struct verification *v, struct error *e)
+{
+	if (v->options->combiner == NULL || v->steps.most_lines != 2)
+		return 0;
+	v->altered = "\n  no key has three lines, so the second of each was given twice";
+	if (repeat_second_lines(&v->steps, v->paths[MAPPED], e) < 0)
+		return -1;
+	if (reduce(v, MAPPED, EXPECTED, e) == 0)
+		return run_combiner_trials(v, e);
+	buffer_printf(&v->notes, "\n  not tried: the combiner on three lines of one key");
+	return e->fault == FAULT_COMMAND ? 0 : -1;
+}
+
+static void
+note_limits(struct verification *v)
+{
+	struct stat st;
+
+	if (stat(v->paths[EXPECTED], &st) == 0 && st.st_size == 0)
+		buffer_printf(&v->notes, "\n  not tried: a result with any lines, since the job "
+		                         "prints none for the sample");
+	if (v->steps.key_stride > 1)
+		buffer_printf(&v->notes,
+		              "\n  not tried: most keys; under --per-key, one in %" PRIu64
+		              " was reduced",
+		              v->steps.key_stride);
+	if (v->steps.wrote_side_files)
+		buffer_printf(&v->notes, "\n  not compared: the files in MR_OUTPUT_DIR");
+	if (v->rounding.size > 0)
+		buffer_printf(&v->notes,
+		              "\n  only the last digits of floating-point numbers change "
+		              "with the order of a sum; -a sum is exact%s",
+		              buffer_string(&v->rounding));
+}
+
+static int
+run_trials(struct verification *v, struct error *e)
+{
+	if (run_baseline(v, e) < 0 || check_cuts(v, e) < 0 || check_combiner(v, e) < 0 ||
+	    check_repeatable(v, &same_again, EXPECTED, e) < 0 ||
+	    check_combiner_on_three_lines(v, e) < 0)
+		return -1;
+	buffer_printf(&v->notes, "\n  tried: the same run twice");
+	note_limits(v);
+	return 0;
+}
+
+static int
+verify_sample(struct verification *v, struct error *e)
+{
+	const struct options *o = v->options;
+	const struct input_sample *sample = &v->sample;
+	uint64_t size = 0;
+	int result = 0;
+
+	for (size_t i = 0; i < sample->count; i++)
+		size += sample->windows[i].size;
+	if (sample->unfinished != NULL)
+		buffer_printf(&v->notes,
+		              "\n  not tried: the end of %s, which takes too long to reach",
+		              SHOW(sample->unfinished));
+	if (o->mappers.count == 0 && o->combiner == NULL && o->reducer == NULL)
+		warnx("nothing to try: the job runs no command, so the cuts cannot change its "
+		      "result");
+	else if (size == 0)
+		warnx("nothing was tried: the sample has no records%s", buffer_string(&v->notes));
+	else if ((result = run_trials(v, e)) == 0)
+		warnx("no difference found on %s the input, %" PRIu64 " bytes%s",
+		      sample->is_partial ? "a sample of" : "all of", size,
+		      buffer_string(&v->notes));
+	return result;
+}
+
+static int
+verify_in(const struct options *o, const char *directory, struct error *e)
+{
+	struct verification v = {o, .steps = {o, &v.sample, directory, {&v.sample.spec}},
+	                         .altered = ""};
+	int result;
+
+	v.comparison = (struct comparison){
+	    o->spec.dialect, .keys = o->reducers > 0 ? &v.steps.keys : NULL,
+	    .is_reduced = o->reducer != NULL || o->combiner != NULL || o->spec.aggregate_count > 0};
+	for (enum file file = 0; file < FILE_COUNT; file++)
+		v.paths[file] = format_string("%s/lines-%d", directory, (int)file);
+	result = input_sample_take(&v.sample, o, directory, e) < 0 ? -1 : verify_sample(&v, e);
+	for (enum file file = 0; file < FILE_COUNT; file++)
+		free(v.paths[file]);
+	input_sample_free(&v.sample);
+	key_counts_free(&v.steps.keys);
+	buffer_free(&v.notes);
+	buffer_free(&v.rounding);
+	return result;
+}
+
+/* The work blocks on pipes, so it is a child's, and this process stays free to clear up. */
+static pid_t
+start_verifying(const struct options *o, const char *directory, struct error *e)
+{
+	const pid_t parent = getpid(), pid = fork();
+	sigset_t none;
+
+	if (pid != 0)
+		return pid > 0 ? pid : fail_errno(e, "cannot start a process");
+	end_with_parent(SIGKILL);
+	sigemptyset(&none);
+	sigprocmask(SIG_SETMASK, &none, NULL);
+	if (getppid() != parent)
+		_exit(EXIT_FAILURE);
+	if (verify_in(o, directory, e) == 0)
+		_exit(EXIT_SUCCESS);
+	warnx("%s", e->text);
+	_exit(EXIT_FAILURE);
+}
+
+/* Returns the signal that asks us to stop, or 0 once the child has ended. */
+static int
+await_child(pid_t pid, int signals)
+{
+	for (;;) {
+		const int caught = next_signal(signals);
+
+		if (caught == SIGINT || caught == SIGTERM || caught == SIGHUP || caught == SIGQUIT)
+			return caught;
+		if (caught == 0 && child_has_ended(pid))
+			return 0;
+		if (caught == 0)
+			poll(&(struct pollfd){signals, POLLIN}, 1, -1);
+	}
+}
+
+int
+verify_job(const struct options *o, int signals, struct error *e)
+{
+	const char *scratch = o->scratch.items[next_with_room(&o->scratch, 0, 0)];
+	struct work_dirs work = {0};
+	char job[JOB_ID_SIZE + 1];
+	int caught = 0, status = -1;
+	pid_t pid = -1;
+
+	if (invent_job_id(job, e) == 0 &&
+	    work_dirs_add(&work, scratch, job, CLAIM_NEW, NULL, e) > 0 &&
+	    (pid = start_verifying(o, work.directories.items[0], e)) > 0) {
+		if ((caught = await_child(pid, signals)) != 0)
+			child_end_with_descendants(&pid);
+		else if (WIFSIGNALED(status = child_wait(pid)))
+			fail(e, FAULT_SYSTEM, "--verify %s", describe_ending(status).text);
+		else
+			*e = (struct error){FAULT_DATA};
+	}
+	work_dirs_close(&work, false);
+	if (caught != 0)
+		die_of(caught);
+	return status == 0 ? 0 : -1;
+}

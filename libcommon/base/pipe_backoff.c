@@ -1,0 +1,41 @@
+#include "base/pipe_backoff.h"
+
+#include <fcntl.h>
+#include <unistd.h>
+
+#include "base/io.h"
+
+/* A nap grows to the shortest only after a dozen visits, so a small job takes none. */
+enum { SHORTEST_NAP = 40, LONGEST_NAP = 2000 };
+
+static int
+capacity_of(int fd)
+{
+	const int capacity = fd >= 0 ? fcntl(fd, F_GETPIPE_SZ) : PIPE_SIZE;
+
+	return MAX(capacity, 0);
+}
+
+struct pipe_backoff
+backoff_for(int to, int from)
+{
+	const int capacities[] = {capacity_of(to), capacity_of(from)};
+
+	return (struct pipe_backoff){(size_t)MIN(MIN(capacities[0], capacities[1]), PIPE_SIZE) / 2};
+}
+
+void
+backoff_nap(const struct pipe_backoff *p)
+{
+	if (p->microseconds >= SHORTEST_NAP)
+		usleep(p->microseconds);
+}
+
+void
+backoff_note(struct pipe_backoff *p, size_t moved)
+{
+	if (moved >= p->plenty)
+		p->microseconds /= 2;
+	else if (moved < p->plenty / 2)
+		p->microseconds = MIN(p->microseconds + p->microseconds / 4 + 1, LONGEST_NAP);
+}

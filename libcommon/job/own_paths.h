@@ -1,7 +1,0 @@
-/* own_paths.h - the files outside its directories that a job's command writes. */
-#pragma once
-
-#include "job/options.h"
-
-/* Add those that exist: --report, --counters, --own-file, standard output and standard error. */
-void add_own_paths(const struct options *o, struct strings *paths);

@@ -1,0 +1,313 @@
+#include "key/sort_spec.h"
+
+#include <ctype.h>
+#include <inttypes.h>
+
+#include "base/tsv_line.h"
+#include "key/columns.h"
+
+static const char kind_letters[] = {
+    [KEY_NUMERIC] = 'n', [KEY_GENERAL] = 'g', [KEY_HUMAN] = 'h', [KEY_VERSION] = 'V'};
+static const char *const aggregate_names[] = {
+    [AGGREGATE_COUNT] = "count", [AGGREGATE_SUM] = "sum",          [AGGREGATE_MIN] = "min",
+    [AGGREGATE_MAX] = "max",     [AGGREGATE_MEAN] = "mean",        [AGGREGATE_FIRST] = "first",
+    [AGGREGATE_LAST] = "last",   [AGGREGATE_DISTINCT] = "distinct"};
+static const char *const partitioner_names[] = {
+    [PARTITION_HASH] = "hash", [PARTITION_RANGE] = "range", [PARTITION_FIELD] = "field"};
+
+struct sort_spec
+sort_spec_default(void)
+{
+	return (struct sort_spec){.dialect = {'\t', '\n'}, .partition_keys = 1, .partitions = 1};
+}
+
+const char *
+aggregate_name(enum aggregate_kind kind)
+{
+	return aggregate_names[kind];
+}
+
+int
+sort_spec_set_separator(struct sort_spec *o, const char *text, struct error *e)
+{
+	if (strcmp(text, "\\t") == 0)
+		o->dialect.separator = '\t';
+	else if (strcmp(text, "\\0") == 0)
+		o->dialect.separator = '\0';
+	else if (strlen(text) == 1)
+		o->dialect.separator = text[0];
+	else
+		return fail(e, FAULT_USAGE, "the separator must be one byte, \\t or \\0");
+	return 0;
+}
+
+static bool
+take_position(const char **text, uint64_t least, uint32_t *position)
+{
+	uint64_t n;
+
+	if (!take_number(text, &n) || n < least)
+		return false;
+	*position = (uint32_t)MIN(n, INT32_MAX);
+	return true;
+}
+
+static int
+take_modifiers(const char **text, struct key_definition *key, struct key_edge *edge,
+               struct error *e)
+{
+	for (; **text != '\0' && **text != ','; ++*text) {
+		const char *letter = memchr(kind_letters, **text, sizeof kind_letters);
+
+		if (**text == 'b')
+			edge->skip_blanks = true;
+		else if (**text == 'f')
+			key->fold = true;
+		else if (**text == 'r')
+			key->reverse = true;
+		else if (letter == NULL)
+			return fail(e, FAULT_USAGE, "the modifiers are b, f, g, h, n, r and V");
+		else if (key->kind != KEY_BYTES && kind_letters[key->kind] != *letter)
+			return fail(e, FAULT_USAGE, "only one of g, h, n and V can be given");
+		else
+			key->kind = (enum key_kind)(letter - kind_letters);
+	}
+	return 0;
+}
+
+static int
+take_edge(const char **text, struct key_definition *key, struct key_edge *edge, struct error *e)
+{
+	if (!take_position(text, 1, &edge->field))
+		return fail(e, FAULT_USAGE, "expected a field number, counted from 1");
+	if (**text == '.' && (++*text, !take_position(text, edge == &key->start, &edge->byte)))
+		return fail(e, FAULT_USAGE,
+		            "expected a byte number, counted from 1, after the dot");
+	return take_modifiers(text, key, edge, e);
+}
+
+/* NAME, or NAME:MODIFIERS. A name that starts with a digit needs the colon. */
+static const char *
+take_key_name(const char *text, struct key_definition *key)
+{
+	const char *colon = strrchr(text, ':');
+
+	if (colon != NULL && colon[1 + strspn(colon + 1, "bfghnrV")] == '\0') {
+		key->name = bytes_between(text, colon);
+		return colon + 1;
+	}
+	key->name = bytes_of(isdigit((uint8_t)text[0]) ? "" : text);
+	return text + key->name.size;
+}
+
+int
+sort_spec_add_key(struct sort_spec *o, const char *text, struct error *e)
+{
+	struct key_definition *key = &o->keys[o->key_count];
+	const char *modifiers;
+
+	if (o->key_count == MAX_KEYS)
+		return fail(e, FAULT_USAGE, "there can be %d keys at most", MAX_KEYS);
+	o->key_count++;
+	*key = (struct key_definition){.start = {1, 1}};
+	modifiers = take_key_name(text, key);
+	if (key->name.size > 0)
+		return take_modifiers(&modifiers, key, &key->start, e);
+	if (take_edge(&text, key, &key->start, e) < 0)
+		return -1;
+	if (*text == ',' && (text++, take_edge(&text, key, &key->end, e) < 0))
+		return -1;
+	return *text == '\0'
+	           ? 0
+	           : fail(e, FAULT_USAGE, "a key is START[,END]; give -k once for each key");
+}
+
+/* A field's number or a column's name, up to the next comma. */
+static bool
+take_column(const char **text, struct aggregate *a)
+{
+	struct bytes column = {*text, strcspn(*text, ",")};
+
+	if (strspn(*text, "0123456789") == column.size)
+		return take_position(text, 1, &a->field);
+	a->name = column;
+	a->field = 1;
+	*text += column.size;
+	return true;
+}
+
+static int
+take_aggregate(const char **text, struct aggregate *a, struct error *e)
+{
+	struct bytes name = {*text, strcspn(*text, ":,")};
+
+	*a = (struct aggregate){0};
+	*text += name.size;
+	while (!bytes_equal(name, bytes_of(aggregate_names[a->kind])))
+		if (++a->kind == LENGTH(aggregate_names))
+			return fail(e, FAULT_USAGE,
+			            "the aggregates are count, sum:F, min:F, max:F, mean:F, "
+			            "first:F, last:F and distinct:F");
+	if (a->kind == AGGREGATE_COUNT)
+		return **text == ':' ? fail(e, FAULT_USAGE, "count takes no field") : 0;
+	if (*(*text)++ != ':' || !take_column(text, a))
+		return fail(e, FAULT_USAGE, "%s needs a field, counted from 1, as in %s:2",
+		            aggregate_names[a->kind], aggregate_names[a->kind]);
+	return 0;
+}
+
+int
+sort_spec_add_aggregates(struct sort_spec *o, const char *list, struct error *e)
+{
+	do {
+		if (o->aggregate_count == MAX_AGGREGATES)
+			return fail(e, FAULT_USAGE, "there can be %d aggregates at most",
+			            MAX_AGGREGATES);
+		if (take_aggregate(&list, &o->aggregates[o->aggregate_count++], e) < 0)
+			return -1;
+	} while (*list++ == ',');
+	return 0;
+}
+
+static int
+sort_spec_set_partitioner(struct sort_spec *o, const char *name, struct error *e)
+{
+	o->partitioner =
+	    (enum partitioner)find_choice(name, partitioner_names, LENGTH(partitioner_names));
+	return o->partitioner < LENGTH(partitioner_names)
+	           ? 0
+	           : fail(e, FAULT_USAGE, "the partitioners are hash, range and field");
+}
+
+int
+sort_spec_finish(struct sort_spec *o, struct error *e)
+{
+	const struct key_definition *key = &o->keys[0];
+
+	if (o->key_count == 0)
+		o->keys[o->key_count++] = (struct key_definition){.start = {1, 1}, .end = {1, 0}};
+	if (o->partition_keys < 1 || o->partition_keys > o->key_count)
+		return fail(e, FAULT_USAGE,
+		            "--partition-keys is %" PRIu32 ", but -k is given %" PRIu32 " times",
+		            o->partition_keys, o->key_count);
+	if (o->dialect.separator == o->dialect.terminator)
+		return fail(e, FAULT_USAGE,
+		            "the byte that ends records cannot also separate fields");
+	for (uint32_t i = 0; o->dialect.csv && i < o->key_count; i++)
+		if (o->keys[i].start.byte != 1 || o->keys[i].end.byte != 0 ||
+		    (o->keys[i].end.field > 0 && o->keys[i].end.field < o->keys[i].start.field))
+			return fail(e, FAULT_USAGE, "a key of CSV is one or more whole columns");
+	for (struct key_definition *k = o->keys; k < o->keys + o->key_count; k++)
+		k->one_field = k->start.field == k->end.field && k->start.byte == 1 &&
+		               !k->start.skip_blanks && k->end.byte == 0;
+	o->distinct = false;
+	for (uint32_t i = 0; i < o->aggregate_count; i++)
+		o->distinct |= o->aggregates[i].kind == AGGREGATE_DISTINCT;
+	o->plain = o->key_count == 1 && key->kind == KEY_BYTES && !key->fold && !key->reverse &&
+	           !o->distinct && !o->dialect.csv && o->partitioner != PARTITION_FIELD;
+	o->first_field = o->plain && key->one_field && key->start.field == 1;
+	return 0;
+}
+
+static void
+write_edge(struct buffer *to, struct key_edge edge, uint32_t usual_byte)
+{
+	buffer_add_decimal(to, edge.field);
+	if (edge.byte != usual_byte)
+		buffer_printf(to, ".%" PRIu32, edge.byte);
+	if (edge.skip_blanks)
+		buffer_add_byte(to, 'b');
+}
+
+static void
+write_key(struct buffer *to, const struct key_definition *key)
+{
+	write_edge(to, key->start, 1);
+	if (key->end.field > 0) {
+		buffer_add_byte(to, ',');
+		write_edge(to, key->end, 0);
+	}
+	if (key->kind != KEY_BYTES)
+		buffer_add_byte(to, kind_letters[key->kind]);
+	buffer_printf(to, "%s%s", key->fold ? "f" : "", key->reverse ? "r" : "");
+}
+
+void
+sort_spec_write(const struct sort_spec *o, struct buffer *to)
+{
+	struct buffer value = {0};
+
+	tsv_add(to, "sbsbsssusu+", "separator", (struct bytes){&o->dialect.separator, 1},
+	        "terminator", (struct bytes){&o->dialect.terminator, 1}, "partitioner",
+	        partitioner_names[o->partitioner], "partitions", (uint64_t)o->partitions,
+	        "partition-keys", (uint64_t)o->partition_keys);
+	if (o->dialect.csv)
+		tsv_add(to, "ss+", "format", "csv");
+	for (uint32_t i = 0; i < o->key_count; i++) {
+		value.size = 0;
+		write_key(&value, &o->keys[i]);
+		tsv_add(to, "sb+", "key", buffer_bytes(&value));
+	}
+	for (uint32_t i = 0; i < o->aggregate_count; i++) {
+		buffer_set(&value, bytes_of(aggregate_names[o->aggregates[i].kind]));
+		if (o->aggregates[i].field > 0)
+			buffer_printf(&value, ":%" PRIu32, o->aggregates[i].field);
+		tsv_add(to, "sb+", "aggregate", buffer_bytes(&value));
+	}
+	tsv_add(to, "");
+	buffer_free(&value);
+}
+
+static int
+read_setting(struct sort_spec *o, struct tsv_line *w, struct error *e)
+{
+	const char *name = tsv_take(w);
+
+	if (strcmp(name, "key") == 0)
+		return sort_spec_add_key(o, tsv_take(w), e);
+	if (strcmp(name, "aggregate") == 0)
+		return sort_spec_add_aggregates(o, tsv_take(w), e);
+	if (strcmp(name, "partitioner") == 0)
+		return sort_spec_set_partitioner(o, tsv_take(w), e);
+	if (strcmp(name, "separator") == 0)
+		o->dialect.separator = tsv_take(w)[0];
+	else if (strcmp(name, "terminator") == 0)
+		o->dialect.terminator = tsv_take(w)[0];
+	else if (strcmp(name, "format") == 0)
+		w->bad |= !(o->dialect.csv = strcmp(tsv_take(w), "csv") == 0);
+	else if (strcmp(name, "partitions") == 0)
+		o->partitions = (uint32_t)tsv_take_number(w, MAX_PARTITIONS);
+	else if (strcmp(name, "partition-keys") == 0)
+		o->partition_keys = (uint32_t)tsv_take_number(w, MAX_KEYS);
+	else
+		return fail(e, FAULT_USAGE, "unknown setting \"%s\"", SHOW(name));
+	return 0;
+}
+
+int
+sort_spec_read(struct sort_spec *o, char *line, struct error *e)
+{
+	struct tsv_line w = tsv_line_of(line);
+
+	*o = sort_spec_default();
+	while (w.rest != NULL)
+		if (read_setting(o, &w, e) < 0)
+			return -1;
+	if (w.bad || o->partitions == 0 || sort_spec_has_names(o))
+		return fail(e, FAULT_USAGE, "a setting is malformed");
+	return sort_spec_finish(o, e);
+}
+
+bool
+sort_spec_equal(const struct sort_spec *a, const struct sort_spec *b)
+{
+	struct buffer first = {0}, second = {0};
+	bool equal;
+
+	sort_spec_write(a, &first);
+	sort_spec_write(b, &second);
+	equal = bytes_equal(buffer_bytes(&first), buffer_bytes(&second));
+	buffer_free(&first);
+	buffer_free(&second);
+	return equal;
+}

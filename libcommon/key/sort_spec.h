@@ -1,0 +1,86 @@
+/* sort_spec.h - how a job's lines are compared, grouped and partitioned. Each segment carries one.
+ */
+#pragma once
+
+#include "base/error.h"
+#include "record/csv.h"
+
+enum { MAX_KEYS = 16, MAX_AGGREGATES = 32, MAX_PARTITIONS = 100000 };
+
+enum key_kind { KEY_BYTES, KEY_NUMERIC, KEY_GENERAL, KEY_HUMAN, KEY_VERSION };
+
+/* One end of a key, counted from 1 as in sort(1). */
+struct key_edge {
+	uint32_t field; /* at the end, 0 is the end of the line */
+	uint32_t byte;  /* at the end, 0 is the end of the field */
+	bool skip_blanks;
+};
+
+struct key_definition {
+	struct key_edge start, end;
+	enum key_kind kind;
+	bool fold, reverse;
+	bool one_field;    /* all of one, as sort_spec_finish works out */
+	struct bytes name; /* of a column, if that was given: see columns.h */
+};
+
+enum aggregate_kind {
+	AGGREGATE_COUNT,
+	AGGREGATE_SUM,
+	AGGREGATE_MIN,
+	AGGREGATE_MAX,
+	AGGREGATE_MEAN,
+	AGGREGATE_FIRST,
+	AGGREGATE_LAST,
+	AGGREGATE_DISTINCT
+};
+
+struct aggregate {
+	enum aggregate_kind kind;
+	uint32_t field;
+	struct bytes name;
+};
+
+enum partitioner { PARTITION_HASH, PARTITION_RANGE, PARTITION_FIELD };
+
+struct sort_spec {
+	struct dialect dialect;
+	struct key_definition keys[MAX_KEYS];
+	uint32_t key_count, partition_keys;
+	struct aggregate aggregates[MAX_AGGREGATES];
+	uint32_t aggregate_count;
+	enum partitioner partitioner;
+	uint32_t partitions;
+
+	/* Worked out by sort_spec_finish. */
+	bool plain;       /* the key is a stretch of the line, and needs no encoding */
+	bool first_field; /* and that stretch is the first field */
+	bool distinct;    /* some aggregate counts distinct values */
+};
+
+/* Range partitions are stored as one, and cut by key when they are read. */
+static inline bool
+sort_spec_cuts_ranges(const struct sort_spec *o)
+{
+	return o->partitions > 1 && o->partitioner == PARTITION_RANGE;
+}
+
+static inline bool
+sort_spec_stores_partitions(const struct sort_spec *o)
+{
+	return o->partitions > 1 && o->partitioner != PARTITION_RANGE;
+}
+
+/* The defaults. Change them with the order_set functions, and then call sort_spec_finish. */
+struct sort_spec sort_spec_default(void);
+/* Each takes an option's value, which must last, and fails with a FAULT_USAGE. */
+int sort_spec_set_separator(struct sort_spec *o, const char *text, struct error *e) MUST_CHECK;
+int sort_spec_add_key(struct sort_spec *o, const char *text, struct error *e) MUST_CHECK;
+int sort_spec_add_aggregates(struct sort_spec *o, const char *list, struct error *e) MUST_CHECK;
+int sort_spec_finish(struct sort_spec *o, struct error *e) MUST_CHECK;
+
+/* Append a line of words that is the same for equal orders. sort_spec_read overwrites its line. */
+void sort_spec_write(const struct sort_spec *o, struct buffer *to);
+int sort_spec_read(struct sort_spec *o, char *line, struct error *e) MUST_CHECK;
+bool sort_spec_equal(const struct sort_spec *a, const struct sort_spec *b);
+const char *aggregate_name(enum aggregate_kind kind);

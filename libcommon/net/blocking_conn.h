@@ -1,0 +1,33 @@
+/* blocking_conn.h - lines, and the bytes that they announce, over a connection. Calls here block.
+ */
+#pragma once
+
+#include "base/tsv_line.h"
+#include "net/connection.h"
+
+struct blocking_conn {
+	struct source source; /* gives the announced bytes; it is an error if they stop short */
+	uint64_t announced;   /* how many are still to come: the caller sets this */
+	struct connection connection;
+	int out;        /* -1, or where writes go instead */
+	double seconds; /* the longest wait; 0 for none */
+	struct buffer held, queued;
+	size_t start; /* of what is held and not yet given */
+};
+
+/* Takes the connection. */
+struct blocking_conn blocking_conn_new(struct connection c, double seconds);
+void blocking_conn_close(struct blocking_conn *c);
+
+/* Returns 1, 0 if the other side has closed, or -1. The line lasts until the next read. */
+int blocking_conn_read_line(struct blocking_conn *c, struct tsv_line *line, struct error *e)
+    MUST_CHECK;
+/* What is written may wait for a flush, or until a read has to. */
+int blocking_conn_write(struct blocking_conn *c, struct bytes data, struct error *e) MUST_CHECK;
+/* Queue one line, given as to tsv_add. */
+void blocking_conn_write_line(struct blocking_conn *c, const char *shape, ...);
+/* Queue the "error" line that answers a request which has failed so. */
+void blocking_conn_write_error(struct blocking_conn *c, const struct error *failure);
+int blocking_conn_flush(struct blocking_conn *c, struct error *e) MUST_CHECK;
+/* Write all of a source. */
+int blocking_conn_drain(struct blocking_conn *c, struct source *from, struct error *e) MUST_CHECK;

@@ -1,0 +1,423 @@
+#include "os/child.h"
+
+#include <err.h>
+#include <errno.h>
+#include <glob.h>
+#include <limits.h>
+#include <poll.h>
+#include <spawn.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <sys/prctl.h>
+#include <sys/syscall.h>
+#include <sys/wait.h>
+#include <unistd.h>
+
+#include "base/io.h"
+#include "base/memory.h"
+#include "os/machine.h"
+#include "os/signals.h"
+#include "os/tree.h"
+
+/*
+ * Once orphans are tracked, the children that are not orphans. The lock is held while one is
+ * started, so that no other thread sees it before it is listed.
+ */
+static struct {
+	pthread_mutex_t lock;
+	bool is_kept;
+	pid_t *pids;
+	size_t count;
+} own = {PTHREAD_MUTEX_INITIALIZER};
+
+static void
+add_own_and_unlock(pid_t pid)
+{
+	if (own.is_kept && pid > 0)
+		APPEND(own.pids, own.count, pid);
+	pthread_mutex_unlock(&own.lock);
+}
+
+static bool
+find_own(pid_t pid, bool forgets)
+{
+	bool found = false;
+
+	pthread_mutex_lock(&own.lock);
+	for (size_t i = 0; i < own.count && !found; i++)
+		if ((found = own.pids[i] == pid) && forgets)
+			own.pids[i] = own.pids[--own.count];
+	pthread_mutex_unlock(&own.lock);
+	return found;
+}
+
+/* Do the settings from the first on give a value to variable's name? */
+static bool
+is_set(const char *variable, const struct strings *settings, size_t first)
+{
+	size_t name_size = strcspn(variable, "=") + 1;
+
+	for (size_t i = first; i < settings->count; i++)
+		if (strncmp(settings->items[i], variable, name_size) == 0)
+			return true;
+	return false;
+}
+
+static char **
+overlay_environment(const struct strings *settings)
+{
+	char **variables = NULL, *none = NULL;
+	size_t count = 0;
+
+	for (char **variable = environ; variable != NULL && *variable != NULL; variable++)
+		if (!is_set(*variable, settings, 0))
+			APPEND(variables, count, *variable);
+	for (size_t i = 0; i < settings->count; i++)
+		if (!is_set(settings->items[i], settings, i + 1))
+			APPEND(variables, count, settings->items[i]);
+	APPEND(variables, count, none);
+	return variables;
+}
+
+pid_t
+child_start(char *const argv[], struct streams streams, const struct strings *settings,
+            struct error *e)
+{
+	const int fds[] = {streams.in, streams.out, streams.err};
+	char **variables = overlay_environment(settings != NULL ? settings : &(struct strings){0});
+	posix_spawn_file_actions_t actions;
+	posix_spawnattr_t attributes;
+	sigset_t signals;
+	pid_t pid;
+	int failure;
+
+	posix_spawn_file_actions_init(&actions);
+	for (int target = 0; target < 3; target++)
+		if (fds[target] >= 0)
+			posix_spawn_file_actions_adddup2(&actions, fds[target], target);
+	if (streams.directory != NULL)
+		posix_spawn_file_actions_addchdir_np(&actions, streams.directory);
+	posix_spawnattr_init(&attributes);
+	sigemptyset(&signals);
+	posix_spawnattr_setsigmask(&attributes, &signals);
+	sigaddset(&signals, SIGPIPE);
+	sigaddset(&signals, SIGXFSZ);
+	posix_spawnattr_setsigdefault(&attributes, &signals);
+	posix_spawnattr_setflags(&attributes, POSIX_SPAWN_SETSIGMASK | POSIX_SPAWN_SETSIGDEF);
+
+	pthread_mutex_lock(&own.lock);
+	failure = posix_spawnp(&pid, argv[0], &actions, &attributes, argv, variables);
+	add_own_and_unlock(failure == 0 ? pid : -1);
+	posix_spawnattr_destroy(&attributes);
+	posix_spawn_file_actions_destroy(&actions);
+	free(variables);
+	errno = failure;
+	return failure == 0 ? pid : fail_errno(e, "cannot run %s", SHOW(argv[0]));
+}
+
+pid_t
+child_start_tied(char *const argv[], struct streams streams, const struct strings *settings,
+                 int signal_number, struct error *e)
+{
+	const int fds[] = {streams.in, streams.out, streams.err};
+	char **variables = overlay_environment(settings != NULL ? settings : &(struct strings){0});
+	char *path = strchr(argv[0], '/') != NULL ? copy_string(argv[0]) : search_path(argv[0]);
+	const pid_t parent = getpid();
+	sigset_t none;
+	pid_t pid;
+
+	pthread_mutex_lock(&own.lock);
+	if ((pid = path != NULL ? fork() : -1) == 0) {
+		end_with_parent(signal_number);
+		sigemptyset(&none);
+		sigprocmask(SIG_SETMASK, &none, NULL);
+		signal(SIGPIPE, SIG_DFL);
+		signal(SIGXFSZ, SIG_DFL);
+		for (int target = 0; target < 3; target++)
+			if (fds[target] >= 0)
+				dup2(fds[target], target);
+		if (getppid() == parent)
+			execve(path, argv, variables);
+		_exit(127);
+	}
+	add_own_and_unlock(pid);
+	if (path == NULL)
+		fail(e, FAULT_UNRUNNABLE, "%s is needed, and is not on PATH", SHOW(argv[0]));
+	else if (pid < 0)
+		fail_errno(e, "cannot start a process");
+	free(path);
+	free(variables);
+	return pid;
+}
+
+int
+child_wait(pid_t pid)
+{
+	int status;
+
+	while (waitpid(pid, &status, 0) < 0)
+		if (errno != EINTR)
+			err(EXIT_FAILURE, "cannot wait for process %d", (int)pid);
+	find_own(pid, true);
+	return status;
+}
+
+bool
+child_has_ended(pid_t pid)
+{
+	siginfo_t info = {0};
+
+	return pid > 0 && waitid(P_PID, (id_t)pid, &info, WEXITED | WNOHANG | WNOWAIT) == 0 &&
+	       info.si_pid == pid;
+}
+
+void
+child_await(pid_t pid, double deadline)
+{
+	const double left = deadline - machine_time();
+	int fd = pid > 0 ? (int)syscall(SYS_pidfd_open, pid, 0) : -1;
+
+	if (fd >= 0)
+		poll(&(struct pollfd){fd, POLLIN}, 1, (int)MAX(left * 1000, 0));
+	close_fd(&fd);
+}
+
+void
+child_end(pid_t *pid)
+{
+	if (*pid > 0) {
+		kill(*pid, SIGKILL);
+		child_wait(*pid);
+	}
+	*pid = 0;
+}
+
+struct ending
+describe_ending(int wait_status)
+{
+	struct ending ending;
+	int status = WEXITSTATUS(wait_status);
+	const char *name =
+	    sigabbrev_np(WIFSIGNALED(wait_status) ? WTERMSIG(wait_status) : status - 128);
+
+	if (WIFSIGNALED(wait_status))
+		snprintf(ending.text, sizeof ending.text, "was killed by signal %d (SIG%s)",
+		         WTERMSIG(wait_status), name != NULL ? name : "RT");
+	else if (name != NULL)
+		snprintf(ending.text, sizeof ending.text,
+		         "exited with status %d (a shell's word for SIG%s)", status, name);
+	else
+		snprintf(ending.text, sizeof ending.text, "exited with status %d", status);
+	return ending;
+}
+
+char *
+search_path(const char *name)
+{
+	const char *search = getenv("PATH");
+	struct stat st;
+
+	if (search == NULL)
+		search = "/bin:/usr/bin";
+	for (size_t size; strchr(name, '/') == NULL && *search != '\0';
+	     search += size + (search[size] == ':')) {
+		char *path =
+		    format_string("%.*s/%s", (int)(size = strcspn(search, ":")), search, name);
+
+		if (size > 0 && stat(path, &st) == 0 && S_ISREG(st.st_mode) &&
+		    access(path, X_OK) == 0)
+			return path;
+		free(path);
+	}
+	return NULL;
+}
+
+char *
+sibling_path(const char *program)
+{
+	char self[PATH_MAX] = "", *directory, *path;
+
+	if (readlink("/proc/self/exe", self, sizeof self - 1) < 0)
+		err(EXIT_FAILURE, "/proc/self/exe");
+	directory = parent_directory(self);
+	path = format_string("%s/%s", directory, program);
+	free(directory);
+	return path;
+}
+
+void
+adopt_orphans(void)
+{
+	prctl(PR_SET_CHILD_SUBREAPER, 1);
+}
+
+void
+track_orphans(void)
+{
+	pthread_mutex_lock(&own.lock);
+	if (!own.is_kept) {
+		if (has_children())
+			add_children(getpid(), &own.pids, &own.count);
+		adopt_orphans();
+		own.is_kept = true;
+	}
+	pthread_mutex_unlock(&own.lock);
+}
+
+void
+reap_orphans(bool waits)
+{
+	for (siginfo_t ended = {0};
+	     own.is_kept &&
+	     waitid(P_ALL, 0, &ended, WEXITED | WNOWAIT | (waits ? 0 : WNOHANG)) == 0 &&
+	     ended.si_pid != 0 && !find_own(ended.si_pid, false);)
+		waitpid(ended.si_pid, NULL, WNOHANG);
+}
+
+void
+add_orphans(pid_t **pids, size_t *count)
+{
+	pid_t *children = NULL;
+	size_t child_count = 0;
+
+	add_children(getpid(), &children, &child_count);
+	for (size_t i = 0; i < child_count; i++)
+		if (!find_own(children[i], false))
+			APPEND(*pids, *count, children[i]);
+	free(children);
+}
+
+static bool
+is_own(pid_t pid, void *unused)
+{
+	(void)unused;
+	return find_own(pid, false);
+}
+
+void
+end_orphans(void)
+{
+	if (own.is_kept)
+		end_children(is_own, NULL);
+}
+
+/* Returns whether any could be read. */
+static bool
+read_matches(pid_t pid, const char *names, struct buffer *text)
+{
+	char *pattern = format_string("/proc/%d/%s", (int)pid, names);
+	struct error ignored;
+	bool any = false;
+	glob_t found;
+
+	if (glob(pattern, GLOB_NOSORT, NULL, &found) == 0) {
+		for (size_t i = 0; i < found.gl_pathc; i++)
+			any |= read_file(found.gl_pathv[i], text, &ignored) == 0;
+		globfree(&found);
+	}
+	free(pattern);
+	return any;
+}
+
+char *
+read_proc(pid_t pid, const char *names, struct buffer *text)
+{
+	read_matches(pid, names, text);
+	return buffer_string(text);
+}
+
+/* List them as the kernel would, by asking every process for its parent. */
+static void
+search_for_children(pid_t parent, struct buffer *list)
+{
+	DIR *processes = opendir("/proc");
+	struct buffer stat = {0};
+
+	if (processes == NULL)
+		return;
+	for (const struct dirent *entry; (entry = next_entry(processes)) != NULL; stat.size = 0) {
+		const pid_t pid = (pid_t)strtol(entry->d_name, NULL, 10);
+		/* The line starts "PID (NAME) S PARENT", and the name may hold anything. */
+		const char *after = pid > 0 ? strrchr(read_proc(pid, "stat", &stat), ')') : NULL;
+
+		if (after != NULL && strtol(after + strlen(") S "), NULL, 10) == parent)
+			buffer_printf(list, "%d ", (int)pid);
+	}
+	buffer_free(&stat);
+	closedir(processes);
+}
+
+void
+add_children(pid_t parent, pid_t **pids, size_t *count)
+{
+	struct buffer list = {0};
+	pid_t child;
+
+	/* Only a kernel with CONFIG_PROC_CHILDREN has these files. */
+	if (!read_matches(parent, "task/*/children", &list))
+		search_for_children(parent, &list);
+	for (char *at = buffer_string(&list); (child = (pid_t)strtol(at, &at, 10)) > 0;)
+		APPEND(*pids, *count, child);
+	buffer_free(&list);
+}
+
+void
+child_end_with_descendants(pid_t *pid)
+{
+	pid_t *family = NULL;
+	size_t count = 0;
+
+	if (*pid > 0)
+		APPEND(family, count, *pid);
+	for (size_t i = 0; i < count; i++) {
+		kill(family[i], SIGSTOP);
+		add_children(family[i], &family, &count);
+	}
+	while (count > 1)
+		kill(family[--count], SIGKILL);
+	free(family);
+	child_end(pid);
+}
+
+bool
+has_children(void)
+{
+	siginfo_t any;
+
+	return waitid(P_ALL, 0, &any, WEXITED | WNOHANG | WNOWAIT) == 0;
+}
+
+void
+end_children(bool (*spared)(pid_t pid, void *context), void *context)
+{
+	size_t killed;
+
+	do {
+		pid_t *pids = NULL;
+		size_t count = 0;
+
+		if (!has_children())
+			return;
+		add_children(getpid(), &pids, &count);
+		killed = 0;
+		for (size_t i = 0; i < count; i++)
+			if ((spared == NULL || !spared(pids[i], context)) &&
+			    kill(pids[i], SIGKILL) == 0)
+				pids[killed++] = pids[i];
+		/* As each dies its own children become ours, for the next round. */
+		for (size_t i = 0; i < killed; i++)
+			child_wait(pids[i]);
+		free(pids);
+	} while (killed > 0);
+}
+
+bool
+process_is_busy(pid_t pid)
+{
+	struct buffer text = {0};
+	const char *states = read_proc(pid, "task/*/stat", &text);
+	bool busy = strstr(states, ") R ") != NULL || strstr(states, ") D ") != NULL;
+
+	buffer_free(&text);
+	return busy;
+}

@@ -1,0 +1,226 @@
+#include "os/leftovers.h"
+
+#include <fcntl.h>
+#include <limits.h>
+#include <stdlib.h>
+#include <sys/wait.h>
+#include <unistd.h>
+
+#include "base/memory.h"
+#include "os/child.h"
+#include "os/machine.h"
+#include "os/shell.h"
+#include "os/task_stats.h"
+#include "os/tree.h"
+
+/* How long they may be idle, and how long if an argument of one names the side files' directory. */
+enum { IDLE_MILLISECONDS = 2000, IDLE_WRITER_MILLISECONDS = 10000 };
+/* One that never stops writing gets so many timeouts. */
+enum { MOST_TIMEOUTS = 10 };
+
+/* For all of this process's commands, so that a daemon costs one wait, and not one for each key. */
+static atomic_uint idle_milliseconds, waits_given_up;
+static atomic_bool one_is_always_busy;
+
+struct survey {
+	const char *directory; /* with no link in it, or NULL */
+	struct stat output;    /* zeroed if there is none */
+
+	pid_t youngest, holder; /* 0 if there is none */
+	char *held;             /* the side file that the holder has, or NULL for standard output */
+	bool is_busy, names_directory;
+};
+
+static int
+add_stamp(const char *path, const struct stat *st, void *sum, struct error *e)
+{
+	(void)path, (void)e;
+	*(uint64_t *)sum += S_ISDIR(st->st_mode) ? 0 : file_stamp(st, 0);
+	return 0;
+}
+
+uint64_t
+directory_stamp(const char *directory)
+{
+	struct error vanished;
+	uint64_t sum = 0;
+
+	return directory != NULL && tree_walk(directory, add_stamp, &sum, &vanished) == 0 ? sum : 0;
+}
+
+/* With spaces between them. */
+static char *
+read_arguments(pid_t pid, struct buffer *text)
+{
+	read_proc(pid, "cmdline", text);
+	for (size_t i = 0; i + 1 < text->size; i++)
+		if (text->data[i] == '\0')
+			text->data[i] = ' ';
+	return buffer_string(text);
+}
+
+/* The link in /proc has the mode that the descriptor was opened with. */
+static void
+survey_descriptor(struct survey *s, pid_t pid, int links, const char *name)
+{
+	const size_t size = s->directory != NULL ? strlen(s->directory) : 0;
+	char path[PATH_MAX] = "";
+	struct stat st;
+	bool is_side_file;
+
+	if (fstatat(links, name, &st, AT_SYMLINK_NOFOLLOW) < 0 || !(st.st_mode & S_IWUSR) ||
+	    readlinkat(links, name, path, sizeof path - 1) < 0 || fstatat(links, name, &st, 0) < 0)
+		return;
+	is_side_file = size > 0 && strncmp(path, s->directory, size) == 0 && path[size] == '/' &&
+	               st.st_nlink > 0;
+	if (is_side_file || (st.st_ino == s->output.st_ino && st.st_dev == s->output.st_dev &&
+	                     !S_ISCHR(st.st_mode))) {
+		s->holder = pid;
+		free(s->held);
+		s->held = is_side_file ? copy_string(path + size + 1) : NULL;
+	}
+}
+
+static void
+survey_process(struct survey *s, pid_t pid, const char *directory)
+{
+	char *path = format_string("/proc/%d/fd", (int)pid);
+	DIR *links = opendir(path);
+	struct buffer arguments = {0};
+
+	s->youngest = pid;
+	s->is_busy |= process_is_busy(pid);
+	read_arguments(pid, &arguments);
+	s->names_directory |=
+	    directory != NULL && (strstr(arguments.data, directory) != NULL ||
+	                          strstr(arguments.data, "MR_OUTPUT_DIR") != NULL);
+	for (const struct dirent *entry; links != NULL && (entry = next_entry(links)) != NULL;)
+		survey_descriptor(s, pid, dirfd(links), entry->d_name);
+	if (links != NULL)
+		closedir(links);
+	buffer_free(&arguments);
+	free(path);
+}
+
+/*
+ * A process that has ended since it was listed still counts, this once. Its children may have come
+ * to us after ours were listed, and the next survey finds them.
+ */
+static void
+survey_orphans(struct survey *s, const char *directory)
+{
+	pid_t *family = NULL;
+	size_t count = 0;
+
+	add_orphans(&family, &count);
+	for (size_t i = 0, orphans = count; i < count; i++) {
+		add_children(family[i], &family, &count);
+		survey_process(s, family[i], directory);
+		if (i < orphans)
+			waitpid(family[i], NULL, WNOHANG);
+	}
+	free(family);
+}
+
+/* As a fault of the data, since another attempt would only take as long to fail. */
+static int
+fail_for_writer(const struct survey *s, double seconds, struct error *e)
+{
+	struct buffer arguments = {0};
+	const char *name = read_arguments(s->holder > 0 ? s->holder : s->youngest, &arguments);
+
+	/* A subshell's arguments are the whole script, with our checks in it. */
+	if (strncmp(name, BASH " --norc ", strlen(BASH " --norc ")) == 0)
+		name = "bash";
+	fail(e, FAULT_DATA, "its child `%s` still %s %s%s after %g seconds (see --timeout)",
+	     SHOW(name), s->holder > 0 ? "holds" : "writes in",
+	     s->held != NULL ? SHOW(s->held)
+	     : s->holder > 0 ? "standard output"
+	                     : "MR_OUTPUT_DIR",
+	     s->holder > 0 ? " open" : "", seconds);
+	buffer_free(&arguments);
+	return -1;
+}
+
+/* A long gap between checks is not counted: the job was suspended, or we were busy. */
+static int
+judge(struct leftover_wait *l, const struct survey *s, struct error *e)
+{
+	const double now = machine_time(),
+	             passed = l->checked > 0
+	                          ? MIN(now - l->checked, 2e-3 * LEFTOVER_TICK_MILLISECONDS)
+	                          : 0;
+	const uint64_t stamp = directory_stamp(l->directory);
+	const bool moved = l->checked > 0 && (stamp != l->stamp || meter->pulse != l->pulse),
+	           is_idle = !moved && (!s->is_busy || one_is_always_busy) && s->holder == 0;
+
+	l->checked = now;
+	l->stamp = stamp;
+	l->waited += passed;
+	l->stalled = moved ? 0 : l->stalled + passed;
+	if (moved)
+		idle_milliseconds = 0;
+	else if (is_idle)
+		idle_milliseconds += (unsigned)(passed * 1000);
+	if (is_idle && idle_milliseconds >=
+	                   (s->names_directory ? IDLE_WRITER_MILLISECONDS : IDLE_MILLISECONDS))
+		return 0;
+	if (l->timeout > 0 && l->stalled >= l->timeout) {
+		one_is_always_busy = true;
+		return s->holder > 0 ? fail_for_writer(s, l->timeout, e) : 0;
+	}
+	if (l->timeout > 0 && l->waited >= MOST_TIMEOUTS * l->timeout)
+		return fail_for_writer(s, MOST_TIMEOUTS * l->timeout, e);
+	/* The worker leaves this timeout to us. */
+	l->pulse = ++meter->pulse;
+	return 1;
+}
+
+int
+leftovers_check(struct leftover_wait *l, int output, struct error *e)
+{
+	struct survey s = {0};
+	char *directory;
+	int result = 0;
+
+	if (!has_children())
+		return 0;
+	s.directory = directory = l->directory != NULL ? realpath(l->directory, NULL) : NULL;
+	if (output >= 0)
+		fstat(output, &s.output);
+	survey_orphans(&s, l->directory);
+	if (s.youngest == 0)
+		idle_milliseconds = 0;
+	else if ((result = judge(l, &s, e)) == 0)
+		waits_given_up++;
+	free(s.held);
+	free(directory);
+	return result;
+}
+
+int
+leftovers_await(struct leftover_wait *l, int output, struct error *e)
+{
+	int more;
+
+	for (unsigned nap = 1; (more = leftovers_check(l, output, e)) > 0;
+	     nap = MIN(2 * nap, LEFTOVER_TICK_MILLISECONDS))
+		usleep(nap * 1000);
+	return more;
+}
+
+int
+leftovers_finish(int result, double timeout, struct error *e)
+{
+	/* Commands that ended after the first such wait have had no time to be idle in. */
+	if (result == 0 && waits_given_up > 1) {
+		idle_milliseconds = 0;
+		if (leftovers_await(&(struct leftover_wait){getenv("MR_OUTPUT_DIR"), timeout}, -1,
+		                    e) < 0)
+			result = fail_at(e, "a command has ended");
+	}
+	/* In a job the guard does this. */
+	if (!meter_is_shared())
+		end_orphans();
+	return result;
+}

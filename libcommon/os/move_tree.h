@@ -1,0 +1,18 @@
+/* move_tree.h - bring files from one place into another, never replacing one. */
+#pragma once
+
+#include "base/error.h"
+
+enum move_flags {
+	MOVE_COPY = 1,     /* leave the originals */
+	MOVE_APPEND = 2,   /* add a file to one of the same name, which is otherwise an error */
+	MOVE_UNSYNCED = 4, /* the copies need not survive a crash */
+};
+
+/* rename that fails with EEXIST rather than replace, even on a file system with no call for that.
+ */
+int rename_new(const char *from, const char *to);
+/* Move a file or tree, merging directories. Whatever this writes, or adds names to, is synced. */
+int move_tree(const char *from, const char *to, unsigned flags, struct error *e) MUST_CHECK;
+/* For what will only be read: a symbolic link, or a copy on a file system that has none. */
+int link_or_copy(const char *target, const char *path, struct error *e) MUST_CHECK;

@@ -1,0 +1,379 @@
+#include "output/output.h"
+
+#include <ctype.h>
+#include <fcntl.h>
+#include <inttypes.h>
+#include <stdlib.h>
+#include <unistd.h>
+
+#include "aggregate/aggregate_state.h"
+#include "base/hash.h"
+#include "base/memory.h"
+#include "os/tree.h"
+
+/* Frames are small enough to split finely, and a name leaves room for a hash and an ending. */
+enum { FRAME_SIZE = 256 * 1024, NAME_MOST = 200 };
+enum { WAITING_MOST = 256 * 1024 };
+
+const char *
+compression_ending(enum compression compression)
+{
+	return compression == COMPRESS_ZSTD ? ".zst" : compression == COMPRESS_GZIP ? ".gz" : "";
+}
+
+char *
+part_path(const char *directory, uint32_t partition, enum compression compression)
+{
+	return format_string("%s/part-%05" PRIu32 "%s", directory, partition,
+	                     compression_ending(compression));
+}
+
+const char *
+side_directory(void)
+{
+	const char *directory = getenv("MR_OUTPUT_DIR");
+
+	return directory != NULL ? directory : ".";
+}
+
+static int
+store(struct output *out, struct bytes data, struct error *e)
+{
+	if (out->compressor == NULL)
+		return sink_store(&out->sink, data, e);
+	out->packed.size = 0;
+	return compress_frames(out->compressor, data, &out->packed, e) < 0
+	           ? -1
+	           : sink_store(&out->sink, buffer_bytes(&out->packed), e);
+}
+
+/* Frames are cut by size alone, so the bytes do not depend on how the data arrived. */
+static int
+gather(struct output *out, struct bytes data, struct error *e)
+{
+	while (data.size > 0) {
+		struct bytes part = bytes_head(data, FRAME_SIZE - out->pending.size);
+
+		buffer_add(&out->pending, part);
+		data = bytes_after(data, part.size);
+		if (out->pending.size == FRAME_SIZE) {
+			out->pending.size = 0;
+			if (store(out, (struct bytes){out->pending.data, FRAME_SIZE}, e) < 0)
+				return -1;
+		}
+	}
+	return 0;
+}
+
+static int
+end_file(struct output *out, struct error *e)
+{
+	struct bytes rest = buffer_bytes(&out->pending);
+
+	out->pending.size = 0;
+	return rest.size > 0 && store(out, rest, e) < 0 ? -1 : store(out, bytes_of(""), e);
+}
+
+static int
+put_packed(struct sink *self, struct bytes data, struct error *e)
+{
+	struct output *out = (struct output *)self;
+
+	return data.size > 0 ? gather(out, data, e) : end_file(out, e);
+}
+
+/* No two keys get one name, and no name is hidden, special, or like an option. */
+static void
+add_file_name(struct buffer *to, struct bytes key)
+{
+	size_t start = to->size, i = 0;
+
+	for (; i < key.size && to->size - start < NAME_MOST; i++) {
+		uint8_t c = (uint8_t)key.data[i];
+
+		if (isalnum(c) || (i > 0 && c != '\0' && strchr("+,-.=@_", c) != NULL))
+			buffer_add_byte(to, (char)c);
+		else
+			buffer_printf(to, "%%%02X", c);
+	}
+	if (i < key.size)
+		buffer_printf(to, "%%%%%016" PRIx64 "%016" PRIx64, hash_bytes(key, 0),
+		              hash_bytes(key, 1));
+	if (key.size == 0)
+		buffer_add_byte(to, '%');
+}
+
+static int
+close_key_file(struct output *out, struct error *e)
+{
+	const int result = out->sink.fd >= 0
+	                       ? close_written(out->sink.fd, out->sink.name, end_file(out, e), e)
+	                       : 0;
+	out->sink.fd = -1;
+	return result;
+}
+
+static bool
+is_open_for(const struct output *out, struct bytes key)
+{
+	return out->sink.fd >= 0 && bytes_equal(key, buffer_bytes(&out->key));
+}
+
+/* One file is open at a time, and is appended to if its key comes again. */
+static int
+switch_key(struct output *out, struct bytes key, struct error *e)
+{
+	if (is_open_for(out, key))
+		return 0;
+	if (close_key_file(out, e) < 0)
+		return -1;
+	buffer_set(&out->key, key);
+	out->path.size = 0;
+	buffer_printf(&out->path, "%s/", out->directory);
+	add_file_name(&out->path, key);
+	buffer_printf(&out->path, "%s", out->ending);
+	out->sink.name = buffer_string(&out->path);
+	out->sink.fd = open_file(out->sink.name, O_WRONLY | O_CREAT | O_APPEND, e);
+	return out->sink.fd < 0 ? -1 : 0;
+}
+
+static int
+put_under(struct output *out, struct bytes key, struct bytes line, struct error *e)
+{
+	return switch_key(out, key, e) < 0 ? -1 : gather(out, line, e);
+}
+
+static struct bytes
+waiting_key(const struct output *out, const struct waiting_run *run)
+{
+	return (struct bytes){out->waiting.data + run->at, run->key_size};
+}
+
+static int
+compare_waiting(const void *a, const void *b, void *out)
+{
+	const struct waiting_run *first = a, *second = b;
+	const int order = bytes_compare(waiting_key(out, first), waiting_key(out, second));
+
+	return order != 0 ? order : (first->at > second->at) - (first->at < second->at);
+}
+
+static int
+put_waiting(struct output *out, struct error *e)
+{
+	if (out->run_count > 0)
+		qsort_r(out->runs, out->run_count, sizeof *out->runs, compare_waiting, out);
+	for (size_t i = 0; i < out->run_count; i++) {
+		const struct bytes key = waiting_key(out, &out->runs[i]);
+
+		if (put_under(out, key, (struct bytes){bytes_end(key), out->runs[i].size}, e) < 0)
+			return -1;
+	}
+	free(out->runs);
+	out->runs = NULL;
+	out->run_count = out->waiting.size = 0;
+	return 0;
+}
+
+static void
+add_waiting(struct output *out, struct bytes key, struct bytes line)
+{
+	const struct waiting_run fresh = {(uint32_t)out->waiting.size, (uint32_t)key.size, 0};
+
+	if (out->run_count == 0 ||
+	    !bytes_equal(key, waiting_key(out, &out->runs[out->run_count - 1]))) {
+		APPEND(out->runs, out->run_count, fresh);
+		buffer_add(&out->waiting, key);
+	}
+	buffer_add(&out->waiting, line);
+	out->runs[out->run_count - 1].size += (uint32_t)line.size;
+}
+
+static uint32_t
+count_fields(struct dialect d, struct bytes line)
+{
+	uint32_t count = 0;
+
+	if (!d.csv)
+		return (uint32_t)scan_count(line, d.separator) + 1;
+	for (; line.data != NULL; count++)
+		csv_take_field(d, &line);
+	return count;
+}
+
+/* Lines for other files wait, or keys that alternate would cost an open and a frame for each. */
+static int
+put_line(struct output *out, struct bytes line, struct error *e)
+{
+	const struct bytes terminated = {line.data, line.size + 1};
+	struct bytes key;
+
+	key_field_seek(&out->key_field, terminated);
+	if (out->key_field.unseen > 0)
+		out->keyless_lines += scan_count(terminated, out->sink.terminator);
+	if (out->fields_after_key > 0)
+		out->spec.keys[0].end.field =
+		    count_fields(out->spec.dialect, line) - out->fields_after_key;
+	out->label.size = out->name.size = 0;
+	add_key_label(&out->spec, line, out->spec.partition_keys, &out->label);
+	if (out->spec.dialect.csv)
+		add_key_name(&out->spec, buffer_bytes(&out->label), &out->name);
+	key = buffer_bytes(out->spec.dialect.csv ? &out->name : &out->label);
+	if (is_open_for(out, key))
+		return gather(out, terminated, e);
+	if (out->waiting.size + out->run_count * sizeof *out->runs + key.size + line.size >
+	    WAITING_MOST)
+		return put_waiting(out, e) < 0 ? -1 : put_under(out, key, terminated, e);
+	add_waiting(out, key, terminated);
+	return 0;
+}
+
+static int
+end_key_files(struct output *out, struct error *e)
+{
+	if (key_field_report(&out->key_field, out->keyless_lines, e) < 0 ||
+	    put_waiting(out, e) < 0 || close_key_file(out, e) < 0)
+		return -1;
+	return out->syncs_directory ? tree_sync(out->directory, e) : 0;
+}
+
+static int
+put_by_key(struct sink *self, struct bytes data, struct error *e)
+{
+	struct output *out = (struct output *)self;
+	const struct format format = format_as_printed(out->spec.dialect);
+	const bool ended = data.size == 0;
+	struct bytes rest;
+
+	if (out->key_is_fixed)
+		return ended ? end_key_files(out, e) : gather(out, data, e);
+	buffer_add(&out->partial, data);
+	if (!ended && memchr(data.data, self->terminator, data.size) == NULL)
+		return 0;
+	for (rest = buffer_bytes(&out->partial); rest.size > 0;) {
+		struct framed record;
+
+		if (format_frame(&format, rest, ended, &record, e) < 0)
+			return fail_at(e, "the output");
+		if (record.size == 0)
+			break;
+		if (put_line(out, bytes_head(rest, record.size - 1), e) < 0)
+			return -1;
+		rest = bytes_after(rest, record.size);
+	}
+	buffer_drop_front(&out->partial, out->partial.size - rest.size);
+	return ended ? end_key_files(out, e) : 0;
+}
+
+/* How many fields a key covers in a line that has them all, or 0 if that varies. */
+static uint32_t
+key_width(const struct key_definition *key)
+{
+	if (key->end.field == 0 || key->end.byte > 0)
+		return 0;
+	return key->end.field > key->start.field ? key->end.field - key->start.field + 1 : 1;
+}
+
+/* Is every key after the partition keys, and every result, just one field of a row of totals? */
+static bool
+has_single_fields_after_key(const struct sort_spec *o)
+{
+	bool single = !isdigit((uint8_t)o->dialect.separator);
+
+	for (uint32_t i = o->partition_keys; i < o->key_count; i++)
+		single &= key_width(&o->keys[i]) == 1;
+	for (uint32_t i = 0; o->dialect.separator == '.' && i < o->aggregate_count; i++)
+		single &= !aggregate_sums(o->aggregates[i].kind);
+	return single;
+}
+
+/*
+ * Rows of totals start with their keys, wherever those were in the input. Where the keys can have
+ * any number of fields, their end is counted from the end of the row.
+ */
+static int
+find_keys_of_totals(struct output *out, struct error *e)
+{
+	struct sort_spec *o = &out->spec;
+	uint32_t fields = 0;
+	bool varies = false;
+
+	for (uint32_t i = 0; i < o->partition_keys; i++) {
+		fields += key_width(&o->keys[i]);
+		varies |= key_width(&o->keys[i]) == 0;
+	}
+	if ((varies || fields > o->partition_keys) && has_single_fields_after_key(o))
+		out->fields_after_key = o->key_count - o->partition_keys + o->aggregate_count;
+	else if (varies)
+		return fail(e, FAULT_USAGE,
+		            "--output-by-key cannot tell where the key ends in a row of totals: "
+		            "end each -k at a field, as in -k2,2");
+	o->keys[0] = (struct key_definition){.start = {1, 1}, .end = {fields, 0}};
+	o->partition_keys = 1;
+	return 0;
+}
+
+static int
+open_key_files(struct output *out, const struct options *o, struct error *e)
+{
+	const bool is_in_job = meter_is_shared();
+
+	out->sink = (struct sink){put_by_key, -1, "", out->sink.terminator, out->sink.counter};
+	out->directory = format_string("%s%s", side_directory(), is_in_job ? KEY_FILES_ENDING : "");
+	out->syncs_directory = is_in_job && o->sync;
+	out->key_field = written_key_field(&out->spec);
+	if (out->spec.aggregate_count > 0 && find_keys_of_totals(out, e) < 0)
+		return -1;
+	if (is_in_job && mkdir(out->directory, 0777) < 0)
+		return fail_errno(e, "%s: cannot make the directory", SHOW(out->directory));
+	return 0;
+}
+
+int
+output_open_on(struct output *out, int fd, const char *name, const struct options *o,
+               const struct sort_spec *spec, enum counter counter, struct error *e)
+{
+	/* Under --direct a mapper's output goes on to be sorted, and so is lines. */
+	*out = (struct output){{o->compression != COMPRESS_NONE ? put_packed : NULL, fd, name,
+	                        spec->dialect.terminator, counter, o->sync,
+	                        o->format.kind == FORMAT_BYTES && !o->direct},
+	                       .ending = compression_ending(o->compression),
+	                       .spec = *spec};
+	if (o->by_key && open_key_files(out, o, e) < 0)
+		return -1;
+	return o->compression != COMPRESS_NONE &&
+	               (out->compressor = compressor_open(o->compression, e)) == NULL
+	           ? -1
+	           : 0;
+}
+
+int
+output_open(struct output *out, const struct options *o, const struct sort_spec *spec,
+            enum counter counter, struct error *e)
+{
+	widen_pipe(STDOUT_FILENO);
+	return output_open_on(out, STDOUT_FILENO, "standard output", o, spec, counter, e);
+}
+
+int
+output_fix_key(struct output *out, struct bytes key, struct error *e)
+{
+	out->key_is_fixed = out->sink.put == put_by_key;
+	return out->key_is_fixed ? switch_key(out, key, e) : 0;
+}
+
+int
+output_close(struct output *out, int result, struct error *e)
+{
+	struct buffer *const buffers[] = {&out->pending, &out->packed, &out->partial,
+	                                  &out->key,     &out->label,  &out->name,
+	                                  &out->path,    &out->waiting};
+
+	result = sink_finish(&out->sink, result, e);
+	for (size_t i = 0; i < LENGTH(buffers); i++)
+		buffer_free(buffers[i]);
+	free(out->directory);
+	free(out->runs);
+	compressor_close(out->compressor);
+	return result;
+}

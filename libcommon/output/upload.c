@@ -1,0 +1,164 @@
+#include "output/upload.h"
+
+#include <stdlib.h>
+
+#include "base/io.h"
+#include "base/memory.h"
+#include "output/inventory.h"
+#include "store/rclone.h"
+#include "store/store.h"
+#include "store/unfinished.h"
+
+static enum standing
+standing_of(const struct inventory *inv)
+{
+	return inv->has_success      ? OUTPUT_WHOLE
+	       : inv->has_unfinished ? OUTPUT_UNFINISHED
+	       : inv->has_objects    ? OUTPUT_FOREIGN
+	                             : OUTPUT_ABSENT;
+}
+
+int
+upload_survey(const char *output, struct error *e)
+{
+	struct inventory inv = {0};
+	const int result = inventory_take(&inv, output, e);
+
+	strings_free(&inv.names);
+	return result < 0 ? -1 : (int)standing_of(&inv);
+}
+
+/*
+ * rclone deletes nothing outside _INCOMING but the names in a list: those that an earlier job's
+ * marker accounts for, and our own. _UNFINISHED gets that list before any of them is touched, so
+ * wherever this run dies, the next can tell a job's objects from anyone else's.
+ */
+struct upload {
+	const char *directory;
+	char *output, *unfinished, *success, *incoming; /* as rclone spells them */
+	char *marker;                                   /* a file here, to be copied there */
+	struct buffer names;                            /* that list, a line each */
+};
+
+/* Run rclone on the names in the list, and no others. */
+#define ON_NAMES(u, e, verb, ...)                                                                  \
+	rclone_run((const char *[]){verb, "--files-from-raw=-", __VA_ARGS__, NULL},                \
+	           buffer_bytes(&(u)->names), NULL, NULL, e)
+#define COPYING "--transfers=8", "--s3-chunk-size=16M", "--retries=3", "--ignore-times"
+
+static int
+put_unfinished(const struct upload *u, struct error *e)
+{
+	return marker_write(u->marker, buffer_bytes(&u->names), e) < 0
+	           ? -1
+	           : RCLONE(e, "copyto", "--ignore-times", "--", u->marker, u->unfinished);
+}
+
+/* Where directories are real, one that has been emptied would be in the way of a file. */
+static void
+remove_empty_directories(const struct upload *u)
+{
+	struct error ignored;
+
+	if (u->names.size > 0 && memchr(u->names.data, '/', u->names.size) != NULL)
+		(void)!RCLONE(&ignored, "rmdirs", "--leave-root", "--copy-links=false", "--",
+		              u->output);
+}
+
+static int
+add_parts(const struct upload *u, struct error *e)
+{
+	struct error ignored;
+
+	if (put_unfinished(u, e) < 0)
+		return -1;
+	if (ON_NAMES(u, e, "sync", COPYING, "--delete-before", "--", u->directory, u->output) == 0)
+		return 0;
+	if (ON_NAMES(u, &ignored, "delete", "--", u->output) < 0 ||
+	    RCLONE(&ignored, "deletefile", "--", u->unfinished) < 0)
+		return fail_at(e, "some parts may be left, with no " SUCCESS);
+	return -1;
+}
+
+static int
+replace_parts(const struct upload *u, struct error *e)
+{
+	struct error ignored;
+
+	if (RCLONE(e, "sync", COPYING, ("--exclude=/" SUCCESS), "--", u->directory, u->incoming) <
+	    0) {
+		if (RCLONE(&ignored, "purge", "--", u->incoming) < 0)
+			return fail_at(e, "some new parts may be left in " INCOMING);
+		return -1;
+	}
+	if (put_unfinished(u, e) < 0 || RCLONE(e, "deletefile", "--", u->success) < 0 ||
+	    ON_NAMES(u, e, "delete", "--", u->output) < 0)
+		return -1;
+	remove_empty_directories(u);
+	if (RCLONE(e, "copy", COPYING, "--", u->incoming, u->output) < 0)
+		return -1;
+	return RCLONE(e, "purge", "--", u->incoming);
+}
+
+static int
+exchange(struct upload *u, const struct inventory *old, const struct inventory *new,
+         struct error *e)
+{
+	/* What a dead run has left in _INCOMING is replaced there, or else cleared with the rest.
+	 */
+	for (size_t i = 0; i < old->names.count; i++)
+		if (!old->has_success || !starts_with(old->names.items[i], INCOMING "/"))
+			buffer_printf(&u->names, "%s\n", old->names.items[i]);
+	inventory_print(new, &u->names);
+	/* rclone makes no directory for no files. */
+	if (old->has_success && new->names.count == 0 && RCLONE(e, "mkdir", "--", u->incoming) < 0)
+		return -1;
+	if ((old->has_success ? replace_parts : add_parts)(u, e) < 0)
+		return -1;
+	u->names.size = 0;
+	if (!inventory_is_implied(new))
+		inventory_print(new, &u->names);
+	return put_unfinished(u, e) < 0
+	           ? -1
+	           : RCLONE(e, "moveto", "--ignore-times", "--", u->unfinished, u->success);
+}
+
+int
+upload(const char *directory, const char *output, bool replaces, struct error *e)
+{
+	char *spelling = store_spelling(output);
+	struct upload u = {directory,
+	                   spelling,
+	                   store_join(spelling, UNFINISHED),
+	                   store_join(spelling, SUCCESS),
+	                   store_join(spelling, INCOMING),
+	                   format_string("%s" TEMPORARY_ENDING, directory)};
+	struct inventory old = {0}, new = {0};
+	int result =
+	    inventory_take_local(&new, directory, e) < 0 ? -1 : inventory_take(&old, output, e);
+
+	if (result == 0)
+		result = standing_of(&old) == OUTPUT_FOREIGN || (old.has_success && !replaces)
+		             ? fail(e, FAULT_DATA, "something else has been put there meanwhile")
+		             : exchange(&u, &old, &new, e);
+	strings_free(&old.names);
+	strings_free(&new.names);
+	buffer_free(&u.names);
+	free(u.output);
+	free(u.unfinished);
+	free(u.success);
+	free(u.incoming);
+	free(u.marker);
+	return result < 0 ? fail_at(e, "%s: cannot put the output there", SHOW(output)) : 0;
+}
+
+int
+upload_unmark(const char *output, struct error *e)
+{
+	char *spelling = store_spelling(output), *mark = store_join(spelling, SUCCESS);
+	int result = RCLONE(e, "deletefile", "--", mark);
+
+	free(mark);
+	free(spelling);
+	return result;
+}

@@ -1,0 +1,28 @@
+#include "plan/own_paths.h"
+
+#include <stdlib.h>
+#include <sys/stat.h>
+
+/* By its real path, which means the same to another process. */
+static void
+add_file(const char *path, struct strings *paths)
+{
+	struct stat st;
+	char *real;
+
+	if (path != NULL && stat(path, &st) == 0 && S_ISREG(st.st_mode) &&
+	    (real = realpath(path, NULL)) != NULL)
+		strings_adopt(paths, real);
+}
+
+void
+add_own_paths(const struct options *o, struct strings *paths)
+{
+	const char *const written[] = {o->report, o->counters, "/proc/self/fd/1",
+	                               "/proc/self/fd/2"};
+
+	for (size_t i = 0; i < LENGTH(written); i++)
+		add_file(written[i], paths);
+	for (size_t i = 0; i < o->own_files.count; i++)
+		add_file(o->own_files.items[i], paths);
+}

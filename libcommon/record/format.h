@@ -1,0 +1,55 @@
+/* format.h - what an input record is. */
+#pragma once
+
+#include "base/error.h"
+#include "record/csv.h"
+
+enum format_kind { FORMAT_LINES, FORMAT_CSV, FORMAT_FASTA, FORMAT_FASTQ, FORMAT_BYTES };
+enum header_rule { HEADER_NONE, HEADER_DROP, HEADER_REPEAT };
+
+struct format {
+	enum format_kind kind;
+	struct dialect dialect;
+	struct bytes
+	    record_separator; /* if not empty, it ends records, and becomes the terminator */
+	const char *encoding; /* NULL to take bytes as they are */
+	bool raw;             /* keep CRLF and a BOM, and unpack nothing */
+	bool lone_cr;         /* a CR ends a line even with no LF after it */
+	uint64_t skip_lines;
+	enum header_rule header;
+	bool read_by_us; /* no mapper stands between these records and the sort */
+};
+
+/* For what a command prints: records that are kept byte for byte. */
+struct format format_as_printed(struct dialect d);
+
+/* Can the start of a record be found from anywhere, by looking for a terminator? */
+static inline bool
+format_is_plain_lines(const struct format *f)
+{
+	return f->kind == FORMAT_LINES && f->record_separator.size == 0;
+}
+
+/* Is CRLF read as LF? Not in NUL-ended input, nor where the separator spells out a CR. */
+static inline bool
+format_drops_cr(const struct format *f)
+{
+	const struct bytes separator = f->record_separator;
+
+	return !f->raw && (separator.size > 0 ? memchr(separator.data, '\r', separator.size) == NULL
+	                                      : f->dialect.terminator == '\n');
+}
+
+/* The first record separator in padded data, as it is written; if none, no bytes at the end. */
+struct bytes format_find_separator(const struct format *f, struct bytes data);
+
+/* Where the first record of some text ends. */
+struct framed {
+	size_t size;     /* with whatever ends it; 0 if more text is needed */
+	uint32_t fields; /* under CSV */
+};
+
+/* data is padded and not empty. If nothing follows it, it ends in a terminator or a separator's
+ * record. */
+int format_frame(const struct format *f, struct bytes data, bool is_last, struct framed *record,
+                 struct error *e) MUST_CHECK;

@@ -1,0 +1,228 @@
+#include "ship/localise.h"
+
+#include <errno.h>
+#include <stdlib.h>
+#include <unistd.h>
+
+#include "base/memory.h"
+#include "cli/option_table.h"
+#include "os/shell.h"
+#include "os/tree.h"
+#include "ship/manifest.h"
+#include "ship/shipping.h"
+
+#define RENAMINGS NAMED_NAME "/renamings"
+#define PROGRAMS NAMED_NAME "/programs"
+
+struct localising {
+	struct cache *cache;
+	const char *directory;
+	char *shipped;
+	struct buffer renamings; /* lines of a word and what stands for it here */
+	size_t outsiders;
+};
+
+/* Nothing is ever written through a link, which may lead to the user's own files. */
+static int
+make_parents(const char *root, char *path, struct error *e)
+{
+	struct stat st;
+
+	for (char *slash = path + strlen(root); (slash = strchr(slash + 1, '/')) != NULL;) {
+		*slash = '\0';
+		mkdir(path, 0700);
+		if (lstat(path, &st) < 0 || !S_ISDIR(st.st_mode))
+			return fail(e, FAULT_SYSTEM, "%s: cannot make the directory", SHOW(path));
+		*slash = '/';
+	}
+	return 0;
+}
+
+struct named {
+	const char *word, *original;
+	bool is_shared; /* the original is here too */
+	mode_t mode;
+	const char *digest;
+};
+
+/* As on the master's machine, a link is to the path's first part, and a shipped file comes first.
+ */
+static int
+add_insider(struct localising *l, const struct named *n, struct error *e)
+{
+	const char *word = n->word + (strncmp(n->word, "./", 2) == 0 ? 2 : 0);
+	const int first = (int)strcspn(word, "/");
+	char *path = format_string("%s/%s", l->shipped, word),
+	     *top = format_string("%s/%.*s", l->shipped, first, word),
+	     *target = format_string("%.*s", (int)(strlen(n->original) - strlen(word)) + first,
+	                             n->original);
+	struct stat st;
+	int result = 0;
+
+	if (n->is_shared && lstat(top, &st) < 0)
+		result = link_to_original(target, top, e);
+	if (lstat(path, &st) < 0 && *n->digest != '\0' &&
+	    (lstat(top, &st) < 0 || S_ISDIR(st.st_mode)))
+		result = make_parents(l->shipped, path, e) < 0
+		             ? -1
+		             : cache_get(l->cache, n->digest, path, n->mode, e);
+	free(target);
+	free(top);
+	free(path);
+	return result;
+}
+
+/* What replaces the word must need no quoting, and the word's own last part has had any. */
+static int
+add_outsider(struct localising *l, const struct named *n, struct error *e)
+{
+	char *path;
+	int result;
+
+	if (n->is_shared ? *n->word == '/' : *n->digest == '\0')
+		return 0;
+	path = format_string("%s/.mr-named/%zu/%s", l->shipped, l->outsiders++, basename(n->word));
+	tsv_add(&l->renamings, "ss", n->word,
+	        shell_is_plain(l->shipped) ? path : path + strlen(l->shipped) + 1);
+	if (make_parents(l->shipped, path, e) < 0)
+		result = -1;
+	else if (n->is_shared && link_to_original(n->original, path, e) == 0)
+		result = 0;
+	else
+		result = *n->digest != '\0' ? cache_get(l->cache, n->digest, path, n->mode, e) : -1;
+	free(path);
+	return result;
+}
+
+static int
+add_named(struct localising *l, const char *word, struct tsv_line *line, struct error *e)
+{
+	struct named n = {word, tsv_take(line)};
+	const uint64_t stamp = tsv_take_hex(line);
+	struct stat st;
+
+	n.is_shared =
+	    stat(n.original, &st) == 0 && (S_ISDIR(st.st_mode) || file_stamp(&st, 0) == stamp);
+	n.mode = (mode_t)tsv_take_number(line, MODE_PUBLIC | ACCESSPERMS);
+	n.digest = tsv_take(line);
+	if (line->bad || strlen(n.original) < strlen(word))
+		return fail(e, FAULT_DATA, "the list of shipped files is malformed");
+	return (leads_outside(word) ? add_outsider : add_insider)(l, &n, e);
+}
+
+static int
+add_entry(struct tsv_line *line, void *localising, struct error *e)
+{
+	enum { DIRECTORY, LINK, REGULAR, PROGRAM, OURS, NAMED };
+	static const char *const kinds[] = {"directory", "link", "file",
+	                                    "program",   "ours", "named"};
+	struct localising *l = localising;
+	const size_t kind = tsv_take_choice(line, kinds, LENGTH(kinds));
+	const char *name = tsv_take(line);
+	char *path = kind == OURS      ? sibling_path(basename(name))
+	             : kind == PROGRAM ? format_string("%s" PROGRAMS "/%s", l->directory, name)
+	                               : format_string("%s/%s", l->shipped, name);
+	const mode_t mode =
+	    kind == REGULAR ? (mode_t)tsv_take_number(line, MODE_PUBLIC | ACCESSPERMS) : 0700;
+	int result = 0;
+
+	if (kind == NAMED)
+		result = add_named(l, name, line, e);
+	else if (kind == OURS)
+		tsv_add(&l->renamings, "ss", name, shell_is_plain(path) ? path : name);
+	else if (make_parents(l->directory, path, e) < 0)
+		result = -1;
+	else if (kind == REGULAR || kind == PROGRAM)
+		result = cache_get(l->cache, tsv_take(line), path, mode, e);
+	else if ((kind == LINK ? symlink(tsv_take(line), path) : mkdir(path, mode)) < 0)
+		result = fail_errno(e, "%s", SHOW(path));
+	free(path);
+	return result;
+}
+
+int
+localise(struct cache *c, const char *manifest, const char *directory, struct error *e)
+{
+	struct localising l = {c, directory, shipped_path(directory)};
+	char *list = format_string("%s" NAMED_NAME "/manifest", directory),
+	     *renamings = format_string("%s" RENAMINGS, directory);
+	int result = -1;
+
+	if (make_parents(directory, list, e) == 0 && cache_get(c, manifest, list, 0600, e) == 0 &&
+	    read_lines(list, add_entry, &l, e) == 0)
+		result = write_file(renamings, buffer_bytes(&l.renamings), e);
+	buffer_free(&l.renamings);
+	free(l.shipped);
+	free(renamings);
+	free(list);
+	return result;
+}
+
+static bool
+is_edge(char c)
+{
+	return strchr(" \t\n|&;()<>`'\"=", c) != NULL;
+}
+
+static int
+rename_word(struct tsv_line *line, void *command, struct error *e)
+{
+	const char *word = tsv_take(line), *here = tsv_take(line);
+	struct buffer *text = command, renamed = {0};
+	const char *start = buffer_string(text), *rest = start;
+
+	(void)e;
+	for (const char *at; *word != '\0' && (at = strstr(rest, word)) != NULL;
+	     rest = at + strlen(word)) {
+		buffer_add(&renamed, bytes_between(rest, at));
+		buffer_add(&renamed,
+		           bytes_of((at == start || is_edge(at[-1])) && is_edge(at[strlen(word)])
+		                        ? here
+		                        : word));
+	}
+	buffer_add(&renamed, bytes_of(rest));
+	buffer_free(text);
+	*text = renamed;
+	return 0;
+}
+
+/* A script that the master found through PATH is used where this machine has none by that name. */
+static int
+extend_path(struct options *here, const char *directory, struct error *e)
+{
+	const char *path = getenv("PATH");
+	char *setting =
+	    format_string("PATH=%s:%s" PROGRAMS, path != NULL ? path : "/usr/bin:/bin", directory);
+	int result = access(strrchr(setting, ':') + 1, F_OK) == 0
+	                 ? options_apply(here, "env", setting, e)
+	                 : 0;
+
+	free(setting);
+	return result;
+}
+
+int
+localised_options(const struct options *job, const struct strings *directories,
+                  struct options *here, struct error *e)
+{
+	char *renamings = format_string("%s" RENAMINGS, directories->items[0]);
+	struct buffer value = {0};
+	int result;
+
+	*here = options_new();
+	result = extend_path(here, directories->items[0], e);
+	for (size_t i = 0; result == 0 && i < job->given_count; i++) {
+		const struct option_spec *spec = job->given[i].spec;
+
+		buffer_set(&value, bytes_of(job->given[i].value));
+		if (option_is_command(spec) && access(renamings, F_OK) == 0)
+			result = read_lines(renamings, rename_word, &value, e);
+		if (result == 0 && spec->letter != 'T')
+			result = options_apply(here, spec->name, buffer_string(&value), e);
+	}
+	for (size_t i = 0; result == 0 && i < directories->count; i++)
+		result = options_apply(here, "scratch", directories->items[i], e);
+	buffer_free(&value);
+	free(renamings);
+	return result < 0 ? -1 : options_finish(here, MASTER, e);
+}

@@ -1,0 +1,22 @@
+/*
+ * manifest.h - list what other machines need for a job's commands: the shipped files, and the
+ * files that the commands name. mr-protocol(5) has the lines.
+ */
+#pragma once
+
+#include "cli/options.h"
+#include "net/secret.h"
+
+/* In a job's directory: the manifest, and what goes with the files that commands name. */
+#define NAMED_NAME "/named"
+
+/*
+ * After ship, if there is anything to ship: put each file where the job's server finds it by its
+ * digest, and the list too. The list's digest is "" if it is empty. In a snapshot, no
+ * original is to be used that has a copy.
+ */
+int manifest_make(const struct options *o, const char *job_directory, bool is_snapshot,
+                  struct hex *digest, struct error *e) MUST_CHECK;
+int digest_file(const char *path, struct hex *digest, struct error *e) MUST_CHECK;
+/* Does a word of a command lead out of the directory in which that runs? */
+bool leads_outside(const char *word);

@@ -1,0 +1,136 @@
+/* fetch_buffers.c - where copies are kept: in memory while they fit, and then merged to disk. */
+#include <stdlib.h>
+#include <sys/eventfd.h>
+#include <unistd.h>
+
+#include "base/memory.h"
+#include "os/scratch.h"
+#include "os/task_stats.h"
+#include "os/tree.h"
+#include "shuffle/state.h"
+
+/* A larger copy goes straight to disk, so that every merge is of many. */
+enum { COPIES_PER_BUFFER = 8 };
+
+static struct fetch_buffer *
+disk_with_room(struct fetch *f, uint64_t size, struct error *e)
+{
+	const size_t turn = next_with_room(f->settings.scratch, f->disk_turn++, size);
+	struct fetch_buffer *s = &f->disks[turn];
+
+	if (s->fd < 0 && (s->fd = open_nameless(f->settings.scratch->items[turn], e)) < 0)
+		return NULL;
+	meter_add(FETCHED_TO_DISK, size);
+	return s;
+}
+
+int
+fetch_buffer_reserve(struct fetch *f, struct segment *copy, struct error *e)
+{
+	const bool is_small = copy->size <= f->fetch_buffer_size / COPIES_PER_BUFFER;
+	struct fetch_buffer *s = &f->memory;
+
+	if (is_small && s->size + copy->size > f->fetch_buffer_size && f->full.fd < 0) {
+		f->full = *s;
+		*s = (struct fetch_buffer){-1};
+		eventfd_write(f->news, 1);
+	}
+	if (!is_small || s->size + copy->size > f->fetch_buffer_size)
+		s = disk_with_room(f, copy->size, e);
+	if (s == NULL || (s->fd < 0 && (s->fd = open_memory(bytes_of(""), e)) < 0))
+		return -1;
+	copy->fd = s->fd;
+	copy->base = s->size;
+	s->size += copy->size;
+	s->writers++;
+	return 0;
+}
+
+void
+fetch_buffer_done(struct fetch *f, int fd)
+{
+	f->memory.writers -= fd == f->memory.fd;
+	if (fd == f->full.fd && --f->full.writers == 0)
+		eventfd_write(f->news, 1);
+}
+
+struct segment
+output_segment(const struct output_place *o)
+{
+	char *name;
+	struct segment s;
+
+	if (o->host == NULL)
+		return segment_at(o->id);
+	name = format_string("%s/%s", o->host->address, o->id);
+	s = segment_within(o->fd, name, o->base, o->size);
+	free(name);
+	return s;
+}
+
+static bool
+is_in_full_buffer(const struct fetch *f, size_t position)
+{
+	const struct output_place *o = &f->outputs[position];
+
+	return position < f->count && o->state == OUTPUT_HERE && o->size > 0 && o->fd == f->full.fd;
+}
+
+static int
+merge_stretch(struct fetch *f, struct runs *stretch, struct segment_totals *totals, struct error *e)
+{
+	const struct strings *scratch = f->settings.scratch;
+	const char *directory = scratch->items[next_with_room(scratch, 0, f->fetch_buffer_size)];
+
+	if ((f->merged.fd < 0 && (f->merged.fd = open_nameless(directory, e)) < 0) ||
+	    runs_settle(stretch, e) < 0 ||
+	    segment_write(
+	        (struct segment_target){f->merged.fd, "a scratch file", f->settings.compress},
+	        &stretch->spec, &stretch->ranges, runs_merge(stretch, false), totals, e) < 0)
+		return -1;
+	meter_add(MERGES, 1);
+	meter_count(MERGED_RECORDS, totals->records, totals->size);
+	meter_add(FETCHED_TO_DISK, totals->size);
+	return 0;
+}
+
+/* Only neighbours are merged, which keeps equal keys in order. Returns the position after them. */
+static ssize_t
+clear_stretch(struct fetch *f, size_t first, struct error *e)
+{
+	struct segment_totals totals = {0};
+	struct runs *stretch = allocate(1, sizeof *stretch);
+	size_t end = first;
+	int result = 0;
+
+	runs_init(stretch, &f->settings, ALL_PARTITIONS);
+	for (; result == 0 && is_in_full_buffer(f, end); end++) {
+		result = runs_add(stretch, output_segment(&f->outputs[end]), e);
+		f->outputs[end].size = 0;
+	}
+	pthread_mutex_unlock(&f->lock);
+	if (result == 0 && stretch->count > 0)
+		result = merge_stretch(f, stretch, &totals, e);
+	runs_free(stretch);
+	free(stretch);
+	pthread_mutex_lock(&f->lock);
+	f->outputs[first].fd = f->merged.fd;
+	f->outputs[first].base = f->merged.size;
+	f->merged.size += f->outputs[first].size = totals.size;
+	return result < 0 ? -1 : (ssize_t)end;
+}
+
+int
+fetch_buffer_clear(struct fetch *f, struct error *e)
+{
+	ssize_t position = 0;
+
+	if (f->full.fd < 0 || f->full.writers > 0)
+		return 0;
+	while (position >= 0 && (size_t)position < f->count)
+		position = is_in_full_buffer(f, (size_t)position)
+		               ? clear_stretch(f, (size_t)position, e)
+		               : position + 1;
+	close_fd(&f->full.fd);
+	return position < 0 ? -1 : 0;
+}

@@ -1,0 +1,38 @@
+/*
+ * insert.h - put lines into a sort buffer.
+ *
+ * With a key table, a line that repeats the last one with its key only raises a count, and under
+ * aggregates each line is folded into its key's totals. So far fewer records are sorted.
+ */
+#pragma once
+
+#include "key/sample.h"
+#include "sort/batch.h"
+#include "sort/key_table.h"
+#include "sort/sort_buffer.h"
+
+struct inserter {
+	struct batcher batcher;
+	struct sort_buffer *buffer;
+	struct key_table *table; /* may be NULL, unless there are aggregates */
+	struct sample *sample;   /* may be NULL */
+	uint32_t repeats;        /* how many times each line counts */
+	uint64_t lines;          /* taken so far */
+
+	bool table_wanted;
+	uint64_t trial_start, trial_records, trial_size; /* where the table's latest trial began */
+	size_t promised; /* room for the distinct values of the lines in this batch */
+	struct buffer scratch;
+};
+
+struct inserter inserter_for(struct sort_buffer *b, struct key_table *table, struct sample *sample,
+                             size_t record_limit);
+/* Go on into another buffer, which must be empty. */
+void inserter_switch(struct inserter *in, struct sort_buffer *b);
+void inserter_free(struct inserter *in);
+
+/*
+ * Take lines off the front of a chunk until it is empty or the buffer is full. After an error,
+ * whose place the caller adds, the chunk starts with the line at fault.
+ */
+int inserter_add(struct inserter *in, struct bytes *chunk, struct error *e) MUST_CHECK;

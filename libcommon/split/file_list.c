@@ -1,0 +1,284 @@
+#include "split/file_list.h"
+
+#include <fcntl.h>
+#include <inttypes.h>
+#include <limits.h>
+#include <stdlib.h>
+#include <unistd.h>
+
+#include "base/memory.h"
+#include "cli/program.h"
+#include "codec/hidden.h"
+#include "input/listing.h"
+#include "plan/own_paths.h"
+#include "sort/budget.h"
+#include "stage/stage.h"
+
+/*
+ * An entry is a mark, which is not sorted by; the input's number and its mapper's, in hexadecimal;
+ * and the path. After an object's come a byte that sorts below any in a name, its size and time.
+ */
+enum { INPUT_DIGITS = 10, MAPPER_DIGITS = 4, OBJECT_MARK = 'o', HAS_BYTES_MARK = 'b' };
+
+static int
+check_spared(const struct file_list *r, const char *path, bool in_store, struct error *e)
+{
+	char *real;
+	bool is_inside;
+
+	if (r->spared == NULL)
+		return 0;
+	real = in_store ? store_spelling(path)
+	                : realpath(strcmp(path, "-") == 0 ? "/dev/stdin" : path, NULL);
+	is_inside = real != NULL && starts_with(real, r->spared) && real[strlen(r->spared)] == '/';
+	free(real);
+	return is_inside
+	           ? fail(e, FAULT_DATA, "%s: this input is in %s, which --overwrite would replace",
+	                  SHOW(path), SHOW(r->spared))
+	           : 0;
+}
+
+static int
+add_entry(struct file_list *r, const struct object *o, bool in_store, struct error *e)
+{
+	struct bytes entry;
+
+	r->entry.size = 0;
+	buffer_printf(&r->entry, "%c%0*" PRIx64 "%0*" PRIx32 "%s",
+	              in_store      ? OBJECT_MARK
+	              : o->size > 0 ? HAS_BYTES_MARK
+	                            : ' ',
+	              INPUT_DIGITS, r->inputs, MAPPER_DIGITS, r->mapper, o->name);
+	if (in_store)
+		buffer_printf(&r->entry, "\001%" PRIx64 " %" PRIx64, o->size, o->modified);
+	buffer_add_byte(&r->entry, '\0');
+	entry = buffer_bytes(&r->entry);
+	r->count++;
+	r->total_size += o->size;
+	return check_spared(r, o->name, in_store, e) < 0 ? -1 : sorter_add(r->sorter, &entry, e);
+}
+
+static int
+add_file(const char *path, uint64_t size, void *file_list, struct error *e)
+{
+	return add_entry(file_list, &(struct object){path, size}, false, e);
+}
+
+static int
+add_object(const struct object *o, void *file_list, struct error *e)
+{
+	return add_entry(file_list, o, true, e);
+}
+
+static int
+add_input(struct file_list *r, const char *path, struct error *e)
+{
+	struct stat st;
+
+	r->inputs++;
+	if (r->host != NULL)
+		return list_files(path + store_prefix(path), &r->own, add_file, r, e);
+	if (strcmp(path, "-") != 0)
+		return store_holds(path) ? list_objects(path, add_object, r, e)
+		                         : list_files(path, &r->own, add_file, r, e);
+	if (stdin_was_closed())
+		return refuse_terminal_input("files", e);
+	return add_file(
+	    path, fstat(STDIN_FILENO, &st) == 0 && S_ISREG(st.st_mode) ? (uint64_t)st.st_size : 0,
+	    r, e);
+}
+
+/* A NUL among the first names shows that they all end in one, since no name can hold it. */
+static ssize_t
+frame_name(struct record_reader *reader, struct bytes held, struct error *e)
+{
+	const char *stop;
+
+	(void)e;
+	if (reader->ending.size == 0 && memchr(held.data, '\0', held.size) != NULL)
+		reader->ending = (struct bytes){"", 1};
+	else if (reader->ending.size == 0 && (reader->ended || held.size > PATH_MAX))
+		reader->ending = bytes_of("\n");
+	stop =
+	    reader->ending.size > 0 ? memchr(held.data, reader->ending.data[0], held.size) : NULL;
+	return stop != NULL ? stop + 1 - held.data : reader->ended ? (ssize_t)held.size : 0;
+}
+
+static int
+add_listed_name(struct file_list *r, struct bytes name, bool is_line, struct error *e)
+{
+	char *path;
+	int result;
+
+	name.size -= name.data[name.size - 1] == (is_line ? '\n' : '\0');
+	if (is_line && bytes_start_with(name, bytes_of(UTF8_BOM)))
+		name = bytes_after(name, 3);
+	name.size -= is_line && name.size > 0 && name.data[name.size - 1] == '\r';
+	if (name.size == 0)
+		return 0;
+	path = format_string("%s%.*s", bytes_equal(name, bytes_of("-")) ? "./" : "", (int)name.size,
+	                     name.data);
+	result = add_input(r, path, e);
+	free(path);
+	return result;
+}
+
+static int
+add_listed(struct file_list *r, const char *list, struct error *e)
+{
+	const bool is_stdin = strcmp(list, "-") == 0;
+	const uint64_t before = r->inputs;
+	struct fd_source file =
+	    fd_source(is_stdin ? STDIN_FILENO : open_file(list, O_RDONLY, e), list);
+	struct record_reader names = {0};
+	struct bytes name;
+	int got;
+
+	if (file.fd < 0)
+		return -1;
+	record_reader_start(&names, &file.source, frame_name, bytes_of(""), MIB);
+	while ((got = record_reader_next(&names, &name, e)) > 0 &&
+	       (got = add_listed_name(r, name, names.ending.data[0] == '\n', e)) == 0)
+		continue;
+	record_reader_free(&names);
+	if (!is_stdin)
+		close(file.fd);
+	if (got < 0)
+		return fail_at(e, "--files-from %s", SHOW(list));
+	return r->inputs > before
+	           ? 0
+	           : fail(e, FAULT_DATA, "--files-from %s: it names no file", SHOW(list));
+}
+
+/* A shell's * names an output's markers along with its parts, and _SUCCESS is then among them. */
+static bool
+is_marker_by_glob(const struct options *o, const char *path)
+{
+	const char *name = basename(path);
+	const size_t directory_size = (size_t)(name - path);
+
+	for (size_t i = 0; o->input_count > 1 && is_marker(name) && i < o->input_count; i++)
+		if (strncmp(o->inputs[i].path, path, directory_size) == 0 &&
+		    strcmp(o->inputs[i].path + directory_size, "_SUCCESS") == 0)
+			return strcmp(name, "_SUCCESS") != 0;
+	return false;
+}
+
+static struct own_files
+find_own_files(const struct options *o)
+{
+	struct strings paths = {0};
+	struct own_files own;
+
+	add_own_paths(o, &paths);
+	own = own_files_new(&paths);
+	strings_free(&paths);
+	return own;
+}
+
+int
+file_list_make(struct file_list *r, const struct options *o, struct error *e)
+{
+	*r =
+	    (struct file_list){.spec = sort_spec_default(),
+	                       .own = find_own_files(o),
+	                       .host = o->host,
+	                       .spared = o->spare == NULL        ? NULL
+	                                 : store_holds(o->spare) ? store_spelling(o->spare)
+	                                                         : realpath(o->spare, NULL),
+	                       .settings = stage_sort_settings(
+	                           o, MAX(MIN(o->memory / 2, 16 * MIB), STAGE_LEAST_MEMORY), NULL)};
+	r->spec.dialect.terminator = '\0';
+	if (sort_spec_add_key(&r->spec, "1.2", e) < 0 || sort_spec_finish(&r->spec, e) < 0)
+		return -1;
+	r->sorter = sorter_new(&r->spec, &r->settings);
+	if (o->input_count == 0 &&
+	    (refuse_terminal_input("files", e) < 0 || add_input(r, "-", e) < 0))
+		return -1;
+	for (size_t i = o->first_input; i < MIN(o->input_count, o->input_end); i++) {
+		r->mapper = o->inputs[i].mapper;
+		if (!o->inputs[i].is_list && is_marker_by_glob(o, o->inputs[i].path))
+			continue;
+		if ((o->inputs[i].is_list ? add_listed : add_input)(r, o->inputs[i].path, e) < 0)
+			return -1;
+	}
+	if (r->count == 0 && r->inputs > 0)
+		return fail(e, FAULT_DATA,
+		            "%s: it holds no input, but only what a job writes for itself",
+		            SHOW(o->inputs[o->first_input].path));
+	return sorter_finish(r->sorter, &r->sorted, e);
+}
+
+void
+file_list_keep(struct file_list *r)
+{
+	r->copy = sorter_new(&r->spec, &r->settings);
+}
+
+int
+file_list_rewind(struct file_list *r, struct error *e)
+{
+	sorter_free(r->sorter);
+	r->sorter = r->copy;
+	r->copy = NULL;
+	return sorter_finish(r->sorter, &r->sorted, e);
+}
+
+static int
+next_input(struct file_list *r, struct piece *p, struct error *e)
+{
+	char digits[MAPPER_DIGITS + 1] = "", *facts;
+	const char *entry;
+	char mark;
+
+	if (r->repeats_left == 0) {
+		int got = r->sorted->next(r->sorted, &r->group, e);
+
+		if (got <= 0)
+			return got;
+		r->repeats_left = r->group->count;
+	}
+	r->repeats_left--;
+	if (r->copy != NULL &&
+	    sorter_add(r->copy, &(struct bytes){r->group->body.data, r->group->body.size}, e) < 0)
+		return -1;
+	mark = r->group->body.data[0];
+	entry = r->group->body.data + 1 + INPUT_DIGITS;
+	memcpy(digits, entry, MAPPER_DIGITS);
+	strings_add(&r->paths, entry + MAPPER_DIGITS);
+	*p = (struct piece){.path = r->paths.items[r->paths.count - 1],
+	                    .length = mark == HAS_BYTES_MARK,
+	                    .mapper = (uint32_t)strtoul(digits, NULL, 16),
+	                    .line = UNKNOWN_LINE,
+	                    .in_store = mark == OBJECT_MARK};
+	p->name = p->path;
+	if (p->in_store) {
+		*(facts = strrchr(p->path, '\001')) = '\0';
+		p->length = strtoull(facts + 1, &facts, 16);
+		p->identity = object_identity(p->length, strtoull(facts, NULL, 16));
+	}
+	return 1;
+}
+
+ssize_t
+file_list_next(struct file_list *r, struct piece *wholes, size_t most, struct error *e)
+{
+	size_t count = 0;
+	int got = 0;
+
+	strings_free(&r->paths);
+	while (count < most && (got = next_input(r, &wholes[count], e)) > 0)
+		count++;
+	return got < 0 ? -1 : (ssize_t)count;
+}
+
+void
+file_list_free(struct file_list *r)
+{
+	strings_free(&r->paths);
+	sorter_free(r->sorter);
+	sorter_free(r->copy);
+	own_files_free(&r->own);
+	free(r->spared);
+	buffer_free(&r->entry);
+}

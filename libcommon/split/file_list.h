@@ -1,0 +1,40 @@
+/* file_list.h - all the input files, in the order in which they are read, in bounded memory. */
+#pragma once
+
+#include "cli/options.h"
+#include "input/own.h"
+#include "input/piece.h"
+#include "sort/sorter.h"
+
+struct file_list {
+	uint64_t count, total_size;
+
+	struct sort_spec spec;
+	struct sort_settings settings;
+	struct sorter *sorter;
+	struct sorter *copy; /* NULL, or of the entries that have been given */
+	struct own_files own;
+	struct buffer entry;
+	uint64_t inputs;
+	uint32_t mapper;
+	const char *host; /* NULL, or that of every input, which is HOST:PATH */
+	char *spared;     /* the real path of --spare, or NULL */
+	struct groups *sorted;
+	const struct group *group;
+	uint64_t repeats_left;
+	struct strings paths; /* of the inputs that were given last */
+};
+
+/* Find every file. Free the file list even on failure. */
+int file_list_make(struct file_list *r, const struct options *o, struct error *e) MUST_CHECK;
+/*
+ * Give the next inputs, as far as they are known unopened, and return how many. "-" is standard
+ * input. A file's length is 1 if it was listed as a regular file with bytes in it, and otherwise 0.
+ */
+ssize_t file_list_next(struct file_list *r, struct piece *wholes, size_t most, struct error *e)
+    MUST_CHECK;
+/* Before the first input is given: keep them, so that after the last they can all be given again.
+ */
+void file_list_keep(struct file_list *r);
+int file_list_rewind(struct file_list *r, struct error *e) MUST_CHECK;
+void file_list_free(struct file_list *r);

@@ -1,0 +1,151 @@
+#include <fcntl.h>
+#include <inttypes.h>
+#include <stdlib.h>
+#include <unistd.h>
+
+#include "base/hash.h"
+#include "base/memory.h"
+#include "os/scratch.h"
+#include "os/task_stats.h"
+#include "split/cut.h"
+
+#define FIRST_SIZE (1 * MIB)
+#define LARGEST_SIZE (64 * MIB)
+
+/* The file that holds the current task's spooled pieces. */
+struct spool {
+	int fd;
+	char *path;
+	uint64_t task, size;
+	struct running_hash *hash;
+};
+
+/*
+ * A pipe's size is not known: start small, so that maps start at once, and grow with the data.
+ * Tasks that are cheap to start grow more slowly, since the last of them runs alone. Those that
+ * are asked to be very large, as for totals, start larger.
+ */
+static void
+size_tasks_for_pipe(struct cutter *c)
+{
+	const struct options *o = c->options;
+	const bool is_cheap = o->even > 0 && o->split_size <= LARGEST_SIZE;
+	const uint64_t first = o->even > 0 && !is_cheap ? LARGEST_SIZE / 4 : FIRST_SIZE;
+
+	if (o->split_size == SPLIT_NEVER || o->split_records > 0)
+		c->tasks.share = c->tasks.cap = UINT64_MAX;
+	else if (!o->alone && (o->split_size == 0 || o->even > 0))
+		c->tasks.share = MIN(MAX(c->spooled / (is_cheap ? 6 : 2), first), LARGEST_SIZE);
+}
+
+static int
+close_spool(struct spool *s, struct error *e)
+{
+	int result = s->fd >= 0 ? close_written(s->fd, s->path, 0, e) : 0;
+
+	s->fd = -1;
+	return result;
+}
+
+/* The directories take turns, among those that have room for the task and for what it will make. */
+static const char *
+choose_directory(const struct cutter *c)
+{
+	const struct strings *directories = &c->options->spool;
+	const uint64_t size = MIN(tasks_room(&c->tasks, false), UINT64_MAX / 4);
+
+	return directories
+	    ->items[next_with_room(directories, c->tasks.number, 2 * size + LEAST_ROOM)];
+}
+
+static int
+open_spool(struct cutter *c, struct spool *s, struct error *e)
+{
+	if (s->fd >= 0 && s->task == c->tasks.number)
+		return 0;
+	if (close_spool(s, e) < 0)
+		return -1;
+	size_tasks_for_pipe(c);
+	if (c->tasks.only_counts)
+		return 0;
+	meter_await_task(c->tasks.number);
+	free(s->path);
+	s->path = format_string(SPOOL_PATH, choose_directory(c), s->task = c->tasks.number);
+	s->size = 0;
+	s->fd = open(s->path, O_WRONLY | O_CREAT | O_TRUNC | O_CLOEXEC, 0600);
+	return s->fd >= 0 ? 0 : fail_errno(e, "%s", SHOW(s->path));
+}
+
+/* Copy records until the task is full. Returns 0 if the file ended first. */
+static int
+fill_piece(struct cutter *c, struct spool *s, struct piece *p, struct error *e)
+{
+	struct text *t = &c->files.text;
+	const uint64_t room = tasks_room(&c->tasks, false);
+	uint64_t records = c->options->split_records > 0 ? c->options->split_records : UINT64_MAX;
+
+	while (p->length < room && records > 0) {
+		struct bytes chunk;
+		int got;
+
+		t->most_bytes = room - p->length;
+		t->most_records = records;
+		if ((got = text_next_raw(t, &chunk, e)) <= 0)
+			return got < 0 ? files_fail_at(&c->files, 0, e) : 0;
+		chunk = bytes_head(chunk, t->size);
+		if (!c->tasks.only_counts && write_fully(s->fd, s->path, chunk, e) < 0)
+			return -1;
+		running_hash_add(s->hash, chunk);
+		p->length += chunk.size;
+		records -= t->records;
+	}
+	return 1;
+}
+
+static int
+spool_file(struct cutter *c, struct spool *s, uint32_t mapper, struct error *e)
+{
+	const struct text *t = &c->files.text;
+	int got = 1;
+
+	note_columns(c);
+	for (bool first = true; got > 0; first = false) {
+		struct piece p = {.mapper = mapper,
+		                  .name = buffer_string(&c->files.name),
+		                  .origin = t->offset + t->size,
+		                  .line = t->line + t->lines,
+		                  .header = buffer_bytes(&t->header)};
+
+		if (open_spool(c, s, e) < 0 || (got = fill_piece(c, s, &p, e)) < 0)
+			return -1;
+		p.path = s->path;
+		p.offset = s->size;
+		p.identity = (struct identity){.size = s->size += p.length,
+		                               .sample = running_hash_take(s->hash)};
+		p.ends_task = got > 0 || c->options->split_records > 0;
+		c->spooled += p.length;
+		if ((p.length > 0 || first) && tasks_add(&c->tasks, p, e) < 0)
+			return -1;
+	}
+	return 0;
+}
+
+int
+spool_files(struct cutter *c, uint32_t mapper, struct error *e)
+{
+	const uint64_t share = c->tasks.share, cap = c->tasks.cap;
+	struct spool s = {.fd = -1, .hash = running_hash_new()};
+	int got = tasks_end(&c->tasks, e);
+
+	c->tasks.mapper = mapper;
+	while (got == 0 && (got = files_next(&c->files, e)) > 0)
+		got = spool_file(c, &s, mapper, e);
+	if (got == 0)
+		got = close_spool(&s, e) < 0 ? -1 : tasks_end(&c->tasks, e);
+	c->tasks.share = share;
+	c->tasks.cap = cap;
+	close_fd(&s.fd);
+	free(s.path);
+	free(s.hash);
+	return got;
+}

@@ -1,0 +1,171 @@
+#include "split/tasks.h"
+
+#include <stdlib.h>
+#include <unistd.h>
+
+#include "base/memory.h"
+#include "plan/task_limit.h"
+
+#define LEAST_SHARE (512 * KIB)
+#define USUAL_CAP (256 * MIB)
+#define FIXED_SIZE (64 * MIB)
+enum { PIECES_MOST = 2048 };
+
+/*
+ * The geometric mean of the total and the least share: more input makes both more tasks, which
+ * keep more CPUs busy, and larger ones, which spread the cost of starting each.
+ */
+static uint64_t
+share_of(uint64_t total)
+{
+	uint64_t share = LEAST_SHARE, count;
+
+	while (share < USUAL_CAP && share * share < total * LEAST_SHARE)
+		share += share / 8;
+	/* Equal tasks in fours leave no CPU idle at the end on most machines, yet do not depend on
+	 * theirs. */
+	count = (total / share + 2) / 4 * 4;
+	return count > 0 && share < USUAL_CAP ? total / count + 1 : share;
+}
+
+struct tasks
+tasks_for(const struct options *o, uint64_t total_size)
+{
+	const bool sized = o->split_size > 0 && o->split_size != SPLIT_NEVER;
+	struct tasks t = {o, UINT64_MAX,
+	                  sized      ? o->split_size
+	                  : o->alone ? FIXED_SIZE
+	                             : USUAL_CAP,
+	                  .number = o->first_task};
+
+	if (o->split_records > 0) {
+		t.cap = UINT64_MAX;
+	} else if (o->even > 0) {
+		uint64_t rounds = total_size / o->even / t.cap + 1;
+
+		t.share = MAX(total_size / (rounds * o->even) + 1, LEAST_SHARE);
+	} else if (!sized && !o->alone) {
+		t.share = share_of(total_size);
+	}
+	return t;
+}
+
+static uint64_t
+most_tasks(const struct options *o)
+{
+	return o->most_tasks > 0 ? MIN(o->most_tasks, MAX_TASKS) : MAX_TASKS;
+}
+
+/* A record takes a byte at least, and files share tasks unless they are cut or kept alone. */
+bool
+tasks_may_be_too_many(const struct tasks *t, uint64_t files, uint64_t total_size)
+{
+	const struct options *o = t->options;
+	const uint64_t least_size =
+	    o->split_records > 0 ? o->split_records : MAX(MIN(t->share, t->cap / PACKING_RATIO), 1);
+
+	return t->number + (o->alone || o->split_records > 0 ? files : files / PIECES_MOST) +
+	           total_size / least_size >
+	       most_tasks(o);
+}
+
+static int
+fail_too_many(const struct tasks *t, uint64_t count, bool is_all, struct error *e)
+{
+	if (count > MAX_TASKS)
+		return fail(e, FAULT_DATA, "the input makes more than %d tasks: make them larger",
+		            MAX_TASKS);
+	return fail(e, FAULT_DATA,
+	            "the input makes %s%" PRIu64 " tasks, and there is memory for %" PRIu64
+	            ": give %s-S %" PRIu64 "M, or make fewer",
+	            is_all ? "" : "at least ", count, most_tasks(t->options),
+	            is_all ? "" : "more than ", mebibytes_for_tasks(count));
+}
+
+int
+tasks_check_count(const struct tasks *t, struct error *e)
+{
+	return t->number > most_tasks(t->options) ? fail_too_many(t, t->number, true, e) : 0;
+}
+
+uint64_t
+tasks_room(const struct tasks *t, bool packed)
+{
+	return MAX(
+	    MIN(t->share - t->size, (t->cap - t->unpacked_size) / (packed ? PACKING_RATIO : 1)), 1);
+}
+
+bool
+tasks_should_cut(const struct tasks *t, uint64_t size, bool packed)
+{
+	const struct options *o = t->options;
+
+	if (o->split_size == SPLIT_NEVER)
+		return false;
+	if (o->even > 0)
+		return size > tasks_room(t, packed) + LEAST_SHARE;
+	return o->split_records > 0 || size > MIN(t->share, t->cap / (packed ? PACKING_RATIO : 1));
+}
+
+int
+tasks_end(struct tasks *t, struct error *e)
+{
+	struct bytes lines = buffer_bytes(&t->lines);
+
+	t->number += t->pieces > 0;
+	t->pieces = t->size = t->unpacked_size = t->lines.size = 0;
+	return write_fully(STDOUT_FILENO, "standard output", lines, e);
+}
+
+/* Among even tasks, a large piece goes to the one in which its middle falls. */
+static bool
+belongs_to_next(const struct tasks *t, const struct piece *p)
+{
+	return p->mapper != t->mapper || (t->options->even > 0 && p->length > LEAST_SHARE &&
+	                                  t->size + p->length / 2 > t->share);
+}
+
+static void
+write_piece(struct tasks *t, struct piece p)
+{
+	char *name = NULL;
+
+	if ((p.host = t->options->host) != NULL)
+		p.name = name = format_string("%s:%s", p.host, p.name);
+	piece_write(&p, &t->lines);
+	free(name);
+}
+
+int
+tasks_add(struct tasks *t, struct piece p, struct error *e)
+{
+	if (belongs_to_next(t, &p) && tasks_end(t, e) < 0)
+		return -1;
+	/* Counting goes on past what memory allows, to say how much would do. */
+	if (t->number >= (t->only_counts ? MAX_TASKS : most_tasks(t->options)))
+		return fail_too_many(t, t->number + 1, false, e);
+	t->mapper = p.mapper;
+	t->size += p.length;
+	t->unpacked_size += piece_unpacked_size(&p);
+	p.ends_task |= ++t->pieces == PIECES_MOST || t->size >= t->share ||
+	               t->unpacked_size >= t->cap || t->options->alone;
+	p.task = t->number;
+	p.columns = buffer_bytes(&t->columns);
+	if (!t->only_counts)
+		write_piece(t, p);
+	if (p.ends_task)
+		return tasks_end(t, e);
+	if (t->lines.size < CHUNK_SIZE)
+		return 0;
+	if (write_fully(STDOUT_FILENO, "standard output", buffer_bytes(&t->lines), e) < 0)
+		return -1;
+	t->lines.size = 0;
+	return 0;
+}
+
+void
+tasks_free(struct tasks *t)
+{
+	buffer_free(&t->columns);
+	buffer_free(&t->lines);
+}

@@ -1,0 +1,31 @@
+/* tasks.h - gather pieces into tasks, and print them. */
+#pragma once
+
+#include "cli/options.h"
+#include "input/piece.h"
+
+struct tasks {
+	const struct options *options;
+	/* A task is full once its size reaches the share, or its size when unpacked the cap. */
+	uint64_t share, cap;
+	uint64_t number, pieces, size, unpacked_size;
+	bool only_counts; /* nothing is printed or spooled */
+	uint32_t mapper;
+	struct buffer columns; /* the job's first header, once it is known */
+	struct buffer lines;
+};
+
+struct tasks tasks_for(const struct options *o, uint64_t total_size);
+/* Could so many files make more tasks than are allowed? */
+bool tasks_may_be_too_many(const struct tasks *t, uint64_t files, uint64_t total_size);
+/* Fail if the tasks that have been counted are too many. */
+int tasks_check_count(const struct tasks *t, struct error *e) MUST_CHECK;
+/* How many more bytes, as they are stored, the current task wants. At least 1. */
+uint64_t tasks_room(const struct tasks *t, bool packed);
+/* Should a file of that size be cut? If so it starts a task, unless the cuts are for no one to see.
+ */
+bool tasks_should_cut(const struct tasks *t, uint64_t size, bool packed);
+/* The task ends with the piece if it is then full, or if the piece says so. */
+int tasks_add(struct tasks *t, struct piece p, struct error *e) MUST_CHECK;
+int tasks_end(struct tasks *t, struct error *e) MUST_CHECK;
+void tasks_free(struct tasks *t);

@@ -1,0 +1,269 @@
+#include "status/history.h"
+
+#include <errno.h>
+#include <inttypes.h>
+#include <stdlib.h>
+#include <unistd.h>
+
+#include "base/json.h"
+#include "base/memory.h"
+#include "base/stream.h"
+
+static void
+replace(char **text, const char *new_text)
+{
+	free(*text);
+	*text = copy_string(new_text);
+}
+
+static void
+add_attempt_line(struct history *h, bool is_run, struct tsv_line *line)
+{
+	char *text = copy_string(line->rest != NULL ? line->rest : "");
+	struct past_attempt a = {take_attempt(line), is_run ? text : NULL, is_run ? NULL : text,
+	                         h->run_count - 1};
+
+	APPEND(h->attempts, h->count, a);
+}
+
+static void
+add_line(const char *kind, struct tsv_line *line, void *history)
+{
+	struct history *h = history;
+
+	if (strcmp(kind, "journal") == 0) {
+		replace(&h->job, tsv_take(line));
+	} else if (strcmp(kind, "begin") == 0) {
+		const uint64_t time = tsv_take_number(line, UINT64_MAX);
+		struct past_run run = {copy_string(tsv_take(line))};
+
+		APPEND(h->runs, h->run_count, run);
+		h->started = h->started > 0 ? h->started : time;
+		h->ended = 0;
+		replace(&h->state, "unfinished");
+		replace(&h->cause, "");
+	} else if (h->run_count == 0) {
+		line->bad = true;
+	} else if (strcmp(kind, "option") == 0) {
+		strings_add(&h->runs[h->run_count - 1].options, tsv_take(line));
+		strings_add(&h->runs[h->run_count - 1].options, tsv_take(line));
+	} else if (strcmp(kind, "run") == 0 || strcmp(kind, "ended") == 0) {
+		add_attempt_line(h, strcmp(kind, "run") == 0, line);
+	} else if (strcmp(kind, "started") == 0 && h->count > 0) {
+		/* It follows its attempt's "run" line. */
+		tsv_take(line);
+		h->attempts[h->count - 1].started = tsv_take_number(line, UINT64_MAX);
+	} else if (strcmp(kind, "end") == 0) {
+		h->ended = tsv_take_number(line, UINT64_MAX);
+		replace(&h->state, tsv_take(line));
+		replace(&h->cause, tsv_take(line));
+	}
+}
+
+static int
+by_id(const void *first, const void *second)
+{
+	const struct past_attempt *a = first, *b = second;
+	const int64_t differences[] = {
+	    (int64_t)a->id.phase - b->id.phase, (int64_t)a->id.task - b->id.task,
+	    (int64_t)a->id.number - b->id.number, (a->run == NULL) - (b->run == NULL)};
+
+	for (size_t i = 0; i < LENGTH(differences); i++)
+		if (differences[i] != 0)
+			return differences[i] < 0 ? -1 : 1;
+	return 0;
+}
+
+/* Join each attempt's two lines. */
+static void
+pair_up(struct history *h)
+{
+	size_t kept = 0;
+
+	if (h->count > 0)
+		qsort(h->attempts, h->count, sizeof *h->attempts, by_id);
+	for (size_t i = 0; i < h->count; i++) {
+		struct past_attempt *a = &h->attempts[i],
+		                    *last = kept > 0 ? &h->attempts[kept - 1] : NULL;
+
+		if (last != NULL && same_attempt(last->id, a->id) && a->run == NULL &&
+		    last->ended == NULL)
+			last->ended = a->ended;
+		else
+			h->attempts[kept++] = *a;
+	}
+	h->count = kept;
+}
+
+static void
+derive_progress(struct history *h)
+{
+	for (size_t i = 0; i < h->count; i++) {
+		const struct attempt_id id = h->attempts[i].id;
+		struct phase_progress *phase = &h->progress.phases[id.phase];
+
+		phase->tasks = id.task + 1;
+		phase->finished += summary_counts(&h->summary, id);
+		phase->running += past_is_running(h, &h->attempts[i]);
+		phase->fraction = (double)phase->finished / phase->tasks;
+	}
+}
+
+/* The file may be older than the journal, which counts an attempt once it has ended. */
+static int
+add_live_line(struct tsv_line *line, void *history, struct error *e)
+{
+	struct history *h = history;
+	struct past_attempt sought = {.run = h->job};
+	const struct past_attempt *a;
+
+	(void)e;
+	if (strcmp(tsv_take(line), "progress") == 0) {
+		h->progress = progress_read(line);
+		return 0;
+	}
+	sought.id = take_attempt(line);
+	tsv_take(line);
+	if (h->count > 0 &&
+	    (a = bsearch(&sought, h->attempts, h->count, sizeof *a, by_id)) != NULL &&
+	    past_is_running(h, a) && !summary_counts(&h->summary, a->id))
+		counters_read(&h->summary.counters, line);
+	return 0;
+}
+
+int
+history_load(struct history *h, const char *directory, const char *standing, struct error *e)
+{
+	char *journal = format_string("%s" JOURNAL_NAME, directory),
+	     *live = format_string("%s" LIVE_NAME, directory);
+	struct error ignored;
+	int result;
+
+	*h = (struct history){directory, copy_string(basename(directory)), copy_string(""),
+	                      copy_string("")};
+	result = journal_replay(journal, add_line, h, e) < 0
+	             ? -1
+	             : summary_load(&h->summary, journal, e);
+	if (result < 0 ? e->number == ENOENT || e->number == ENOTDIR : h->run_count == 0)
+		result = standing != NULL
+		             ? 0
+		             : fail(e, FAULT_DATA,
+		                    "%s: not a job's directory, which mr-master --keep prints; an "
+		                    "id needs --master, and cannot be rerun",
+		                    SHOW(directory));
+	if (standing != NULL)
+		replace(&h->state, standing);
+	pair_up(h);
+	derive_progress(h);
+	if (strcmp(h->state, "running") == 0 && read_lines(live, add_live_line, h, &ignored) < 0)
+		h->progress.input_ended = false;
+	free(live);
+	free(journal);
+	return result;
+}
+
+void
+history_open_json(const struct history *h, FILE *to)
+{
+	json_string(to, "{\"job\":", h->job);
+	json_string(to, ",\"state\":", h->state);
+	json_string(to, ",\"cause\":", h->cause);
+	fprintf(to, ",\"started\":%" PRIu64 ",\"ended\":%" PRIu64, h->started, h->ended);
+	progress_print_json(&h->progress, to);
+}
+void
+history_free(struct history *h)
+{
+	for (size_t i = 0; i < h->count; i++) {
+		free(h->attempts[i].run);
+		free(h->attempts[i].ended);
+	}
+	for (size_t i = 0; i < h->run_count; i++) {
+		free(h->runs[i].directory);
+		strings_free(&h->runs[i].options);
+	}
+	summary_free(&h->summary);
+	free(h->attempts);
+	free(h->runs);
+	free(h->job);
+	free(h->state);
+	free(h->cause);
+}
+
+bool
+attempt_matches(const struct past_attempt *a, const char *name)
+{
+	struct attempt_id id;
+	bool has_number;
+
+	if (name == NULL)
+		return true;
+	return parse_name(name, &id, &has_number) && id.phase == a->id.phase &&
+	       id.task == a->id.task && (!has_number || id.number == a->id.number);
+}
+
+struct assignment
+past_assignment(const struct past_attempt *a, struct buffer *scratch)
+{
+	struct tsv_line line;
+
+	buffer_set(scratch, bytes_of(a->run));
+	line = tsv_line_of(buffer_string(scratch));
+	return assignment_read(&line);
+}
+
+struct outcome
+past_outcome(const struct past_attempt *a, struct buffer *scratch)
+{
+	struct tsv_line line;
+
+	if (a->ended == NULL)
+		return (struct outcome){a->id, ENDED_KILLED, .cause = "", .status = ""};
+	buffer_set(scratch, bytes_of(a->ended));
+	line = tsv_line_of(buffer_string(scratch));
+	return outcome_read(&line);
+}
+
+int
+past_options(const struct history *h, const struct past_attempt *a, struct options *o,
+             struct error *e)
+{
+	const struct strings *given = &h->runs[a->begun].options;
+
+	*o = options_new();
+	for (size_t i = 0; i + 1 < given->count; i += 2)
+		if (options_apply(o, given->items[i], given->items[i + 1], e) < 0)
+			return -1;
+	return options_finish(o, MASTER, e);
+}
+
+bool
+past_is_running(const struct history *h, const struct past_attempt *a)
+{
+	return a->ended == NULL && a->begun + 1 == h->run_count && strcmp(h->state, "running") == 0;
+}
+
+const char *
+past_state(const struct history *h, const struct past_attempt *a, const struct outcome *o)
+{
+	if (summary_counts(&h->summary, a->id))
+		return a->run != NULL ? "committed" : "reused";
+	if (a->ended == NULL)
+		return past_is_running(h, a) ? "running" : "unfinished";
+	return o->kind == ENDED_DONE ? "discarded" : ending_name(o->kind);
+}
+
+/* A standing master moves a job's logs to its directory when the job ends. */
+char *
+past_file(const struct history *h, const struct past_attempt *a, const char *ending)
+{
+	char *path = format_string("%s/%s%s", h->directory, attempt_name(a->id).text, ending);
+	struct buffer scratch = {0};
+
+	if (access(path, F_OK) < 0) {
+		free(path);
+		path = format_string("%s%s", past_assignment(a, &scratch).work, ending);
+	}
+	buffer_free(&scratch);
+	return path;
+}

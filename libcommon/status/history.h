@@ -1,0 +1,56 @@
+/* history.h - all that a kept job's journal says. */
+#pragma once
+
+#include "status/progress.h"
+#include "status/summary.h"
+
+/* Beside the journal of a job that is watched: its progress, and its running attempts' counters. */
+#define LIVE_NAME "/live"
+
+struct past_attempt {
+	struct attempt_id id;
+	char *run, *ended; /* those lines after their first words; either may be NULL */
+	size_t begun;      /* which run of the job it belongs to */
+	uint64_t started;  /* milliseconds since 1970, or 0 */
+};
+
+/* One run of mr-master. A resumed job has several. */
+struct past_run {
+	char *directory;
+	struct strings options; /* names and values in turn */
+};
+
+struct history {
+	const char *directory;
+	char *job, *state, *cause;
+	uint64_t started, ended; /* seconds since 1970, or 0 */
+	struct job_progress progress;
+	struct past_run *runs;
+	size_t run_count;
+	struct past_attempt *attempts; /* by task, and then by number */
+	size_t count;
+	struct summary summary;
+};
+
+/*
+ * standing is NULL, or the state that the job's master says it is in; it need have no journal then.
+ * Free it even on failure.
+ */
+int history_load(struct history *h, const char *directory, const char *standing, struct error *e)
+    MUST_CHECK;
+/* Print the first members of an object, and leave it open. */
+void history_open_json(const struct history *h, FILE *to);
+void history_free(struct history *h);
+/* Is the attempt the one that name gives, or one of the task that it gives? NULL gives all. */
+bool attempt_matches(const struct past_attempt *a, const char *name);
+/* The result's strings lie in scratch. */
+struct assignment past_assignment(const struct past_attempt *a, struct buffer *scratch);
+struct outcome past_outcome(const struct past_attempt *a, struct buffer *scratch);
+/* The options with which it ran. Free them even on failure. */
+int past_options(const struct history *h, const struct past_attempt *a, struct options *o,
+                 struct error *e) MUST_CHECK;
+bool past_is_running(const struct history *h, const struct past_attempt *a);
+const char *past_state(const struct history *h, const struct past_attempt *a,
+                       const struct outcome *o);
+/* The allocated path of a file, such as the log, of an attempt that ran. */
+char *past_file(const struct history *h, const struct past_attempt *a, const char *ending);

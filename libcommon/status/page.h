@@ -1,0 +1,18 @@
+/* page.h - the status page, whose source is in the folder page. */
+#pragma once
+
+#include "status/history.h"
+
+/* A page that needs nothing else. */
+void page_print(const struct history *h, FILE *to);
+/* One that asks its server, for a pool's figures or for a single job's. */
+void page_print_live(bool is_pool, FILE *to);
+
+/* A listening socket for PORT, :PORT or HOST:PORT. Any host but loopback is a usage error. */
+int page_listen(const char *address, struct error *e) MUST_CHECK;
+/*
+ * Start a server that dies with us, and that prints its URL. The subject is a standing master's
+ * address, or else a running job's directory.
+ */
+pid_t page_start(const char *address, bool is_pool, const char *subject, struct error *e)
+    MUST_CHECK;

@@ -1,0 +1,143 @@
+#include "status/progress.h"
+
+#include <inttypes.h>
+#include <stdlib.h>
+#include <sys/ioctl.h>
+#include <unistd.h>
+
+#include "base/metrics.h"
+#include "os/machine.h"
+#include "proto/protocol.h"
+
+enum { BAR_WIDTH = 20 };
+/* A job that is over by then shows nothing. */
+#define FIRST_DRAW_SECONDS 0.25
+
+void
+progress_write(const struct job_progress *p, struct buffer *to)
+{
+	for (const struct phase_progress *at = p->phases; at < p->phases + PHASE_COUNT; at++)
+		tsv_add(to, "uuuu+", (uint64_t)at->tasks, (uint64_t)at->finished,
+		        (uint64_t)at->running, (uint64_t)(MIN(at->fraction, 1) * PROGRESS_WHOLE));
+	tsv_add(to, "uu", p->size, (uint64_t)p->input_ended);
+}
+
+struct job_progress
+progress_read(struct tsv_line *line)
+{
+	struct job_progress p;
+
+	for (struct phase_progress *at = p.phases; at < p.phases + PHASE_COUNT; at++) {
+		at->tasks = (uint32_t)tsv_take_number(line, MAX_TASKS);
+		at->finished = (uint32_t)tsv_take_number(line, MAX_TASKS);
+		at->running = (uint32_t)tsv_take_number(line, UINT32_MAX);
+		at->fraction = (double)tsv_take_number(line, PROGRESS_WHOLE) / PROGRESS_WHOLE;
+	}
+	p.size = tsv_take_number(line, UINT64_MAX);
+	p.input_ended = tsv_take_number(line, 1);
+	return p;
+}
+
+void
+progress_print_json(const struct job_progress *p, FILE *to)
+{
+	for (const struct phase_progress *at = p->phases; at < p->phases + PHASE_COUNT; at++)
+		fprintf(to,
+		        ",\"%s\":{\"tasks\":%" PRIu32 ",\"finished\":%" PRIu32
+		        ",\"running\":%" PRIu32 ",\"fraction\":%.4f}",
+		        phase_name((enum phase)(at - p->phases)), at->tasks, at->finished,
+		        at->running, at->fraction);
+}
+
+void
+progress_print_metrics(const struct job_progress *p, const char *job, bool is_first, FILE *to)
+{
+	if (is_first)
+		metric_describe(to, "mr_job_progress", "How far a job's phase is, from 0 to 1.");
+	for (enum phase phase = 0; phase < PHASE_COUNT; phase++)
+		metric_print(to, "mr_job_progress", p->phases[phase].fraction, "id", job, "phase",
+		             phase_name(phase), NULL);
+}
+
+struct progress
+progress_for(const struct options *o)
+{
+	const double now = machine_time();
+
+	return (struct progress){
+	    .wanted = !o->quiet && isatty(STDERR_FILENO), .started = now, .phase_started = now};
+}
+
+static void
+add_rate(struct buffer *line, double rate)
+{
+	const char *unit = " kMG";
+
+	for (; rate >= 1000 && unit[1] != '\0'; rate /= 1000)
+		unit++;
+	buffer_printf(line, "  %.*f %.*sB/s", rate < 10, rate, *unit != ' ', unit);
+}
+
+/* Cut to the terminal's width, since a line that wraps cannot be drawn over. */
+static void
+show_line(struct buffer *line)
+{
+	struct winsize window = {0};
+	size_t width = ioctl(STDERR_FILENO, TIOCGWINSZ, &window) == 0 && window.ws_col > 0
+	                   ? window.ws_col
+	                   : 80;
+
+	if (line->size >= width)
+		for (line->size = width - 1;
+		     line->size > 0 && (line->data[line->size] & 0xc0) == 0x80;)
+			line->size--;
+	fprintf(stderr, "\r%s\033[K", buffer_string(line));
+}
+
+void
+progress_draw(struct progress *p, const struct job_progress *job)
+{
+	const bool input_ended = job->input_ended;
+	const double now = machine_time();
+	struct phase_progress done = job->phases[PHASE_MAP];
+	const bool reducing =
+	    input_ended && done.finished == done.tasks && job->phases[PHASE_REDUCE].tasks > 0;
+	const pid_t foreground = p->wanted ? tcgetpgrp(STDERR_FILENO) : 0;
+	struct buffer line = {0};
+	double spent;
+
+	if (p->phase != (reducing ? PHASE_REDUCE : PHASE_MAP)) {
+		p->phase = reducing ? PHASE_REDUCE : PHASE_MAP;
+		p->phase_started = now;
+	}
+	if (!p->wanted || now - p->started < FIRST_DRAW_SECONDS ||
+	    (foreground > 0 && foreground != getpgrp()))
+		return;
+	done = job->phases[p->phase];
+	spent = now - p->phase_started;
+	buffer_printf(&line, "%-6s [", phase_name(p->phase));
+	for (int i = 0; i < BAR_WIDTH; i++)
+		buffer_add_byte(&line, i < (int)(done.fraction * BAR_WIDTH) ? '#' : '.');
+	buffer_printf(&line, "] %3d%%  %" PRIu32 "/%" PRIu32 "%s", (int)(100 * done.fraction),
+	              done.finished, done.tasks, input_ended ? "" : "+");
+	if (done.fraction > 0 && spent > 0) {
+		uint64_t left = (uint64_t)(spent * (1 - done.fraction) / done.fraction + 0.5);
+
+		add_rate(&line, done.fraction * (double)job->size / spent);
+		if (input_ended)
+			buffer_printf(&line, "  %" PRIu64 ":%02" PRIu64 " left", left / 60,
+			              left % 60);
+	}
+	buffer_printf(&line, "  %s", show(buffer_bytes(&p->status)).text);
+	show_line(&line);
+	buffer_free(&line);
+	p->shown = true;
+}
+
+void
+progress_erase(struct progress *p)
+{
+	if (p->shown)
+		fputs("\r\033[K", stderr);
+	p->shown = false;
+}

@@ -1,0 +1,37 @@
+/* progress.h - how far a job is, and the bar that shows it on a terminal. */
+#pragma once
+
+#include "base/tsv_line.h"
+#include "cli/options.h"
+
+struct phase_progress {
+	uint32_t tasks, finished, running;
+	double fraction;
+};
+
+struct job_progress {
+	struct phase_progress phases[PHASE_COUNT];
+	uint64_t size; /* of the input so far */
+	bool input_ended;
+};
+
+/* Add words to a line, and end it; take them. */
+void progress_write(const struct job_progress *p, struct buffer *to);
+struct job_progress progress_read(struct tsv_line *line);
+/* Print the members "map" and "reduce" of an object, after a comma. */
+void progress_print_json(const struct job_progress *p, FILE *to);
+
+/* The first job's metrics come with their description. */
+void progress_print_metrics(const struct job_progress *p, const char *job, bool is_first, FILE *to);
+
+struct progress {
+	bool wanted, shown;
+	double started, phase_started;
+	enum phase phase;
+	struct buffer status; /* the last that a command reported */
+};
+
+struct progress progress_for(const struct options *o);
+void progress_draw(struct progress *p, const struct job_progress *job);
+/* Before anything else is printed. */
+void progress_erase(struct progress *p);

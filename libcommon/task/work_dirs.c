@@ -1,0 +1,166 @@
+#include "task/work_dirs.h"
+
+#include <errno.h>
+#include <fcntl.h>
+#include <fnmatch.h>
+#include <inttypes.h>
+#include <sched.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <sys/random.h>
+
+#include "base/io.h"
+#include "base/memory.h"
+#include "os/lockdir.h"
+#include "os/scratch.h"
+#include "os/tree.h"
+#include "proto/journal.h"
+
+int
+invent_job_id(char id[JOB_ID_SIZE + 1], struct error *e)
+{
+	uint64_t random;
+
+	if (getrandom(&random, sizeof random, 0) != sizeof random)
+		return fail_errno(e, "cannot name the job");
+	snprintf(id, JOB_ID_SIZE + 1, "%016" PRIx64, random);
+	return 0;
+}
+
+static void
+take_job(const char *kind, struct tsv_line *line, void *job)
+{
+	const char *id = tsv_take(line);
+
+	(void)kind;
+	if (is_job_id(id))
+		memcpy(job, id, JOB_ID_SIZE + 1);
+	line->bad = true;
+}
+
+bool
+journal_job(const char *journal, char job[JOB_ID_SIZE + 1])
+{
+	struct error ignored;
+
+	job[0] = '\0';
+	return journal_replay(journal, take_job, job, &ignored) >= 0 && job[0] != '\0';
+}
+
+/* All that 0.3.0, which left no mark, put in its directories. Later names do not belong here. */
+static bool
+is_old_name(const char *name)
+{
+	return fnmatch(
+	           "@(lock|keep|staging|journal|environment|key|named|output|outputs|probe|rerun|"
+	           "@(live|shipped)?(.tmp)|@(map-|reduce-|spool-|segments.)[0-9]*|"
+	           "mr-?(objects-)??????|+([0-9a-f]).shipped)",
+	           name, FNM_EXTMATCH) == 0;
+}
+
+static bool
+has_empty_lock(DIR *listing)
+{
+	struct stat st;
+
+	return fstatat(dirfd(listing), LOCKDIR_LOCK, &st, AT_SYMLINK_NOFOLLOW) == 0 &&
+	       S_ISREG(st.st_mode) && st.st_size == 0;
+}
+
+enum maker
+directory_maker(const char *path)
+{
+	DIR *listing = opendir(path);
+	bool is_marked = false, is_empty = true, is_old = true;
+	const struct dirent *entry;
+	char *journal, job[JOB_ID_SIZE + 1];
+
+	if (listing == NULL)
+		return errno == ENOENT ? MADE_BY_A_RUN : MADE_BY_OTHERS;
+	while (!is_marked && (entry = next_entry(listing)) != NULL) {
+		if (is_removed_name(entry->d_name))
+			continue;
+		is_marked = starts_with(entry->d_name, LOCKDIR_MARK);
+		is_empty = false;
+		is_old = is_old && is_old_name(entry->d_name);
+	}
+	journal = format_string("%s" JOURNAL_NAME, path);
+	is_old = is_old && (is_empty || has_empty_lock(listing) || journal_job(journal, job));
+	free(journal);
+	closedir(listing);
+	return is_marked ? MADE_BY_A_RUN : is_old ? MADE_UNMARKED : MADE_BY_OTHERS;
+}
+
+int
+lockdir_acquire_for_run(const char *path, struct error *e)
+{
+	if (directory_maker(path) == MADE_BY_OTHERS)
+		return fail(e, FAULT_DATA,
+		            "%s: it is in the way, and no run of this user's made it: move it",
+		            SHOW(path));
+	return lockdir_acquire(path, e);
+}
+
+bool
+work_dirs_wants(const struct strings *scratch, size_t which)
+{
+	return directory_room(scratch->items[next_with_room(scratch, which, 0)]) < LEAST_ROOM ||
+	       next_with_room(scratch, which, 0) == which;
+}
+
+static int
+claim_one(const char *stem, enum claim claim, char **directory, struct error *e)
+{
+	int lock;
+
+	*directory = NULL;
+	for (unsigned number = 0;; number++) {
+		free(*directory);
+		*directory =
+		    claim == CLAIM_ANY ? format_string("%s-%u", stem, number) : copy_string(stem);
+		lock =
+		    (claim == CLAIM_NEW ? lockdir_acquire : lockdir_acquire_for_run)(*directory, e);
+		if (lock >= 0 || e->fault != FAULT_BUSY || claim == CLAIM_RESUMED)
+			return lock;
+		/* Another run's sweep may have found it before its lock was ours. */
+		sched_yield();
+	}
+}
+
+int
+work_dirs_add(struct work_dirs *w, const char *scratch, const char *job, enum claim claim,
+              const char *kept_for, struct error *e)
+{
+	char *real = realpath(scratch, NULL), *stem, *directory = NULL;
+	size_t count = w->directories.count;
+	bool is_new = true;
+	int lock = -1;
+
+	if (real == NULL)
+		return fail_errno(e, "%s: cannot use it for scratch files", SHOW(scratch));
+	stem = format_string("%s/" JOB_PREFIX "%s", real, job);
+	for (size_t i = 0; i < count; i++)
+		is_new &= !starts_with(w->directories.items[i], stem);
+	if (is_new)
+		lock = claim_one(stem, claim, &directory, e);
+	free(stem);
+	free(real);
+	if (lock < 0) {
+		free(directory);
+		return is_new ? -1 : 0;
+	}
+	APPEND(w->locks, count, lock);
+	strings_adopt(&w->directories, directory);
+	return kept_for != NULL && write_in(directory, KEEP_MARK, bytes_of(kept_for), e) < 0 ? -1
+	                                                                                     : 1;
+}
+
+void
+work_dirs_close(struct work_dirs *w, bool keep)
+{
+	for (size_t i = 0; i < w->directories.count; i++)
+		(keep ? lockdir_release : lockdir_remove)(w->directories.items[i], &w->locks[i]);
+	strings_free(&w->directories);
+	free(w->locks);
+	*w = (struct work_dirs){0};
+}
