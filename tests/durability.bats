@@ -88,7 +88,7 @@ whole_and_resumable() {
 	# Short names make a short journal. Hard links put back the very files that it speaks of.
 	local job=(mr-master -q -j 1 --attempts 1 -R 0 --split-records 1 --resume -o o -m 'sh m' i) size scratch committed
 	seq 2 >i
-	echo 'echo >>starts; cat; [ -e go -o $MR_TASK = map-00000 ]' >m
+	echo 'echo >>starts; cat; [ $MR_TASK = map-00000 ] || [ -e go ]' >m
 	fails 1 "${job[@]}"
 	mkdir saved
 	mv .o.mr-stage/journal journal
@@ -99,7 +99,8 @@ whole_and_resumable() {
 	size=$(wc -c <journal)
 	touch go
 	export job_words="${job[*]@Q}" scratch committed size step=$((3 * STRIDE * STRIDE))
-	bash -ec 'for ((cut = 0; cut <= size; cut += step)); do
+	bash -ec 'export -n job_words scratch committed size step
+	for ((cut = 0; cut <= size; cut += step)); do
 		trap "echo cut at \$cut" ERR
 		cp -al saved/.o.mr-stage . && cp -al saved/scratch "$scratch"
 		head -c "$cut" journal >.o.mr-stage/journal

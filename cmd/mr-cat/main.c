@@ -26,7 +26,8 @@ print_lines(struct runs *runs, struct error *e)
 static int
 cat(const struct options *o, const char *path, struct error *e)
 {
-	const struct sort_settings settings = stage_sort_settings(o, o->memory, NULL);
+	const struct sort_settings settings =
+	    stage_sort_settings(o, o->plan.resources.memory, NULL);
 	struct runs runs;
 	int result;
 

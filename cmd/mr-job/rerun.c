@@ -4,11 +4,11 @@
 #include <unistd.h>
 
 #include "base/memory.h"
-#include "cli/clobber.h"
 #include "input/piece.h"
 #include "os/shell.h"
 #include "os/signals.h"
 #include "os/tree.h"
+#include "output/clobber.h"
 #include "ship/shipping.h"
 #include "task/attempt.h"
 #include "verbs.h"
@@ -42,14 +42,15 @@ restore_surroundings(const char *kept, const char *working_directory, struct err
 static void
 print_pipeline(const struct attempt *a, const char *working_directory)
 {
-	char *shipped = ships_files(a->options) ? shipped_path(a->options->scratch.items[0]) : NULL;
+	char *shipped =
+	    ships_files(a->plan) ? shipped_path(a->plan->resources.scratch.items[0]) : NULL;
 	struct assignment assignment = a->assignment;
 	struct strings settings = {0};
 	struct buffer text = {0};
 	struct pipeline p;
 
 	assignment.directory = shipped;
-	p = pipeline_for(a->options, &assignment, false);
+	p = pipeline_for(a->plan, &assignment, false);
 	free(shipped);
 
 	attempt_settings(a, &settings);
@@ -162,7 +163,7 @@ run_again(const struct request *r, struct attempt *a, const char *kept,
 		    (!a->fed_only || spare_inputs(a, e) == 0))
 			result = run_guarded(a, e);
 		if (result == 0 && !a->fed_only)
-			result = a->assignment.id.phase == PHASE_MAP && a->options->reducers > 0
+			result = a->assignment.id.phase == PHASE_MAP && a->plan->reducers > 0
 			             ? print_segment(output, e)
 			             : send_file(output, STDOUT_FILENO, "standard output", e);
 	}
@@ -179,7 +180,8 @@ rerun(const struct request *r, struct error *e)
 	const struct history *h = r->history;
 	const struct past_attempt *past = NULL;
 	struct buffer scratch = {0};
-	struct options o;
+	struct plan plan;
+	struct watch watch;
 	char *kept;
 	int result;
 
@@ -195,19 +197,19 @@ rerun(const struct request *r, struct error *e)
 		            SHOW(r->name));
 	if ((kept = realpath(r->job, NULL)) == NULL)
 		return fail_errno(e, "%s", SHOW(r->job));
-	if ((result = past_options(h, past, &o, e)) == 0) {
-		struct attempt a = {&o, h->job, past_assignment(past, &scratch)};
+	if ((result = past_job(h, past, &plan, &watch, e)) == 0) {
+		const struct watch ours = {
+		    .verbose = watch.verbose, .keep = watch.keep, .wrap = r->options->watch.wrap};
+		struct attempt a = {&plan, &ours, h->job, past_assignment(past, &scratch)};
 
-		o.debug_script = NULL;
-		o.wrap = r->options->wrap;
-		strings_free(&o.wrap_only);
-		result = is_clustered(&o) && a.assignment.id.phase == PHASE_REDUCE
+		result = is_clustered(&plan) && a.assignment.id.phase == PHASE_REDUCE
 		             ? fail(e, FAULT_DATA,
 		                    "%s fetched its input from workers, which have removed it",
 		                    SHOW(r->name))
 		             : run_again(r, &a, kept, h->runs[past->begun].directory, e);
 	}
-	options_free(&o);
+	plan_free(&plan);
+	watch_free(&watch);
 	buffer_free(&scratch);
 	free(kept);
 	return result;

@@ -111,7 +111,7 @@ on_request(struct evhttp_request *http, void *server)
 int
 serve_page(const struct request *r, struct error *e)
 {
-	const char *address = r->options->http != NULL ? r->options->http : "0";
+	const char *address = r->options->watch.http != NULL ? r->options->watch.http : "0";
 	const int listener = strcmp(address, "-") == 0 ? STDIN_FILENO : page_listen(address, e);
 	struct server s = {r};
 	struct event_base *base;

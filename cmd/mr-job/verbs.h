@@ -1,6 +1,7 @@
 /* verbs.h - what mr-job can do with a job's directory, and what it asks of a standing master. */
 #pragma once
 
+#include "cli/options.h"
 #include "pool/client.h"
 #include "status/history.h"
 

@@ -6,10 +6,9 @@
 
 #include "base/memory.h"
 #include "key_check.h"
-#include "memory_shares.h"
 #include "os/machine.h"
 #include "output/output.h"
-#include "plan/task_limit.h"
+#include "plan/sizing.h"
 #include "state.h"
 
 void
@@ -64,7 +63,7 @@ queue_parts(struct master *m, struct attempt_id task)
 		for (uint32_t i = 0; i < partition_count(&a); i++)
 			strings_adopt(&m->copier->parts,
 			              part_path(side_files, first_partition(&a) + i,
-			                        m->options->compression));
+			                        m->plan->output.compression));
 		free(side_files);
 	} else {
 		strings_add(&m->copier->parts, p.output);
@@ -116,7 +115,7 @@ static int
 assign(struct master *m, struct worker_conn *w, struct assignment *a, struct error *e)
 {
 	struct buffer line = {0};
-	int result = is_clustered(m->options) ? prepare_attempt(m, w, a, e) : 0;
+	int result = is_clustered(m->plan) ? prepare_attempt(m, w, a, e) : 0;
 	size_t size;
 
 	assignment_write(a, &line);
@@ -134,7 +133,7 @@ master_start_attempt(struct master *m, struct running_attempt attempt, struct er
 {
 	const struct sched_action *action = &attempt.action;
 	struct worker_conn *w = m->workers.conns[action->worker];
-	const uint64_t memory = w == m->workers.own ? attempts_memory(m->options, !m->input_ended) -
+	const uint64_t memory = w == m->workers.own ? attempts_memory(m->plan, !m->input_ended) -
 	                                                  (uint64_t)m->maps_added * TASK_MEMORY
 	                                            : w->memory;
 	struct task_entry *entry = task_entry(m->table, attempt.id);
@@ -187,7 +186,7 @@ pass_on_log(struct master *m, const struct paths *p)
 	char *log = format_string("%s" LOG_ENDING, p->work);
 	struct error ignored;
 
-	if (!m->options->quiet && access(log, F_OK) == 0) {
+	if (!m->watch->quiet && access(log, F_OK) == 0) {
 		progress_erase(&m->progress);
 		if (send_file(log, STDERR_FILENO, "standard error", &ignored) < 0)
 			m->progress.wanted = false;
@@ -209,7 +208,7 @@ commit(struct master *m, struct attempt_id id, struct error *e)
 	side_files = format_string("%s" SIDE_FILES, p.results);
 	if (!adopted)
 		pass_on_log(m, &p);
-	if ((m->copier != NULL || m->options->prints) && !task_table_shares_task(m->table, id) &&
+	if ((m->copier != NULL || m->plan->pool.prints) && !task_table_shares_task(m->table, id) &&
 	    access(side_files, F_OK) == 0)
 		result = fail(e, FAULT_DATA,
 		              "%s wrote files in MR_OUTPUT_DIR, which standard output has no place "
@@ -217,9 +216,9 @@ commit(struct master *m, struct attempt_id id, struct error *e)
 		              task_name(id).text);
 	else
 		result =
-		    count_left_out(&m->left_out, &task_entry(m->table, id)->commit, m->options, e);
+		    count_left_out(&m->left_out, &task_entry(m->table, id)->commit, m->plan, e);
 	backlog_add(m, id);
-	if (m->options->reducers == 0 && !m->options->keep)
+	if (m->plan->reducers == 0 && !m->watch->keep)
 		splitter_release(&m->splitter, id.task);
 	free(side_files);
 	paths_free(&p);
@@ -308,7 +307,7 @@ master_advance(struct master *m)
 	     backlog_regulate(m)) {
 		const bool judges = action.kind == ACTION_COMMIT || action.kind == ACTION_DISCARD;
 
-		if (judges && is_clustered(m->options))
+		if (judges && is_clustered(m->plan))
 			close_inbox(m, job_id(m, action.attempt));
 		master_check(m, carry_out(m, &action, &e), &e);
 		if (action.attempt.phase == PHASE_MAP &&

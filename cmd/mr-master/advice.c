@@ -59,13 +59,13 @@ advise_on_space(struct buffer *report, const char *cause)
 }
 
 void
-add_advice(struct buffer *report, const struct options *o, const struct outcome *outcome)
+add_advice(struct buffer *report, const struct plan *plan, const struct outcome *outcome)
 {
 	struct strings commands = {0};
 
-	strings_add_all(&commands, &o->mappers);
-	strings_add(&commands, o->combiner != NULL ? o->combiner : "");
-	strings_add(&commands, o->reducer != NULL ? o->reducer : "");
+	strings_add_all(&commands, &plan->commands.mappers);
+	strings_add(&commands, plan->commands.combiner != NULL ? plan->commands.combiner : "");
+	strings_add(&commands, plan->commands.reducer != NULL ? plan->commands.reducer : "");
 	for (size_t i = 0; outcome->fault == FAULT_UNRUNNABLE && i < commands.count; i++)
 		visit_named_files(commands.items[i], advise_on_word,
 		                  &(struct advising){report, true});
@@ -74,17 +74,16 @@ add_advice(struct buffer *report, const struct options *o, const struct outcome 
 }
 
 void
-warn_of_mistakes(const struct options *o)
+warn_of_mistakes(const struct plan *plan)
 {
-	if (o->mappers.count > 0 || option_was_given(o, "separator") ||
-	    option_was_given(o, "format") ||
-	    !(option_was_given(o, "key") || option_was_given(o, "aggregate")))
+	if (plan->commands.mappers.count > 0 || plan->sort.separator != NULL ||
+	    plan->sort.keys.count + plan->sort.aggregates.count == 0)
 		return;
-	for (size_t i = 0; i < o->input_count; i++)
-		if (strcasestr(basename(o->inputs[i].path), ".csv") != NULL) {
+	for (size_t i = 0; i < plan->input.count; i++)
+		if (strcasestr(basename(plan->input.paths[i].path), ".csv") != NULL) {
 			warnx("warning: the fields of %s are taken to end at tabs; if it is CSV, "
 			      "add --format csv",
-			      SHOW(o->inputs[i].path));
+			      SHOW(plan->input.paths[i].path));
 			return;
 		}
 }

@@ -13,7 +13,7 @@ enum { ROUNDS_BEHIND_MAP = 4 };
 static bool
 streams(const struct master *m)
 {
-	return m->copier != NULL && m->options->reducers == 0 && !m->options->keep;
+	return m->copier != NULL && m->plan->reducers == 0 && !m->watch->keep;
 }
 
 /* A part that has gone is reported when it is to be written. */

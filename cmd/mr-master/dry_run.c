@@ -4,10 +4,11 @@
 #include <stdlib.h>
 
 #include "base/memory.h"
-#include "memory_shares.h"
 #include "os/shell.h"
 #include "output/output.h"
+#include "plan/sizing.h"
 #include "splitter.h"
+#include "task/pipeline.h"
 
 /* In an argument, these stand for the script's variables, whose names have four letters. */
 #define VARIABLE "\001variable\001"
@@ -61,20 +62,20 @@ vary_partition(struct strings *argv)
 }
 
 static void
-print_attempt(const struct options *o, enum phase phase, const char *input)
+print_attempt(const struct plan *plan, enum phase phase, const char *input)
 {
-	const bool is_last = phase == PHASE_REDUCE || o->reducers == 0;
-	char *part =
-	    o->output != NULL && !o->by_key
-	        ? format_string("%s/part-" TASK "%s", o->output, compression_ending(o->compression))
-	        : NULL;
+	const bool is_last = phase == PHASE_REDUCE || plan->reducers == 0;
+	char *part = plan->output.path != NULL && !plan->output.by_key
+	                 ? format_string("%s/part-" TASK "%s", plan->output.path,
+	                                 compression_ending(plan->output.compression))
+	                 : NULL;
 	const struct assignment a = {
-	    {phase},        .memory = attempts_memory(o, false) / job_slots(o),
-	    .slots = 1,     .partitions = o->spec.partitions,
-	    .packed = true, .skipping = o->skip_bad > 0,
+	    {phase},        .memory = attempts_memory(plan, false) / job_slots(plan),
+	    .slots = 1,     .partitions = plan->spec.partitions,
+	    .packed = true, .skipping = plan->faults.skip_bad > 0,
 	    .input = input, .output = is_last ? part : WORK "/" TASK ".segment",
 	    .results = WORK};
-	struct pipeline p = pipeline_for(o, &a, false);
+	struct pipeline p = pipeline_for(plan, &a, false);
 
 	if (phase == PHASE_REDUCE)
 		vary_partition(p.stages);
@@ -89,50 +90,51 @@ print_attempt(const struct options *o, enum phase phase, const char *input)
 }
 
 static void
-print_maps(const struct options *o)
+print_maps(const struct plan *plan)
 {
 	struct strings argv = {0};
 
-	splitter_arguments(o, job_slots(o), WORK, NULL, &argv);
+	splitter_arguments(plan, job_slots(plan), WORK, NULL, &argv);
 	print_command("", &argv);
 	strings_free(&argv);
 	puts(" >\"$work/split\"\n"
 	     "for task in $(cut -f1 \"$work/split\" | uniq | xargs printf '%05d\\n'); do\n"
 	     "\tawk -F'\\t' -v task=\"$task\" '$1 == task + 0' \"$work/split\" >\"$work/pieces\"");
-	print_attempt(o, PHASE_MAP, WORK "/pieces");
-	if (o->reducers > 0)
+	print_attempt(plan, PHASE_MAP, WORK "/pieces");
+	if (plan->reducers > 0)
 		puts("\techo \"$work/$task.segment\" >>\"$work/segments\"");
 	puts("done");
 }
 
 static void
-print_reducers(const struct options *o)
+print_reducers(const struct plan *plan)
 {
-	if (o->reducers == REDUCERS_AUTO)
+	if (plan->reducers == REDUCERS_AUTO)
 		puts("# -R auto gives a partition for each 128M of input; this script makes one.");
-	printf("for task in $(seq -f %%05g 0 %" PRIu32 "); do\n", o->spec.partitions - 1);
-	print_attempt(o, PHASE_REDUCE, WORK "/segments");
+	printf("for task in $(seq -f %%05g 0 %" PRIu32 "); do\n", plan->spec.partitions - 1);
+	print_attempt(plan, PHASE_REDUCE, WORK "/segments");
 	puts("done");
 }
 
 void
-print_dry_run(struct options *o)
+print_dry_run(struct plan *plan)
 {
-	print_word("#!" BASH "\nset -eo pipefail\nwork=$(mktemp -d -p ", o->scratch.items[0]);
+	print_word("#!" BASH "\nset -eo pipefail\nwork=$(mktemp -d -p ",
+	           plan->resources.scratch.items[0]);
 	puts(")\ntrap 'rm -r \"$work\"' EXIT\nexport MR_JOB=dry-run MR_ATTEMPT=0");
-	strings_free(&o->scratch);
-	strings_add(&o->scratch, WORK);
-	if (o->output != NULL) {
-		print_word("export MR_OUTPUT_DIR=", o->output);
+	strings_free(&plan->resources.scratch);
+	strings_add(&plan->resources.scratch, WORK);
+	if (plan->output.path != NULL) {
+		print_word("export MR_OUTPUT_DIR=", plan->output.path);
 		puts("\nmkdir -p -- \"$(dirname -- \"$MR_OUTPUT_DIR\")\"\n"
 		     "mkdir -- \"$MR_OUTPUT_DIR\"");
 	}
-	print_maps(o);
-	if (o->reducers > 0)
-		print_reducers(o);
-	if (o->skip_bad + o->skip_bad_files > 0)
+	print_maps(plan);
+	if (plan->reducers > 0)
+		print_reducers(plan);
+	if (plan->faults.skip_bad + plan->faults.skip_bad_files > 0)
 		printf("[[ ! -e $work" SKIPPED_LIST " ]] || cat \"$work" SKIPPED_LIST "\" >%s\n",
-		       o->output != NULL ? "\"$MR_OUTPUT_DIR/_SKIPPED\"" : "&2");
-	if (o->output != NULL)
+		       plan->output.path != NULL ? "\"$MR_OUTPUT_DIR/_SKIPPED\"" : "&2");
+	if (plan->output.path != NULL)
 		puts(": >\"$MR_OUTPUT_DIR/_SUCCESS\"");
 }

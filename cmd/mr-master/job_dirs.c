@@ -91,7 +91,7 @@ follow_to_staged(const char *link)
 static int
 locate_output(struct job_dirs *p, struct error *e)
 {
-	char *given = copy_string(p->options->output), *parent;
+	char *given = copy_string(p->plan->output.path), *parent;
 
 	trim_slashes(given, 1);
 	parent = parent_directory(given);
@@ -113,12 +113,12 @@ locate_output(struct job_dirs *p, struct error *e)
 static int
 locate_in_store(struct job_dirs *p, struct error *e)
 {
-	char *scratch = realpath(p->options->scratch.items[0], NULL), *spelling;
+	char *scratch = realpath(p->plan->resources.scratch.items[0], NULL), *spelling;
 
 	if (scratch == NULL)
 		return fail_errno(e, "%s: cannot use it for scratch files",
-		                  SHOW(p->options->scratch.items[0]));
-	p->output = copy_string(p->options->output);
+		                  SHOW(p->plan->resources.scratch.items[0]));
+	p->output = copy_string(p->plan->output.path);
 	trim_slashes(p->output, store_prefix(p->output));
 	spelling = store_spelling(p->output);
 	p->staging = format_string("%s/.%016" PRIx64 STAGING_ENDING, scratch,
@@ -139,7 +139,7 @@ survey_output(const struct job_dirs *p, struct error *e)
 		return upload_survey(p->output, e);
 	if (lstat(p->output, &st) < 0)
 		return errno == ENOENT ? OUTPUT_ABSENT
-		                       : fail_errno(e, "%s", SHOW(p->options->output));
+		                       : fail_errno(e, "%s", SHOW(p->plan->output.path));
 	mark = format_string("%s/_SUCCESS", p->output);
 	is_whole = S_ISDIR(st.st_mode) && access(mark, F_OK) == 0;
 	free(mark);
@@ -149,13 +149,13 @@ survey_output(const struct job_dirs *p, struct error *e)
 int
 job_dirs_check_output(struct job_dirs *p, struct error *e)
 {
-	const char *given = p->options->output;
+	const char *given = p->plan->output.path;
 	const int standing = survey_output(p, e);
 	const bool is_ours = standing == OUTPUT_WHOLE;
 
 	if (!(p->replaces = is_ours || standing == OUTPUT_FOREIGN))
 		return standing < 0 ? -1 : 0;
-	if (!p->options->overwrite)
+	if (!p->plan->output.overwrite)
 		return fail(e, FAULT_DATA, "%s: the output exists; choose another%s", SHOW(given),
 		            is_ours ? ", or add --overwrite" : "");
 	return is_ours
@@ -176,20 +176,20 @@ open_staging(struct job_dirs *p, struct error *e)
 {
 	int64_t sound = 0;
 
-	p->in_store = store_holds(p->options->output);
+	p->in_store = store_holds(p->plan->output.path);
 	if ((p->in_store ? locate_in_store : locate_output)(p, e) < 0)
 		return -1;
 	if ((p->staging_lock = lockdir_acquire_for_run(p->staging, e)) < 0)
 		return e->fault == FAULT_BUSY && e->number != ENOLCK
 		           ? fail(e, FAULT_BUSY, "%s: another run is making this output",
-		                  SHOW(p->options->output))
+		                  SHOW(p->plan->output.path))
 		           : -1;
 	if (staging_recover(p->staging, e) < 0) {
 		lockdir_release(p->staging, &p->staging_lock);
 		return -1;
 	}
 	p->journal = format_string("%s" JOURNAL_NAME, p->staging);
-	p->is_published = p->options->tenant != NULL && pool_job_has_published(p);
+	p->is_published = p->plan->pool.directory != NULL && pool_job_has_published(p);
 	if (!p->is_published &&
 	    (job_dirs_check_output(p, e) < 0 ||
 	     staging_check(p->staging, p->in_store ? NULL : p->output, p->replaces, e) < 0)) {
@@ -199,9 +199,9 @@ open_staging(struct job_dirs *p, struct error *e)
 		return -1;
 	}
 	/* A journal that cannot be read, as one from a later release, is not ours to clear. */
-	p->resumed =
-	    p->options->resume || (p->options->tenant != NULL && journal_job(p->journal, p->job) &&
-	                           strcmp(p->job, basename(p->options->tenant)) == 0);
+	p->resumed = p->plan->output.resume ||
+	             (p->plan->pool.directory != NULL && journal_job(p->journal, p->job) &&
+	              strcmp(p->job, basename(p->plan->pool.directory)) == 0);
 	if (p->resumed && access(p->journal, F_OK) == 0 &&
 	    (sound = journal_replay(p->journal, ignore_line, NULL, e)) < 0) {
 		p->resumed = false;
@@ -240,8 +240,8 @@ add_directory(struct job_dirs *p, const char *scratch, struct error *e)
 	char *pointer;
 	int added =
 	    work_dirs_add(&p->work, scratch, p->job,
-	                  p->resumed || p->options->tenant != NULL ? CLAIM_RESUMED : CLAIM_NEW,
-	                  p->options->keep || job_dirs_stay(p, true) ? kept_for : NULL, e);
+	                  p->resumed || p->plan->pool.directory != NULL ? CLAIM_RESUMED : CLAIM_NEW,
+	                  p->watch->keep || job_dirs_stay(p, true) ? kept_for : NULL, e);
 
 	if (added <= 0 || p->staging == NULL)
 		return MIN(added, 0);
@@ -276,7 +276,7 @@ begin_journal(struct job_dirs *p, struct error *e)
 	if (!p->resumed)
 		tsv_add(&lines, "sus", "journal", (uint64_t)JOURNAL_VERSION, p->job);
 	tsv_add(&lines, "sus", "begin", (uint64_t)time(NULL), here != NULL ? here : ".");
-	options_write(p->options, &p->work.directories, &lines);
+	job_write(p->plan, p->watch, &p->work.directories, &lines);
 	if (p->journal == NULL)
 		p->journal = format_string("%s" JOURNAL_NAME, p->work.directories.items[0]);
 	p->journal_fd = open_file(p->journal, O_WRONLY | O_CREAT | O_APPEND, e);
@@ -287,30 +287,31 @@ begin_journal(struct job_dirs *p, struct error *e)
 }
 
 int
-job_dirs_open(struct job_dirs *p, const struct options *o, struct error *e)
+job_dirs_open(struct job_dirs *p, const struct plan *plan, const struct watch *watch,
+              struct error *e)
 {
 	int result;
 
-	*p = (struct job_dirs){o, .staging_lock = -1, .journal_fd = -1, .copy_fd = -1};
-	result = o->output != NULL ? open_staging(p, e) : 0;
+	*p = (struct job_dirs){plan, watch, .staging_lock = -1, .journal_fd = -1, .copy_fd = -1};
+	result = plan->output.path != NULL ? open_staging(p, e) : 0;
 	if (result < 0 && p->staging_lock < 0)
 		return -1;
-	if (result == 0 && !p->resumed && o->tenant != NULL)
-		snprintf(p->job, sizeof p->job, "%s", basename(o->tenant));
+	if (result == 0 && !p->resumed && plan->pool.directory != NULL)
+		snprintf(p->job, sizeof p->job, "%s", basename(plan->pool.directory));
 	else if (result == 0 && !p->resumed)
 		result = invent_job_id(p->job, e);
-	for (size_t i = 0; result == 0 && i < o->scratch.count; i++)
-		if (p->resumed || work_dirs_wants(&o->scratch, i))
-			result = add_directory(p, o->scratch.items[i], e);
+	for (size_t i = 0; result == 0 && i < plan->resources.scratch.count; i++)
+		if (p->resumed || work_dirs_wants(&plan->resources.scratch, i))
+			result = add_directory(p, plan->resources.scratch.items[i], e);
 	/* A run that goes no further leaves what was kept for its output. */
-	for (size_t i = 0; i < o->scratch.count; i++)
-		sweep(o->scratch.items[i], result == 0 ? p->output : NULL, p->job);
+	for (size_t i = 0; i < plan->resources.scratch.count; i++)
+		sweep(plan->resources.scratch.items[i], result == 0 ? p->output : NULL, p->job);
 	if (result < 0 || begin_journal(p, e) < 0)
 		return -1;
-	if (o->keep && prepare_to_keep(p, e) < 0)
+	if (watch->keep && prepare_to_keep(p, e) < 0)
 		return -1;
 	return p->staging != NULL && !p->is_published &&
-	               (o->keep || o->http != NULL || o->tenant != NULL)
+	               (watch->keep || watch->http != NULL || plan->pool.directory != NULL)
 	           ? show_journal(p, e)
 	           : 0;
 }
@@ -341,7 +342,7 @@ void
 job_dirs_close(struct job_dirs *p, bool to_resume)
 {
 	const bool began = p->journal_fd >= 0, resumable = to_resume && (began || p->resumed);
-	const bool kept = began && p->options->keep;
+	const bool kept = began && p->watch->keep;
 
 	if (kept && !resumable && p->staging != NULL)
 		keep_journal(p);

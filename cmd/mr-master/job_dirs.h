@@ -8,7 +8,8 @@
 #include "task/work_dirs.h"
 
 struct job_dirs {
-	const struct options *options;
+	const struct plan *plan;
+	const struct watch *watch;
 	char job[JOB_ID_SIZE + 1];
 	struct work_dirs work;
 	char *output, *staging; /* absolute; NULL when the output is standard output */
@@ -24,22 +25,24 @@ struct job_dirs {
 };
 
 /* Lock, clear what dead runs have left, and begin the journal. Close the place even on failure. */
-int job_dirs_open(struct job_dirs *p, const struct options *o, struct error *e) MUST_CHECK;
+int job_dirs_open(struct job_dirs *p, const struct plan *plan, const struct watch *watch,
+                  struct error *e) MUST_CHECK;
 int job_dirs_record(struct job_dirs *p, struct bytes lines, struct error *e) MUST_CHECK;
 /* Under Slurm or a standing master, a job that is cut short can be resumed unasked. */
 static inline bool
 job_dirs_stay(const struct job_dirs *p, bool cut_short)
 {
-	return p->options->resume ||
-	       (cut_short && (p->options->slurm || p->options->tenant != NULL) &&
-	        p->options->output != NULL);
+	return p->plan->output.resume ||
+	       (cut_short && (p->plan->cluster.slurm || p->plan->pool.directory != NULL) &&
+	        p->plan->output.path != NULL);
 }
 
 /* The directory in which mr-job finds the job while it runs. */
 static inline const char *
 job_dirs_status_directory(const struct job_dirs *p)
 {
-	return p->options->tenant != NULL ? p->options->tenant : p->work.directories.items[0];
+	return p->plan->pool.directory != NULL ? p->plan->pool.directory
+	                                       : p->work.directories.items[0];
 }
 
 /* Remove all that is not to be kept or resumed. */

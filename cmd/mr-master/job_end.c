@@ -34,7 +34,7 @@ write_counters(const struct job_dirs *dirs, struct error *e)
 
 	counters_list(&summary.counters, &lines);
 	if (result == 0)
-		result = write_file(dirs->options->counters, buffer_bytes(&lines), e);
+		result = write_file(dirs->watch->counters, buffer_bytes(&lines), e);
 	buffer_free(&lines);
 	summary_free(&summary);
 	return result;
@@ -48,7 +48,7 @@ record_end(struct job_dirs *dirs, const char *state, const char *cause)
 
 	tsv_add(&line, "suss", "end", (uint64_t)time(NULL), state, cause);
 	if (dirs->journal_fd >= 0 && job_dirs_record(dirs, buffer_bytes(&line), &e) < 0 &&
-	    dirs->options->keep)
+	    dirs->watch->keep)
 		warnx("warning: %s", e.text);
 	buffer_free(&line);
 }
@@ -57,7 +57,7 @@ void
 write_report(const struct job_dirs *dirs)
 {
 	char *directory = parent_directory(dirs->journal);
-	FILE *to = fopen(dirs->options->report, "we");
+	FILE *to = fopen(dirs->watch->report, "we");
 	struct history history;
 	struct error e;
 
@@ -66,26 +66,28 @@ write_report(const struct job_dirs *dirs)
 	else if (to != NULL)
 		page_print(&history, to);
 	if (to == NULL || fclose(to) == EOF)
-		warn("warning: %s", SHOW(dirs->options->report));
+		warn("warning: %s", SHOW(dirs->watch->report));
 	history_free(&history);
 	free(directory);
 }
 
 void
-notify(const struct options *o, const char *job, const char *state, const char *cause)
+notify(const struct plan *plan, const struct watch *watch, const char *job, const char *state,
+       const char *cause)
 {
 	struct strings argv = {0}, settings = {0};
 	struct error e;
 	pid_t pid;
 	int status;
 
-	strings_add_all(&settings, &o->rules.settings);
+	strings_add_all(&settings, &plan->commands.rules.settings);
 	strings_adopt(&settings, format_string("MR_JOB=%s", job));
 	strings_adopt(&settings, format_string("MR_STATE=%s", state));
-	strings_adopt(&settings,
-	              format_string("MR_OUTPUT=%s", o->output != NULL ? o->output : "-"));
+	strings_adopt(
+	    &settings,
+	    format_string("MR_OUTPUT=%s", plan->output.path != NULL ? plan->output.path : "-"));
 	strings_adopt(&settings, format_string("MR_ERROR=%s", cause));
-	shell_arguments(&argv, o->notify);
+	shell_arguments(&argv, watch->notify);
 	if ((pid = child_start(argv.items, (struct streams){-1, STDERR_FILENO, -1}, &settings,
 	                       &e)) < 0)
 		warnx("warning: --notify: %s", e.text);

@@ -8,4 +8,5 @@ int write_counters(const struct job_dirs *dirs, struct error *e) MUST_CHECK;
 void record_end(struct job_dirs *dirs, const char *state, const char *cause);
 void print_summary(const struct job_dirs *dirs, double seconds);
 void write_report(const struct job_dirs *dirs);
-void notify(const struct options *o, const char *job, const char *state, const char *cause);
+void notify(const struct plan *plan, const struct watch *watch, const char *job, const char *state,
+            const char *cause);

@@ -24,9 +24,9 @@ judge(const struct key_field *f, const struct counters *c, enum counter all, str
 int
 check_key_fields(struct task_table *l, struct error *e)
 {
-	const struct options *o = l->options;
-	const struct key_field sorted = sorted_key_field(&o->spec),
-	                       written = written_key_field(&o->spec);
+	const struct plan *plan = l->plan;
+	const struct key_field sorted = sorted_key_field(&plan->spec),
+	                       written = written_key_field(&plan->spec);
 	struct summary s;
 	int result;
 
@@ -36,7 +36,7 @@ check_key_fields(struct task_table *l, struct error *e)
 		result = judge(&sorted, &s.counters, MAP_OUTPUT_RECORDS, e);
 	if (result == 0)
 		result = judge(&written, &s.counters,
-		               o->reducers == 0 ? MAP_OUTPUT_RECORDS : REDUCE_OUTPUT_RECORDS, e);
+		               plan->reducers == 0 ? MAP_OUTPUT_RECORDS : REDUCE_OUTPUT_RECORDS, e);
 	summary_free(&s);
 	return result;
 }

@@ -1,38 +1,50 @@
 /* mr-master - run a whole job: split, map, sort, merge and reduce, through faults. */
 #include "advice.h"
-#include "cli/clobber.h"
 #include "cli/program.h"
 #include "dry_run.h"
 #include "job.h"
 #include "mr-master/verify/verify.h"
 #include "os/child.h"
 #include "os/signals.h"
+#include "output/clobber.h"
+#include "plan/sizing.h"
 #include "pool/client.h"
 #include "stores.h"
 
 static int
 run(struct options *o, struct error *e)
 {
-	bool reads_stdin = o->input_count == 0 && o->pieces == NULL;
+	struct plan *plan = &o->plan;
+	struct watch *watch = &o->watch;
+	bool reads_stdin = plan->input.count == 0 && plan->input.pieces == NULL;
 	int signals;
 
-	if (o->dry_run) {
-		print_dry_run(o);
+	if (o->print_plan) {
+		struct buffer text = {0};
+
+		plan_dump(plan, &text);
+		fputs(buffer_string(&text), stdout);
+		buffer_free(&text);
 		return 0;
 	}
-	if (o->tenant != NULL)
-		return run_pool_job(o, e);
-	if (check_job_outputs(o, e) < 0)
+	if (o->dry_run) {
+		print_dry_run(plan);
+		return 0;
+	}
+	if (plan->pool.directory != NULL)
+		return run_pool_job(plan, watch, e);
+	if (check_job_outputs(plan, watch, e) < 0)
 		return -1;
-	warn_of_mistakes(o);
+	if (!option_was_given(o, "format"))
+		warn_of_mistakes(plan);
 	if (is_submitted(o) && !o->verify)
 		return client_run_job(o, e);
-	for (size_t i = 0; i < o->input_count; i++)
-		reads_stdin |= stdin_was_closed() && strcmp(o->inputs[i].path, "-") == 0;
-	if ((reads_stdin && refuse_terminal_input("files", e) < 0) || prepare_stores(o, e) < 0 ||
-	    (signals = catch_signals(e)) < 0)
+	for (size_t i = 0; i < plan->input.count; i++)
+		reads_stdin |= stdin_was_closed() && strcmp(plan->input.paths[i].path, "-") == 0;
+	if ((reads_stdin && refuse_terminal_input("files", e) < 0) ||
+	    prepare_stores(plan, watch, e) < 0 || (signals = catch_signals(e)) < 0)
 		return -1;
-	return o->verify ? verify_job(o, signals, e) : run_job(o, signals, e);
+	return o->verify ? verify_job(plan, watch, signals, e) : run_job(plan, watch, signals, e);
 }
 
 int

@@ -1,21 +1,22 @@
 #include "master.h"
 
 #include "base/memory.h"
-#include "memory_shares.h"
 #include "os/signals.h"
+#include "plan/sizing.h"
 #include "state.h"
 #include "status/page.h"
 
-enum { TICK_MILLISECONDS = 100, TICKS_PER_LIVE = 3, AUTO_REDUCERS_MOST = 1000 };
-#define AUTO_PARTITION_SIZE (128 * MIB)
+enum { TICK_MILLISECONDS = 100, TICKS_PER_LIVE = 3 };
 
 /* Would a command, the output or someone who asked to see the tasks mind that they are shared? */
 static bool
-needs_task_for_each_partition(const struct options *o)
+needs_task_for_each_partition(const struct plan *plan, const struct watch *watch)
 {
-	return o->reducer != NULL || o->combiner != NULL || o->by_key || o->no_empty_parts ||
-	       o->max_failed[PHASE_REDUCE] > 0 || o->wrap != NULL || o->debug_script != NULL ||
-	       o->keep || o->resume || o->verbose || o->report != NULL || o->http != NULL;
+	return plan->commands.reducer != NULL || plan->commands.combiner != NULL ||
+	       plan->output.by_key || plan->output.no_empty_parts ||
+	       plan->faults.max_failed[PHASE_REDUCE] > 0 || watch->wrap != NULL ||
+	       watch->debug_script != NULL || watch->keep || plan->output.resume ||
+	       watch->verbose || watch->report != NULL || watch->http != NULL;
 }
 
 /* Many small partitions share reduce tasks, since each task costs as much as several of them. */
@@ -23,15 +24,16 @@ static void
 count_reducers(struct task_table *l, uint64_t input_size, uint64_t slots)
 {
 	enum { MANY = 64, SMALL = 2 * MIB, TASKS_LEAST = 8, TASK_SIZE = 16 * MIB };
-	const struct options *o = l->options;
+	const struct plan *plan = l->plan;
 	const uint64_t size_each = input_size / l->partitions + 1, tasks = MAX(slots, TASKS_LEAST);
 	/* A mapper may make far more than it reads, and then every slot of a cluster is needed. */
-	const bool may_idle_slots = o->mappers.count > 0 && (is_clustered(o) || o->tenant != NULL);
+	const bool may_idle_slots = plan->commands.mappers.count > 0 &&
+	                            (is_clustered(plan) || plan->pool.directory != NULL);
 
-	if (o->reducers == 0)
+	if (plan->reducers == 0)
 		return;
 	if (l->partitions >= MAX(MANY, tasks) && size_each <= SMALL && !may_idle_slots &&
-	    !needs_task_for_each_partition(o))
+	    !needs_task_for_each_partition(plan, l->watch))
 		l->parts_per_task = (uint32_t)MIN(l->partitions / tasks, TASK_SIZE / size_each);
 	l->tasks[PHASE_REDUCE] = (l->partitions - 1) / l->parts_per_task + 1;
 }
@@ -41,15 +43,13 @@ on_pieces(void *master)
 {
 	struct master *m = master;
 	struct task_table *l = m->table;
-	const bool is_auto = m->options->reducers == REDUCERS_AUTO;
+	const bool is_auto = m->plan->reducers == REDUCERS_AUTO;
 
 	master_check(m, m->splitter.result, &m->splitter.error);
 	/* A map must know the number of partitions. */
 	if (is_auto && !m->splitter.ended)
 		return;
-	if (is_auto)
-		l->partitions = (uint32_t)MIN(m->splitter.total_size / AUTO_PARTITION_SIZE + 1,
-		                              AUTO_REDUCERS_MOST);
+	l->partitions = partitions_for(m->plan, m->splitter.total_size);
 	for (; m->maps_added < l->tasks[PHASE_MAP]; m->maps_added++) {
 		const struct task_entry *map = &l->entries[PHASE_MAP][m->maps_added];
 
@@ -81,7 +81,7 @@ on_tick(evutil_socket_t fd, short what, void *master)
 	if (m->over)
 		return;
 	workers_watch(m, seconds);
-	if (is_clustered(m->options))
+	if (is_clustered(m->plan))
 		master_check(m, cluster_tend(m, &e) < 0 ? -1 : cluster_watch(m, seconds, &e), &e);
 	if (!m->finished && m->progress.wanted) {
 		const struct job_progress progress = master_progress(m);
@@ -89,7 +89,7 @@ on_tick(evutil_socket_t fd, short what, void *master)
 		progress_draw(&m->progress, &progress);
 	}
 	if (m->ticks++ % TICKS_PER_LIVE == 0 &&
-	    (m->options->tenant != NULL || m->options->http != NULL))
+	    (m->plan->pool.directory != NULL || m->watch->http != NULL))
 		live_write(m);
 	pool_slots_report(m);
 	master_advance(m);
@@ -127,18 +127,18 @@ on_copied(evutil_socket_t fd, short what, void *master)
 static int
 begin(struct master *m, struct error *e)
 {
-	if (m->options->tenant != NULL)
+	if (m->plan->pool.directory != NULL)
 		pool_slots_open(m);
 	backlog_regulate(m);
-	if (hosts_open(&m->hosts, m->options->racks, e) < 0 ||
-	    (is_clustered(m->options) && cluster_open(m, e) < 0) ||
+	if (hosts_open(&m->hosts, m->plan->cluster.racks, e) < 0 ||
+	    (is_clustered(m->plan) && cluster_open(m, e) < 0) ||
 	    splitter_start(&m->splitter, e) < 0)
 		return -1;
-	if (m->options->http != NULL &&
-	    (m->page = page_start(m->options->http, false,
-	                          job_dirs_status_directory(m->table->dirs), e)) < 0)
+	if (m->watch->http != NULL &&
+	    (m->page = page_start(m->watch->http, false, job_dirs_status_directory(m->table->dirs),
+	                          e)) < 0)
 		return -1;
-	return has_own_worker(m->options) ? workers_start_own(m, e) : 0;
+	return has_own_worker(m->plan) ? workers_start_own(m, e) : 0;
 }
 
 static void
@@ -190,36 +190,42 @@ loop(struct master *m, int signals)
 }
 
 int
-master_run(struct task_table *table, const struct options *own_options, int signals,
-           struct ending_of_job *ending, struct error *e)
+master_run(struct task_table *table, const struct plan *own_plan, const struct watch *own_watch,
+           int signals, struct ending_of_job *ending, struct error *e)
 {
 	/* Static, since after a signal its thread may be blocked until the process ends. */
 	static struct stdout_copier copier;
-	const struct options *o = table->options;
+	const struct plan *plan = table->plan;
 	const struct sched_policy policy = {
-	    {(uint32_t)o->attempts[PHASE_MAP], (uint32_t)o->attempts[PHASE_REDUCE]},
-	    {o->speculation[PHASE_MAP], o->speculation[PHASE_REDUCE]},
-	    {o->max_failed[PHASE_MAP], o->max_failed[PHASE_REDUCE]},
-	    {o->skip_bad > 0 && o->skip_bad_in != PHASE_REDUCE,
-	     o->skip_bad > 0 && o->skip_bad_in != PHASE_MAP},
-	    is_clustered(o),
+	    {(uint32_t)plan->faults.attempts[PHASE_MAP],
+	     (uint32_t)plan->faults.attempts[PHASE_REDUCE]},
+	    {plan->faults.speculation[PHASE_MAP] == TOGGLE_ON,
+	     plan->faults.speculation[PHASE_REDUCE] == TOGGLE_ON},
+	    {plan->faults.max_failed[PHASE_MAP], plan->faults.max_failed[PHASE_REDUCE]},
+	    {plan->faults.skip_bad > 0 && plan->faults.skip_bad_in != PHASE_REDUCE,
+	     plan->faults.skip_bad > 0 && plan->faults.skip_bad_in != PHASE_MAP},
+	    is_clustered(plan),
 	    /* Whether an earlier run has made a part is known only once every map is in.
 	     * In a pool, a slot that only waits is another job's loss. */
-	    table->dirs->resumed || o->tenant != NULL ? 100 : o->slow_start,
-	    o->tenant != NULL};
-	const uint64_t slots = job_slots(o);
-	struct master m = {o,
+	    table->dirs->resumed || plan->pool.directory != NULL ? 100 : plan->cluster.slow_start,
+	    plan->pool.directory != NULL};
+	const uint64_t slots = job_slots(plan);
+	struct master m = {plan,
+	                   table->watch,
 	                   table,
 	                   .splitter = {table, &m.hosts, slots, on_pieces, &m},
-	                   .own_options = own_options,
-	                   .progress = progress_for(o),
+	                   .own_plan = own_plan,
+	                   .own_watch = own_watch,
+	                   .progress = progress_for(table->watch),
 	                   .slots = slots,
-	                   .copier = o->output == NULL ? &copier : NULL,
+	                   .copier = plan->output.path == NULL ? &copier : NULL,
 	                   .error = e,
 	                   .ending = ending};
 
 	if (m.copier != NULL &&
-	    stdout_copier_open(&copier, !o->keep && (o->reuse == NULL || o->reducers > 0), e) < 0)
+	    stdout_copier_open(
+	        &copier, !table->watch->keep && (plan->output.reuse == NULL || plan->reducers > 0),
+	        e) < 0)
 		return -1;
 	if ((m.splitter.base = m.base = event_base_new()) == NULL)
 		return fail(e, FAULT_SYSTEM, "cannot start an event loop");

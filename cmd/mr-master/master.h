@@ -12,7 +12,7 @@ struct ending_of_job {
 
 /*
  * Run every task, and copy the parts to standard output if that is where they go. No process is
- * left afterwards. signals is from catch_signals, and own_options are for the master's own worker.
+ * left afterwards. signals is from catch_signals, and own_plan are for the master's own worker.
  */
-int master_run(struct task_table *table, const struct options *own_options, int signals,
-               struct ending_of_job *ending, struct error *e) MUST_CHECK;
+int master_run(struct task_table *table, const struct plan *own_plan, const struct watch *own_watch,
+               int signals, struct ending_of_job *ending, struct error *e) MUST_CHECK;

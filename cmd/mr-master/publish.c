@@ -97,10 +97,10 @@ static int
 bring_in(struct task_table *l, struct attempt_id task, const char *directory, const char *side,
          struct error *e)
 {
-	const struct options *o = l->options;
+	const struct plan *plan = l->plan;
 	const unsigned flags = l->reuse != NULL && task.phase == PHASE_MAP ? MOVE_COPY : 0;
 	struct paths p = task_table_committed_paths(l, task);
-	char *part = part_path(directory, task.task, o->compression);
+	char *part = part_path(directory, task.task, plan->output.compression);
 	char *side_files = format_string("%s" SIDE_FILES, p.results);
 	char *key_files = format_string("%s" KEY_FILES_ENDING, side_files);
 	const bool is_last = task.phase == task_table_last_phase(l);
@@ -110,12 +110,12 @@ bring_in(struct task_table *l, struct attempt_id task, const char *directory, co
 	/* A map's segment has been checked by those who read it; nothing else is read again. */
 	if (is_last || access(side_files, F_OK) == 0)
 		result = task_table_verify(l, task, e);
-	if (result == 0 && is_last && !o->by_key && !task_table_shares_task(l, task) &&
-	    !(o->no_empty_parts && stat(p.output, &st) == 0 && st.st_size == 0))
+	if (result == 0 && is_last && !plan->output.by_key && !task_table_shares_task(l, task) &&
+	    !(plan->output.no_empty_parts && stat(p.output, &st) == 0 && st.st_size == 0))
 		result = move_tree(p.output, part, flags, e);
 	if (result == 0 && (task_table_shares_task(l, task) || access(side_files, F_OK) == 0))
 		result = move_tree(side_files, side, flags, e);
-	if (result == 0 && is_last && o->by_key && access(key_files, F_OK) == 0)
+	if (result == 0 && is_last && plan->output.by_key && access(key_files, F_OK) == 0)
 		result = move_tree(key_files, directory, flags | MOVE_APPEND, e);
 	free(key_files);
 	free(side_files);
@@ -128,7 +128,7 @@ bring_in(struct task_table *l, struct attempt_id task, const char *directory, co
 static int
 bring_in_all(struct task_table *l, const char *directory, struct error *e)
 {
-	const bool by_key = l->options->by_key;
+	const bool by_key = l->plan->output.by_key;
 	char *side = format_string("%s%s", directory, by_key ? "-side-files" : "");
 	int result = 0;
 
@@ -163,7 +163,7 @@ reveal(struct job_dirs *p, const char *directory, struct error *e)
 {
 	if (job_dirs_check_output(p, e) < 0)
 		return -1;
-	if (p->options->tenant != NULL && pool_job_note_output(p, directory, e) < 0)
+	if (p->plan->pool.directory != NULL && pool_job_note_output(p, directory, e) < 0)
 		return -1;
 	return p->in_store ? upload(directory, p->output, p->replaces, e)
 	                   : staging_publish(p->staging, p->output, p->replaces, e);

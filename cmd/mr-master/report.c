@@ -40,13 +40,13 @@ name_piece(const struct piece *p, void *naming)
 
 /* The lines that all the earlier pieces of a file have between them, or UNKNOWN_LINE. */
 static uint64_t
-count_lines_before(struct piece p, const struct options *o)
+count_lines_before(struct piece p, const struct plan *plan)
 {
 	const double deadline = machine_time() + COUNTING_SECONDS;
-	const struct format bytes = {FORMAT_BYTES, o->format.dialect, .raw = true};
-	struct remote_access remote_access = {.settings = &o->rules.settings};
-	struct files f =
-	    files_new(&bytes, (struct read_limits){MIB, {splitter_memory(o) / 2}, &remote_access});
+	const struct format bytes = {FORMAT_BYTES, plan->input.format.dialect, .raw = true};
+	struct remote_access remote_access = {.settings = &plan->commands.rules.settings};
+	struct files f = files_new(
+	    &bytes, (struct read_limits){MIB, {splitter_memory(plan) / 2}, &remote_access});
 	struct error ignored;
 	struct bytes chunk;
 	uint64_t lines;
@@ -64,7 +64,7 @@ count_lines_before(struct piece p, const struct options *o)
 
 struct counting {
 	struct failure *failure;
-	const struct options *options;
+	const struct plan *plan;
 };
 
 static void
@@ -72,7 +72,7 @@ insert_line(const struct piece *p, void *counting)
 {
 	const struct counting *c = counting;
 	struct failure *f = c->failure;
-	const uint64_t before = f->line_at > 0 ? count_lines_before(*p, c->options) : UNKNOWN_LINE;
+	const uint64_t before = f->line_at > 0 ? count_lines_before(*p, c->plan) : UNKNOWN_LINE;
 
 	if (before != UNKNOWN_LINE) {
 		char *rest = copy_string(buffer_string(&f->text) + f->line_at);
@@ -90,7 +90,7 @@ add_first_line(struct failure *f, const struct task_table *l)
 	struct error ignored;
 
 	if (f->line_at > 0)
-		(void)!visit_pieces(l, f->id.task, insert_line, &(struct counting){f, l->options},
+		(void)!visit_pieces(l, f->id.task, insert_line, &(struct counting){f, l->plan},
 		                    &ignored);
 }
 
@@ -121,12 +121,14 @@ add_tail(struct buffer *to, const char *title, const char *work, const char *end
 
 /* For a cause that names no command. */
 static void
-add_commands(struct buffer *to, const struct options *o, enum phase phase)
+add_commands(struct buffer *to, const struct plan *plan, enum phase phase)
 {
-	const char *last = phase == PHASE_REDUCE && o->reducer != NULL ? o->reducer : o->combiner;
+	const char *last = phase == PHASE_REDUCE && plan->commands.reducer != NULL
+	                       ? plan->commands.reducer
+	                       : plan->commands.combiner;
 
-	for (size_t i = 0; phase == PHASE_MAP && i < o->mappers.count; i++)
-		buffer_printf(to, "\n  command: %s", SHOW(o->mappers.items[i]));
+	for (size_t i = 0; phase == PHASE_MAP && i < plan->commands.mappers.count; i++)
+		buffer_printf(to, "\n  command: %s", SHOW(plan->commands.mappers.items[i]));
 	if (last != NULL)
 		buffer_printf(to, "\n  command: %s", SHOW(last));
 }
@@ -149,7 +151,7 @@ describe_failure(struct failure *f, struct task_table *l, const struct outcome *
 	if (host != NULL)
 		buffer_printf(&f->text, "\n  host: %s", SHOW(host));
 	if (outcome->fault == FAULT_TIMEOUT)
-		add_commands(&f->text, l->options, f->id.phase);
+		add_commands(&f->text, l->plan, f->id.phase);
 	if (f->id.phase == PHASE_REDUCE)
 		buffer_printf(&f->text, "\n  input: partition %" PRIu32 " of the maps' output",
 		              f->id.task);
@@ -160,25 +162,25 @@ describe_failure(struct failure *f, struct task_table *l, const struct outcome *
 		              naming.count - PIECES_NAMED);
 	add_tail(&f->text, "its standard error ends:", p.work, LOG_ENDING, LOG_LINES);
 	add_tail(&f->text, "the debug script says:", p.work, DEBUG_ENDING, DEBUG_LINES);
-	add_advice(&f->text, l->options, outcome);
+	add_advice(&f->text, l->plan, outcome);
 	paths_free(&p);
 }
 
 int
-count_left_out(struct left_out *totals, const struct commit *commit, const struct options *o,
+count_left_out(struct left_out *totals, const struct commit *commit, const struct plan *plan,
                struct error *e)
 {
 	totals->records += commit->skipped_records;
 	totals->files += commit->skipped_files;
-	if (totals->records > o->skip_bad)
+	if (totals->records > plan->faults.skip_bad)
 		return fail(e, FAULT_DATA,
 		            "more records are bad than the %" PRIu64 " that --skip-bad allows",
-		            o->skip_bad);
-	if (totals->files > o->skip_bad_files)
+		            plan->faults.skip_bad);
+	if (totals->files > plan->faults.skip_bad_files)
 		return fail(e, FAULT_DATA,
 		            "more files are damaged than the %" PRIu64
 		            " that --skip-bad-files allows",
-		            o->skip_bad_files);
+		            plan->faults.skip_bad_files);
 	return 0;
 }
 
@@ -196,7 +198,7 @@ total_left_out(struct task_table *l, struct left_out *totals, struct error *e)
 			totals->tasks += !entry->committed;
 			took_records |= entry->committed && entry->commit.took_records;
 			if (entry->committed &&
-			    count_left_out(totals, &entry->commit, l->options, e) < 0)
+			    count_left_out(totals, &entry->commit, l->plan, e) < 0)
 				return -1;
 		}
 		if (totals->records > before && !took_records)
@@ -208,7 +210,7 @@ total_left_out(struct task_table *l, struct left_out *totals, struct error *e)
 }
 
 void
-warn_of_left_out(const struct left_out *totals, const struct options *o)
+warn_of_left_out(const struct left_out *totals, const struct plan *plan)
 {
 	const uint64_t counts[] = {totals->records, totals->files, totals->tasks};
 	const char *const names[] = {"bad record", "damaged file", "failed task"};
@@ -217,7 +219,7 @@ warn_of_left_out(const struct left_out *totals, const struct options *o)
 		if (counts[i] > 0)
 			warnx("warning: skipped %" PRIu64 " %s%s, listed %s%s%s", counts[i],
 			      names[i], counts[i] > 1 ? "s" : "",
-			      o->output != NULL ? "in " : "above",
-			      SHOW(o->output != NULL ? o->output : ""),
-			      o->output != NULL ? "/_SKIPPED" : "");
+			      plan->output.path != NULL ? "in " : "above",
+			      SHOW(plan->output.path != NULL ? plan->output.path : ""),
+			      plan->output.path != NULL ? "/_SKIPPED" : "");
 }

@@ -21,8 +21,8 @@ struct left_out {
 };
 
 /* Add a commit to the totals, and fail if they are then past what the options allow. */
-int count_left_out(struct left_out *totals, const struct commit *commit, const struct options *o,
+int count_left_out(struct left_out *totals, const struct commit *commit, const struct plan *plan,
                    struct error *e) MUST_CHECK;
 /* Of a finished job. It is an error if a command has had every record left out. */
 int total_left_out(struct task_table *l, struct left_out *totals, struct error *e) MUST_CHECK;
-void warn_of_left_out(const struct left_out *totals, const struct options *o);
+void warn_of_left_out(const struct left_out *totals, const struct plan *plan);

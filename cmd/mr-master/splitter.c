@@ -6,59 +6,36 @@
 
 #include "base/memory.h"
 #include "cli/program.h"
-#include "memory_shares.h"
 #include "mr-master/reuse/renames.h"
 #include "os/scratch.h"
 #include "os/tree.h"
 #include "plan/own_paths.h"
-#include "plan/task_limit.h"
+#include "plan/sizing.h"
 #include "sort/budget.h"
 #include "store/store.h"
-
-/* Could a user tell how tasks are cut: through a command, the parts, or what is left out? */
-static bool
-cuts_show(const struct options *o)
-{
-	return o->mappers.count > 0 || o->combiner != NULL || o->reducers == 0 ||
-	       o->split_size > 0 || o->split_records > 0 || o->max_failed[PHASE_MAP] > 0 ||
-	       o->reuse != NULL;
-}
-
-/* Totals gain from seeing much at once. Lines are best sorted without a spill. */
-static void
-suit_tasks(const struct options *o, uint64_t slots, struct strings *argv)
-{
-	const struct assignment one = {.memory = attempts_memory(o, true) / slots};
-	/* A later run must cut as this one does, and a cluster's slots are not known. */
-	const bool knows_machine = !o->resume && !is_clustered(o) && o->tenant == NULL;
-	const bool totals = o->spec.aggregate_count > 0;
-
-	if (!knows_machine && !totals)
-		return;
-	add_number(argv, "--even", knows_machine ? slots : 4);
-	add_size(argv, "-s",
-	         !knows_machine ? 256 * MIB
-	         : totals       ? GIB
-	                  : MIN(lone_buffer_size(pipeline_sort_memory(o, &one)) * 5 / 8, 32 * MIB));
-}
+#include "task/pipeline.h"
 
 void
-splitter_arguments(const struct options *o, uint64_t slots, const char *spool, const char *spared,
+splitter_arguments(const struct plan *plan, uint64_t slots, const char *spool, const char *spared,
                    struct strings *argv)
 {
+	const struct split_sizes sizes = split_sizes(plan, slots);
+
 	add_program(argv, "mr-split");
-	if (!cuts_show(o))
-		suit_tasks(o, slots, argv);
-	if (o->reuse != NULL)
+	if (sizes.even > 0) {
+		add_number(argv, "--even", sizes.even);
+		add_size(argv, "-s", sizes.size);
+	}
+	if (sizes.alone)
 		strings_add(argv, "--alone");
 	if (spared != NULL)
 		add_option(argv, "--spare", spared);
 	if (spool != NULL) {
 		add_option(argv, "--spool", spool);
 		add_option(argv, "-T", spool);
-		add_size(argv, "-S", splitter_memory(o));
+		add_size(argv, "-S", splitter_memory(plan));
 	}
-	options_hand_on(o, SPLIT, argv);
+	plan_arguments(plan, SPLIT, argv);
 }
 
 static int
@@ -108,13 +85,13 @@ add_piece(struct tsv_line *line, void *splitter, struct error *e)
 		buffer_set(&s->columns, p.columns);
 	if (p.columns.size > 0)
 		p.columns = buffer_bytes(&s->columns);
-	if (is_clustered(s->table->options) && (p.host != NULL || p.identity.inode == 0))
+	if (is_clustered(s->table->plan) && (p.host != NULL || p.identity.inode == 0))
 		entry->host = p.host != NULL ? host_number(s->hosts, p.host) : OWN_HOST;
 	entry->size += p.length;
 	entry->packed |= p.kind != PIECE_TEXT;
 	s->total_size += piece_unpacked_size(&p);
 	s->fingerprint = piece_fingerprint(&p, s->fingerprint);
-	if (!may_be_renamed(s->table->options, &p))
+	if (!may_be_renamed(s->table->plan, &p))
 		s->fingerprint = piece_name_fingerprint(&p, s->fingerprint);
 	piece_write(&p, &s->waiting);
 	if (p.ends_task)
@@ -124,12 +101,12 @@ add_piece(struct tsv_line *line, void *splitter, struct error *e)
 
 /* The allocated HOST of an input that is HOST:PATH, or NULL. */
 static char *
-host_of(const struct options *o, size_t input)
+host_of(const struct plan *plan, size_t input)
 {
-	const char *path = o->inputs[input].path;
+	const char *path = plan->input.paths[input].path;
 	const size_t prefix = store_prefix(path);
 
-	if (!is_clustered(o) || o->inputs[input].is_list || prefix == 0 ||
+	if (!is_clustered(plan) || plan->input.paths[input].is_list || prefix == 0 ||
 	    path[prefix - 1] != ':' || access(path, F_OK) == 0 || store_holds(path))
 		return NULL;
 	return format_string("%.*s", (int)prefix - 1, path);
@@ -137,9 +114,9 @@ host_of(const struct options *o, size_t input)
 
 /* NULL is a host like any other here. */
 static bool
-is_on(const struct options *o, size_t input, const char *host)
+is_on(const struct plan *plan, size_t input, const char *host)
 {
-	char *its = host_of(o, input);
+	char *its = host_of(plan, input);
 	const bool same = its != NULL && host != NULL ? strcmp(its, host) == 0 : its == host;
 
 	free(its);
@@ -147,11 +124,11 @@ is_on(const struct options *o, size_t input, const char *host)
 }
 
 void
-splitter_own_files(const struct options *o, struct strings *argv)
+splitter_own_files(const struct plan *plan, const struct watch *watch, struct strings *argv)
 {
 	struct strings own = {0};
 
-	add_own_paths(o, &own);
+	add_own_paths(plan, watch, &own);
 	for (size_t i = 0; i < own.count; i++)
 		add_option(argv, "--own-file", own.items[i]);
 	strings_free(&own);
@@ -161,21 +138,21 @@ static void
 add_run_arguments(const struct splitter *s, bool is_here, struct strings *argv)
 {
 	const struct job_dirs *dirs = s->table->dirs;
-	const struct options *o = dirs->options;
-	char *host = o->input_count > 0 ? host_of(o, s->first_input) : NULL;
+	const struct plan *plan = dirs->plan;
+	char *host = plan->input.count > 0 ? host_of(plan, s->first_input) : NULL;
 
-	splitter_arguments(o, s->slots, is_here ? dirs->work.directories.items[0] : NULL,
+	splitter_arguments(plan, s->slots, is_here ? dirs->work.directories.items[0] : NULL,
 	                   is_here && dirs->replaces ? dirs->output : NULL, argv);
-	add_number(argv, "--most-tasks", tasks_within(o->memory));
+	add_number(argv, "--most-tasks", tasks_within(plan->resources.memory));
 	if (is_here)
-		splitter_own_files(o, argv);
+		splitter_own_files(plan, s->table->watch, argv);
 	for (size_t i = 1; is_here && i < dirs->work.directories.count; i++) {
 		add_option(argv, "--spool", dirs->work.directories.items[i]);
 		add_option(argv, "-T", dirs->work.directories.items[i]);
 	}
 	if (host != NULL)
 		add_option(argv, "--host", host);
-	if (s->input_end - s->first_input < o->input_count) {
+	if (s->input_end - s->first_input < plan->input.count) {
 		add_number(argv, "--first-input", s->first_input);
 		add_number(argv, "--input-end", s->input_end);
 		add_number(argv, "--first-task", s->table->tasks[PHASE_MAP]);
@@ -188,13 +165,14 @@ static line_handler on_line;
 static int
 start_run(struct splitter *s, struct error *e)
 {
-	const struct options *o = s->table->options;
-	char *host =
-	    (s->first_input = s->input_end) < o->input_count ? host_of(o, s->first_input) : NULL;
+	const struct plan *plan = s->table->plan;
+	char *host = (s->first_input = s->input_end) < plan->input.count
+	                 ? host_of(plan, s->first_input)
+	                 : NULL;
 	struct strings argv = {0};
 	int output;
 
-	while (s->input_end < o->input_count && is_on(o, s->input_end, host))
+	while (s->input_end < plan->input.count && is_on(plan, s->input_end, host))
 		s->input_end++;
 	s->host = host != NULL ? host_number(s->hosts, host) : OWN_HOST;
 	free(host);
@@ -225,7 +203,7 @@ close_run(struct splitter *s)
 static void
 end_run(struct splitter *s, int result)
 {
-	const bool is_last = s->input_end == s->table->options->input_count;
+	const bool is_last = s->input_end == s->table->plan->input.count;
 
 	close_run(s);
 	if (result == 0 && (result = end_task(s, &s->error)) == 0 && !is_last)
@@ -295,7 +273,7 @@ splitter_check_reducers(const struct task_table *l, struct error *e)
 {
 	const uint32_t count = l->tasks[PHASE_REDUCE];
 
-	if (count <= tasks_within(l->options->memory))
+	if (count <= tasks_within(l->plan->resources.memory))
 		return 0;
 	return fail(e, FAULT_DATA,
 	            "there is no memory for %" PRIu32 " reduce tasks: give -S %" PRIu64

@@ -40,10 +40,10 @@ struct splitter {
 };
 
 /* Add mr-split's arguments. spared may be NULL, and so may spool, for another machine. */
-void splitter_arguments(const struct options *o, uint64_t slots, const char *spool,
+void splitter_arguments(const struct plan *plan, uint64_t slots, const char *spool,
                         const char *spared, struct strings *argv);
 /* Add those that keep an mr-split on this machine from the files that the job writes. */
-void splitter_own_files(const struct options *o, struct strings *argv);
+void splitter_own_files(const struct plan *plan, const struct watch *watch, struct strings *argv);
 /* The first six members are the caller's to set, and the rest zeroed. Stop it even on failure. */
 int splitter_start(struct splitter *s, struct error *e) MUST_CHECK;
 /* Append the "split" line for that host. It may be asked again, if its worker is lost half way. */

@@ -11,7 +11,8 @@
 #include "stdout_copier.h"
 
 struct master {
-	const struct options *options;
+	const struct plan *plan;
+	const struct watch *watch;
 	struct task_table *table;
 	struct event_base *base;
 	struct sched *sched;
@@ -20,7 +21,8 @@ struct master {
 	struct workers workers;
 	struct cluster cluster;
 	struct pool_slots pool_slots;
-	const struct options *own_options; /* what its own worker is given */
+	const struct plan *own_plan; /* what its own worker is given */
+	const struct watch *own_watch;
 	uint64_t ticks;
 	pid_t page; /* the status page's server */
 	struct progress progress;

@@ -4,12 +4,13 @@
 #include "store/store.h"
 
 int
-prepare_stores(const struct options *o, struct error *e)
+prepare_stores(const struct plan *plan, const struct watch *watch, struct error *e)
 {
-	const char *const local[] = {o->output != NULL && store_holds(o->output) ? NULL : o->output,
-	                             o->reuse, o->report, o->counters};
+	const char *const local[] = {
+	    plan->output.path != NULL && store_holds(plan->output.path) ? NULL : plan->output.path,
+	    plan->output.reuse, watch->report, watch->counters};
 
-	rclone_follow(&o->rules.settings);
+	rclone_follow(&plan->commands.rules.settings);
 	for (size_t i = 0; i < LENGTH(local); i++)
 		if (local[i] != NULL && store_check_local(local[i], e) < 0)
 			return -1;

@@ -27,14 +27,14 @@ task_entry(struct task_table *l, struct attempt_id id)
 enum phase
 task_table_last_phase(const struct task_table *l)
 {
-	return l->options->reducers == 0 ? PHASE_MAP : PHASE_REDUCE;
+	return l->plan->reducers == 0 ? PHASE_MAP : PHASE_REDUCE;
 }
 
 /* An output that was lost with its worker is still on that machine's disk. */
 static bool
 may_come_back(const struct task_table *l, struct attempt_id id)
 {
-	return is_clustered(l->options) && !task_table_keeps_output(l, id);
+	return is_clustered(l->plan) && !task_table_keeps_output(l, id);
 }
 
 static void
@@ -69,7 +69,7 @@ record_seeds(struct task_table *l, struct error *e)
 	struct buffer line = {0};
 	int result;
 
-	choose_seeds(l->options, l->seeds);
+	choose_seeds(l->plan, l->seeds);
 	tsv_add(&line, "sxx", "seeds", l->seeds[PHASE_MAP], l->seeds[PHASE_REDUCE]);
 	result = job_dirs_record(l->dirs, buffer_bytes(&line), e);
 	buffer_free(&line);
@@ -79,21 +79,25 @@ record_seeds(struct task_table *l, struct error *e)
 int
 task_table_open(struct task_table *l, struct job_dirs *dirs, struct error *e)
 {
-	const struct options *o = dirs->options;
+	const struct plan *plan = dirs->plan;
 
-	*l = (struct task_table){dirs, o, .partitions = o->spec.partitions, .parts_per_task = 1,
+	*l = (struct task_table){dirs,
+	                         plan,
+	                         dirs->watch,
+	                         .partitions = plan->spec.partitions,
+	                         .parts_per_task = 1,
 	                         .reuse_lock = -1};
 	for (enum phase phase = 0; dirs->resumed && phase < PHASE_COUNT; phase++)
 		l->takeover.earlier[phase].kind = EARLIER_UNTRACED;
 	if ((dirs->resumed && journal_replay(dirs->journal, recall, l, e) < 0) ||
-	    ((o->output != NULL || o->reuse != NULL) && record_seeds(l, e) < 0))
+	    ((plan->output.path != NULL || plan->output.reuse != NULL) && record_seeds(l, e) < 0))
 		return -1;
-	if (o->reuse != NULL &&
-	    (l->reuse_lock = reuse_open(o->reuse, l->seeds[PHASE_MAP],
+	if (plan->output.reuse != NULL &&
+	    (l->reuse_lock = reuse_open(plan->output.reuse, l->seeds[PHASE_MAP],
 	                                &l->takeover.earlier[PHASE_MAP], &l->reuse, e)) < 0)
 		return -1;
 	for (struct attempt_id map = {PHASE_MAP};
-	     is_clustered(o) && map.task < l->allocated[PHASE_MAP]; map.task++)
+	     is_clustered(plan) && map.task < l->allocated[PHASE_MAP]; map.task++)
 		l->unclaimed += task_entry(l, map)->offered && !task_table_keeps_output(l, map) &&
 		                !task_table_checks_out(l, map);
 	return 0;
@@ -288,7 +292,7 @@ write_list(struct task_table *l, struct error *e)
 static void
 remove_results(const struct task_table *l, struct paths p)
 {
-	if (!l->options->keep)
+	if (!l->watch->keep)
 		unlink(p.output);
 	tree_remove(p.results);
 	paths_free(&p);
@@ -315,7 +319,7 @@ task_table_prepare(struct task_table *l, struct attempt_id id, struct error *e)
 {
 	if (l->dirs->resumed)
 		remove_namesake(l, id);
-	if (id.phase == PHASE_MAP || is_clustered(l->options))
+	if (id.phase == PHASE_MAP || is_clustered(l->plan))
 		return 0;
 	if (!l->list_written && write_list(l, e) < 0)
 		return -1;
@@ -347,7 +351,7 @@ list_fingerprint(struct task_table *l)
 static uint64_t
 whole_fingerprint(struct task_table *l, struct attempt_id id)
 {
-	return hash_number(l->options->reducers == 0 ? 0 : l->partitions,
+	return hash_number(l->plan->reducers == 0 ? 0 : l->partitions,
 	                   id.phase == PHASE_MAP ? task_entry(l, id)->fingerprint
 	                                         : list_fingerprint(l) + l->parts_per_task - 1);
 }
@@ -360,7 +364,7 @@ link_reused(struct task_table *l, struct attempt_id id, struct error *e)
 	char *link;
 	int result;
 
-	if (!is_reused(l, id) || !is_clustered(l->options))
+	if (!is_reused(l, id) || !is_clustered(l->plan))
 		return 0;
 	p = task_table_committed_paths(l, id);
 	link = format_string("%s" SEGMENT_ENDING, p.work);
@@ -449,9 +453,10 @@ judge_dependencies(struct task_table *l, struct attempt_id id, bool runs_here,
 		return "a command used too many files to have another machine check them";
 	hash = hash_bytes(buffer_bytes(to_check), 0);
 	if (runs_here && takeover_verdict(&l->takeover, hash) == NULL)
-		takeover_judge(
-		    &l->takeover, hash,
-		    check_dependencies(l->options, buffer_bytes(to_check), &e) < 0 ? e.text : "");
+		takeover_judge(&l->takeover, hash,
+		               check_dependencies(l->plan, l->watch, buffer_bytes(to_check), &e) < 0
+		                   ? e.text
+		                   : "");
 	return takeover_verdict(&l->takeover, hash);
 }
 
@@ -461,14 +466,13 @@ judge(struct task_table *l, struct attempt_id id, bool runs_here, struct buffer 
 {
 	const struct commit *commit = &task_entry(l, id)->commit;
 
-	if (commit->skipped_records > l->options->skip_bad ||
-	    commit->skipped_files > l->options->skip_bad_files)
+	if (commit->skipped_records > l->plan->faults.skip_bad ||
+	    commit->skipped_files > l->plan->faults.skip_bad_files)
 		return "more was left out than is now allowed";
 	if (!task_table_checks_out(l, id))
 		return "the earlier output is gone or damaged";
 	/* A submitted job that its standing master starts again is still the one run. */
-	return is_traced(l->options, id.phase) ? judge_dependencies(l, id, runs_here, to_check)
-	                                       : "";
+	return is_traced(l->plan, id.phase) ? judge_dependencies(l, id, runs_here, to_check) : "";
 }
 
 int

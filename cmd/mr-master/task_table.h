@@ -23,7 +23,8 @@ struct task_entry {
 
 struct task_table {
 	struct job_dirs *dirs;
-	const struct options *options;
+	const struct plan *plan;
+	const struct watch *watch;
 	struct task_entry *entries[PHASE_COUNT];
 	size_t allocated[PHASE_COUNT];
 	uint32_t tasks[PHASE_COUNT];

@@ -4,7 +4,7 @@
 #include <stdlib.h>
 
 #include "base/memory.h"
-#include "memory_shares.h"
+#include "plan/sizing.h"
 #include "segment/segment.h"
 #include "state.h"
 
@@ -84,15 +84,15 @@ note_failure(struct master *m, const struct worker_conn *w, const struct outcome
 	const char *host = w != m->workers.own ? worker_conn_name(w) : NULL;
 
 	describe_failure(&m->latest, m->table, outcome, host);
-	if (m->options->verbose) {
+	if (m->watch->verbose) {
 		progress_erase(&m->progress);
 		warnx("%s failed%s%s: %s", attempt_name(outcome->id).text,
 		      host != NULL ? " on " : "", SHOW(host != NULL ? host : ""), outcome->cause);
 	}
 	if (outcome->fault != FAULT_SEGMENT || outcome->id.phase != PHASE_REDUCE)
 		return EVENT_FAILED;
-	return (is_clustered(m->options) ? find_lost_output(m, outcome->segment)
-	                                 : find_lost_maps(m, outcome))
+	return (is_clustered(m->plan) ? find_lost_output(m, outcome->segment)
+	                              : find_lost_maps(m, outcome))
 	           ? EVENT_INPUT_LOST
 	           : EVENT_FAILED;
 }
@@ -183,7 +183,8 @@ receive_hello(struct master *m, struct worker_conn *w, struct tsv_line *line, st
 	for (enum phase phase = 0; phase < PHASE_COUNT; phase++) {
 		const uint64_t its_own = is_far ? tsv_take_number(line, MAX_SLOTS) : 0;
 
-		w->most[phase] = (uint32_t)(its_own > 0 ? its_own : m->options->phase_slots[phase]);
+		w->most[phase] =
+		    (uint32_t)(its_own > 0 ? its_own : m->plan->resources.phase_slots[phase]);
 	}
 	if (is_far && line->rest != NULL)
 		w->node = (uint32_t)tsv_take_number(line, UINT32_MAX);
@@ -193,9 +194,9 @@ receive_hello(struct master *m, struct worker_conn *w, struct tsv_line *line, st
 	w->state = is_far ? WORKER_PREPARING : WORKER_READY;
 	if (is_far)
 		cluster_answer_hello(m, w);
-	else if (!is_clustered(m->options))
+	else if (!is_clustered(m->plan))
 		workers_schedule_on(m, w);
-	return is_clustered(m->options) ? cluster_tend(m, e) : 0;
+	return is_clustered(m->plan) ? cluster_tend(m, e) : 0;
 }
 
 static int
@@ -206,7 +207,7 @@ receive_ready(struct master *m, struct worker_conn *w, struct tsv_line *line, st
 	if ((line->bad |= w->state != WORKER_PREPARING))
 		return 0;
 	w->state = WORKER_READY;
-	if (m->options->verbose) {
+	if (m->watch->verbose) {
 		progress_erase(&m->progress);
 		warnx("a worker on %s has joined, with %" PRIu32 " slots and %" PRIu64 "M",
 		      SHOW(worker_conn_name(w)), w->slots, w->memory / MIB);
@@ -274,7 +275,7 @@ receive_unfetched(struct master *m, struct worker_conn *w, struct tsv_line *line
 	m->latest.text.size = 0;
 	buffer_printf(&m->latest.text, "%s cannot fetch the output of %s: %s",
 	              SHOW(worker_conn_name(w)), attempt_name(id).text, SHOW(cause));
-	if (m->options->verbose)
+	if (m->watch->verbose)
 		master_warn(m, "%s", buffer_string(&m->latest.text));
 	lose_output(m, id.task);
 	return 0;

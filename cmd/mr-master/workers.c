@@ -3,9 +3,10 @@
 #include <unistd.h>
 
 #include "base/memory.h"
-#include "memory_shares.h"
 #include "os/machine.h"
+#include "plan/sizing.h"
 #include "state.h"
+#include "task/pipeline.h"
 
 enum { FALSE_STARTS_MOST = 8, HEARD_LATELY_TICKS = 15 };
 
@@ -144,7 +145,8 @@ on_line(struct tsv_line *line, void *worker_conn)
 }
 
 static struct worker_conn *
-add_worker_conn(struct master *m, struct connection c, const struct options *o)
+add_worker_conn(struct master *m, struct connection c, const struct plan *plan,
+                const struct watch *watch)
 {
 	struct worker_conn *w = allocate(1, sizeof *w);
 	struct buffer job = {0};
@@ -155,7 +157,7 @@ add_worker_conn(struct master *m, struct connection c, const struct options *o)
 	    grow_array(m->workers.conns, m->workers.count, sizeof(struct worker_conn *));
 	m->workers.conns[m->workers.count++] = w;
 	tsv_add(&job, "sus", "job", (uint64_t)PROTOCOL_VERSION, m->table->dirs->job);
-	options_write(o, &m->table->dirs->work.directories, &job);
+	job_write(plan, watch, &m->table->dirs->work.directories, &job);
 	async_conn_send(w->conn, buffer_bytes(&job));
 	buffer_free(&job);
 	return w;
@@ -172,9 +174,10 @@ workers_start_own(struct master *m, struct error *e)
 		return -1;
 	add_program(&argv, "mr-worker");
 	add_number(&argv, "-j", m->slots);
-	add_size(&argv, "-S", attempts_memory(m->options, true));
+	add_size(&argv, "-S", attempts_memory(m->plan, true));
 	strings_add(&argv, "-");
-	w = m->workers.own = add_worker_conn(m, (struct connection){ends[0]}, m->own_options);
+	w = m->workers.own =
+	    add_worker_conn(m, (struct connection){ends[0]}, m->own_plan, m->own_watch);
 	w->pid = child_start(argv.items, (struct streams){ends[1], STDERR_FILENO, -1}, NULL, e);
 	close(ends[1]);
 	strings_free(&argv);
@@ -187,7 +190,7 @@ workers_accept(struct connection c, void *master)
 	struct master *m = master;
 	const struct address from = address_of_socket(c.fd, true, NULL);
 
-	add_worker_conn(m, c, m->options)->from =
+	add_worker_conn(m, c, m->plan, m->watch)->from =
 	    host_is_loopback(from.text) ? NULL : copy_string(from.text);
 }
 
@@ -206,7 +209,7 @@ workers_schedule_on(struct master *m, struct worker_conn *w)
 void
 workers_watch(struct master *m, double tick_seconds)
 {
-	const double patience = m->options->worker_timeout;
+	const double patience = m->plan->faults.worker_timeout;
 	struct error e;
 
 	for (size_t i = 0; i < m->workers.count && !m->over; i++) {

@@ -214,11 +214,11 @@ add_arguments(struct job *j, struct strings *argv)
 	add_program(argv, "mr-master");
 	add_option(argv, "--tenant", directory);
 	add_number(argv, "-j", own_slots);
-	add_size(argv, "-S", o->memory);
-	for (size_t i = 0; i < o->scratch.count; i++)
-		add_option(argv, "-T", o->scratch.items[i]);
-	if (o->racks != NULL)
-		add_option(argv, "--racks", o->racks);
+	add_size(argv, "-S", o->plan.resources.memory);
+	for (size_t i = 0; i < o->plan.resources.scratch.count; i++)
+		add_option(argv, "-T", o->plan.resources.scratch.items[i]);
+	if (o->plan.cluster.racks != NULL)
+		add_option(argv, "--racks", o->plan.cluster.racks);
 	/* With nobody else to work for it, a job needs no TLS and no server. */
 	j->was_clustered |= p->tcp != NULL || has_workers || own_slots == 0;
 	if (j->was_clustered)

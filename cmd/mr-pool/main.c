@@ -21,13 +21,13 @@ make_absolute(char **path, struct error *e)
 static int
 run(struct options *o, struct error *e)
 {
-	char *racks = o->racks != NULL ? strdup(o->racks) : NULL;
+	char *racks = o->plan.cluster.racks != NULL ? strdup(o->plan.cluster.racks) : NULL;
 	int result = racks != NULL ? make_absolute(&racks, e) : 0;
 
-	for (size_t i = 0; result == 0 && i < o->scratch.count; i++)
-		result = make_absolute(&o->scratch.items[i], e);
-	o->racks = racks;
-	o->memory = MAX(o->memory, CLUSTER_LEAST_MEMORY);
+	for (size_t i = 0; result == 0 && i < o->plan.resources.scratch.count; i++)
+		result = make_absolute(&o->plan.resources.scratch.items[i], e);
+	o->plan.cluster.racks = racks;
+	o->plan.resources.memory = MAX(o->plan.resources.memory, CLUSTER_LEAST_MEMORY);
 	if (result == 0)
 		result = pool_serve(o, e);
 	free(racks);

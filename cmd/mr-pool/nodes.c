@@ -82,13 +82,13 @@ node_greet(struct pool *p, struct async_conn *conn)
 
 	async_conn_hand_over(n->conn = conn, on_line, n);
 	async_conn_write_line(conn, "suu", "pool", (uint64_t)PROTOCOL_VERSION,
-	                      (uint64_t)p->options->worker_timeout);
+	                      (uint64_t)p->options->plan.faults.worker_timeout);
 }
 
 void
 nodes_watch(struct pool *p, double tick_seconds)
 {
-	const double patience = p->options->worker_timeout;
+	const double patience = p->options->plan.faults.worker_timeout;
 
 	for (struct node *n = LIST_FIRST(&p->nodes), *next; n != NULL; n = next) {
 		next = LIST_NEXT(n, in_list);

@@ -46,14 +46,16 @@ static int
 receive_job(struct blocking_conn *client, const char *directory, struct error *e)
 {
 	char *given = format_string("%s" GIVEN_NAME, directory), agreed;
-	struct options o = options_new();
+	struct plan plan = plan_new();
+	struct watch watch = {0};
 	int result = -1;
 
 	if (tree_transfer_receive(client, given, true, e) == 0 &&
-	    submission_load(&o, directory, e) == 0 && options_finish(&o, MASTER, e) == 0 &&
-	    submission_check(&o, e) == 0 && sync_path(directory, e) == 0)
+	    submission_load(&plan, &watch, directory, e) == 0 && submission_check(&plan, e) == 0 &&
+	    sync_path(directory, e) == 0)
 		result = 0;
-	options_free(&o);
+	plan_free(&plan);
+	watch_free(&watch);
 	free(given);
 	/* With no answer, the client asks the next master. */
 	if (result == 0 && (write(ARRIVAL_FD, "\n", 1) != 1 || read(ARRIVAL_FD, &agreed, 1) != 1))

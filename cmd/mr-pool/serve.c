@@ -127,7 +127,7 @@ reload(struct pool *p)
 	struct error e;
 	struct job *j;
 
-	if (config_load(&fresh, p->options->config, p->options->key, &e) < 0) {
+	if (config_load(&fresh, p->options->config, p->options->plan.cluster.key_file, &e) < 0) {
 		warnx("%s; the old configuration stays", e.text);
 		config_free(&fresh);
 		return;
@@ -203,7 +203,7 @@ start_page(struct pool *p, struct error *e)
 
 	if (fd >= 0) {
 		p->listeners[p->listener_count++] = fd;
-		p->page = page_start(p->options->http, true, socket, e);
+		p->page = page_start(p->options->watch.http, true, socket, e);
 	}
 	free(socket);
 	return p->page > 0 ? 0 : -1;
@@ -214,17 +214,20 @@ open_up(struct pool *p, struct error *e)
 {
 	const struct options *o = p->options;
 
-	if (config_load(&p->config, o->config, o->key, e) < 0 || registry_open(p, e) < 0)
+	if (config_load(&p->config, o->config, o->plan.cluster.key_file, e) < 0 ||
+	    registry_open(p, e) < 0)
 		return -1;
 	for (size_t i = 0; i < o->given_count; i++)
 		if (strcmp(o->given[i].spec->name, "listen") == 0 &&
 		    start_listening(p, o->given[i].value, e) < 0)
 			return -1;
-	if (o->http != NULL && start_page(p, e) < 0)
+	if (o->watch.http != NULL && start_page(p, e) < 0)
 		return -1;
-	if (!has_no_slots(o))
-		node_describe(node_new(p, 0), machine_name().text, p->user.text,
-		              slots_within(o->slots, o->memory / 2, true), o->memory);
+	if (!has_no_slots(&o->plan))
+		node_describe(
+		    node_new(p, 0), machine_name().text, p->user.text,
+		    slots_within(o->plan.resources.slots, o->plan.resources.memory / 2, true),
+		    o->plan.resources.memory);
 	open_acceptors(p, true);
 	raise_descriptor_limit();
 	announce_ready("serving");
@@ -278,7 +281,8 @@ pool_serve(const struct options *o, struct error *e)
 	struct pool p = {o, .journal_fd = -1, .user = user_name(geteuid()),
 	                 .sharing.rules = &p.config.rules};
 	/* A standby finds out now, and not when it is needed, that its configuration is bad. */
-	int result = config_load(&p.config, o->config, o->key, e), lock = -1, signals;
+	int result = config_load(&p.config, o->config, o->plan.cluster.key_file, e), lock = -1,
+	    signals;
 
 	config_free(&p.config);
 	TAILQ_INIT(&p.jobs);

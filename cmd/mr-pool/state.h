@@ -1,6 +1,7 @@
 /* state.h - what the parts of a standing master share. */
 #pragma once
 
+#include "cli/options.h"
 #include "net/acceptor.h"
 #include "net/async_conn.h"
 #include "os/account.h"

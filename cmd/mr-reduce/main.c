@@ -10,13 +10,14 @@
 static int
 reduce(struct runs *runs, const struct options *o, struct error *e)
 {
-	const char *reducer = o->reducer != NULL ? o->reducer : o->combiner;
-	const struct reduction_plan plan = {runs, o->verbose, reducer == NULL, AT_THE_END};
+	const char *reducer =
+	    o->plan.commands.reducer != NULL ? o->plan.commands.reducer : o->plan.commands.combiner;
+	const struct reduction_plan plan = {runs, o->watch.verbose, reducer == NULL, AT_THE_END};
 	struct output out;
 	int result;
 
 	if ((o->parts > 0 ? select_parts(runs, o, e) : stage_check_partition(runs, o, e)) < 0 ||
-	    runs_settle(runs, e) < 0 || runs_total(runs, &o->spec, e) < 0)
+	    runs_settle(runs, e) < 0 || runs_total(runs, &o->plan.spec, e) < 0)
 		return -1;
 	meter->done = meter->total = 0;
 	meter->step = o->fetch ? STEP_REDUCE : STEP_ONLY;
@@ -29,8 +30,9 @@ reduce(struct runs *runs, const struct options *o, struct error *e)
 	if (result == 0 && reducer != NULL)
 		result = run_reducer(o, reducer, plan, &out, e);
 	else if (result == 0)
-		result =
-		    write_in_slices(&plan, o->slots > 0 ? o->slots : machine_cpus(), &out.sink, e);
+		result = write_in_slices(
+		    &plan, o->plan.resources.slots > 0 ? o->plan.resources.slots : machine_cpus(),
+		    &out.sink, e);
 	return output_close(&out, result, e);
 }
 

@@ -9,6 +9,7 @@
 #include "net/acceptor.h"
 #include "os/machine.h"
 #include "os/signals.h"
+#include "plan/sizing.h"
 #include "requests.h"
 #include "task/server.h"
 
@@ -109,8 +110,9 @@ admit(struct connection guest, void *clients)
 	pthread_attr_setstacksize(&small, STACK_SIZE);
 	pthread_mutex_lock(&all->lock);
 	c = find_seat(all);
-	*c = (struct client){all, blocking_conn_new(guest, all->options->worker_timeout),
-	                     .state = SEAT_TAKEN};
+	*c =
+	    (struct client){all, blocking_conn_new(guest, all->options->plan.faults.worker_timeout),
+	                    .state = SEAT_TAKEN};
 	if (pthread_create(&c->thread, &small, attend, c) != 0) {
 		blocking_conn_close(&c->conn);
 		c->state = SEAT_FREE;
@@ -144,8 +146,9 @@ int
 serve_clients(const struct options *o, int listener, const struct keyring *keys, int signals,
               struct error *e)
 {
-	const size_t count = MIN((MAX(o->memory, SERVER_LEAST_MEMORY) - TLS_MEMORY) / CLIENT_MEMORY,
-	                         MIN(CLIENTS_MOST, machine_descriptors() / 4));
+	const size_t count =
+	    MIN((MAX(o->plan.resources.memory, SERVER_LEAST_MEMORY) - TLS_MEMORY) / CLIENT_MEMORY,
+	        MIN(CLIENTS_MOST, machine_descriptors() / 4));
 	struct event_base *base = event_base_new();
 	struct clients all = {o, PTHREAD_MUTEX_INITIALIZER, PTHREAD_COND_INITIALIZER,
 	                      .count = count};

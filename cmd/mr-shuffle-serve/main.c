@@ -41,12 +41,14 @@ run(struct options *o, struct error *e)
 
 	if (o->operands.count == 0)
 		return fail(e, FAULT_USAGE, "name the directory that holds the segments");
-	if (o->listen == NULL)
+	if (o->plan.cluster.listen == NULL)
 		return serve_standard_streams(o, e);
-	if (o->key == NULL || (strcmp(o->listen, "-") != 0 && !address_is_tcp(o->listen)))
+	if (o->plan.cluster.key_file == NULL ||
+	    (strcmp(o->plan.cluster.listen, "-") != 0 && !address_is_tcp(o->plan.cluster.listen)))
 		return fail(e, FAULT_USAGE, "--listen takes HOST:PORT, and needs --key-file FILE");
-	if ((signals = catch_signals(e)) >= 0 && keyring_load(&keys, o->key, e) == 0 &&
-	    (listener = listen_as_told(o->listen, e)) >= 0)
+	if ((signals = catch_signals(e)) >= 0 &&
+	    keyring_load(&keys, o->plan.cluster.key_file, e) == 0 &&
+	    (listener = listen_as_told(o->plan.cluster.listen, e)) >= 0)
 		result = serve_clients(o, listener, &keys, signals, e);
 	keyring_free(&keys);
 	return result;

@@ -59,12 +59,12 @@ sort_input(struct options *o, struct stage_input *in, uint64_t memory, struct er
 		return -1;
 	/* The first header says where named columns are. */
 	got = input_begin(&in->input, e);
-	if (got >= 0 && input_resolve_names(&in->input, &o->spec, e) < 0)
+	if (got >= 0 && input_resolve_names(&in->input, &o->plan.spec, e) < 0)
 		got = -1;
-	settings.lone_buffer = o->pieces != NULL && o->combiner == NULL && meter_is_shared() &&
-	                       meter->total < lone_buffer_size(memory);
-	sorter = sorter_new(&o->spec, &settings);
-	field = sorted_key_field(&o->spec);
+	settings.lone_buffer = o->plan.input.pieces != NULL && o->plan.commands.combiner == NULL &&
+	                       meter_is_shared() && meter->total < lone_buffer_size(memory);
+	sorter = sorter_new(&o->plan.spec, &settings);
+	field = sorted_key_field(&o->plan.spec);
 	got = add_input(sorter, in, &field, got, e) < 0 ? -1 : sorter_write(sorter, out.target, e);
 	sorter_free(sorter);
 	return segment_output_close(&out, got, e);
@@ -73,20 +73,21 @@ sort_input(struct options *o, struct stage_input *in, uint64_t memory, struct er
 static int
 run(struct options *o, struct error *e)
 {
-	const uint64_t memory = o->pieces != NULL ? stage_memory_after_decoders(o) : o->memory;
+	const uint64_t memory = o->plan.input.pieces != NULL ? stage_memory_after_decoders(o)
+	                                                     : o->plan.resources.memory;
 	struct fd_source lines = patient_source(
 	    STDIN_FILENO, meter_is_shared() ? "the mapper's output" : "standard input");
-	const struct sort_spec named = o->spec;
+	const struct sort_spec named = o->plan.spec;
 	struct stage_input in;
 	int result;
 
 	/* What a mapper prints is kept byte for byte. */
-	o->format.raw |= o->pieces == NULL;
+	o->plan.input.format.raw |= o->plan.input.pieces == NULL;
 	stage_input_init(&in, o, record_limit(memory));
 	in.input.named = sort_spec_has_names(&named) ? &named : NULL;
-	if (o->pieces != NULL)
+	if (o->plan.input.pieces != NULL)
 		result = stage_input_open_pieces(&in, o, e);
-	else if (o->format.encoding != NULL)
+	else if (o->plan.input.format.encoding != NULL)
 		result = fail(e, FAULT_USAGE, "--encoding needs --pieces");
 	else if ((result = refuse_terminal_input("pieces with --pieces", e)) == 0)
 		input_from_source(&in.input, &lines.source, lines.name);

@@ -27,7 +27,7 @@ cut_batch(struct cutter *c, struct file_list *file_list, struct error *e)
 
 	if (count <= 0)
 		return (int)count;
-	examine_ahead(&c->options->format, wholes, (size_t)count);
+	examine_ahead(&c->options->plan.input.format, wholes, (size_t)count);
 	for (ssize_t i = 0; i < count; i++)
 		if (cut_input(c, wholes[i], e) < 0)
 			return -1;
@@ -39,10 +39,11 @@ cut_all(struct tasks tasks, struct file_list *file_list, struct error *e)
 {
 	const struct options *o = tasks.options;
 	/* Besides the file list, there is one record, a header, and the decoders. */
-	const uint64_t spare = o->memory - file_list->settings.memory;
+	const uint64_t spare = o->plan.resources.memory - file_list->settings.memory;
 	const struct read_limits limits = {MAX(MIN(spare / 2, record_limit(SIZE_MAX)), 64 * KIB),
-	                                   {spare, roomiest(&o->scratch)}};
-	struct cutter c = {o, tasks, files_new(&o->format, limits), file_list->total_size};
+	                                   {spare, roomiest(&o->plan.resources.scratch)}};
+	struct cutter c = {o, tasks, files_new(&o->plan.input.format, limits),
+	                   file_list->total_size};
 	int got;
 
 	while ((got = cut_batch(&c, file_list, e)) > 0)
@@ -84,8 +85,9 @@ run(struct options *o, struct error *e)
 	}
 	if (o->fingerprint)
 		return print_fingerprint(o, e);
-	if (o->pieces != NULL)
-		return send_file(strcmp(o->pieces, "-") == 0 ? "/dev/stdin" : o->pieces,
+	if (o->plan.input.pieces != NULL)
+		return send_file(strcmp(o->plan.input.pieces, "-") == 0 ? "/dev/stdin"
+		                                                        : o->plan.input.pieces,
 		                 STDOUT_FILENO, "standard output", e);
 	result = file_list_make(&file_list, o, e) < 0 ? -1 : count_and_cut(o, &file_list, e);
 	file_list_free(&file_list);

@@ -49,7 +49,7 @@ local_input_split(struct worker *w, struct tsv_line *line, struct error *e)
 		return fail(e, FAULT_DATA, "\"split\" is out of turn");
 	add_program(&argv, "mr-split");
 	add_option(&argv, "-T", p->place.directories.items[0]);
-	add_size(&argv, "-S", splitter_memory(w->own));
+	add_size(&argv, "-S", splitter_memory(&w->own->plan));
 	while (line->rest != NULL)
 		strings_add(&argv, tsv_take(line));
 	if ((p->splitter = stage_start(&argv, &p->meter, &output, &failure)) < 0)

@@ -92,10 +92,12 @@ run(struct options *o, struct error *e)
 	raise_descriptor_limit();
 	if (strcmp(d.addresses, "-") == 0)
 		return serve_parent(o, d.signals, e);
-	if (o->key != NULL)
-		o->memory = MAX(o->memory, CLUSTER_LEAST_MEMORY);
-	d.seconds = o->key != NULL || option_was_given(o, "wait") ? o->wait : 0;
-	if ((result = o->key != NULL ? keyring_load(&keys, o->key, e) : 0) == 0) {
+	if (o->plan.cluster.key_file != NULL)
+		o->plan.resources.memory = MAX(o->plan.resources.memory, CLUSTER_LEAST_MEMORY);
+	d.seconds = o->plan.cluster.key_file != NULL || option_was_given(o, "wait") ? o->wait : 0;
+	if ((result = o->plan.cluster.key_file != NULL
+	                  ? keyring_load(&keys, o->plan.cluster.key_file, e)
+	                  : 0) == 0) {
 		announce_ready("calling the master");
 		result = serve_callee(o, &d, e);
 	}

@@ -25,13 +25,14 @@ struct agent {
 static uint64_t
 node_memory(const struct options *o)
 {
-	return MAX(o->memory, CLUSTER_LEAST_MEMORY);
+	return MAX(o->plan.resources.memory, CLUSTER_LEAST_MEMORY);
 }
 
 static uint64_t
 node_slots(const struct options *o)
 {
-	return slots_within(o->slots, node_memory(o) - cluster_overhead(node_memory(o)), true);
+	return slots_within(o->plan.resources.slots,
+	                    node_memory(o) - cluster_overhead(node_memory(o)), true);
 }
 
 int
@@ -46,7 +47,7 @@ node_agent_join(struct worker *w, struct tsv_line *line, struct error *e)
 	w->is_node_agent = true;
 	socket_tune(async_conn_fd(w->master), (double)tsv_take_number(line, UINT32_MAX));
 	if (geteuid() == 0)
-		cache_tend_public(o->scratch.items[0], o->cache_size);
+		cache_tend_public(o->plan.resources.scratch.items[0], o->plan.cluster.cache_size);
 	async_conn_write_line(w->master, "sssuu", "node", w->name, user_name(geteuid()).text,
 	                      node_slots(o), node_memory(o));
 	return 0;
@@ -65,11 +66,11 @@ add_arguments(const struct worker *w, const char *host, uint64_t port, uint64_t 
 	add_number(argv, "--node", node);
 	add_number(argv, "-j", node_slots(o));
 	add_size(argv, "-S", node_memory(o));
-	add_number(argv, "--cache-size", o->cache_size);
-	for (size_t i = 0; i < o->scratch.count; i++) {
-		char *real = realpath(o->scratch.items[i], NULL);
+	add_number(argv, "--cache-size", o->plan.cluster.cache_size);
+	for (size_t i = 0; i < o->plan.resources.scratch.count; i++) {
+		char *real = realpath(o->plan.resources.scratch.items[i], NULL);
 
-		add_option(argv, "-T", real != NULL ? real : o->scratch.items[i]);
+		add_option(argv, "-T", real != NULL ? real : o->plan.resources.scratch.items[i]);
 		free(real);
 	}
 	strings_add(argv, address_join(w->dialled != NULL ? w->dialled
@@ -137,7 +138,8 @@ bury(struct worker *w, struct agent *a)
 		async_conn_write_line(w->master, "ssus", "closed", a->job, a->port,
 		                      *last != '\0' ? last : describe_ending(status).text);
 	if (geteuid() == 0)
-		cache_tend_public(w->own->scratch.items[0], w->own->cache_size);
+		cache_tend_public(w->own->plan.resources.scratch.items[0],
+		                  w->own->plan.cluster.cache_size);
 	close(a->said);
 	free(a->job);
 	free(a);

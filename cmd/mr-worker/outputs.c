@@ -42,7 +42,7 @@ on_flush(evutil_socket_t fd, short what, void *worker)
 static void
 add_output(struct worker *w, struct tsv_line *line)
 {
-	const struct strings *directories = &w->options.scratch;
+	const struct strings *directories = &w->plan.resources.scratch;
 	const uint64_t position = tsv_take_number(line, MAX_TASKS);
 	const char *address = tsv_take(line), *id = tsv_take(line);
 	char *place = *id != '\0' ? format_string("%s/%s", address, id) : copy_string(address);
@@ -62,10 +62,10 @@ outputs_receive(struct worker *w, const char *verb, struct tsv_line *line, struc
 {
 	struct outputs *o = &w->outputs;
 
-	if (worker_finish_options(w, e) < 0)
+	if (worker_compile_plan(w, e) < 0)
 		return -1;
 	if (o->path == NULL) {
-		o->path = format_string("%s/outputs", w->options.scratch.items[0]);
+		o->path = format_string("%s/outputs", w->plan.resources.scratch.items[0]);
 		o->flush = event_new(w->base, -1, 0, on_flush, w);
 		if ((o->fd = open_file(o->path, O_RDWR | O_CREAT | O_TRUNC, e)) < 0)
 			return -1;

@@ -49,7 +49,7 @@ static int
 make_directories_here(struct worker *w, struct error *e)
 {
 	struct remote_worker *p = &w->remote;
-	const struct strings *scratch = &w->own->scratch;
+	const struct strings *scratch = &w->own->plan.resources.scratch;
 	struct leftovers in = {w->master};
 	char *shipped;
 	int result = 0;
@@ -75,17 +75,21 @@ make_directories_here(struct worker *w, struct error *e)
 static void
 become_ready(struct worker *w)
 {
-	struct options here;
+	struct plan here = plan_new();
+	struct watch watch = {0};
 	struct error e;
 
-	if (localised_options(&w->options, &w->remote.place.directories, &here, &e) < 0 ||
-	    check_shipped_programs(&here, here.scratch.items[0], &e) < 0)
+	if (localise_job(&w->plan, &w->watch, &w->remote.place.directories, &here, &watch, &e) <
+	        0 ||
+	    check_shipped_programs(&here, &watch, here.resources.scratch.items[0], &e) < 0)
 		worker_give_up(w, &e);
 	else
 		async_conn_write_line(w->master, "suu", "ready", (uint64_t)w->remote.server.port,
 		                      (uint64_t)w->remote.is_shared);
-	options_free(&w->options);
-	w->options = here;
+	plan_free(&w->plan);
+	watch_free(&w->watch);
+	w->plan = here;
+	w->watch = watch;
 }
 
 /* In a process of its own, so that heartbeats go on. */
@@ -101,8 +105,8 @@ start_preparer(struct worker *w, const char *manifest, struct error *e)
 	close(meter_fd);
 	if ((p->preparer = fork()) == 0) {
 		char *scratch = parent_directory(p->place.directories.items[0]);
-		struct cache cache =
-		    cache_open(scratch, w->own->cache_size, &p->credentials, p->master.text);
+		struct cache cache = cache_open(scratch, w->own->plan.cluster.cache_size,
+		                                &p->credentials, p->master.text);
 
 		end_with_parent(SIGKILL);
 		if (getppid() == worker &&
@@ -131,9 +135,9 @@ static int
 start_server(struct worker *w, const char *secret, bool master_is_wide, struct error *e)
 {
 	const struct address here = address_of_socket(async_conn_fd(w->master), false, NULL);
-	struct options settings = *w->own;
+	struct plan settings = w->own->plan;
 
-	settings.worker_timeout = w->options.worker_timeout;
+	settings.faults.worker_timeout = w->plan.faults.worker_timeout;
 	return server_start(&w->remote.server, &settings,
 	                    master_is_wide && host_is_loopback(here.text) ? "" : here.text, w->job,
 	                    secret, &w->remote.place.directories, e);
@@ -156,14 +160,14 @@ remote_worker_open(struct worker *w, struct tsv_line *line, struct error *e)
 	                            .output = copy_string(output),
 	                            .is_shared = file_holds(probe, probe_text),
 	                            .keeps = keeps};
-	socket_tune(async_conn_fd(w->master), w->options.worker_timeout);
+	socket_tune(async_conn_fd(w->master), w->plan.faults.worker_timeout);
 	if (make_directories_here(w, e) < 0 || start_server(w, secret, is_wide, e) < 0) {
 		worker_give_up(w, e);
 		return 0;
 	}
 	w->key = format_string("%s" JOB_KEY_NAME, p->place.directories.items[0]);
-	w->options_finished = true;
-	p->credentials = (struct credentials){w->key, w->job, w->options.worker_timeout};
+	w->is_compiled = true;
+	p->credentials = (struct credentials){w->key, w->job, w->plan.faults.worker_timeout};
 	if (*manifest == '\0')
 		become_ready(w);
 	else if (start_preparer(w, manifest, e) < 0)
@@ -205,7 +209,7 @@ deliver(const struct attempt *a, struct error *e)
 
 	if (answer == 0) {
 		peer_ask(&master, "results", "su", attempt_name(a->assignment.id).text,
-		         (uint64_t)results_must_last(a->options));
+		         (uint64_t)results_must_last(a->plan));
 		answer = peer_answer(&master, e);
 	}
 	if (answer == ANSWER_OK) {
@@ -299,7 +303,8 @@ remote_worker_close(struct worker *w)
 	meter_destroy(p->meter);
 	keyring_free(&p->credentials.keys);
 	work_dirs_close(&p->place, p->keeps);
-	for (size_t i = 0; p->output != NULL && !p->keeps && i < w->own->scratch.count; i++)
-		sweep(w->own->scratch.items[i], p->output, NULL);
+	for (size_t i = 0;
+	     p->output != NULL && !p->keeps && i < w->own->plan.resources.scratch.count; i++)
+		sweep(w->own->plan.resources.scratch.items[i], p->output, NULL);
 	free(p->output);
 }

@@ -30,17 +30,17 @@ worker_give_up(struct worker *w, const struct error *e)
 }
 
 int
-worker_finish_options(struct worker *w, struct error *e)
+worker_compile_plan(struct worker *w, struct error *e)
 {
-	if (w->options_finished)
+	if (w->is_compiled)
 		return 0;
 	if (w->job == NULL)
 		return fail(e, FAULT_DATA, "work came before \"job\"");
-	if (options_finish(&w->options, MASTER, e) < 0)
+	if (plan_compile(&w->plan, MASTER, e) < 0)
 		return -1;
-	w->options_finished = true;
-	if (is_clustered(&w->options))
-		w->key = format_string("%s" JOB_KEY_NAME, w->options.scratch.items[0]);
+	w->is_compiled = true;
+	if (is_clustered(&w->plan))
+		w->key = format_string("%s" JOB_KEY_NAME, w->plan.resources.scratch.items[0]);
 	return 0;
 }
 
@@ -78,18 +78,19 @@ start_slot(struct worker *w, struct attempt *a, struct strings *paths, struct er
 static int
 start_attempt(struct worker *w, struct tsv_line *line, struct error *e)
 {
-	struct attempt a = {&w->options, w->job, assignment_read(line), .signals = w->signals};
+	struct attempt a = {&w->plan, &w->watch, w->job, assignment_read(line),
+	                    .signals = w->signals};
 	struct strings paths = {0};
 
 	if (line->bad || w->job == NULL || (w->dialled != NULL && w->key == NULL))
 		return fail(e, FAULT_DATA, "a malformed \"run\", or one before \"job\"");
-	if (worker_finish_options(w, e) < 0)
+	if (worker_compile_plan(w, e) < 0)
 		return -1;
 	if (w->key != NULL && a.assignment.id.phase == PHASE_REDUCE && w->outputs.path == NULL)
 		return fail(e, FAULT_DATA, "a reducer came before \"await\"");
 	a.assignment.key = w->key;
 	a.assignment.token = w->job;
-	a.is_traced = is_traced(&w->options, a.assignment.id.phase);
+	a.is_traced = is_traced(&w->plan, a.assignment.id.phase);
 	a.why_untraced = w->why_untraced;
 	if (start_slot(w, &a, &paths, e) == NULL) {
 		outcome_write(
@@ -109,7 +110,7 @@ check_earlier_work(struct worker *w, struct tsv_line *line, struct error *e)
 	const struct bytes text = tsv_take_bytes(line);
 
 	async_conn_write_line(w->master, "ssxs", "checked", attempt, hash_bytes(text, 0),
-	                      check_dependencies(&w->options, text, e) < 0 ? e->text : "");
+	                      check_dependencies(&w->plan, &w->watch, text, e) < 0 ? e->text : "");
 	return 0;
 }
 
@@ -137,10 +138,12 @@ static int
 take_option(struct worker *w, struct tsv_line *line, struct error *e)
 {
 	const char *name = tsv_take(line);
+	int taken;
 
-	if ((line->bad |= w->options_finished))
+	if ((line->bad |= w->is_compiled))
 		return 0;
-	return options_apply(&w->options, name, line->rest != NULL ? tsv_take(line) : "", e);
+	taken = job_set(&w->plan, &w->watch, name, line->rest != NULL ? tsv_take(line) : "", e);
+	return taken == 0 ? fail(e, FAULT_USAGE, "unknown option --%s", SHOW(name)) : MIN(taken, 0);
 }
 
 static int
@@ -269,7 +272,7 @@ on_tick(evutil_socket_t fd, short what, void *worker)
 
 	(void)fd, (void)what;
 	for (struct slot *s = w->slots; s != NULL; s = s->next)
-		slot_watch(s, w->options.timeout, &w->outbox);
+		slot_watch(s, w->plan.faults.timeout, &w->outbox);
 	if (++w->ticks % TICKS_PER_HEARTBEAT == 0 && w->outbox.size == 0)
 		tsv_add(&w->outbox, "s", "alive");
 	flush_outbox(w);
@@ -284,12 +287,15 @@ say_hello(struct worker *w)
 {
 	const struct options *o = w->own;
 	const bool is_far = w->dialled != NULL;
-	const uint64_t memory = is_far ? o->memory - cluster_overhead(o->memory) : o->memory;
+	const uint64_t memory =
+	    is_far ? o->plan.resources.memory - cluster_overhead(o->plan.resources.memory)
+	           : o->plan.resources.memory;
 
 	tsv_add(&w->outbox, "suuu+", "hello", (uint64_t)PROTOCOL_VERSION,
-	        slots_within(o->slots, memory, is_far), memory);
-	tsv_add(&w->outbox, is_far ? "ssuuu" : "", w->name, w->dialled, o->phase_slots[PHASE_MAP],
-	        o->phase_slots[PHASE_REDUCE], o->node);
+	        slots_within(o->plan.resources.slots, memory, is_far), memory);
+	tsv_add(&w->outbox, is_far ? "ssuuu" : "", w->name, w->dialled,
+	        o->plan.resources.phase_slots[PHASE_MAP],
+	        o->plan.resources.phase_slots[PHASE_REDUCE], o->node);
 	flush_outbox(w);
 }
 
@@ -302,7 +308,7 @@ worker_serve(struct worker *w, struct connection c)
 
 	event_add(signals, NULL);
 	event_add(ticks, &tick);
-	w->options = options_new();
+	w->plan = plan_new();
 	w->master = async_conn_new(w->base, c, MESSAGE_MOST, on_line, w);
 	say_hello(w);
 	event_base_dispatch(w->base);
@@ -318,7 +324,8 @@ worker_serve(struct worker *w, struct connection c)
 	async_conn_free(w->master);
 	event_free(ticks);
 	event_free(signals);
-	options_free(&w->options);
+	plan_free(&w->plan);
+	watch_free(&w->watch);
 	buffer_free(&w->outbox);
 	buffer_free(&w->pieces);
 	free(w->job);

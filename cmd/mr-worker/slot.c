@@ -86,7 +86,9 @@ slot_start(struct attempt attempt, struct event_base *base, int conn, int input,
 	                   ends[0],
 	                   event_new(base, ends[0], EV_READ | EV_PERSIST, on_errors, s),
 	                   log_new(format_string("%s" LOG_ENDING, attempt.assignment.work),
-	                           attempt.options->reporter_prefix),
+	                           attempt.plan->commands.reporter_prefix != NULL
+	                               ? attempt.plan->commands.reporter_prefix
+	                               : "reporter:"),
 	                   machine_time(),
 	                   copy_string(attempt.assignment.work),
 	                   copy_string(attempt.assignment.results)};

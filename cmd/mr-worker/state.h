@@ -1,6 +1,7 @@
 /* state.h - what the parts of a worker share while it serves one master. */
 #pragma once
 
+#include "cli/options.h"
 #include "net/async_conn.h"
 #include "net/peer.h"
 #include "slot.h"
@@ -45,8 +46,9 @@ struct worker {
 	struct buffer outbox; /* lines for the master */
 
 	char *job, *key;
-	struct options options;
-	bool options_finished;
+	struct plan plan;
+	struct watch watch;
+	bool is_compiled;
 	char *why_untraced;   /* NULL until a command has needed to run without a tracer */
 	struct buffer pieces; /* for the next "run" or "offer" */
 	struct remote_worker remote;
@@ -64,7 +66,7 @@ struct worker {
 
 /* Until the connection ends, or a signal comes. No process is left afterwards. */
 void worker_serve(struct worker *w, struct connection c);
-int worker_finish_options(struct worker *w, struct error *e) MUST_CHECK;
+int worker_compile_plan(struct worker *w, struct error *e) MUST_CHECK;
 /* Fail unless the next word is the version of the protocol that we speak. */
 int take_version(struct tsv_line *line, struct error *e) MUST_CHECK;
 /* Tell the master why we cannot go on, and stop. */

@@ -7,7 +7,8 @@ static void
 print_option(const struct option_spec *spec)
 {
 	const int column = 28;
-	int width = spec->letter != 0 ? printf("  -%c, ", spec->letter) : printf("      ");
+	const char letter = spec_setting(spec)->letter;
+	int width = letter != 0 ? printf("  -%c, ", letter) : printf("      ");
 
 	width += printf("--%s %s", spec->name, spec->argument != NULL ? spec->argument : "");
 	printf("%*s%s\n", MAX(column - width, 1), "", spec->help);

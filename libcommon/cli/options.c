@@ -4,108 +4,56 @@
 #include <stdlib.h>
 #include <unistd.h>
 
-#include "base/hash.h"
 #include "base/memory.h"
-#include "base/tsv_line.h"
 #include "cli/option_table.h"
-#include "input/recode.h"
-#include "key/columns.h"
-#include "os/machine.h"
-#include "os/scratch.h"
-#include "sort/budget.h"
+#include "net/address.h"
 
 enum { FIRST_LONG = 256 };
 
 struct options
 options_new(void)
 {
-	return (struct options){.spec = sort_spec_default(),
-	                        .reducers = 1,
-	                        .partition_keys = 1,
-	                        .partition = UNSET,
-	                        .merge_factor = 512,
-	                        .decode_memory = UNSET,
-	                        .attempts = {4, 4},
-	                        .skip_bad_in = PHASE_COUNT,
-	                        .reporter_prefix = "reporter:",
+	return (struct options){plan_new(),
 	                        .input_end = UINT64_MAX,
-	                        .cache_size = 4 * GIB,
-	                        .slow_start = 5,
+	                        .partition = UNSET,
+	                        .decode_memory = UNSET,
+	                        .token = copy_string("-"),
 	                        .wait = 600,
-	                        .priority = PRIORITY_NORMAL,
-	                        .token = "-",
-	                        .timeout = 600,
-	                        .worker_timeout = 30};
-}
-
-static const char *const priority_names[] = {"very-high", "high", "normal", "low", "very-low"};
-
-const char *
-priority_name(enum priority priority)
-{
-	return priority_names[priority];
-}
-
-enum priority
-take_priority(struct tsv_line *line)
-{
-	return (enum priority)tsv_take_choice(line, priority_names, LENGTH(priority_names));
+	                        .priority = PRIORITY_NORMAL};
 }
 
 void
 options_free(struct options *o)
 {
-	struct strings *const lists[] = {&o->operands,      &o->mappers,   &o->rules.settings,
-	                                 &o->scratch,       &o->wrap_only, &o->files,
-	                                 &o->archives,      &o->ssh,       &o->ssh_options,
-	                                 &o->slurm_options, &o->spool,     &o->own_files};
-
-	for (size_t i = 0; i < LENGTH(lists); i++)
-		strings_free(lists[i]);
+	settings_free(program_settings, o);
+	plan_free(&o->plan);
+	watch_free(&o->watch);
+	strings_free(&o->operands);
 	for (size_t i = 0; i < o->given_count; i++)
 		free(o->given[i].value);
-	buffer_free(&o->record_separator);
 	free(o->given);
-	free(o->inputs);
-}
-
-/* As the user would write it: by its letter if it has one. */
-static char *
-spelling(const struct option_spec *spec)
-{
-	return spec->letter != 0 ? format_string("-%c", spec->letter)
-	                         : format_string("--%s", spec->name);
 }
 
 static int
 take(struct options *o, const struct option_spec *spec, const char *value, struct error *e)
 {
-	struct given given = {spec, copy_string(value)};
-	char *name;
+	const struct given given = {spec, copy_string(value)};
+	const int taken = job_set(&o->plan, &o->watch, spec->name, value, e);
 
-	/* The second -r must not quietly replace the first. */
-	if (option_is_command(spec) && spec->letter != 'm' && option_was_given(o, spec->name)) {
-		free(given.value);
-		return fail(e, FAULT_USAGE, "--%s is given twice; join the commands with | instead",
-		            spec->name);
-	}
 	APPEND(o->given, o->given_count, given);
-	if (spec->set(o, spec, given.value, e) == 0)
-		return 0;
-	name = spelling(spec);
-	fail_at(e, "%s \"%s\"", name, SHOW(value));
-	free(name);
-	return -1;
+	return taken != 0 ? MIN(taken, 0) : setting_parse(spec_setting(spec), o, value, e);
 }
 
-int
-options_apply(struct options *o, const char *name, const char *value, struct error *e)
+static void
+add_letters(const struct setting *table, unsigned programs, struct buffer *letters)
 {
-	const struct option_spec *spec = spec_named(name);
-
-	return spec->name != NULL ? take(o, spec, value, e)
-	                          : fail(e, FAULT_USAGE, "unknown option --%s", SHOW(name));
+	for (const struct setting *s = table; s->name != NULL; s++)
+		if (s->letter != 0 && (spec_named(s->name)->programs & programs))
+			buffer_printf(letters, "%c%s", s->letter,
+			              setting_takes_value(s) ? ":" : "");
 }
+
+static const struct setting *const tables[] = {plan_settings, watch_settings, program_settings};
 
 static struct option *
 getopt_tables(unsigned programs, struct buffer *letters)
@@ -115,16 +63,14 @@ getopt_tables(unsigned programs, struct buffer *letters)
 
 	/* Operands come back in their places, since they are inputs among the -i. */
 	buffer_printf(letters, "-:");
+	for (size_t i = 0; i < LENGTH(tables); i++)
+		add_letters(tables[i], programs, letters);
 	for (const struct option_spec *spec = option_table; spec->name != NULL; spec++) {
 		struct option row = {spec->name, spec->argument != NULL, NULL,
 		                     FIRST_LONG + (int)(spec - option_table)};
 
-		if (!(spec->programs & programs))
-			continue;
-		APPEND(longs, count, row);
-		if (spec->letter != 0)
-			buffer_printf(letters, "%c%s", spec->letter,
-			              spec->argument != NULL ? ":" : "");
+		if (spec->programs & programs)
+			APPEND(longs, count, row);
 	}
 	APPEND(longs, count, none);
 	return longs;
@@ -133,13 +79,11 @@ getopt_tables(unsigned programs, struct buffer *letters)
 static const struct option_spec *
 spec_for(int code)
 {
-	const struct option_spec *spec = option_table;
-
-	if (code >= FIRST_LONG)
-		return spec + code - FIRST_LONG;
-	while (spec->letter != code)
-		spec++;
-	return spec;
+	for (size_t i = 0; code < FIRST_LONG && i < LENGTH(tables); i++)
+		for (const struct setting *s = tables[i]; s->name != NULL; s++)
+			if (s->letter == code)
+				return spec_named(s->name);
+	return option_table + code - FIRST_LONG;
 }
 
 static int
@@ -151,7 +95,7 @@ take_operand(struct options *o, enum program_mask program, const char *operand, 
 	}
 	if (take(o, spec_for('i'), operand, e) < 0)
 		return -1;
-	o->inputs[o->input_count - 1].mapper = UINT32_MAX;
+	o->plan.input.paths[o->plan.input.count - 1].mapper = UINT32_MAX;
 	return 0;
 }
 
@@ -254,172 +198,43 @@ option_was_given(const struct options *o, const char *name)
 	return false;
 }
 
-bool
-has_no_slots(const struct options *o)
+/* What the plan cannot know, since it is not a part of the job. */
+static const char *
+conflict(const struct options *o, enum program_mask program)
 {
-	return o->slots == 0 && option_was_given(o, "slots");
-}
+	const struct plan *p = &o->plan;
 
-static int
-claim_inputs(struct options *o, struct error *e)
-{
-	uint32_t claimed = 0;
-
-	for (size_t i = 0; i < o->input_count; i++) {
-		struct input_path *input = &o->inputs[i];
-
-		if (o->mappers.count <= 1)
-			input->mapper = 0;
-		else if (input->mapper >= o->mappers.count)
-			return fail(e, FAULT_USAGE,
-			            "no mapper claims %s: with several -m, put -i PATH before each",
-			            SHOW(input->path));
-		claimed += input->mapper == claimed;
-	}
-	if (o->mappers.count > 1 && claimed < o->mappers.count)
-		return fail(e, FAULT_USAGE, "the mapper `%s` has no -i before it",
-		            SHOW(o->mappers.items[claimed]));
-	return 0;
-}
-
-static int
-finish_format(struct options *o, enum program_mask program, struct error *e)
-{
-	struct format *f = &o->format;
-	const bool csv = f->kind == FORMAT_CSV, mapped = o->mappers.count > 0;
-	struct dialect *sorted = &o->spec.dialect;
-
-	sorted->terminator = o->zero ? '\0' : '\n';
-	f->dialect = (struct dialect){(char)(csv && !o->has_separator ? ',' : sorted->separator),
-	                              sorted->terminator, csv};
-	f->record_separator = buffer_bytes(&o->record_separator);
-	f->read_by_us = !mapped && o->reducers > 0 && (program & (SPILL | MASTER));
-	if (!mapped)
-		*sorted = f->dialect;
-	if (f->read_by_us && f->header == HEADER_REPEAT)
-		f->header = HEADER_DROP;
-
-	f->raw |= f->kind == FORMAT_BYTES;
-
-	if (f->kind == FORMAT_BYTES &&
-	    (f->read_by_us || f->header != HEADER_NONE || f->skip_lines + o->split_records > 0))
-		return fail(
-		    e, FAULT_USAGE,
-		    "--format bytes has no records to sort, count or pass over: give a mapper");
-	if (f->lone_cr && (!format_is_plain_lines(f) || !format_drops_cr(f)))
-		return fail(e, FAULT_USAGE,
-		            "--lone-cr goes only with plain lines, and not with --raw or -z");
-	if (f->kind != FORMAT_LINES && f->record_separator.size > 0)
-		return fail(e, FAULT_USAGE, "--record-separator goes only with --format lines");
-	if ((f->kind == FORMAT_FASTA || f->kind == FORMAT_FASTQ) && o->zero)
-		return fail(e, FAULT_USAGE, "FASTA and FASTQ are made of lines: drop -z");
-	if ((f->kind == FORMAT_FASTA || f->kind == FORMAT_FASTQ) && f->read_by_us)
-		return fail(e, FAULT_USAGE,
-		            "FASTA and FASTQ records span lines, and cannot be sorted: give a "
-		            "mapper that makes a line of each, or -R 0");
-	if (sort_spec_has_names(&o->spec) && (!f->read_by_us || f->header == HEADER_NONE))
-		return fail(e, FAULT_USAGE,
-		            "-k and -a take field numbers, as in -k2,2n; for a column's name, add "
-		            "--header drop, and have no mapper");
-	return f->encoding != NULL ? check_encoding(f->encoding, e) : 0;
+	if (o->parts > 0 && (has_command(p, PHASE_REDUCE) || p->output.by_key))
+		return "--parts takes no -r, -c or --output-by-key";
+	if (o->watch.verbose && o->watch.quiet)
+		return "give -v or -q, not both";
+	if (has_no_slots(p) && !(program == MASTER && (is_clustered(p) || is_submitted(o))) &&
+	    program != POOL)
+		return "-j takes a number from 1; only a master with --listen can do without slots";
+	if (program == MASTER && o->watch.wrap == NULL && o->watch.wrap_only.count > 0)
+		return "--wrap-only needs --wrap";
+	if (program == MASTER && is_submitted(o) && is_clustered(p))
+		return "a submitted job runs on its master's workers: drop --slurm, --ssh and "
+		       "--listen";
+	if (program == MASTER && is_submitted(o) && o->watch.http != NULL)
+		return "mr-job page shows a submitted job: drop --http";
+	if (program == MASTER && !is_submitted(o) && p->cluster.key_file != NULL &&
+	    (!is_clustered(p) || strcmp(p->cluster.key_file, "-") == 0))
+		return "--key-file names a file, and goes with --listen";
+	if (program == POOL && (o->state == NULL || p->cluster.listen == NULL))
+		return "a standing master needs --state DIR and --listen ADDRESS";
+	for (size_t i = 0; program == POOL && i < o->given_count; i++)
+		if (o->given[i].spec == spec_named("listen") && address_is_tcp(o->given[i].value) &&
+		    p->cluster.key_file == NULL)
+			return TCP_NEEDS_KEY;
+	return NULL;
 }
 
 int
 options_finish(struct options *o, enum program_mask program, struct error *e)
 {
-	const char *reason;
+	const char *reason = conflict(o, program);
 
-	o->overwrite |= o->update;
-	o->resume |= o->update;
-	if ((reason = options_conflict(o, program)) != NULL)
-		return fail(e, FAULT_USAGE, "%s", reason);
-	for (enum phase phase = 0; phase < PHASE_COUNT; phase++)
-		o->speculation[phase] |=
-		    program == MASTER && is_clustered(o) && !o->speculation_given[phase];
-	if (program == MASTER && is_clustered(o) && !o->plain_segments && !o->compress_segments &&
-	    options_apply(o, "compress-segments", "", e) < 0)
-		return -1;
-	if (o->format.kind == FORMAT_BYTES)
-		o->split_size = SPLIT_NEVER;
-	if (o->memory == 0) {
-		const uint64_t half = machine_memory() / 2;
-
-		o->memory = MAX(half, JOB_LEAST_MEMORY);
-	}
-	if (o->scratch.count == 0)
-		strings_add(&o->scratch, default_scratch());
-	o->rules.timeout = o->timeout;
-	/* With no -r, the combiner is the reducer too. */
-	for (size_t status = 0; o->reducer == NULL && status < STATUS_COUNT; status++)
-		o->rules.ok_status[AS_REDUCER][status] |= o->rules.ok_status[AS_COMBINER][status];
-	o->spec.partition_keys = (uint32_t)o->partition_keys;
-	o->spec.partitions = o->reducers == REDUCERS_AUTO ? 1 : (uint32_t)MAX(o->reducers, 1);
-	if (finish_format(o, program, e) < 0 || (o->input_count > 0 && claim_inputs(o, e) < 0))
-		return -1;
-	return sort_spec_finish(&o->spec, e);
-}
-
-static bool
-names_input(const struct option_spec *spec)
-{
-	return spec->letter == 'i' || strcmp(spec->name, "files-from") == 0;
-}
-
-static bool
-is_handed_on(const struct options *o, const struct option_spec *spec, unsigned stage)
-{
-	/* mr-map needs keys only to name files by them. */
-	if (spec->letter == 'k' || strcmp(spec->name, "partition-keys") == 0)
-		return (stage & SPILL) || (o->by_key && (stage & MAP));
-	return (spec->handed_to & stage) != 0 &&
-	       !((stage & UNSEEN) && strcmp(spec->name, "env") == 0);
-}
-
-void
-options_hand_on(const struct options *o, unsigned stage, struct strings *argv)
-{
-	for (size_t i = 0; i < o->given_count; i++) {
-		const struct option_spec *spec = o->given[i].spec;
-
-		if (!is_handed_on(o, spec, stage) || (spec->letter == 'j' && o->slots == 0))
-			continue;
-		/* A command line that was nearly too long must not grow by a -i for each file. */
-		if (spec->letter != 'i' || o->mappers.count > 1 || o->given[i].value[0] == '-')
-			strings_adopt(argv, spelling(spec));
-		if (spec->argument != NULL)
-			strings_add(argv, o->given[i].value);
-	}
-}
-
-void
-options_write(const struct options *o, const struct strings *scratch, struct buffer *to)
-{
-	for (size_t i = 0; i < o->given_count; i++)
-		if (!names_input(o->given[i].spec) && o->given[i].spec->letter != 'T')
-			tsv_add(to, "sss", "option", o->given[i].spec->name, o->given[i].value);
-	for (size_t i = 0; i < scratch->count; i++)
-		tsv_add(to, "sss", "option", "scratch", scratch->items[i]);
-}
-
-static uint64_t
-fingerprint_from(const struct options *o, enum effect least, uint64_t seed)
-{
-	for (size_t i = 0; i < o->given_count; i++)
-		if (o->given[i].spec->effect >= least)
-			seed = hash_bytes(bytes_of(o->given[i].value),
-			                  hash_bytes(bytes_of(o->given[i].spec->name), seed));
-	return seed;
-}
-
-uint64_t
-options_fingerprint(const struct options *o, enum phase phase, uint64_t seed)
-{
-	return fingerprint_from(
-	    o, phase == PHASE_REDUCE || o->reducers == 0 ? CHANGES_OUTPUT : CHANGES_MAP, seed);
-}
-
-uint64_t
-options_output_fingerprint(const struct options *o, uint64_t seed)
-{
-	return fingerprint_from(o, CHANGES_PARTS, seed);
+	return reason != NULL ? fail(e, FAULT_USAGE, "%s", reason)
+	                      : plan_compile(&o->plan, program, e);
 }

@@ -67,7 +67,7 @@ run(const struct program *p, struct options *o, struct error *e)
 		            "unexpected operand %s: this program reads standard input",
 		            SHOW(o->operands.items[0]));
 	else if (options_finish(o, p->id, e) < 0 ||
-	         leftovers_finish(p->run(o, e), o->timeout, e) < 0)
+	         leftovers_finish(p->run(o, e), o->plan.faults.timeout, e) < 0)
 		return -1;
 	return fflush(stdout) == EOF || ferror(stdout)
 	           ? fail_errno(e, "standard output: cannot write")
@@ -94,7 +94,8 @@ take_settings(struct options *o, enum program_mask program, struct error *e)
 		snprintf(name, sizeof name, SETTING_VARIABLE "%zu", i);
 		if ((setting = getenv(name)) == NULL)
 			return 0;
-		if ((program & (MAP | SPILL | REDUCE)) && options_apply(o, "env", setting, e) < 0)
+		if ((program & (MAP | SPILL | REDUCE)) &&
+		    job_set(&o->plan, &o->watch, "env", setting, e) < 0)
 			return -1;
 		unsetenv(name);
 	}
@@ -127,7 +128,7 @@ program_main(const struct program *p, int argc, char *argv[])
 	result = take_settings(&o, p->id, &e) < 0 || options_parse(&o, p->id, argc, argv, &e) < 0
 	             ? -1
 	             : run(p, &o, &e);
-	if (result == 0 && o.verbose && !meter_is_shared() && p->id != MASTER)
+	if (result == 0 && o.watch.verbose && !meter_is_shared() && p->id != MASTER)
 		print_own_counters();
 	options_free(&o);
 	meter->stages_done += result == 0;

@@ -14,6 +14,7 @@
 #include "os/shell.h"
 #include "os/tree.h"
 #include "output/upload.h"
+#include "proto/priority.h"
 #include "ship/shipping.h"
 #include "store/rclone.h"
 #include "store/store.h"
@@ -342,7 +343,7 @@ static int
 check_programs(const struct strings *argv, const struct setup *s, struct error *e)
 {
 	const char *master = getenv("MR_MASTER");
-	struct options shipped = {0};
+	struct plan shipped = {0};
 	int result = 0;
 
 	if ((master != NULL && *master != '\0') || !mount_is_noexec(default_scratch()))
@@ -350,7 +351,7 @@ check_programs(const struct strings *argv, const struct setup *s, struct error *
 	for (size_t i = 1; i < argv->count; i++)
 		if (strcmp(argv->items[i - 1], "--file") == 0 ||
 		    strcmp(argv->items[i - 1], "--archive") == 0)
-			strings_add(&shipped.files, argv->items[i]);
+			strings_add(&shipped.commands.files, argv->items[i]);
 	for (enum role role = 0; result == 0 && role < ROLE_COUNT; role++) {
 		struct strings words = {0};
 		char *original = NULL;
@@ -365,7 +366,7 @@ check_programs(const struct strings *argv, const struct setup *s, struct error *
 		free(original);
 		strings_free(&words);
 	}
-	strings_free(&shipped.files);
+	strings_free(&shipped.commands.files);
 	return result;
 }
 

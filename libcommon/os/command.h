@@ -17,7 +17,7 @@ struct command_rules {
 	bool is_bare;
 	double timeout;          /* for the children that a command leaves; 0 for none */
 	struct strings settings; /* NAME=VALUE */
-	const char *directory;   /* where they run; NULL for ours */
+	char *directory;         /* where they run; NULL for ours */
 	uint64_t memory_limit;   /* bytes of data for each process; 0 for no limit */
 	uint64_t cpu_limit;      /* seconds for each process; 0 for no limit */
 };

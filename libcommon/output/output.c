@@ -334,15 +334,15 @@ output_open_on(struct output *out, int fd, const char *name, const struct option
                const struct sort_spec *spec, enum counter counter, struct error *e)
 {
 	/* Under --direct a mapper's output goes on to be sorted, and so is lines. */
-	*out = (struct output){{o->compression != COMPRESS_NONE ? put_packed : NULL, fd, name,
-	                        spec->dialect.terminator, counter, o->sync,
-	                        o->format.kind == FORMAT_BYTES && !o->direct},
-	                       .ending = compression_ending(o->compression),
+	*out = (struct output){{o->plan.output.compression != COMPRESS_NONE ? put_packed : NULL, fd,
+	                        name, spec->dialect.terminator, counter, o->sync,
+	                        o->plan.input.format.kind == FORMAT_BYTES && !o->direct},
+	                       .ending = compression_ending(o->plan.output.compression),
 	                       .spec = *spec};
-	if (o->by_key && open_key_files(out, o, e) < 0)
+	if (o->plan.output.by_key && open_key_files(out, o, e) < 0)
 		return -1;
-	return o->compression != COMPRESS_NONE &&
-	               (out->compressor = compressor_open(o->compression, e)) == NULL
+	return o->plan.output.compression != COMPRESS_NONE &&
+	               (out->compressor = compressor_open(o->plan.output.compression, e)) == NULL
 	           ? -1
 	           : 0;
 }

@@ -16,13 +16,13 @@ add_file(const char *path, struct strings *paths)
 }
 
 void
-add_own_paths(const struct options *o, struct strings *paths)
+add_own_paths(const struct plan *plan, const struct watch *watch, struct strings *paths)
 {
-	const char *const written[] = {o->report, o->counters, "/proc/self/fd/1",
+	const char *const written[] = {watch->report, watch->counters, "/proc/self/fd/1",
 	                               "/proc/self/fd/2"};
 
 	for (size_t i = 0; i < LENGTH(written); i++)
 		add_file(written[i], paths);
-	for (size_t i = 0; i < o->own_files.count; i++)
-		add_file(o->own_files.items[i], paths);
+	for (size_t i = 0; i < plan->input.own_files.count; i++)
+		add_file(plan->input.own_files.items[i], paths);
 }

@@ -1,7 +1,7 @@
 /* own_paths.h - the files outside its directories that a job's command writes. */
 #pragma once
 
-#include "cli/options.h"
+#include "plan/watch.h"
 
 /* Add those that exist: --report, --counters, --own-file, standard output and standard error. */
-void add_own_paths(const struct options *o, struct strings *paths);
+void add_own_paths(const struct plan *plan, const struct watch *watch, struct strings *paths);

@@ -31,7 +31,7 @@ master_addresses(const struct options *o)
 int
 client_open(struct client *c, const struct options *o, struct error *e)
 {
-	const char *key = from_environment(o->key, "MR_KEY_FILE");
+	const char *key = from_environment(o->plan.cluster.key_file, "MR_KEY_FILE");
 
 	*c = (struct client){master_addresses(o),
 	                     .conn = blocking_conn_new((struct connection){-1}, 0)};
@@ -164,15 +164,17 @@ client_submit(struct client *c, const struct options *o, bool waits, struct job_
 	int result = -1;
 
 	if (invent_job_id(id->text, e) == 0 &&
-	    work_dirs_add(&place, o->scratch.items[0], id->text, CLAIM_ANY, NULL, e) > 0) {
+	    work_dirs_add(&place, o->plan.resources.scratch.items[0], id->text, CLAIM_ANY, NULL,
+	                  e) > 0) {
 		directory = format_string("%s" GIVEN_NAME, place.directories.items[0]);
-		result = mkdir(directory, 0700) < 0 ? fail_errno(e, "%s", SHOW(directory))
-		                                    : submission_make(o, waits, directory, e);
+		result = mkdir(directory, 0700) < 0
+		             ? fail_errno(e, "%s", SHOW(directory))
+		             : submission_make(&o->plan, &o->watch, waits, directory, e);
 	}
 	tsv_add(&request, "ssssssss", "submit", id->text,
-	        o->name != NULL     ? o->name
-	        : o->output != NULL ? basename(o->output)
-	                            : "",
+	        o->name != NULL               ? o->name
+	        : o->plan.output.path != NULL ? basename(o->plan.output.path)
+	                                      : "",
 	        priority_name(o->priority), or_empty(o->pool), or_empty(o->queue),
 	        or_empty(o->viewers), or_empty(o->controllers));
 	if (result == 0)
@@ -198,7 +200,7 @@ show_progress(const char *kind, struct tsv_line *line, void *bar)
 int
 client_wait(struct client *c, const struct options *o, const char *id, struct error *e)
 {
-	struct progress bar = progress_for(o);
+	struct progress bar = progress_for(&o->watch);
 	int result =
 	    client_ask(c, (struct answer_taker){stdout, show_progress, &bar}, e, "ss", "wait", id);
 
@@ -232,12 +234,13 @@ client_run_job(const struct options *o, struct error *e)
 	if (result == 0 && o->submit) {
 		puts(id.text);
 	} else if (result == 0) {
-		if (o->verbose)
+		if (o->watch.verbose)
 			warnx("submitted as job %s", id.text);
-		if ((result = client_wait(&client, o, id.text, e)) == 0 && o->counters != NULL)
-			result = client_save(&client, "totals", id.text, o->counters, e);
-		if (o->report != NULL &&
-		    client_save(&client, "report", id.text, o->report, &unsaved) < 0)
+		if ((result = client_wait(&client, o, id.text, e)) == 0 &&
+		    o->watch.counters != NULL)
+			result = client_save(&client, "totals", id.text, o->watch.counters, e);
+		if (o->watch.report != NULL &&
+		    client_save(&client, "report", id.text, o->watch.report, &unsaved) < 0)
 			warnx("warning: --report: %s", unsaved.text);
 	}
 	client_close(&client);

@@ -3,6 +3,7 @@
 
 #include <stdio.h>
 
+#include "cli/options.h"
 #include "net/blocking_conn.h"
 #include "status/progress.h"
 #include "task/work_dirs.h"

@@ -5,7 +5,6 @@
 #include <unistd.h>
 
 #include "base/memory.h"
-#include "cli/option_table.h"
 #include "cli/program.h"
 #include "input/listing.h"
 #include "os/tree.h"
@@ -17,25 +16,26 @@
 #define OPTIONS_NAME "/options"
 
 static bool
-reads_standard_input(const struct options *o)
+reads_standard_input(const struct plan *plan)
 {
-	bool reads = o->pieces != NULL ? strcmp(o->pieces, "-") == 0 : o->input_count == 0;
+	bool reads = plan->input.pieces != NULL ? strcmp(plan->input.pieces, "-") == 0
+	                                        : plan->input.count == 0;
 
-	for (size_t i = 0; i < o->input_count; i++)
-		reads |= strcmp(o->inputs[i].path, "-") == 0;
+	for (size_t i = 0; i < plan->input.count; i++)
+		reads |= strcmp(plan->input.paths[i].path, "-") == 0;
 	return reads;
 }
 
 static int
-copy_input(const struct options *o, const char *directory, struct error *e)
+copy_input(const struct plan *plan, const char *directory, struct error *e)
 {
 	struct fd_source in = fd_source(STDIN_FILENO, "standard input");
 	char *path = format_string("%s" INPUT_NAME, directory);
 	int fd = -1, result = 0;
 	struct stat st;
 
-	for (size_t i = 0; i < o->input_count; i++) {
-		const char *input = o->inputs[i].path;
+	for (size_t i = 0; i < plan->input.count; i++) {
+		const char *input = plan->input.paths[i].path;
 
 		if (strcmp(input, "-") != 0 && stat(input, &st) == 0 &&
 		    (S_ISFIFO(st.st_mode) || strncmp(input, "/dev/fd/", 8) == 0 ||
@@ -45,7 +45,7 @@ copy_input(const struct options *o, const char *directory, struct error *e)
 			         "%s: the only pipe that can be submitted is standard input, as -",
 			         SHOW(input));
 	}
-	if (result == 0 && reads_standard_input(o))
+	if (result == 0 && reads_standard_input(plan))
 		result = refuse_terminal_input("files", e) < 0 ||
 		                 (fd = open_file(path, O_WRONLY | O_CREAT, e)) < 0
 		             ? -1
@@ -57,13 +57,15 @@ copy_input(const struct options *o, const char *directory, struct error *e)
 
 /* Only the files under their digests are left. */
 static int
-take_snapshot(const struct options *o, const char *directory, struct hex *manifest, struct error *e)
+take_snapshot(const struct plan *plan, const struct watch *watch, const char *directory,
+              struct hex *manifest, struct error *e)
 {
 	static const char *const parts[] = {SHIPPED_NAME, (SHIPPED_NAME TEMPORARY_ENDING),
 	                                    NAMED_NAME};
-	int result = ships_files(o) && ship(o, directory, o->memory, e) < 0
-	                 ? -1
-	                 : manifest_make(o, directory, true, manifest, e);
+	int result =
+	    ships_files(plan) && ship(plan, watch, directory, plan->resources.memory, e) < 0
+	        ? -1
+	        : manifest_make(plan, watch, directory, true, manifest, e);
 
 	for (size_t i = 0; i < LENGTH(parts); i++) {
 		char *path = format_string("%s%s", directory, parts[i]);
@@ -74,37 +76,46 @@ take_snapshot(const struct options *o, const char *directory, struct hex *manife
 	return result;
 }
 
+struct travelling {
+	struct buffer *lines;
+	bool waits; /* the client does, and writes the counters and the report itself */
+};
+
 /* The machines are the pool's to share out. */
-static bool
-travels(const char *name, bool waits)
+static void
+write_travelling(const struct setting *s, const char *value, void *travelling)
 {
 	static const char *const stay[] = {
-	    "master",       "key-file",   "slots", "memory", "scratch", "map-slots", "reduce-slots",
-	    "shuffle-port", "cache-size", "racks", "keep",   "http",    "json"};
+	    "key-file",     "slots",      "memory", "scratch", "map-slots", "reduce-slots",
+	    "shuffle-port", "cache-size", "racks",  "keep",    "http"};
+	const struct travelling *t = travelling;
 
-	if (strcmp(name, "counters") == 0 || strcmp(name, "report") == 0)
-		return !waits;
-	return find_choice(name, stay, LENGTH(stay)) == LENGTH(stay);
+	if (strcmp(s->name, "counters") == 0 || strcmp(s->name, "report") == 0
+	        ? !t->waits
+	        : find_choice(s->name, stay, LENGTH(stay)) == LENGTH(stay))
+		setting_write(s, value, t->lines);
 }
+
 int
-submission_make(const struct options *o, bool waits, const char *directory, struct error *e)
+submission_make(const struct plan *plan, const struct watch *watch, bool waits,
+                const char *directory, struct error *e)
 {
 	const mode_t mask = umask(0);
 	char *here = (umask(mask), getcwd(NULL, 0)),
 	     *path = format_string("%s" OPTIONS_NAME, directory);
 	struct buffer lines = {0};
+	struct travelling t = {&lines, waits};
 	struct strings own = {0};
 	struct hex manifest;
 	int fd = -1, result = -1;
 
-	if (copy_input(o, directory, e) == 0 && take_snapshot(o, directory, &manifest, e) == 0 &&
+	if (copy_input(plan, directory, e) == 0 &&
+	    take_snapshot(plan, watch, directory, &manifest, e) == 0 &&
 	    (fd = open_file(path, O_WRONLY | O_CREAT, e)) >= 0) {
 		tsv_add(&lines, "sus", "journal", (uint64_t)JOURNAL_VERSION, "submission");
-		for (size_t i = 0; i < o->given_count; i++)
-			if (travels(o->given[i].spec->name, waits))
-				tsv_add(&lines, "sss", "option", o->given[i].spec->name,
-				        o->given[i].value);
-		add_own_paths(o, &own);
+		plan_visit(plan, write_travelling, &t);
+		watch_visit(watch, write_travelling, &t);
+		add_own_paths(plan, watch, &own);
 		for (size_t i = 0; i < own.count; i++)
 			tsv_add(&lines, "sss", "option", "own-file", own.items[i]);
 		strings_free(&own);
@@ -121,7 +132,8 @@ submission_make(const struct options *o, bool waits, const char *directory, stru
 }
 
 struct loading {
-	struct options *options;
+	struct plan *plan;
+	struct watch *watch;
 	struct error *error;
 	int result; /* 1 until the last line */
 };
@@ -134,14 +146,14 @@ is_relative(const char *path)
 
 /* A client on another machine may be in a directory that this one lacks, and not need it. */
 static int
-enter(const struct options *o, const char *directory, struct error *e)
+enter(const struct plan *plan, const struct watch *watch, const char *directory, struct error *e)
 {
-	bool is_needed = is_relative(o->output) || is_relative(o->reuse) ||
-	                 is_relative(o->pieces) || is_relative(o->counters) ||
-	                 is_relative(o->report);
+	bool is_needed = is_relative(plan->output.path) || is_relative(plan->output.reuse) ||
+	                 is_relative(plan->input.pieces) || is_relative(watch->counters) ||
+	                 is_relative(watch->report);
 
-	for (size_t i = 0; i < o->input_count; i++)
-		is_needed |= is_relative(o->inputs[i].path) || o->inputs[i].is_list;
+	for (size_t i = 0; i < plan->input.count; i++)
+		is_needed |= is_relative(plan->input.paths[i].path) || plan->input.paths[i].is_list;
 	if (chdir(directory) == 0 || (!is_needed && chdir("/") == 0))
 		return 0;
 	return fail_errno(e, "%s: the master cannot enter the job's directory", SHOW(directory));
@@ -154,31 +166,31 @@ load_line(const char *kind, struct tsv_line *line, void *loading)
 	const char *first = tsv_take(line);
 
 	if (strcmp(kind, "option") == 0 &&
-	    options_apply(l->options, first, tsv_take(line), l->error) < 0) {
+	    job_set(l->plan, l->watch, first, tsv_take(line), l->error) < 0) {
 		l->result = -1;
 	} else if (strcmp(kind, "from") == 0) {
 		umask((mode_t)tsv_take_number(line, 0777));
-		l->result = enter(l->options, first, l->error);
+		l->result = enter(l->plan, l->watch, first, l->error);
 	}
 	line->bad |= l->result < 0;
 }
 
 int
-submission_load(struct options *o, const char *job_directory, struct error *e)
+submission_load(struct plan *plan, struct watch *watch, const char *job_directory, struct error *e)
 {
 	char *path = format_string("%s" GIVEN_NAME OPTIONS_NAME, job_directory),
 	     *printed = format_string("%s" PRINTED_NAME, job_directory);
-	struct loading l = {o, e, 1};
+	struct loading l = {plan, watch, e, 1};
 
 	if (journal_replay(path, load_line, &l, e) < 0)
 		l.result = -1;
 	else if (l.result > 0)
 		l.result = fail(e, FAULT_DATA, "%s: it is damaged", SHOW(path));
-	if (l.result == 0 && (o->prints = o->output == NULL))
-		l.result = options_apply(o, "output", printed, e);
+	if (l.result == 0 && (plan->pool.prints = plan->output.path == NULL))
+		l.result = MIN(job_set(plan, watch, "output", printed, e), 0);
 	free(printed);
 	free(path);
-	return l.result;
+	return l.result < 0 ? -1 : plan_compile(plan, MASTER, e);
 }
 
 static int
@@ -192,15 +204,15 @@ check_file(const char *path, uint64_t size, void *is_checked, struct error *e)
 }
 
 static int
-check_output(const struct options *o, struct error *e)
+check_output(const struct plan *plan, struct error *e)
 {
-	char *nearest = copy_string(o->output);
+	char *nearest = copy_string(plan->output.path);
 	int result = 0;
 
-	if (access(o->output, F_OK) == 0 && !o->overwrite)
+	if (access(plan->output.path, F_OK) == 0 && !plan->output.overwrite)
 		result =
 		    fail(e, FAULT_DATA, "%s: the output exists; choose another, or add --overwrite",
-		         SHOW(o->output));
+		         SHOW(plan->output.path));
 	do {
 		char *parent = parent_directory(nearest);
 
@@ -214,15 +226,16 @@ check_output(const struct options *o, struct error *e)
 }
 
 int
-submission_check(const struct options *o, struct error *e)
+submission_check(const struct plan *plan, struct error *e)
 {
-	for (size_t i = 0; i < o->input_count; i++) {
-		const char *path = o->inputs[i].path;
+	for (size_t i = 0; i < plan->input.count; i++) {
+		const char *path = plan->input.paths[i].path;
 		bool is_checked = false;
 
-		if (strcmp(path, "-") != 0 && store_prefix(path) == 0 && o->skip_bad_files == 0 &&
+		if (strcmp(path, "-") != 0 && store_prefix(path) == 0 &&
+		    plan->faults.skip_bad_files == 0 &&
 		    list_files(path, NULL, check_file, &is_checked, e) < 0 && !is_checked)
 			return -1;
 	}
-	return o->prints || store_prefix(o->output) > 0 ? 0 : check_output(o, e);
+	return plan->pool.prints || store_prefix(plan->output.path) > 0 ? 0 : check_output(plan, e);
 }

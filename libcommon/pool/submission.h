@@ -1,7 +1,7 @@
 /* submission.h - a job as it is handed to a standing master: a directory with all that it needs. */
 #pragma once
 
-#include "cli/options.h"
+#include "plan/watch.h"
 
 /* In the master's directory for the job. */
 #define GIVEN_NAME "/given"
@@ -14,12 +14,13 @@
  * Fill a directory with the options, a copy of each script and shipped file, and standard input if
  * the job reads that. If the client waits, it writes --counters and --report itself.
  */
-int submission_make(const struct options *o, bool waits, const char *directory, struct error *e)
-    MUST_CHECK;
+int submission_make(const struct plan *plan, const struct watch *watch, bool waits,
+                    const char *directory, struct error *e) MUST_CHECK;
 /*
  * Add the options of the one in a job's directory, and take on its working directory and umask.
  * The options are left to be finished.
  */
-int submission_load(struct options *o, const char *job_directory, struct error *e) MUST_CHECK;
+int submission_load(struct plan *plan, struct watch *watch, const char *job_directory,
+                    struct error *e) MUST_CHECK;
 /* Fail now for a path that would fail the job later. */
-int submission_check(const struct options *o, struct error *e) MUST_CHECK;
+int submission_check(const struct plan *plan, struct error *e) MUST_CHECK;

@@ -2,10 +2,10 @@
  * mr-protocol(5). */
 #pragma once
 
-#include "cli/options.h"
+#include "plan/watch.h"
 #include "proto/counters.h"
 
-enum { PROTOCOL_VERSION = 1, MAX_TASKS = 10000000, MAX_SLOTS = 4096, PROGRESS_WHOLE = 1000000 };
+enum { PROTOCOL_VERSION = 1, PROGRESS_WHOLE = 1000000 };
 /* A reducer that fetches its input reports this much once it has it all, and not before. */
 enum { PROGRESS_COPIED = PROGRESS_WHOLE / 3 };
 /* No line is longer. The longest hold an attempt's counters. */
@@ -52,6 +52,7 @@ struct assignment {
 	/* Not sent. */
 	const char *directory;   /* where its commands run, if its guard has made one */
 	const char *key, *token; /* NULL, or what lets it ask other machines for its input */
+	bool counts_keys;        /* someone will be shown the largest */
 	bool hides_settings; /* its stages get --env through variables, and not where ps shows it */
 	bool unsynced;       /* its results are to be copied, and synced where they arrive */
 };

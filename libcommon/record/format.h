@@ -12,7 +12,7 @@ struct format {
 	struct dialect dialect;
 	struct bytes
 	    record_separator; /* if not empty, it ends records, and becomes the terminator */
-	const char *encoding; /* NULL to take bytes as they are */
+	char *encoding;       /* NULL to take bytes as they are */
 	bool raw;             /* keep CRLF and a BOM, and unpack nothing */
 	bool lone_cr;         /* a CR ends a line even with no LF after it */
 	uint64_t skip_lines;

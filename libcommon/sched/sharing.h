@@ -8,7 +8,7 @@
 
 #include <sys/queue.h>
 
-#include "cli/options.h"
+#include "proto/priority.h"
 
 #define GROUP_WEIGHT_LEAST 0.01
 

@@ -5,7 +5,6 @@
 #include <unistd.h>
 
 #include "base/memory.h"
-#include "cli/option_table.h"
 #include "os/shell.h"
 #include "os/tree.h"
 #include "ship/manifest.h"
@@ -188,41 +187,53 @@ rename_word(struct tsv_line *line, void *command, struct error *e)
 
 /* A script that the master found through PATH is used where this machine has none by that name. */
 static int
-extend_path(struct options *here, const char *directory, struct error *e)
+extend_path(struct plan *here, const char *directory, struct error *e)
 {
 	const char *path = getenv("PATH");
 	char *setting =
 	    format_string("PATH=%s:%s" PROGRAMS, path != NULL ? path : "/usr/bin:/bin", directory);
 	int result = access(strrchr(setting, ':') + 1, F_OK) == 0
-	                 ? options_apply(here, "env", setting, e)
+	                 ? plan_set(here, setting_named(plan_settings, "env"), setting, e)
 	                 : 0;
 
 	free(setting);
 	return result;
 }
 
+struct rebuilding {
+	const char *renamings;
+	struct plan *plan;
+	struct watch *watch;
+	struct error *error;
+	int result;
+};
+
+static void
+localise_setting(const struct setting *s, const char *value, void *rebuilding)
+{
+	struct rebuilding *l = rebuilding;
+	struct buffer text = {0};
+
+	buffer_set(&text, bytes_of(value));
+	if (l->result >= 0 && (s->type == SETTING_COMMAND || s->letter == 'm') &&
+	    access(l->renamings, F_OK) == 0)
+		l->result = read_lines(l->renamings, rename_word, &text, l->error);
+	if (l->result >= 0 && s->letter != 'T')
+		l->result = job_set(l->plan, l->watch, s->name, buffer_string(&text), l->error);
+	buffer_free(&text);
+}
+
 int
-localised_options(const struct options *job, const struct strings *directories,
-                  struct options *here, struct error *e)
+localise_job(const struct plan *plan, const struct watch *watch, const struct strings *directories,
+             struct plan *here, struct watch *watch_here, struct error *e)
 {
 	char *renamings = format_string("%s" RENAMINGS, directories->items[0]);
-	struct buffer value = {0};
-	int result;
+	struct rebuilding l = {renamings, here, watch_here, e,
+	                       extend_path(here, directories->items[0], e)};
 
-	*here = options_new();
-	result = extend_path(here, directories->items[0], e);
-	for (size_t i = 0; result == 0 && i < job->given_count; i++) {
-		const struct option_spec *spec = job->given[i].spec;
-
-		buffer_set(&value, bytes_of(job->given[i].value));
-		if (option_is_command(spec) && access(renamings, F_OK) == 0)
-			result = read_lines(renamings, rename_word, &value, e);
-		if (result == 0 && spec->letter != 'T')
-			result = options_apply(here, spec->name, buffer_string(&value), e);
-	}
-	for (size_t i = 0; result == 0 && i < directories->count; i++)
-		result = options_apply(here, "scratch", directories->items[i], e);
-	buffer_free(&value);
+	plan_visit(plan, localise_setting, &l);
+	watch_visit(watch, localise_setting, &l);
+	strings_add_all(&here->resources.asked_scratch, directories);
 	free(renamings);
-	return result < 0 ? -1 : options_finish(here, MASTER, e);
+	return l.result < 0 ? -1 : plan_compile(here, MASTER, e);
 }

@@ -1,15 +1,14 @@
 /* localise.h - make a job's files ready on a machine that is not its master's. */
 #pragma once
 
-#include "cli/options.h"
+#include "plan/watch.h"
 #include "ship/cache.h"
 
 /* Make all that the manifest with that digest lists, in the job's directory. It may take long. */
 int localise(struct cache *c, const char *manifest, const char *directory, struct error *e)
     MUST_CHECK;
-/*
- * Afterwards, and quickly: the job's options for this machine. They have its scratch directories,
- * and its paths in their commands. Free them even on failure.
+/* Build the job again, in a new plan and watch, for those directories and the files in the first.
  */
-int localised_options(const struct options *job, const struct strings *directories,
-                      struct options *here, struct error *e) MUST_CHECK;
+int localise_job(const struct plan *plan, const struct watch *watch,
+                 const struct strings *directories, struct plan *here, struct watch *watch_here,
+                 struct error *e) MUST_CHECK;

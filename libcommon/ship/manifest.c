@@ -19,7 +19,7 @@
 
 struct manifest {
 	const char *directory, *command;
-	const struct options *options;
+	const struct plan *plan;
 	bool is_snapshot;
 	size_t root_size;
 	struct buffer lines;
@@ -104,7 +104,7 @@ add_shipped(const char *path, const struct stat *st, void *manifest, struct erro
 
 		if (offer(m, path, &digest, e) < 0)
 			return -1;
-		original = shipped_original(m->options, name);
+		original = shipped_original(m->plan, name);
 		tsv_add(&m->lines, "ssus", "file", name, mode_of(st, original), digest.text);
 		free(original);
 	} else if (strchr(name, '/') != NULL && readlink(path, target, sizeof target - 1) > 0) {
@@ -207,21 +207,21 @@ add_command(const char *command, void *manifest)
 }
 
 int
-manifest_make(const struct options *o, const char *job_directory, bool is_snapshot,
-              struct hex *digest, struct error *e)
+manifest_make(const struct plan *plan, const struct watch *watch, const char *job_directory,
+              bool is_snapshot, struct hex *digest, struct error *e)
 {
 	char *shipped = shipped_path(job_directory),
 	     *named = format_string("%s" NAMED_NAME, job_directory),
 	     *list = format_string("%s/manifest", named);
-	struct manifest m = {job_directory, .options = o, .is_snapshot = is_snapshot,
+	struct manifest m = {job_directory, .plan = plan, .is_snapshot = is_snapshot,
 	                     .root_size = strlen(shipped), .error = e};
 
 	tree_remove(named);
 	if (mkdir(named, 0700) < 0)
 		m.result = fail_errno(e, "%s", SHOW(named));
-	else if (ships_files(o))
+	else if (ships_files(plan))
 		m.result = tree_walk(shipped, add_shipped, &m, e);
-	visit_commands(o, add_command, &m);
+	visit_commands(plan, watch, add_command, &m);
 	*digest = (struct hex){""};
 	if (m.result == 0 && m.lines.size > 0)
 		m.result = write_file(list, buffer_bytes(&m.lines), e) < 0

@@ -4,8 +4,8 @@
  */
 #pragma once
 
-#include "cli/options.h"
 #include "net/secret.h"
+#include "plan/watch.h"
 
 /* In a job's directory: the manifest, and what goes with the files that commands name. */
 #define NAMED_NAME "/named"
@@ -15,8 +15,8 @@
  * digest, and the list too. The list's digest is "" if it is empty. In a snapshot, no
  * original is to be used that has a copy.
  */
-int manifest_make(const struct options *o, const char *job_directory, bool is_snapshot,
-                  struct hex *digest, struct error *e) MUST_CHECK;
+int manifest_make(const struct plan *plan, const struct watch *watch, const char *job_directory,
+                  bool is_snapshot, struct hex *digest, struct error *e) MUST_CHECK;
 int digest_file(const char *path, struct hex *digest, struct error *e) MUST_CHECK;
 /* Does a word of a command lead out of the directory in which that runs? */
 bool leads_outside(const char *word);

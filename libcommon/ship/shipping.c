@@ -35,16 +35,18 @@ shipment(const char *given)
 }
 
 static const char *
-nth_shipped(const struct options *o, size_t n)
+nth_shipped(const struct plan *plan, size_t n)
 {
-	return n < o->files.count ? o->files.items[n] : o->archives.items[n - o->files.count];
+	return n < plan->commands.files.count
+	           ? plan->commands.files.items[n]
+	           : plan->commands.archives.items[n - plan->commands.files.count];
 }
 
 char *
-shipped_original(const struct options *o, const char *name)
+shipped_original(const struct plan *plan, const char *name)
 {
-	for (size_t i = 0; i < o->files.count + o->archives.count; i++) {
-		const struct shipment s = shipment(nth_shipped(o, i));
+	for (size_t i = 0; i < plan->commands.files.count + plan->commands.archives.count; i++) {
+		const struct shipment s = shipment(nth_shipped(plan, i));
 		const bool gives_it =
 		    bytes_equal(bytes_of(s.name), (struct bytes){name, strcspn(name, "/")});
 
@@ -172,20 +174,22 @@ link_command(const char *command, void *linking)
 }
 
 void
-visit_commands(const struct options *o, void (*visit)(const char *command, void *context),
-               void *context)
+visit_commands(const struct plan *plan, const struct watch *watch,
+               void (*visit)(const char *command, void *context), void *context)
 {
-	const char *const others[] = {o->combiner, o->reducer, o->debug_script, o->wrap};
+	const char *const others[] = {plan->commands.combiner, plan->commands.reducer,
+	                              watch->debug_script, watch->wrap};
 
 	for (size_t i = 0; i < LENGTH(others); i++)
 		if (others[i] != NULL)
 			visit(others[i], context);
-	for (size_t i = 0; i < o->mappers.count; i++)
-		visit(o->mappers.items[i], context);
+	for (size_t i = 0; i < plan->commands.mappers.count; i++)
+		visit(plan->commands.mappers.items[i], context);
 }
 
 int
-ship(const struct options *o, const char *job_directory, size_t memory, struct error *e)
+ship(const struct plan *plan, const struct watch *watch, const char *job_directory, size_t memory,
+     struct error *e)
 {
 	char *shipped = shipped_path(job_directory);
 	struct linking linking = {shipped, .error = e};
@@ -194,19 +198,20 @@ ship(const struct options *o, const char *job_directory, size_t memory, struct e
 	/* A resumed job has the last run's. */
 	tree_remove(shipped);
 	result = mkdir(shipped, 0700) < 0 ? fail_errno(e, "%s", SHOW(shipped)) : 0;
-	for (size_t i = 0; result == 0 && i < o->files.count + o->archives.count; i++) {
-		const struct shipment s = shipment(nth_shipped(o, i));
-		size_t first = i < o->files.count ? 0 : o->files.count;
+	for (size_t i = 0;
+	     result == 0 && i < plan->commands.files.count + plan->commands.archives.count; i++) {
+		const struct shipment s = shipment(nth_shipped(plan, i));
+		size_t first = i < plan->commands.files.count ? 0 : plan->commands.files.count;
 
-		while (strcmp(nth_shipped(o, first), nth_shipped(o, i)) != 0)
+		while (strcmp(nth_shipped(plan, first), nth_shipped(plan, i)) != 0)
 			first++;
 		if (first == i)
-			result = ship_one(s, i >= o->files.count, shipped, memory, e);
+			result = ship_one(s, i >= plan->commands.files.count, shipped, memory, e);
 		free(s.path);
 		free(s.name);
 	}
 	if (result == 0)
-		visit_commands(o, link_command, &linking);
+		visit_commands(plan, watch, link_command, &linking);
 	free(shipped);
 	return MIN(result, linking.result);
 }
@@ -245,13 +250,14 @@ fail_as_noexec(const char *program, struct error *e)
 }
 
 int
-check_shipped_programs(const struct options *o, const char *job_directory, struct error *e)
+check_shipped_programs(const struct plan *plan, const struct watch *watch,
+                       const char *job_directory, struct error *e)
 {
 	char *shipped = shipped_path(job_directory);
 	struct linking linking = {shipped, .error = e};
 
 	if (mount_is_noexec(shipped))
-		visit_commands(o, refuse_programs, &linking);
+		visit_commands(plan, watch, refuse_programs, &linking);
 	free(shipped);
 	return linking.result;
 }
@@ -298,10 +304,10 @@ add_object_stamp(const struct object *o, void *sum, struct error *e)
 }
 
 uint64_t
-shipped_fingerprint(const struct options *o, uint64_t seed)
+shipped_fingerprint(const struct plan *plan, uint64_t seed)
 {
-	for (size_t i = 0; i < o->files.count + o->archives.count; i++) {
-		const struct shipment s = shipment(nth_shipped(o, i));
+	for (size_t i = 0; i < plan->commands.files.count + plan->commands.archives.count; i++) {
+		const struct shipment s = shipment(nth_shipped(plan, i));
 		char *real = realpath(s.path, NULL);
 		struct error ignored;
 		uint64_t sum = 0;

@@ -1,12 +1,12 @@
 /* shipping.h - the files that --file and --archive put in each attempt's working directory. */
 #pragma once
 
-#include "cli/options.h"
+#include "plan/watch.h"
 
 static inline bool
-ships_files(const struct options *o)
+ships_files(const struct plan *plan)
 {
-	return o->files.count + o->archives.count > 0;
+	return plan->commands.files.count + plan->commands.archives.count > 0;
 }
 
 #define SHIPPED_NAME "/shipped"
@@ -17,21 +17,21 @@ char *shipped_path(const char *job_directory);
  * Once a job: copy the files, unpack the archives, and link to whatever else in the caller's
  * directory the commands name. memory is for decoders.
  */
-int ship(const struct options *o, const char *job_directory, size_t memory, struct error *e)
-    MUST_CHECK;
+int ship(const struct plan *plan, const struct watch *watch, const char *job_directory,
+         size_t memory, struct error *e) MUST_CHECK;
 /* A link in a job's directory to a file of the user's. A name that is taken is left as it is. */
 int link_to_original(const char *original, const char *path, struct error *e) MUST_CHECK;
 /* Fail if a command runs a shipped file that its file system forbids. */
-int check_shipped_programs(const struct options *o, const char *job_directory, struct error *e)
-    MUST_CHECK;
+int check_shipped_programs(const struct plan *plan, const struct watch *watch,
+                           const char *job_directory, struct error *e) MUST_CHECK;
 int fail_as_noexec(const char *program, struct error *e);
 /* Once an attempt: make its directory, with a link to each of those, or failing that a copy. */
 int link_shipped(const char *job_directory, const char *directory, struct error *e) MUST_CHECK;
 /* Fold into a hash what changes when any of the originals does. */
-uint64_t shipped_fingerprint(const struct options *o, uint64_t seed);
+uint64_t shipped_fingerprint(const struct plan *plan, uint64_t seed);
 /* Visit each command that the job's attempts run. */
-void visit_commands(const struct options *o, void (*visit)(const char *command, void *context),
-                    void *context);
+void visit_commands(const struct plan *plan, const struct watch *watch,
+                    void (*visit)(const char *command, void *context), void *context);
 /* The allocated path of what was shipped to give a name, or a name below it. NULL if nothing was.
  */
-char *shipped_original(const struct options *o, const char *name);
+char *shipped_original(const struct plan *plan, const char *name);

@@ -12,8 +12,8 @@
 static bool
 wants_columns(const struct cutter *c)
 {
-	return c->options->format.header != HEADER_NONE && c->options->mappers.count == 0 &&
-	       c->tasks.columns.size == 0;
+	return c->options->plan.input.format.header != HEADER_NONE &&
+	       c->options->plan.commands.mappers.count == 0 && c->tasks.columns.size == 0;
 }
 
 void
@@ -37,7 +37,7 @@ open_text(struct cutter *c, const struct piece *whole, struct error *e)
 static int
 add_stretch(struct cutter *c, struct piece p, uint64_t start, uint64_t end, struct error *e)
 {
-	p.ends_task = end < p.length || c->options->split_records > 0;
+	p.ends_task = end < p.length || c->options->plan.input.split_records > 0;
 	p.origin = p.offset = start;
 	p.length = end - start;
 	if (start > 0)
@@ -54,7 +54,8 @@ find_in_window(const struct cutter *c, uint64_t *offset)
 
 	if (at >= c->window_size)
 		return false;
-	stop = memchr(c->window + at, c->options->format.dialect.terminator, c->window_size - at);
+	stop = memchr(c->window + at, c->options->plan.input.format.dialect.terminator,
+	              c->window_size - at);
 	*offset = c->window_at + (stop != NULL ? (uint64_t)(stop + 1 - c->window) : c->window_size);
 	return stop != NULL;
 }
@@ -106,8 +107,9 @@ find_end_nearby(const struct cutter *c, uint64_t *end)
 	ssize_t got;
 	size_t found;
 
-	if ((!is_csv && f->format->kind != FORMAT_FASTA) || c->options->split_records > 0 ||
-	    f->range.fd < 0 || *end < f->text.offset + f->text.size + REACH)
+	if ((!is_csv && f->format->kind != FORMAT_FASTA) ||
+	    c->options->plan.input.split_records > 0 || f->range.fd < 0 ||
+	    *end < f->text.offset + f->text.size + REACH)
 		return false;
 	got = read_fully(f->range.fd, "", window,
 	                 MIN((size_t)2 * REACH, f->piece.length - *end + REACH), *end - REACH,
@@ -125,7 +127,9 @@ static int
 find_record_end(struct cutter *c, uint64_t *end, struct error *e)
 {
 	struct text *t = &c->files.text;
-	uint64_t records = c->options->split_records > 0 ? c->options->split_records : UINT64_MAX;
+	uint64_t records = c->options->plan.input.split_records > 0
+	                       ? c->options->plan.input.split_records
+	                       : UINT64_MAX;
 	struct bytes chunk;
 	int got;
 
@@ -146,7 +150,7 @@ find_record_end(struct cutter *c, uint64_t *end, struct error *e)
 static bool
 cuts_by_seeking(const struct options *o)
 {
-	return format_is_plain_lines(&o->format) && o->split_records == 0;
+	return format_is_plain_lines(&o->plan.input.format) && o->plan.input.split_records == 0;
 }
 
 static int
@@ -165,7 +169,7 @@ cut_text(struct cutter *c, const struct piece *whole, struct error *e)
 		if (can_seek)
 			end = MAX(end - 1, MIN(first_record, whole->length));
 		/* What is left of the file needs no looking at, unless its records are counted. */
-		if (((end < whole->length || c->options->split_records > 0) &&
+		if (((end < whole->length || c->options->plan.input.split_records > 0) &&
 		     (can_seek ? find_line_end(c, whole, &end, e) : find_record_end(c, &end, e)) <
 		         0) ||
 		    add_stretch(c, *whole, start, end, e) < 0)
@@ -184,8 +188,9 @@ is_row_of_frames(struct cutter *c, const struct piece *whole)
 	struct error ignored;
 
 	/* A file that may be left out is one piece; and a title could reach into the second. */
-	if (!cuts_by_seeking(o) || o->skip_bad_files > 0 || o->format.skip_lines > 0 ||
-	    o->format.raw || whole->in_store || files_open(&c->files, whole, &ignored) < 0)
+	if (!cuts_by_seeking(o) || o->plan.faults.skip_bad_files > 0 ||
+	    o->plan.input.format.skip_lines > 0 || o->plan.input.format.raw || whole->in_store ||
+	    files_open(&c->files, whole, &ignored) < 0)
 		return false;
 	for (; offset < whole->length; frames++)
 		if ((offset = frame_end(c->files.range.fd, offset, whole->length)) == 0)
@@ -216,9 +221,10 @@ static bool
 should_spool(const struct cutter *c, const struct piece *whole)
 {
 	const struct options *o = c->options;
-	const bool size_is_given = o->split_records > 0 || (o->split_size > 0 && o->even == 0);
+	const bool size_is_given =
+	    o->plan.input.split_records > 0 || (o->plan.input.split_size > 0 && o->even == 0);
 
-	return o->spool.count > 0 && !o->alone && o->skip_bad_files == 0 &&
+	return o->spool.count > 0 && !o->alone && o->plan.faults.skip_bad_files == 0 &&
 	       (size_is_given || whole->length > c->total_size / 2);
 }
 
@@ -226,15 +232,15 @@ should_spool(const struct cutter *c, const struct piece *whole)
 static bool
 is_sound(struct cutter *c, const struct piece *whole)
 {
-	struct format strictest = c->options->format;
+	struct format strictest = c->options->plan.input.format;
 	struct error ignored;
 	bool sound;
 
-	strictest.read_by_us = c->options->mappers.count == 0;
+	strictest.read_by_us = c->options->plan.commands.mappers.count == 0;
 	c->files.format = &strictest;
 	sound =
 	    files_open(&c->files, whole, &ignored) == 0 && files_drain(&c->files, &ignored) == 0;
-	c->files.format = &c->options->format;
+	c->files.format = &c->options->plan.input.format;
 	return sound;
 }
 
@@ -259,7 +265,8 @@ cut_file(struct cutter *c, const struct piece *whole, struct error *e)
 
 	if (cut && o->even == 0 && tasks_end(&c->tasks, e) < 0)
 		return -1;
-	if (cut && !packed && (o->skip_bad_files == 0 || cuts_by_seeking(o) || is_sound(c, whole)))
+	if (cut && !packed &&
+	    (o->plan.faults.skip_bad_files == 0 || cuts_by_seeking(o) || is_sound(c, whole)))
 		return cut_text(c, whole, e);
 	if (cut && packed && is_row_of_frames(c, whole))
 		return cut_frames(c, *whole, e);
@@ -289,7 +296,7 @@ static int
 cut_open_input(struct cutter *c, int fd, struct piece whole, struct error *e)
 {
 	char real[PATH_MAX];
-	const int is_file = examine(&c->options->format, fd, &whole, real, e);
+	const int is_file = examine(&c->options->plan.input.format, fd, &whole, real, e);
 
 	return is_file < 0 ? -1 : is_file ? cut_file(c, &whole, e) : cut_stream(c, fd, &whole, e);
 }
@@ -312,8 +319,8 @@ cut_object(struct cutter *c, struct piece whole, struct error *e)
 	range_seek(r, 0, MIN(whole.length, sizeof head));
 	if ((got = source_read_fully(&r->source, head, sizeof head, e)) < 0)
 		return fail_at(e, "%s", SHOW(whole.name));
-	whole.kind =
-	    kind_of_file(&c->options->format, whole.name, (struct bytes){head, (size_t)got});
+	whole.kind = kind_of_file(&c->options->plan.input.format, whole.name,
+	                          (struct bytes){head, (size_t)got});
 	return cut_file(c, &whole, e);
 }
 
@@ -323,7 +330,7 @@ cut_path(struct cutter *c, struct piece p, struct error *e)
 	const char *path = p.path;
 	int fd = strcmp(path, "-") == 0 ? STDIN_FILENO : open_file(path, O_RDONLY, e), result;
 
-	if (fd < 0 && c->options->skip_bad_files > 0) {
+	if (fd < 0 && c->options->plan.faults.skip_bad_files > 0) {
 		/* No file has this inode, so its task will find it unreadable or replaced. */
 		p.identity.inode = UINT64_MAX;
 		p.length = 0;

@@ -157,9 +157,10 @@ is_marker_by_glob(const struct options *o, const char *path)
 	const char *name = basename(path);
 	const size_t directory_size = (size_t)(name - path);
 
-	for (size_t i = 0; o->input_count > 1 && is_marker(name) && i < o->input_count; i++)
-		if (strncmp(o->inputs[i].path, path, directory_size) == 0 &&
-		    strcmp(o->inputs[i].path + directory_size, "_SUCCESS") == 0)
+	for (size_t i = 0; o->plan.input.count > 1 && is_marker(name) && i < o->plan.input.count;
+	     i++)
+		if (strncmp(o->plan.input.paths[i].path, path, directory_size) == 0 &&
+		    strcmp(o->plan.input.paths[i].path + directory_size, "_SUCCESS") == 0)
 			return strcmp(name, "_SUCCESS") != 0;
 	return false;
 }
@@ -170,7 +171,7 @@ find_own_files(const struct options *o)
 	struct strings paths = {0};
 	struct own_files own;
 
-	add_own_paths(o, &paths);
+	add_own_paths(&o->plan, &o->watch, &paths);
 	own = own_files_new(&paths);
 	strings_free(&paths);
 	return own;
@@ -179,33 +180,35 @@ find_own_files(const struct options *o)
 int
 file_list_make(struct file_list *r, const struct options *o, struct error *e)
 {
-	*r =
-	    (struct file_list){.spec = sort_spec_default(),
-	                       .own = find_own_files(o),
-	                       .host = o->host,
-	                       .spared = o->spare == NULL        ? NULL
-	                                 : store_holds(o->spare) ? store_spelling(o->spare)
-	                                                         : realpath(o->spare, NULL),
-	                       .settings = stage_sort_settings(
-	                           o, MAX(MIN(o->memory / 2, 16 * MIB), STAGE_LEAST_MEMORY), NULL)};
+	*r = (struct file_list){
+	    .spec = sort_spec_default(),
+	    .own = find_own_files(o),
+	    .host = o->host,
+	    .spared = o->spare == NULL        ? NULL
+	              : store_holds(o->spare) ? store_spelling(o->spare)
+	                                      : realpath(o->spare, NULL),
+	    .settings = stage_sort_settings(
+	        o, MAX(MIN(o->plan.resources.memory / 2, 16 * MIB), STAGE_LEAST_MEMORY), NULL)};
 	r->spec.dialect.terminator = '\0';
 	if (sort_spec_add_key(&r->spec, "1.2", e) < 0 || sort_spec_finish(&r->spec, e) < 0)
 		return -1;
 	r->sorter = sorter_new(&r->spec, &r->settings);
-	if (o->input_count == 0 &&
+	if (o->plan.input.count == 0 &&
 	    (refuse_terminal_input("files", e) < 0 || add_input(r, "-", e) < 0))
 		return -1;
-	for (size_t i = o->first_input; i < MIN(o->input_count, o->input_end); i++) {
-		r->mapper = o->inputs[i].mapper;
-		if (!o->inputs[i].is_list && is_marker_by_glob(o, o->inputs[i].path))
+	for (size_t i = o->first_input; i < MIN(o->plan.input.count, o->input_end); i++) {
+		r->mapper = o->plan.input.paths[i].mapper;
+		if (!o->plan.input.paths[i].is_list &&
+		    is_marker_by_glob(o, o->plan.input.paths[i].path))
 			continue;
-		if ((o->inputs[i].is_list ? add_listed : add_input)(r, o->inputs[i].path, e) < 0)
+		if ((o->plan.input.paths[i].is_list ? add_listed : add_input)(
+		        r, o->plan.input.paths[i].path, e) < 0)
 			return -1;
 	}
 	if (r->count == 0 && r->inputs > 0)
 		return fail(e, FAULT_DATA,
 		            "%s: it holds no input, but only what a job writes for itself",
-		            SHOW(o->inputs[o->first_input].path));
+		            SHOW(o->plan.input.paths[o->first_input].path));
 	return sorter_finish(r->sorter, &r->sorted, e);
 }
 

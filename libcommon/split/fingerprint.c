@@ -49,8 +49,8 @@ print_fingerprint(const struct options *o, struct error *e)
 	struct stat st;
 	ssize_t count;
 
-	for (size_t i = 0; i < o->input_count; i++) {
-		const struct input_path *in = &o->inputs[i];
+	for (size_t i = 0; i < o->plan.input.count; i++) {
+		const struct input_path *in = &o->plan.input.paths[i];
 
 		if (in->is_list && strcmp(in->path, "-") == 0)
 			return fail(e, FAULT_DATA,

@@ -29,12 +29,12 @@ static void
 size_tasks_for_pipe(struct cutter *c)
 {
 	const struct options *o = c->options;
-	const bool is_cheap = o->even > 0 && o->split_size <= LARGEST_SIZE;
+	const bool is_cheap = o->even > 0 && o->plan.input.split_size <= LARGEST_SIZE;
 	const uint64_t first = o->even > 0 && !is_cheap ? LARGEST_SIZE / 4 : FIRST_SIZE;
 
-	if (o->split_size == SPLIT_NEVER || o->split_records > 0)
+	if (o->plan.input.split_size == SPLIT_NEVER || o->plan.input.split_records > 0)
 		c->tasks.share = c->tasks.cap = UINT64_MAX;
-	else if (!o->alone && (o->split_size == 0 || o->even > 0))
+	else if (!o->alone && (o->plan.input.split_size == 0 || o->even > 0))
 		c->tasks.share = MIN(MAX(c->spooled / (is_cheap ? 6 : 2), first), LARGEST_SIZE);
 }
 
@@ -82,7 +82,9 @@ fill_piece(struct cutter *c, struct spool *s, struct piece *p, struct error *e)
 {
 	struct text *t = &c->files.text;
 	const uint64_t room = tasks_room(&c->tasks, false);
-	uint64_t records = c->options->split_records > 0 ? c->options->split_records : UINT64_MAX;
+	uint64_t records = c->options->plan.input.split_records > 0
+	                       ? c->options->plan.input.split_records
+	                       : UINT64_MAX;
 
 	while (p->length < room && records > 0) {
 		struct bytes chunk;
@@ -122,7 +124,7 @@ spool_file(struct cutter *c, struct spool *s, uint32_t mapper, struct error *e)
 		p.offset = s->size;
 		p.identity = (struct identity){.size = s->size += p.length,
 		                               .sample = running_hash_take(s->hash)};
-		p.ends_task = got > 0 || c->options->split_records > 0;
+		p.ends_task = got > 0 || c->options->plan.input.split_records > 0;
 		c->spooled += p.length;
 		if ((p.length > 0 || first) && tasks_add(&c->tasks, p, e) < 0)
 			return -1;

@@ -4,7 +4,7 @@
 #include <unistd.h>
 
 #include "base/memory.h"
-#include "plan/task_limit.h"
+#include "plan/sizing.h"
 
 #define LEAST_SHARE (512 * KIB)
 #define USUAL_CAP (256 * MIB)
@@ -31,14 +31,14 @@ share_of(uint64_t total)
 struct tasks
 tasks_for(const struct options *o, uint64_t total_size)
 {
-	const bool sized = o->split_size > 0 && o->split_size != SPLIT_NEVER;
+	const bool sized = o->plan.input.split_size > 0 && o->plan.input.split_size != SPLIT_NEVER;
 	struct tasks t = {o, UINT64_MAX,
-	                  sized      ? o->split_size
+	                  sized      ? o->plan.input.split_size
 	                  : o->alone ? FIXED_SIZE
 	                             : USUAL_CAP,
 	                  .number = o->first_task};
 
-	if (o->split_records > 0) {
+	if (o->plan.input.split_records > 0) {
 		t.cap = UINT64_MAX;
 	} else if (o->even > 0) {
 		uint64_t rounds = total_size / o->even / t.cap + 1;
@@ -61,10 +61,12 @@ bool
 tasks_may_be_too_many(const struct tasks *t, uint64_t files, uint64_t total_size)
 {
 	const struct options *o = t->options;
-	const uint64_t least_size =
-	    o->split_records > 0 ? o->split_records : MAX(MIN(t->share, t->cap / PACKING_RATIO), 1);
+	const uint64_t least_size = o->plan.input.split_records > 0
+	                                ? o->plan.input.split_records
+	                                : MAX(MIN(t->share, t->cap / PACKING_RATIO), 1);
 
-	return t->number + (o->alone || o->split_records > 0 ? files : files / PIECES_MOST) +
+	return t->number +
+	           (o->alone || o->plan.input.split_records > 0 ? files : files / PIECES_MOST) +
 	           total_size / least_size >
 	       most_tasks(o);
 }
@@ -100,11 +102,12 @@ tasks_should_cut(const struct tasks *t, uint64_t size, bool packed)
 {
 	const struct options *o = t->options;
 
-	if (o->split_size == SPLIT_NEVER)
+	if (o->plan.input.split_size == SPLIT_NEVER)
 		return false;
 	if (o->even > 0)
 		return size > tasks_room(t, packed) + LEAST_SHARE;
-	return o->split_records > 0 || size > MIN(t->share, t->cap / (packed ? PACKING_RATIO : 1));
+	return o->plan.input.split_records > 0 ||
+	       size > MIN(t->share, t->cap / (packed ? PACKING_RATIO : 1));
 }
 
 int

@@ -3,9 +3,9 @@
 #include <fcntl.h>
 #include <inttypes.h>
 
-#include "cli/clobber.h"
 #include "os/parallel.h"
 #include "os/tree.h"
+#include "output/clobber.h"
 #include "output/output.h"
 #include "stage/stage.h"
 
@@ -51,7 +51,7 @@ select_parts(struct runs *runs, const struct options *o, struct error *e)
 int
 write_parts(struct runs *runs, const struct options *o, struct error *e)
 {
-	const struct reduction_plan plan = {runs, o->verbose, true, AT_EACH_PARTITION};
+	const struct reduction_plan plan = {runs, o->watch.verbose, true, AT_EACH_PARTITION};
 	const uint32_t first = stage_first_partition(o);
 	struct cut_groups ranged = {0};
 	struct strings paths = {0};
@@ -65,7 +65,8 @@ write_parts(struct runs *runs, const struct options *o, struct error *e)
 	}
 	for (uint32_t i = 0; result == 0 && i < o->parts; i++) {
 		r.lines.partition = first + i;
-		strings_adopt(&paths, part_path(side_directory(), first + i, o->compression));
+		strings_adopt(&paths,
+		              part_path(side_directory(), first + i, o->plan.output.compression));
 		result = write_part(&r.lines, paths.items[paths.count - 1], o, e);
 		if (result == 0 && paths.count == FILE_BATCH)
 			result = settle(&paths, o, e);

@@ -55,18 +55,18 @@ static int
 reduce(struct reducer *r, struct error *e)
 {
 	const struct options *o = r->options;
-	struct bisection b = {&r->command, o->scratch.items[0], &r->skipped, list_key,
-	                      o->skipped != NULL && !o->per_key};
+	struct bisection b = {&r->command, o->plan.resources.scratch.items[0], &r->skipped,
+	                      list_key, o->skipped != NULL && !o->plan.commands.per_key};
 	int got;
 
-	if (o->skip_bad == 0)
+	if (o->plan.faults.skip_bad == 0)
 		return sink_filter(&r->out->sink, &r->command, &r->lines->stream, e);
-	if ((got = bisection_open(&b, e)) == 0 && o->per_key)
+	if ((got = bisection_open(&b, e)) == 0 && o->plan.commands.per_key)
 		got = save_key(&b, r->lines, e);
-	while (got == 0 && !o->per_key && (got = line_feed_begin(r->lines, e)) > 0)
+	while (got == 0 && !o->plan.commands.per_key && (got = line_feed_begin(r->lines, e)) > 0)
 		got = save_key(&b, r->lines, e);
 	if (got == 0)
-		got = bisection_run(&b, o->per_key, &r->out->sink, e);
+		got = bisection_run(&b, o->plan.commands.per_key, &r->out->sink, e);
 	bisection_free(&b);
 	return got;
 }
@@ -106,14 +106,18 @@ run_reducer(const struct options *o, const char *text, struct reduction_plan pla
             struct output *out, struct error *e)
 {
 	struct reduction reduction;
-	struct reducer r = {
-	    o, stage_command(o, "reducer", text), &reduction.lines, out, {o->skipped, o->skip_bad}};
+	struct reducer r = {o,
+	                    stage_command(o, "reducer", text),
+	                    &reduction.lines,
+	                    out,
+	                    {o->skipped, o->plan.faults.skip_bad}};
 	int got;
 
 	r.command.watched = true;
-	plan.stretch_end = o->per_key || o->skip_bad > 0 ? AT_EACH_KEY : AT_THE_END;
+	plan.stretch_end =
+	    o->plan.commands.per_key || o->plan.faults.skip_bad > 0 ? AT_EACH_KEY : AT_THE_END;
 	reduction_init(&reduction, &plan, plan.runs->segments, plan.runs->selection);
-	if (o->per_key)
+	if (o->plan.commands.per_key)
 		while ((got = line_feed_begin(r.lines, e)) > 0 && (got = reduce_key(&r, e)) == 0)
 			continue;
 	else

@@ -36,11 +36,12 @@ int
 map_skipping(const struct options *o, const struct command *mapper, struct stage_input *in,
              struct sink *out, struct error *e)
 {
-	struct bisection b = {mapper, o->scratch.items[0], &in->skipped, list_record};
+	struct bisection b = {mapper, o->plan.resources.scratch.items[0], &in->skipped,
+	                      list_record};
 	int result = bisection_open(&b, e) < 0 ? -1 : save_records(&b, &in->input, e);
 
 	/* A job asks for this only after the task has failed. */
-	b.known_to_fail = o->skipped != NULL && !o->per_file;
+	b.known_to_fail = o->skipped != NULL && !o->plan.commands.per_file;
 	if (result == 0)
 		result = bisection_run(&b, false, out, e);
 	bisection_free(&b);

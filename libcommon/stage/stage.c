@@ -6,9 +6,10 @@
 #include <unistd.h>
 
 #include "base/memory.h"
-#include "cli/clobber.h"
 #include "cli/program.h"
 #include "os/tree.h"
+#include "output/clobber.h"
+#include "plan/sizing.h"
 #include "sort/budget.h"
 #include "sort/totalling.h"
 #include "task/server.h"
@@ -16,60 +17,68 @@
 struct command
 stage_command(const struct options *o, const char *role, const char *text)
 {
-	return (struct command){role, text, &o->rules, .out = -1, .err = -1};
+	return (struct command){role, text, &o->plan.commands.rules, .out = -1, .err = -1};
 }
 
 struct sort_settings
 stage_sort_settings(const struct options *o, uint64_t memory, struct command *combiner)
 {
 	if (combiner != NULL)
-		*combiner = stage_command(o, "combiner", o->combiner);
-	return (struct sort_settings){
-	    memory,      o->sort_buffer,       o->merge_factor,
-	    &o->scratch, o->compress_segments, o->combiner != NULL ? combiner : NULL};
+		*combiner = stage_command(o, "combiner", o->plan.commands.combiner);
+	return (struct sort_settings){memory,
+	                              o->plan.resources.sort_buffer,
+	                              o->plan.resources.merge_factor,
+	                              &o->plan.resources.scratch,
+	                              o->plan.resources.compress_segments == TOGGLE_ON,
+	                              o->plan.commands.combiner != NULL ? combiner : NULL};
 }
 
 uint64_t
 stage_memory_after_decoders(const struct options *o)
 {
-	uint64_t decoders =
-	    o->decode_memory != UNSET ? o->decode_memory : usable_memory(o->memory) / 2;
+	uint64_t decoders = o->decode_memory != UNSET ? o->decode_memory
+	                                              : usable_memory(o->plan.resources.memory) / 2;
 
-	return MAX(o->memory - MIN(decoders, o->memory), STAGE_LEAST_MEMORY);
+	return MAX(o->plan.resources.memory - MIN(decoders, o->plan.resources.memory),
+	           STAGE_LEAST_MEMORY);
 }
 
 static struct credentials
 credentials_for(const struct options *o)
 {
-	return (struct credentials){o->key, o->token, o->worker_timeout};
+	return (struct credentials){o->plan.cluster.key_file, o->token,
+	                            o->plan.faults.worker_timeout};
 }
 
 void
 stage_input_init(struct stage_input *in, const struct options *o, size_t record_limit)
 {
-	const struct unpack_limits unpack = {o->memory - stage_memory_after_decoders(o),
-	                                     o->scratch.items[0]};
+	const struct unpack_limits unpack = {o->plan.resources.memory -
+	                                         stage_memory_after_decoders(o),
+	                                     o->plan.resources.scratch.items[0]};
 
-	in->skipped = (struct skipped){o->skipped, o->skip_bad, o->skip_bad_files};
+	in->skipped =
+	    (struct skipped){o->skipped, o->plan.faults.skip_bad, o->plan.faults.skip_bad_files};
 	in->fd = -1;
-	in->remote_access = (struct remote_access){credentials_for(o), &o->rules.settings};
-	input_init(&in->input, &o->format,
+	in->remote_access =
+	    (struct remote_access){credentials_for(o), &o->plan.commands.rules.settings};
+	input_init(&in->input, &o->plan.input.format,
 	           (struct read_limits){record_limit, unpack, &in->remote_access}, &in->skipped);
 	/* A record that is left out is listed with its offset, which is known only for a chunk. */
-	if (o->skip_bad > 0)
+	if (o->plan.faults.skip_bad > 0)
 		in->input.most_records = 1;
 }
 
 int
 stage_input_open_pieces(struct stage_input *in, const struct options *o, struct error *e)
 {
-	if (o->pieces == NULL || strcmp(o->pieces, "-") == 0) {
+	if (o->plan.input.pieces == NULL || strcmp(o->plan.input.pieces, "-") == 0) {
 		input_from_list(&in->input, STDIN_FILENO, "standard input");
 		return refuse_terminal_input("mr-split's pieces with --pieces", e);
 	}
-	if ((in->fd = open_file(o->pieces, O_RDONLY, e)) < 0)
+	if ((in->fd = open_file(o->plan.input.pieces, O_RDONLY, e)) < 0)
 		return -1;
-	input_from_list(&in->input, in->fd, o->pieces);
+	input_from_list(&in->input, in->fd, o->plan.input.pieces);
 	return 0;
 }
 
@@ -94,10 +103,11 @@ add_segment(const struct adding *a, const char *path, struct error *e)
 
 	if (runs_add(a->runs, segment_at(path), e) < 0)
 		return -1;
-	if (o->output == NULL ||
-	    (o->partition == UNSET && o->spec.aggregate_count <= a->runs->spec.aggregate_count))
+	if (o->plan.output.path == NULL ||
+	    (o->partition == UNSET &&
+	     o->plan.spec.aggregate_count <= a->runs->spec.aggregate_count))
 		return 0;
-	return refuse_same_file("-o", o->output, path, e);
+	return refuse_same_file("-o", o->plan.output.path, path, e);
 }
 
 static int
@@ -112,24 +122,25 @@ check_agreement(const struct runs *runs, const struct options *o, struct error *
 {
 	struct sort_spec wanted = runs->spec;
 
-	if (o->has_separator)
-		wanted.dialect.separator = o->spec.dialect.separator;
-	if (o->zero)
+	if (o->plan.sort.separator != NULL)
+		wanted.dialect.separator = o->plan.spec.dialect.separator;
+	if (o->plan.sort.zero_terminated)
 		wanted.dialect.terminator = '\0';
-	if (option_was_given(o, "key")) {
-		memcpy(wanted.keys, o->spec.keys, sizeof wanted.keys);
-		wanted.key_count = o->spec.key_count;
+	if (o->plan.sort.keys.count > 0) {
+		memcpy(wanted.keys, o->plan.spec.keys, sizeof wanted.keys);
+		wanted.key_count = o->plan.spec.key_count;
 	}
-	if (o->spec.aggregate_count > 0 && wanted.aggregate_count > 0) {
-		memcpy(wanted.aggregates, o->spec.aggregates, sizeof wanted.aggregates);
-		wanted.aggregate_count = o->spec.aggregate_count;
+	if (o->plan.spec.aggregate_count > 0 && wanted.aggregate_count > 0) {
+		memcpy(wanted.aggregates, o->plan.spec.aggregates, sizeof wanted.aggregates);
+		wanted.aggregate_count = o->plan.spec.aggregate_count;
 	}
 	if (!sort_spec_equal(&wanted, &runs->spec))
 		return fail(
 		    e, FAULT_DATA,
 		    "%s: it was made with another -t, -k, -z or -a; mr-cat --index shows which",
 		    SHOW(runs->first_name));
-	if (wanted.aggregate_count > 0 && (o->combiner != NULL || o->reducer != NULL))
+	if (wanted.aggregate_count > 0 &&
+	    (o->plan.commands.combiner != NULL || o->plan.commands.reducer != NULL))
 		return fail(e, FAULT_USAGE,
 		            "%s: it was made with -a, which stands instead of -c and -r",
 		            SHOW(runs->first_name));
@@ -154,7 +165,7 @@ add_segments(struct runs *runs, const struct options *o, struct error *e)
 static int
 fetch_segments(struct stage_segments *s, const struct options *o, struct error *e)
 {
-	const uint64_t spare = o->memory - MIN(o->memory, TLS_MEMORY);
+	const uint64_t spare = o->plan.resources.memory - MIN(o->plan.resources.memory, TLS_MEMORY);
 	int list = -1, result = 0;
 
 	s->settings.memory = MAX(spare - spare / 3, STAGE_LEAST_MEMORY);
@@ -163,8 +174,8 @@ fetch_segments(struct stage_segments *s, const struct options *o, struct error *
 	s->fetch = fetch_new(&s->runs, stage_first_partition(o), (uint32_t)MAX(o->parts, 1),
 	                     spare / 3, &s->credentials);
 	for (size_t i = 0; i < o->operands.count; i++) {
-		if (o->output != NULL &&
-		    refuse_same_file("-o", o->output, o->operands.items[i], e) < 0)
+		if (o->plan.output.path != NULL &&
+		    refuse_same_file("-o", o->plan.output.path, o->operands.items[i], e) < 0)
 			return -1;
 		fetch_add(s->fetch, o->operands.items[i]);
 	}
@@ -196,10 +207,11 @@ int
 stage_segments_open(struct stage_segments *s, const struct options *o, struct command *combiner,
                     struct error *e)
 {
-	*s = (struct stage_segments){.settings = stage_sort_settings(o, o->memory, combiner),
+	*s = (struct stage_segments){.settings =
+	                                 stage_sort_settings(o, o->plan.resources.memory, combiner),
 	                             .credentials = credentials_for(o)};
 	runs_init(&s->runs, &s->settings, o->parts > 0 ? ALL_PARTITIONS : (uint32_t)o->partition);
-	s->runs.spec = o->spec;
+	s->runs.spec = o->plan.spec;
 	if ((o->fetch ? fetch_segments(s, o, e) : add_segments(&s->runs, o, e)) < 0)
 		return -1;
 	return s->runs.first_name != NULL ? check_agreement(&s->runs, o, e) : 0;
@@ -228,26 +240,27 @@ replaceable_path(const char *path)
 int
 segment_output_open(struct segment_output *out, const struct options *o, struct error *e)
 {
-	*out = (struct segment_output){{STDOUT_FILENO, "standard output", o->compress_segments}};
-	if (o->output == NULL && isatty(STDOUT_FILENO))
+	*out = (struct segment_output){
+	    {STDOUT_FILENO, "standard output", o->plan.resources.compress_segments == TOGGLE_ON}};
+	if (o->plan.output.path == NULL && isatty(STDOUT_FILENO))
 		return fail(e, FAULT_USAGE,
 		            "a segment is not text: give -o, or pipe it to mr-reduce or mr-cat");
-	if (o->output == NULL) {
+	if (o->plan.output.path == NULL) {
 		widen_pipe(STDOUT_FILENO);
 		return 0;
 	}
-	if (!meter_is_shared() && check_segment_output(o, e) < 0)
+	if (!meter_is_shared() && check_segment_output(&o->plan, e) < 0)
 		return -1;
-	out->target.name = o->output;
+	out->target.name = o->plan.output.path;
 	/* A job has a name for each attempt, and looks at none that did not succeed. */
-	if (!meter_is_shared() && (out->path = replaceable_path(o->output)) != NULL)
+	if (!meter_is_shared() && (out->path = replaceable_path(o->plan.output.path)) != NULL)
 		out->temporary = format_string("%s.new-%d", out->path, (int)getpid());
 	out->target.fd =
-	    open_file(out->temporary != NULL ? out->temporary : o->output,
+	    open_file(out->temporary != NULL ? out->temporary : o->plan.output.path,
 	              O_WRONLY | O_CREAT | (out->temporary != NULL ? O_EXCL : O_TRUNC), e);
 	if (out->target.fd >= 0)
 		return 0;
-	fail_errno(e, "%s", SHOW(o->output));
+	fail_errno(e, "%s", SHOW(o->plan.output.path));
 	free(out->temporary);
 	free(out->path);
 	return -1;
@@ -274,7 +287,7 @@ write_merged(struct runs *runs, const struct options *o, struct error *e)
 	struct segment_totals totals;
 	int result;
 
-	if (runs_settle(runs, e) < 0 || runs_total(runs, &o->spec, e) < 0 ||
+	if (runs_settle(runs, e) < 0 || runs_total(runs, &o->plan.spec, e) < 0 ||
 	    segment_output_open(&out, o, e) < 0)
 		return -1;
 	ranges_pass_on(&runs->ranges, o->partition != UNSET ? (uint32_t)o->partition + 1 : 0);

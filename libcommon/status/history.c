@@ -225,16 +225,17 @@ past_outcome(const struct past_attempt *a, struct buffer *scratch)
 }
 
 int
-past_options(const struct history *h, const struct past_attempt *a, struct options *o,
-             struct error *e)
+past_job(const struct history *h, const struct past_attempt *a, struct plan *plan,
+         struct watch *watch, struct error *e)
 {
 	const struct strings *given = &h->runs[a->begun].options;
 
-	*o = options_new();
+	*plan = plan_new();
+	*watch = (struct watch){0};
 	for (size_t i = 0; i + 1 < given->count; i += 2)
-		if (options_apply(o, given->items[i], given->items[i + 1], e) < 0)
+		if (job_set(plan, watch, given->items[i], given->items[i + 1], e) < 0)
 			return -1;
-	return options_finish(o, MASTER, e);
+	return plan_compile(plan, MASTER, e);
 }
 
 bool

@@ -47,10 +47,10 @@ bool attempt_matches(const struct past_attempt *a, const char *name);
 struct assignment past_assignment(const struct past_attempt *a, struct buffer *scratch);
 struct outcome past_outcome(const struct past_attempt *a, struct buffer *scratch);
 /* The options with which it ran. Free them even on failure. */
-int past_options(const struct history *h, const struct past_attempt *a, struct options *o,
-                 struct error *e) MUST_CHECK;
+int past_job(const struct history *h, const struct past_attempt *a, struct plan *plan,
+             struct watch *watch, struct error *e) MUST_CHECK;
 bool past_is_running(const struct history *h, const struct past_attempt *a);
 const char *past_state(const struct history *h, const struct past_attempt *a,
-                       const struct outcome *o);
+                       const struct outcome *plan);
 /* The allocated path of a file, such as the log, of an attempt that ran. */
 char *past_file(const struct history *h, const struct past_attempt *a, const char *ending);

@@ -60,12 +60,12 @@ progress_print_metrics(const struct job_progress *p, const char *job, bool is_fi
 }
 
 struct progress
-progress_for(const struct options *o)
+progress_for(const struct watch *watch)
 {
 	const double now = machine_time();
 
 	return (struct progress){
-	    .wanted = !o->quiet && isatty(STDERR_FILENO), .started = now, .phase_started = now};
+	    .wanted = !watch->quiet && isatty(STDERR_FILENO), .started = now, .phase_started = now};
 }
 
 static void

@@ -2,7 +2,7 @@
 #pragma once
 
 #include "base/tsv_line.h"
-#include "cli/options.h"
+#include "plan/watch.h"
 
 struct phase_progress {
 	uint32_t tasks, finished, running;
@@ -31,7 +31,7 @@ struct progress {
 	struct buffer status; /* the last that a command reported */
 };
 
-struct progress progress_for(const struct options *o);
+struct progress progress_for(const struct watch *watch);
 void progress_draw(struct progress *p, const struct job_progress *job);
 /* Before anything else is printed. */
 void progress_erase(struct progress *p);

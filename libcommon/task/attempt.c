@@ -63,13 +63,13 @@ make_directory(const char *path, mode_t mode, struct error *e)
 static bool
 is_wrapped(const struct attempt *a)
 {
-	const struct strings *patterns = &a->options->wrap_only;
+	const struct strings *patterns = &a->watch->wrap_only;
 	bool chosen = patterns->count == 0;
 
 	for (size_t i = 0; i < patterns->count; i++)
 		chosen |= fnmatch(patterns->items[i], task_name(a->assignment.id).text, 0) == 0 ||
 		          fnmatch(patterns->items[i], attempt_name(a->assignment.id).text, 0) == 0;
-	return chosen && a->options->wrap != NULL;
+	return chosen && a->watch->wrap != NULL;
 }
 
 /* Make the pipeline one command, which the wrapper gets as its last arguments. */
@@ -133,7 +133,7 @@ supervise(struct guard *g, struct error *e)
 			continue;
 		if (caught != 0) {
 			fail(e, FAULT_TIMEOUT, "no progress for %g seconds (see --timeout)",
-			     g->attempt->options->timeout);
+			     g->attempt->plan->faults.timeout);
 			return caught == TIMEOUT_SIGNAL ? ENDED_FAILED : ENDED_KILLED;
 		}
 		for (pid_t pid; (pid = waitpid(-1, &status, WNOHANG)) > 0;) {
@@ -224,12 +224,12 @@ run_debug_script(struct guard *g, const struct pipeline *p)
 {
 	const struct attempt *a = g->attempt;
 	char *path = work_path(a, DEBUG_ENDING), *caller = getcwd(NULL, 0), *core;
-	struct pipeline feed = pipeline_for(a->options, &a->assignment, true);
+	struct pipeline feed = pipeline_for(a->plan, &a->assignment, true);
 	struct strings argv = {0};
 	struct error e;
 	int out = open_file(path, O_WRONLY | O_CREAT | O_TRUNC, &e);
 
-	strings_add_all(&g->settings, &a->options->rules.settings);
+	strings_add_all(&g->settings, &a->plan->commands.rules.settings);
 	feed.output = NULL;
 	if (g->directory == NULL || chdir(g->directory) < 0) {
 		free(caller);
@@ -243,7 +243,7 @@ run_debug_script(struct guard *g, const struct pipeline *p)
 	strings_adopt(&g->settings, format_string("MR_ERROR=%s", a->meter->failure.text));
 	strings_adopt(&g->settings, format_string("MR_CORE=%s", core != NULL ? core : ""));
 	strings_add(&g->settings, METER_VARIABLE "=");
-	shell_arguments(&argv, a->options->debug_script);
+	shell_arguments(&argv, a->watch->debug_script);
 	await_log(a);
 	g->count = 1;
 	g->names[0] = "the debug script";
@@ -263,9 +263,10 @@ run_debug_script(struct guard *g, const struct pipeline *p)
 static bool
 has_commands(const struct attempt *a)
 {
-	const struct options *o = a->options;
+	const struct plan *plan = a->plan;
 
-	return has_command(o, a->assignment.id.phase) || o->wrap != NULL || o->debug_script != NULL;
+	return has_command(plan, a->assignment.id.phase) || a->watch->wrap != NULL ||
+	       a->watch->debug_script != NULL;
 }
 
 /*
@@ -278,8 +279,7 @@ static void
 leave_session(const struct attempt *a)
 {
 	/* A debug script starts later, and could not use the terminal. */
-	int terminal =
-	    a->options->debug_script != NULL ? open("/dev/tty", O_RDONLY | O_CLOEXEC) : -1;
+	int terminal = a->watch->debug_script != NULL ? open("/dev/tty", O_RDONLY | O_CLOEXEC) : -1;
 
 	if (terminal < 0 && has_commands(a))
 		setsid();
@@ -291,15 +291,18 @@ static int
 make_places(const struct guard *g, struct error *e)
 {
 	const struct attempt *a = g->attempt;
-	const struct options *o = a->options;
+	const struct plan *plan = a->plan;
 	const bool is_map = a->assignment.id.phase == PHASE_MAP;
 
 	if ((has_commands(a) && make_directory(g->temporary, 0700, e) < 0) ||
 	    make_directory(a->assignment.results, 0700, e) < 0)
 		return -1;
-	if (g->directory != NULL && link_shipped(o->scratch.items[0], g->directory, e) < 0)
+	if (g->directory != NULL &&
+	    link_shipped(plan->resources.scratch.items[0], g->directory, e) < 0)
 		return -1;
-	return has_commands(a) || o->by_key || !is_map ? make_directory(g->side_files, 0777, e) : 0;
+	return has_commands(a) || plan->output.by_key || !is_map
+	           ? make_directory(g->side_files, 0777, e)
+	           : 0;
 }
 
 static int
@@ -311,11 +314,12 @@ prepare(struct guard *g, struct error *e)
 	adopt_orphans();
 	attempt_settings(a, &g->settings);
 	meter_share(a->meter_fd, &g->settings);
-	for (size_t i = 0; i < a->options->rules.settings.count; i++)
-		strings_adopt(&g->settings, format_string(SETTING_VARIABLE "%zu=%s", i,
-		                                          a->options->rules.settings.items[i]));
+	for (size_t i = 0; i < a->plan->commands.rules.settings.count; i++)
+		strings_adopt(&g->settings,
+		              format_string(SETTING_VARIABLE "%zu=%s", i,
+		                            a->plan->commands.rules.settings.items[i]));
 	a->meter->total = a->assignment.size;
-	if (a->options->debug_script != NULL && getrlimit(RLIMIT_CORE, &cores) == 0)
+	if (a->watch->debug_script != NULL && getrlimit(RLIMIT_CORE, &cores) == 0)
 		setrlimit(RLIMIT_CORE, &(struct rlimit){cores.rlim_max, cores.rlim_max});
 	return make_places(g, e);
 }
@@ -367,14 +371,15 @@ attempt_run(const struct attempt *a)
 	struct pipeline p;
 	size_t stage_count;
 
-	if (ships_files(a->options) || a->is_apart || a->options->tenant != NULL)
+	if (ships_files(a->plan) || a->is_apart || a->plan->pool.directory != NULL)
 		assignment.directory = g.directory = work_path(a, ".directory");
 	assignment.hides_settings = true;
-	p = pipeline_for(a->options, &assignment, a->fed_only);
+	assignment.counts_keys = watch_counts_keys(a->watch, a->plan);
+	p = pipeline_for(a->plan, &assignment, a->fed_only);
 	stage_count = p.count;
 
 	if (is_wrapped(a))
-		wrap(&p, a->options->wrap);
+		wrap(&p, a->watch->wrap);
 	g.pipeline = &p;
 	if (prepare(&g, &e) == 0 &&
 	    attempt_trace_start(&g.tracer, a, &g.settings, start_stages, &g, &e) == 0) {
@@ -397,9 +402,9 @@ attempt_run(const struct attempt *a)
 	if (kind == ENDED_FAILED)
 		meter_fail(a->meter, &e);
 	end_children(NULL, NULL);
-	if (kind == ENDED_FAILED && a->options->debug_script != NULL)
+	if (kind == ENDED_FAILED && a->watch->debug_script != NULL)
 		run_debug_script(&g, &p);
-	if (!a->options->keep || kind != ENDED_FAILED) {
+	if (!a->watch->keep || kind != ENDED_FAILED) {
 		tree_remove(g.temporary);
 		if (g.directory != NULL)
 			tree_remove(g.directory);

@@ -1,6 +1,7 @@
 /* attempt.h - run one attempt, as the guard of all its processes. */
 #pragma once
 
+#include "plan/watch.h"
 #include "task/pipeline.h"
 
 /* Asks a guard to end its attempt as a failure. Any other signal that it catches just ends it. */
@@ -9,7 +10,8 @@
 #define LOG_SIGNAL SIGUSR1
 
 struct attempt {
-	const struct options *options;
+	const struct plan *plan;
+	const struct watch *watch;
 	const char *job;
 	struct assignment assignment;
 	struct meter *meter;

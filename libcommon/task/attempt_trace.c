@@ -18,14 +18,14 @@ attempt_trace_start(struct tracer *t, const struct attempt *a, struct strings *s
 #else
 	(void)settings;
 #endif
-	made = made_paths(a->options);
-	strings_add_all(&own, &a->options->scratch);
+	made = made_paths(a->plan, a->watch);
+	strings_add_all(&own, &a->plan->resources.scratch);
 	strings_add(&own, a->assignment.results);
 	result = tracer_start(t,
-	                      &(struct trace_settings){{&own, &made, a->assignment.memory / 16,
-	                                                is_clustered(a->options)},
-	                                               a->meter->stages,
-	                                               METER_STAGES},
+	                      &(struct trace_settings){
+	                          {&own, &made, a->assignment.memory / 16, is_clustered(a->plan)},
+	                          a->meter->stages,
+	                          METER_STAGES},
 	                      start, context, e);
 	strings_free(&made);
 	strings_free(&own);

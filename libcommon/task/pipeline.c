@@ -10,51 +10,10 @@
 #include "sort/budget.h"
 #include "task/server.h"
 
-/* What the process that guards an attempt has resident. */
-#define GUARD_MEMORY (1 * MIB)
-
-/* An attempt's memory, shared out. mr-map's is such that both stages take equally long lines. */
-struct shares {
-	uint64_t decode, map, sort;
-};
-
-static struct shares
-share_out(const struct options *o, const struct assignment *a)
+static struct stage_memory
+share_out(const struct plan *plan, const struct assignment *a)
 {
-	const bool maps = o->mappers.count > 0 || o->reducers == 0, sorts = o->reducers > 0;
-	uint64_t spare = MAX(a->memory, SLOT_LEAST_MEMORY) - GUARD_MEMORY -
-	                 (uint64_t)(maps + sorts) * PROCESS_OVERHEAD -
-	                 (a->key != NULL && a->memory >= CLUSTER_SLOT_MEMORY ? TLS_MEMORY : 0);
-	struct shares s = {.decode = a->packed ? spare * 2 / 3 : 0};
-
-	/* Few decoders need more than zstd --long does, and none more than its largest window. */
-	s.decode = MIN(MIN(s.decode, MAX(spare / 3, 160 * MIB)), 2 * GIB + 64 * MIB);
-	spare -= s.decode;
-	s.map = !maps ? 0 : sorts ? spare / 5 : spare;
-	s.sort = MAX(PROCESS_OVERHEAD + spare - s.map, STAGE_LEAST_MEMORY);
-	s.map = MAX(PROCESS_OVERHEAD + s.map, STAGE_LEAST_MEMORY);
-	return s;
-}
-
-uint64_t
-slots_within(uint64_t wanted, uint64_t memory, bool in_cluster)
-{
-	/* A slot's processes and threads, with room for a pipeline; what the worker has open for
-	 * it. */
-	enum { SLOT_THREADS = 12, SLOT_DESCRIPTORS = 3, SPARE_THREADS = 4, SPARE_DESCRIPTORS = 32 };
-	const uint64_t descriptors = machine_descriptors_most();
-	uint64_t slots = wanted > 0 ? wanted : machine_cpus(), threads;
-
-	slots = MIN(slots, (descriptors - MIN(descriptors, SPARE_DESCRIPTORS)) / SLOT_DESCRIPTORS);
-	threads = machine_threads(slots * SLOT_THREADS + SPARE_THREADS);
-	slots = (threads - MIN(threads, SPARE_THREADS)) / SLOT_THREADS;
-	return MAX(MIN(slots, memory / (in_cluster ? CLUSTER_SLOT_MEMORY : SLOT_LEAST_MEMORY)), 1);
-}
-
-uint64_t
-pipeline_sort_memory(const struct options *o, const struct assignment *a)
-{
-	return share_out(o, a).sort;
+	return stage_memory(plan, a->memory, a->packed, a->key != NULL);
 }
 
 void
@@ -90,86 +49,90 @@ add_size(struct strings *argv, const char *option, uint64_t size)
 }
 
 void
-add_credentials(struct strings *argv, const struct options *o, const char *key, const char *token)
+add_credentials(struct strings *argv, const struct plan *plan, const char *key, const char *token)
 {
 	add_option(argv, "--key-file", key);
 	add_option(argv, "--token", token);
 	strings_add(argv, "--worker-timeout");
-	strings_adopt(argv, format_string("%g", o->worker_timeout));
+	strings_adopt(argv, format_string("%g", plan->faults.worker_timeout));
 }
 
 static struct strings *
-add_stage(struct pipeline *p, const struct options *o, const struct assignment *a, unsigned stage,
+add_stage(struct pipeline *p, const struct plan *plan, const struct assignment *a, unsigned stage,
           uint64_t memory)
 {
 	struct strings *argv = &p->stages[p->count++];
 	const bool skips = a->skipping && (stage & (READER | REDUCE));
 
 	add_program(argv, stage & MAP ? "mr-map" : stage & SPILL ? "mr-spill" : "mr-reduce");
-	options_hand_on(o, stage | (a->hides_settings ? UNSEEN : 0), argv);
+	plan_arguments(plan, stage | (a->hides_settings ? UNSEEN : 0), argv);
 	if (stage & READER) {
 		add_option(argv, "--pieces", a->input);
-		add_size(argv, "--decode-memory", share_out(o, a).decode);
-		memory += share_out(o, a).decode;
+		add_size(argv, "--decode-memory", share_out(plan, a).decode);
+		memory += share_out(plan, a).decode;
 	}
 	if (a->key != NULL && (stage & (READER | REDUCE)))
-		add_credentials(argv, o, a->key, a->token);
+		add_credentials(argv, plan, a->key, a->token);
 	if (a->directory != NULL)
 		add_option(argv, "--directory", a->directory);
 	if (skips)
-		add_number(argv, "--skip-bad", o->skip_bad);
-	if (skips || ((stage & READER) && o->skip_bad_files > 0)) {
+		add_number(argv, "--skip-bad", plan->faults.skip_bad);
+	if (skips || ((stage & READER) && plan->faults.skip_bad_files > 0)) {
 		strings_add(argv, "--skipped");
 		strings_adopt(argv, format_string("%s" SKIPPED_LIST, a->results));
 	}
-	if ((stage & WRITER) && results_must_last(o) && !a->unsynced)
+	if ((stage & WRITER) && results_must_last(plan) && !a->unsynced)
 		strings_add(argv, "--sync");
 	if (stage & WRITER)
 		p->output = a->output;
 	add_size(argv, "-S", memory);
-	for (size_t i = 0; i < o->scratch.count; i++)
-		add_option(argv, "-T", o->scratch.items[(a->id.task + i) % o->scratch.count]);
+	for (size_t i = 0; i < plan->resources.scratch.count; i++)
+		add_option(argv, "-T",
+		           plan->resources.scratch
+		               .items[(a->id.task + i) % plan->resources.scratch.count]);
 	return argv;
 }
 
 static void
-add_map_stages(struct pipeline *p, const struct options *o, const struct assignment *a)
+add_map_stages(struct pipeline *p, const struct plan *plan, const struct assignment *a)
 {
-	const struct shares shares = share_out(o, a);
-	const bool mapped = o->mappers.count > 0;
+	const struct stage_memory shares = share_out(plan, a);
+	const bool mapped = plan->commands.mappers.count > 0;
 	struct strings *argv;
 
-	if (o->reducers == 0) {
-		add_stage(p, o, a, MAP | READER | WRITER, shares.map);
+	if (plan->reducers == 0) {
+		add_stage(p, plan, a, MAP | READER | WRITER, shares.map);
 		return;
 	}
 	if (mapped)
-		strings_add(add_stage(p, o, a, MAP | READER, shares.map), "--direct");
-	argv = add_stage(p, o, a, mapped ? SPILL : SPILL | READER, shares.sort);
+		strings_add(add_stage(p, plan, a, MAP | READER, shares.map), "--direct");
+	argv = add_stage(p, plan, a, mapped ? SPILL : SPILL | READER, shares.sort);
 	add_number(argv, "-R", a->partitions);
 	add_option(argv, "-o", a->output);
 }
 
 static void
-add_reduce_stage(struct pipeline *p, const struct options *o, const struct assignment *a,
+add_reduce_stage(struct pipeline *p, const struct plan *plan, const struct assignment *a,
                  bool fed_only)
 {
-	const char *reducer = o->reducer != NULL ? o->reducer : o->combiner;
+	const char *reducer =
+	    plan->commands.reducer != NULL ? plan->commands.reducer : plan->commands.combiner;
 	struct strings *argv;
 
-	argv = add_stage(p, o, a, fed_only ? REDUCE : REDUCE | WRITER,
-	                 MAX(a->memory, SLOT_LEAST_MEMORY) - GUARD_MEMORY);
+	argv =
+	    add_stage(p, plan, a, fed_only ? REDUCE : REDUCE | WRITER, share_out(plan, a).reduce);
 	if (reducer != NULL && !fed_only) {
 		add_option(argv, "-r", reducer);
-		if (o->per_key)
+		if (plan->commands.per_key)
 			strings_add(argv, "--per-key");
-		for (int status = 1; o->reducer == NULL && status < STATUS_COUNT; status++)
-			if (o->rules.ok_status[AS_COMBINER][status]) {
+		for (int status = 1; plan->commands.reducer == NULL && status < STATUS_COUNT;
+		     status++)
+			if (plan->commands.rules.ok_status[AS_COMBINER][status]) {
 				strings_add(argv, "--ok-status");
 				strings_adopt(argv, format_string("reduce:%d", status));
 			}
 	}
-	if (is_watched(o))
+	if (a->counts_keys)
 		strings_add(argv, "-v");
 	add_number(argv, "-j", MAX(a->slots, 1));
 	add_number(argv, "-p", first_partition(a));
@@ -182,20 +145,20 @@ add_reduce_stage(struct pipeline *p, const struct options *o, const struct assig
 }
 
 struct pipeline
-pipeline_for(const struct options *o, const struct assignment *a, bool fed_only)
+pipeline_for(const struct plan *plan, const struct assignment *a, bool fed_only)
 {
 	struct pipeline p = {0};
 
 	if (a->id.phase == PHASE_REDUCE) {
-		add_reduce_stage(&p, o, a, fed_only);
+		add_reduce_stage(&p, plan, a, fed_only);
 	} else if (!fed_only) {
-		add_map_stages(&p, o, a);
+		add_map_stages(&p, plan, a);
 	} else {
 		add_program(&p.stages[p.count++], "mr-map");
-		options_hand_on(o, READER, p.stages);
+		plan_arguments(plan, READER, p.stages);
 		add_option(p.stages, "--pieces", a->input);
 		if (a->key != NULL)
-			add_credentials(p.stages, o, a->key, a->token);
+			add_credentials(p.stages, plan, a->key, a->token);
 	}
 	if (fed_only)
 		p.output = a->output;

@@ -16,7 +16,7 @@ spawn(struct server *s, struct error *e)
 }
 
 int
-server_start(struct server *s, const struct options *o, const char *host, const char *job,
+server_start(struct server *s, const struct plan *plan, const char *host, const char *job,
              const char *secret, const struct strings *directories, struct error *e)
 {
 	char *key = format_string("%s" JOB_KEY_NAME, directories->items[0]);
@@ -24,11 +24,12 @@ server_start(struct server *s, const struct options *o, const char *host, const 
 	*s = (struct server){-1};
 	add_program(&s->argv, "mr-shuffle-serve");
 	add_option(&s->argv, "--listen", "-");
-	add_credentials(&s->argv, o, key, job);
-	add_size(&s->argv, "-S", server_memory(o->memory));
+	add_credentials(&s->argv, plan, key, job);
+	add_size(&s->argv, "-S", server_memory(plan->resources.memory));
 	strings_add_all(&s->argv, directories);
 	if (secret_store(key, secret, e) == 0)
-		s->listener = address_listen(address_join(host, o->shuffle_port).text, e);
+		s->listener =
+		    address_listen(address_join(host, plan->cluster.shuffle_port).text, e);
 	free(key);
 	if (s->listener < 0)
 		return -1;

@@ -6,25 +6,20 @@
 #include "os/tree.h"
 #include "trace/dependencies.h"
 
-bool
-has_command(const struct options *o, enum phase phase)
-{
-	return (phase == PHASE_MAP ? o->mappers.count > 0 : o->reducer != NULL) ||
-	       o->combiner != NULL;
-}
-
 /* A job that Slurm cuts short can be resumed, though it was not started with --resume. */
 bool
-is_traced(const struct options *o, enum phase phase)
+is_traced(const struct plan *plan, enum phase phase)
 {
-	return has_command(o, phase) && (o->resume || (o->slurm && o->output != NULL) ||
-	                                 (o->reuse != NULL && phase == PHASE_MAP));
+	return has_command(plan, phase) &&
+	       (plan->output.resume || (plan->cluster.slurm && plan->output.path != NULL) ||
+	        (plan->output.reuse != NULL && phase == PHASE_MAP));
 }
 
 struct strings
-made_paths(const struct options *o)
+made_paths(const struct plan *plan, const struct watch *watch)
 {
-	const char *const given[] = {o->output, o->reuse, o->report, o->counters};
+	const char *const given[] = {plan->output.path, plan->output.reuse, watch->report,
+	                             watch->counters};
 	struct strings paths = {0};
 
 	for (size_t i = 0; i < LENGTH(given); i++) {
@@ -48,9 +43,10 @@ made_paths(const struct options *o)
 }
 
 int
-check_dependencies(const struct options *o, struct bytes text, struct error *e)
+check_dependencies(const struct plan *plan, const struct watch *watch, struct bytes text,
+                   struct error *e)
 {
-	struct strings made = made_paths(o);
+	struct strings made = made_paths(plan, watch);
 	const int result = dependencies_check(text, &made, e);
 
 	strings_free(&made);

@@ -6,11 +6,10 @@
 /* Among an attempt's results. */
 #define DEPENDENCIES_NAME "/dependencies"
 
-/* Does the phase run a command of the user's? */
-bool has_command(const struct options *o, enum phase phase);
 /* Tracing costs time, so it is done only where a later run may want the work. */
-bool is_traced(const struct options *o, enum phase phase);
+bool is_traced(const struct plan *plan, enum phase phase);
 /* The real paths that the job makes among the user's files. */
-struct strings made_paths(const struct options *o);
+struct strings made_paths(const struct plan *plan, const struct watch *watch);
 /* Fail, and say what has changed, unless the job's commands would find all as the text has it. */
-int check_dependencies(const struct options *o, struct bytes text, struct error *e) MUST_CHECK;
+int check_dependencies(const struct plan *plan, const struct watch *watch, struct bytes text,
+                       struct error *e) MUST_CHECK;

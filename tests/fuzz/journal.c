@@ -5,7 +5,7 @@
 #include "proto/journal.h"
 
 static void
-visit(const char *kind, struct tsv_line *line, void *options)
+visit(const char *kind, struct tsv_line *line, void *plan)
 {
 	struct error e;
 
@@ -16,24 +16,25 @@ visit(const char *kind, struct tsv_line *line, void *options)
 
 		counters_free(&outcome.counters);
 	} else if (strcmp(kind, "option") == 0) {
-		const char *name = tsv_take(line);
+		const struct setting *s = setting_named(plan_settings, tsv_take(line));
 
-		line->bad |= options_apply(options, name, tsv_take(line), &e) < 0;
+		line->bad |= s != NULL && plan_set(plan, s, tsv_take(line), &e) < 0;
 	}
 }
 
 static void
 replay(int fd)
 {
-	struct options options = options_new();
+	struct plan plan = plan_new();
 	char path[32], last = '\n';
 	struct error e;
 	int64_t sound;
 
 	snprintf(path, sizeof path, "/proc/self/fd/%d", fd);
-	sound = journal_replay(path, visit, &options, &e);
+	sound = journal_replay(path, visit, &plan, &e);
 	assert(sound <= 0 || (pread(fd, &last, 1, sound - 1) == 1 && last == '\n'));
-	options_free(&options);
+	(void)!plan_compile(&plan, MASTER, &e);
+	plan_free(&plan);
 	close(fd);
 }
 

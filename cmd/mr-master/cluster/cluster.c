@@ -33,15 +33,16 @@ static int
 start_listening(struct master *m, struct error *e)
 {
 	struct cluster *c = &m->cluster;
-	const struct options *o = m->options;
-	const char *address = o->listen != NULL ? o->listen : ":0";
+	const struct plan *plan = m->plan;
+	const char *address = plan->cluster.listen != NULL ? plan->cluster.listen : ":0";
 	struct address host = address_host(address);
 
 	uint16_t port;
 	int fd;
 
-	if ((o->key != NULL && keyring_load(&c->keys, o->key, e) < 0) ||
-	    ((launches_workers(o) || o->tenant != NULL) &&
+	if ((plan->cluster.key_file != NULL &&
+	     keyring_load(&c->keys, plan->cluster.key_file, e) < 0) ||
+	    ((launches_workers(plan) || plan->pool.directory != NULL) &&
 	     (secret_invent(&c->launcher.key, e) < 0 ||
 	      keyring_add(&c->keys, bytes_of(c->launcher.key.text), e) < 0)) ||
 	    (fd = address_listen(address, e)) < 0)
@@ -52,7 +53,8 @@ start_listening(struct master *m, struct error *e)
 	if (strcmp(host.text, "0.0.0.0") == 0 || strcmp(host.text, "::") == 0)
 		host.text[0] = '\0';
 	c->listening = address_join(host.text, port);
-	if (o->verbose || (o->key != NULL && strcmp(strrchr(address, ':'), ":0") == 0))
+	if (m->watch->verbose ||
+	    (plan->cluster.key_file != NULL && strcmp(strrchr(address, ':'), ":0") == 0))
 		warnx("listening on %s", c->listening.text);
 	return 0;
 }
@@ -72,20 +74,21 @@ static int
 open_server(struct master *m, struct error *e)
 {
 	struct cluster *c = &m->cluster;
-	const struct options *o = m->options;
+	const struct plan *plan = m->plan;
 	const struct job_dirs *dirs = m->table->dirs;
 	struct strings directories = {0};
 	int result = 0;
 
 	strings_add_all(&directories, &dirs->work.directories);
-	if (o->tenant == NULL)
-		result = manifest_make(o, directories.items[0], false, &c->manifest, e);
+	if (plan->pool.directory == NULL)
+		result =
+		    manifest_make(plan, m->watch, directories.items[0], false, &c->manifest, e);
 	else
-		strings_adopt(&directories, format_string("%s" GIVEN_NAME, o->tenant));
-	if (o->snapshot != NULL)
-		snprintf(c->manifest.text, sizeof c->manifest.text, "%s", o->snapshot);
+		strings_adopt(&directories, format_string("%s" GIVEN_NAME, plan->pool.directory));
+	if (plan->pool.snapshot != NULL)
+		snprintf(c->manifest.text, sizeof c->manifest.text, "%s", plan->pool.snapshot);
 	if (result == 0)
-		result = server_start(&c->server, o, address_host(c->listening.text).text,
+		result = server_start(&c->server, plan, address_host(c->listening.text).text,
 		                      dirs->job, c->secret.text, &directories, e);
 	strings_free(&directories);
 	return result;
@@ -105,9 +108,10 @@ cluster_open(struct master *m, struct error *e)
 		async_conn_write_line(m->pool_slots.conn, "sss", "listening",
 		                      strrchr(c->listening.text, ':') + 1, c->launcher.key.text);
 	}
-	if (!launches_workers(m->options))
+	if (!launches_workers(m->plan))
 		return 0;
-	c->launcher = (struct launcher){m->options, c->launcher.key, c->listening, on_launcher, m};
+	c->launcher = (struct launcher){m->plan,      m->watch->verbose, c->launcher.key,
+	                                c->listening, on_launcher,       m};
 	return launcher_start(&c->launcher, m->base, e);
 }
 
@@ -164,7 +168,7 @@ cluster_tend(struct master *m, struct error *e)
 
 	if (server_watch(&c->server, e) < 0)
 		return -1;
-	if (c->launcher.options != NULL && launcher_tend(&c->launcher, e) < 0) {
+	if (c->launcher.plan != NULL && launcher_tend(&c->launcher, e) < 0) {
 		m->ending->cut_short = true;
 		return -1;
 	}
@@ -184,7 +188,7 @@ int
 cluster_watch(struct master *m, double tick_seconds, struct error *e)
 {
 	struct cluster *c = &m->cluster;
-	const double patience = m->options->worker_timeout;
+	const double patience = m->plan->faults.worker_timeout;
 	const uint64_t none = 0;
 
 	while (c->absent_count <= m->hosts.names.count)

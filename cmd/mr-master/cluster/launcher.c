@@ -46,7 +46,7 @@ add_script(const struct launcher *l, const struct launched_host *launched_host,
 	strings_add(&words, "--once");
 	if (launched_host != NULL)
 		add_option(&words, "--name", worker_name(launched_host));
-	options_hand_on(l->options, WORKER, &words);
+	plan_arguments(l->plan, WORKER, &words);
 	buffer_printf(script, "%sworker=", launched_host == NULL ? slurm_shares : "");
 	shell_quote(script, path);
 	buffer_printf(script, "; [ -x \"$worker\" ] || worker=mr-worker; exec \"$worker\" \"$@\" ");
@@ -73,7 +73,7 @@ add_ssh(const struct launcher *l, const struct launched_host *s, struct strings 
 	buffer_printf(&command, "exec sh -c ");
 	shell_quote(&command, buffer_string(&script));
 	add_option(argv, "ssh", "-T");
-	strings_add_all(argv, &l->options->ssh_options);
+	strings_add_all(argv, &l->plan->cluster.ssh_options);
 	add_option(argv, "--", s->destination);
 	strings_add(argv, buffer_string(&command));
 	buffer_free(&command);
@@ -109,7 +109,7 @@ launch(const struct launcher *l, const struct launched_host *s, struct error *e)
 	struct strings argv = {0};
 	pid_t pid = -1;
 
-	(s == NULL || l->options->slurm ? add_srun : add_ssh)(l, s, &argv);
+	(s == NULL || l->plan->cluster.slurm ? add_srun : add_ssh)(l, s, &argv);
 	if (key >= 0)
 		pid = child_start_tied(argv.items, (struct streams){key, STDERR_FILENO, -1},
 		                       &l->settings, SIGTERM, e);
@@ -157,18 +157,18 @@ asks_for_cpus(const struct strings *words)
 }
 
 static void
-add_salloc(const struct options *o, struct strings *argv)
+add_salloc(const struct plan *plan, bool verbose, struct strings *argv)
 {
 	add_option(argv, "salloc", "--no-kill");
 	add_option(argv, "--kill-command=TERM", "--job-name=mr");
-	if (!o->verbose)
+	if (!verbose)
 		strings_add(argv, "--quiet");
-	add_number(argv, "--nodes", MAX(o->nodes, 1));
-	if (o->slots > 0 && !asks_for_cpus(&o->slurm_options))
-		add_number(argv, "--cpus-per-task", o->slots);
-	else if (!asks_for_cpus(&o->slurm_options))
+	add_number(argv, "--nodes", MAX(plan->cluster.nodes, 1));
+	if (plan->resources.slots > 0 && !asks_for_cpus(&plan->cluster.slurm_options))
+		add_number(argv, "--cpus-per-task", plan->resources.slots);
+	else if (!asks_for_cpus(&plan->cluster.slurm_options))
 		strings_add(argv, "--exclusive");
-	strings_add_all(argv, &o->slurm_options);
+	strings_add_all(argv, &plan->cluster.slurm_options);
 }
 
 static int
@@ -178,7 +178,7 @@ allocate_nodes(struct launcher *l, struct event_base *base, struct error *e)
 	int in[2] = {-1, -1}, out[2] = {-1, -1};
 
 	if (getenv("SLURM_JOB_ID") == NULL)
-		add_salloc(l->options, &argv);
+		add_salloc(l->plan, l->verbose, &argv);
 	add_option(&argv, "/bin/sh", "-c");
 	strings_add(&argv, holder_script);
 	if (open_pipe(in, e) == 0 && open_pipe(out, e) == 0) {
@@ -198,9 +198,9 @@ int
 launcher_start(struct launcher *l, struct event_base *base, struct error *e)
 {
 	l->lifeline = -1;
-	for (size_t i = 0; i < l->options->ssh.count; i++)
-		add_host(l, l->options->ssh.items[i]);
-	return l->options->slurm ? allocate_nodes(l, base, e) : launcher_tend(l, e);
+	for (size_t i = 0; i < l->plan->cluster.ssh.count; i++)
+		add_host(l, l->plan->cluster.ssh.items[i]);
+	return l->plan->cluster.slurm ? allocate_nodes(l, base, e) : launcher_tend(l, e);
 }
 
 void
@@ -243,9 +243,9 @@ launcher_tend(struct launcher *l, struct error *e)
 		return fail(e, FAULT_SYSTEM,
 		            l->granted ? "the Slurm allocation has ended"
 		                       : "Slurm gave no allocation");
-	if (l->options->slurm && !l->granted)
+	if (l->plan->cluster.slurm && !l->granted)
 		return 0;
-	if (l->options->slurm && !l->has_stepped && start_step(l, e) < 0)
+	if (l->plan->cluster.slurm && !l->has_stepped && start_step(l, e) < 0)
 		return -1;
 	reap(&l->step);
 	for (struct launched_host *s = l->hosts; s < l->hosts + l->count; s++) {
@@ -260,7 +260,7 @@ launcher_tend(struct launcher *l, struct error *e)
 		}
 		has_hope |= s->state != LAUNCH_GIVEN_UP;
 	}
-	return has_hope || l->options->key != NULL
+	return has_hope || l->plan->cluster.key_file != NULL
 	           ? 0
 	           : fail(e, FAULT_SYSTEM, "no machine is left on which a worker starts");
 }
@@ -301,7 +301,7 @@ launcher_stop(struct launcher *l)
 {
 	const double deadline = machine_time() + PARTING_SECONDS;
 
-	if (l->options == NULL)
+	if (l->plan == NULL)
 		return;
 	for (struct launched_host *s = l->hosts; s < l->hosts + l->count; s++) {
 		part_with(&s->pid, s->state == LAUNCH_WORKING ? deadline : 0);

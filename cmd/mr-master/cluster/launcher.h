@@ -1,8 +1,8 @@
 /* launcher.h - start a worker on each machine, through ssh or Slurm, and replace those that die. */
 #pragma once
 
-#include "cli/options.h"
 #include "net/async_conn.h"
+#include "plan/watch.h"
 
 /* How long a worker that has been dismissed has to clear up and leave. */
 #define PARTING_SECONDS 5.0
@@ -16,7 +16,8 @@ struct launched_host {
 };
 
 struct launcher {
-	const struct options *options;
+	const struct plan *plan;
+	bool verbose;
 	struct hex key;
 	struct address listening;      /* its host is empty if that is every address */
 	void (*notify)(void *context); /* that it is time for launcher_tend */

@@ -123,7 +123,7 @@ note_output(struct master *m, uint32_t task)
 {
 	struct cluster *c = &m->cluster;
 
-	if (!is_clustered(m->options) || m->options->reducers == 0)
+	if (!is_clustered(m->plan) || m->plan->reducers == 0)
 		return;
 	APPEND(c->changes, c->change_count, task);
 	for (size_t i = 0; sched_is_finished(m->sched, PHASE_MAP) && i < m->workers.count; i++)

@@ -5,7 +5,6 @@
 #include <unistd.h>
 
 #include "base/memory.h"
-#include "cli/option_table.h"
 #include "os/move_tree.h"
 #include "os/tree.h"
 #include "output/upload.h"
@@ -30,40 +29,35 @@ redirect(const char *directory, const char *name, int flags, int target)
 }
 
 int
-pool_job_enter(const struct options *ours, struct options *job, struct error *e)
+pool_job_enter(struct plan *plan, struct watch *watch, struct error *e)
 {
-	*job = options_new();
 	fcntl(POOL_FD, F_SETFD, FD_CLOEXEC);
-	redirect(ours->tenant, MESSAGES_NAME, O_WRONLY | O_CREAT | O_TRUNC | O_APPEND,
+	redirect(plan->pool.directory, MESSAGES_NAME, O_WRONLY | O_CREAT | O_TRUNC | O_APPEND,
 	         STDERR_FILENO);
-	redirect(ours->tenant, GIVEN_NAME INPUT_NAME, O_RDONLY, STDIN_FILENO);
-	for (size_t i = 0; i < ours->given_count; i++)
-		if (strcmp(ours->given[i].spec->name, "compress-segments") != 0 &&
-		    options_apply(job, ours->given[i].spec->name, ours->given[i].value, e) < 0)
-			return -1;
-	return submission_load(job, ours->tenant, e) < 0 ? -1 : options_finish(job, MASTER, e);
+	redirect(plan->pool.directory, GIVEN_NAME INPUT_NAME, O_RDONLY, STDIN_FILENO);
+	return submission_load(plan, watch, plan->pool.directory, e);
 }
 
 int
-pool_job_localise(const struct job_dirs *p, struct options *here, struct error *e)
+pool_job_localise(const struct job_dirs *p, struct plan *here, struct watch *watch, struct error *e)
 {
 	const char *directory = p->work.directories.items[0];
 	char *shipped = shipped_path(directory), *named = format_string("%s" NAMED_NAME, directory);
 	struct cache snapshot = {.directories[0] =
-	                             format_string("%s" GIVEN_NAME, p->options->tenant)};
+	                             format_string("%s" GIVEN_NAME, p->plan->pool.directory)};
 	int result = 0;
 
-	*here = options_new();
 	tree_remove(shipped);
 	tree_remove(named);
 	if (mkdir(shipped, 0700) < 0)
 		result = fail_errno(e, "%s", SHOW(shipped));
-	else if (p->options->snapshot != NULL)
-		result = localise(&snapshot, p->options->snapshot, directory, e);
+	else if (p->plan->pool.snapshot != NULL)
+		result = localise(&snapshot, p->plan->pool.snapshot, directory, e);
 	free(snapshot.directories[0]);
 	free(named);
 	free(shipped);
-	return result < 0 ? -1 : localised_options(p->options, &p->work.directories, here, e);
+	return result < 0 ? -1
+	                  : localise_job(p->plan, p->watch, &p->work.directories, here, watch, e);
 }
 
 /* A directory keeps its inode through a rename. */
@@ -79,7 +73,7 @@ describe(const char *directory)
 int
 pool_job_note_output(const struct job_dirs *p, const char *staged, struct error *e)
 {
-	char *path = format_string("%s" PUBLISHED_NAME, p->options->tenant),
+	char *path = format_string("%s" PUBLISHED_NAME, p->plan->pool.directory),
 	     *mark = describe(staged);
 	int result = write_file(path, bytes_of(mark), e) < 0 ? -1 : sync_path(path, e);
 
@@ -91,12 +85,12 @@ pool_job_note_output(const struct job_dirs *p, const char *staged, struct error 
 bool
 pool_job_has_published(const struct job_dirs *p)
 {
-	char *path = format_string("%s" PUBLISHED_NAME, p->options->tenant),
+	char *path = format_string("%s" PUBLISHED_NAME, p->plan->pool.directory),
 	     *mark = describe(p->output);
 	struct buffer noted = {0};
 	struct error ignored;
 	const bool has = read_file(path, &noted, &ignored) == 0 &&
-	                 (p->in_store ? !p->options->overwrite &&
+	                 (p->in_store ? !p->plan->output.overwrite &&
 	                                    upload_survey(p->output, &ignored) == OUTPUT_WHOLE
 	                              : strcmp(buffer_string(&noted), mark) == 0);
 
@@ -144,8 +138,8 @@ void
 pool_job_archive(const struct job_dirs *p)
 {
 	for (size_t i = 0; i < p->work.directories.count; i++)
-		copy_logs(p->work.directories.items[i], p->options->tenant);
+		copy_logs(p->work.directories.items[i], p->plan->pool.directory);
 	/* A run that had only to find the output in place has nothing to add. */
 	if (p->journal_fd >= 0 && (p->resumed || !p->is_published))
-		copy_in(p->journal, p->options->tenant);
+		copy_in(p->journal, p->plan->pool.directory);
 }

@@ -48,7 +48,7 @@ piece_digest(const struct piece *p)
 }
 
 struct surveying {
-	const struct options *options;
+	const struct plan *plan;
 	struct input_state state;
 };
 
@@ -57,7 +57,7 @@ add_piece(const struct piece *p, void *surveying)
 {
 	struct surveying *s = surveying;
 	const uint64_t digest =
-	    s->state.digest != 0 && may_be_renamed(s->options, p) ? piece_digest(p) : 0;
+	    s->state.digest != 0 && may_be_renamed(s->plan, p) ? piece_digest(p) : 0;
 
 	s->state.names = piece_name_fingerprint(p, s->state.names);
 	s->state.digest = digest != 0 ? hash_number(digest, s->state.digest) | 1 : 0;
@@ -66,7 +66,7 @@ add_piece(const struct piece *p, void *surveying)
 struct input_state
 input_state(const struct task_table *l, uint32_t task, bool with_digest)
 {
-	struct surveying s = {l->options, {.digest = with_digest}};
+	struct surveying s = {l->plan, {.digest = with_digest}};
 	struct error ignored;
 
 	return visit_pieces(l, task, add_piece, &s, &ignored) == 0 ? s.state

@@ -12,9 +12,10 @@
 
 /* Can a map's output be reused if the piece's file has only been renamed? */
 static inline bool
-may_be_renamed(const struct options *o, const struct piece *p)
+may_be_renamed(const struct plan *plan, const struct piece *p)
 {
-	return o->reuse != NULL && !o->per_file && !p->in_store && p->host == NULL;
+	return plan->output.reuse != NULL && !plan->commands.per_file && !p->in_store &&
+	       p->host == NULL;
 }
 
 /* How a map's input stands. Its bytes are read, and a digest taken, only if asked for. */

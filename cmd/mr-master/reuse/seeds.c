@@ -33,29 +33,31 @@ add_inherited_files(uint64_t seed)
 
 /* On a cluster, or beside shipped files, commands find the job's copies of the files they name. */
 static uint64_t
-add_command(const struct options *o, const char *command, uint64_t seed)
+add_command(const struct plan *plan, const char *command, uint64_t seed)
 {
-	if (o->tenant == NULL && (is_clustered(o) || ships_files(o)))
+	if (plan->pool.directory == NULL && (is_clustered(plan) || ships_files(plan)))
 		seed = named_files_fingerprint(command, seed);
 	return variables_named(command, seed);
 }
 
 void
-choose_seeds(const struct options *o, uint64_t seeds[PHASE_COUNT])
+choose_seeds(const struct plan *plan, uint64_t seeds[PHASE_COUNT])
 {
 	char *here = getcwd(NULL, 0);
-	uint64_t seed = hash_bytes(bytes_of(MR_VERSION), o->reducers);
+	uint64_t seed = hash_bytes(bytes_of(MR_VERSION), plan->reducers);
 
 	seed = add_inherited_files(hash_bytes(bytes_of(here != NULL ? here : ""), seed));
-	for (size_t i = 0; i < o->mappers.count; i++)
-		seed = add_command(o, o->mappers.items[i], seed);
-	seed = add_command(o, o->combiner, seed);
+	for (size_t i = 0; i < plan->commands.mappers.count; i++)
+		seed = add_command(plan, plan->commands.mappers.items[i], seed);
+	seed = add_command(plan, plan->commands.combiner, seed);
 	/* A submitted job runs its snapshot, whatever has become of the originals. */
-	seed = o->tenant == NULL
-	           ? shipped_fingerprint(o, seed)
-	           : hash_bytes(bytes_of(o->snapshot != NULL ? o->snapshot : ""), seed);
-	seeds[PHASE_MAP] = options_fingerprint(o, PHASE_MAP, seed);
+	seed = plan->pool.directory == NULL
+	           ? shipped_fingerprint(plan, seed)
+	           : hash_bytes(bytes_of(plan->pool.snapshot != NULL ? plan->pool.snapshot : ""),
+	                        seed);
+	seeds[PHASE_MAP] =
+	    plan_fingerprint(plan, plan->reducers == 0 ? CHANGES_OUTPUT : CHANGES_MAP, seed);
 	seeds[PHASE_REDUCE] =
-	    options_fingerprint(o, PHASE_REDUCE, add_command(o, o->reducer, seed));
+	    plan_fingerprint(plan, CHANGES_OUTPUT, add_command(plan, plan->commands.reducer, seed));
 	free(here);
 }

@@ -1,8 +1,8 @@
 /* seeds.h - hashes of all that goes into every task of a phase, and that tracing cannot see. */
 #pragma once
 
-#include "cli/options.h"
+#include "plan/watch.h"
 
 #define SEEDS_DIFFER "the options, the directory, the shipped files or mr's version have changed"
 
-void choose_seeds(const struct options *o, uint64_t seeds[PHASE_COUNT]);
+void choose_seeds(const struct plan *plan, uint64_t seeds[PHASE_COUNT]);

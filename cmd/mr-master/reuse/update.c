@@ -28,8 +28,8 @@ fingerprint_inputs(const struct task_table *l, uint64_t *fingerprint, struct err
 	int output, result = -1;
 	pid_t pid;
 
-	splitter_arguments(l->options, 1, NULL, NULL, &argv);
-	splitter_own_files(l->options, &argv);
+	splitter_arguments(l->plan, 1, NULL, NULL, &argv);
+	splitter_own_files(l->plan, l->watch, &argv);
 	strings_add(&argv, "--fingerprint");
 	if ((pid = stage_start(&argv, &m, &output, e)) > 0) {
 		result = read_rest(output, "mr-split", &printed, e);
@@ -90,7 +90,7 @@ sum_output(const struct job_dirs *p, const char *directory, uint64_t *sum, struc
 static uint64_t
 job_fingerprint(const struct task_table *l)
 {
-	return options_output_fingerprint(l->options, l->seeds[PHASE_REDUCE]);
+	return plan_fingerprint(l->plan, CHANGES_PARTS, l->seeds[PHASE_REDUCE]);
 }
 
 struct checking {
@@ -120,7 +120,8 @@ check_line(const char *kind, struct tsv_line *line, void *checking)
 
 	if ((strcmp(kind, "origin") == 0 && check_origin(c->table, line, c->error) < 0) ||
 	    (strcmp(kind, "dependencies") == 0 &&
-	     check_dependencies(c->table->options, tsv_take_bytes(line), c->error) < 0))
+	     check_dependencies(c->table->plan, c->table->watch, tsv_take_bytes(line), c->error) <
+	         0))
 		c->verdict = STALE;
 	else if (strcmp(kind, "end") == 0)
 		c->verdict = CURRENT;
@@ -160,15 +161,15 @@ is_missing(const char *path)
 bool
 update_is_current(struct task_table *l)
 {
-	const struct options *o = l->options;
+	const struct plan *plan = l->plan;
 	struct error e;
 	bool is_current = fingerprint_inputs(l, &l->inputs, &e) == 0 && l->dirs->replaces &&
 	                  check_record(l, &e) == 0;
 
-	if (is_current && (is_missing(o->counters) || is_missing(o->report)))
+	if (is_current && (is_missing(l->watch->counters) || is_missing(l->watch->report)))
 		is_current = fail(&e, FAULT_DATA, "its counters or its report are gone") == 0;
-	if (l->dirs->replaces && !o->quiet)
-		warnx("%s is %s%s", SHOW(o->output),
+	if (l->dirs->replaces && !l->watch->quiet)
+		warnx("%s is %s%s", SHOW(plan->output.path),
 		      is_current ? "up to date" : "made again: ", is_current ? "" : e.text);
 	return is_current;
 }
@@ -182,7 +183,7 @@ write_dependencies(struct task_table *l, int fd, const char *path, struct error 
 	int result = 0;
 
 	for (struct attempt_id task = {0}; task.phase < PHASE_COUNT; task.phase++)
-		for (task.task = 0; result == 0 && is_traced(l->options, task.phase) &&
+		for (task.task = 0; result == 0 && is_traced(l->plan, task.phase) &&
 		                    task.task < l->tasks[task.phase];
 		     task.task++) {
 			uint64_t hash;

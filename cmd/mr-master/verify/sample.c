@@ -10,7 +10,6 @@
 #include <unistd.h>
 
 #include "base/memory.h"
-#include "cli/option_table.h"
 #include "mr-master/splitter.h"
 #include "os/machine.h"
 #include "stage/stage.h"
@@ -28,7 +27,8 @@ enum {
 
 struct sampler {
 	struct input_sample *sample;
-	const struct options *options;
+	const struct plan *plan;
+	const struct watch *watch;
 	const char *directory;
 	int fd;
 	double cutting_time_left;
@@ -72,10 +72,10 @@ flush(struct sampler *s, struct error *e)
 static int
 read_window(struct sampler *s, struct input *in, struct window *w, bool keep, struct error *e)
 {
-	const struct options *o = s->options;
-	const bool fixed = cuts_are_fixed(o);
+	const struct plan *plan = s->plan;
+	const bool fixed = cuts_are_fixed(plan);
 	const uint64_t most = fixed ? FIXED_WINDOW_SIZE : WINDOW_SIZE;
-	uint64_t records = o->split_records > 0 ? o->split_records : UINT64_MAX;
+	uint64_t records = plan->input.split_records > 0 ? plan->input.split_records : UINT64_MAX;
 	struct text *text = &in->files.text;
 	struct bytes chunk;
 	int got = 1;
@@ -135,15 +135,15 @@ read_windows(struct sampler *s, struct input *in, uint32_t mapper, struct quota 
 		bool keep = number % stride == 0, is_cut_short;
 
 		buffer_set(&name, buffer_bytes(&in->files.name));
-		if (s->options->format.header == HEADER_REPEAT)
+		if (s->plan->input.format.header == HEADER_REPEAT)
 			buffer_set(&header, buffer_bytes(&in->header));
 		got = read_window(s, in, &w, keep, e);
 		s->files += got == 0;
 		number += w.size > 0;
 		read += w.size;
-		is_cut_short = got > 0 && w.size >= FIXED_WINDOW_SIZE && cuts_are_fixed(s->options);
+		is_cut_short = got > 0 && w.size >= FIXED_WINDOW_SIZE && cuts_are_fixed(s->plan);
 		/* Part of a file of bytes is of no use to a mapper. */
-		keep &= w.size > 0 && !(is_cut_short && s->options->format.kind == FORMAT_BYTES);
+		keep &= w.size > 0 && !(is_cut_short && s->plan->input.format.kind == FORMAT_BYTES);
 		if (keep) {
 			w.name = copy_string(buffer_string(&name));
 			buffer_set(&w.header, buffer_bytes(&header));
@@ -170,16 +170,16 @@ static int
 sample_piece(struct sampler *s, const struct piece *p, int fd, struct quota q, struct error *e)
 {
 	struct fd_source stream = fd_source(fd, "it");
-	struct options reading = *s->options;
+	struct options reading = {*s->plan, .decode_memory = UNSET};
 	struct stage_input in;
 	struct buffer line = {0};
 	int got = 0;
 
-	reading.skip_bad = reading.skip_bad_files = 0;
-	reading.format.header = MIN(reading.format.header, HEADER_DROP);
-	stage_input_init(&in, &reading, reading.memory / 8);
+	reading.plan.faults.skip_bad = reading.plan.faults.skip_bad_files = 0;
+	reading.plan.input.format.header = MIN(reading.plan.input.format.header, HEADER_DROP);
+	stage_input_init(&in, &reading, reading.plan.resources.memory / 8);
 	in.input.per_file = true;
-	in.input.named = sort_spec_has_names(&reading.spec) ? &reading.spec : NULL;
+	in.input.named = sort_spec_has_names(&reading.plan.spec) ? &reading.plan.spec : NULL;
 	buffer_set(&in.input.columns, buffer_bytes(&s->columns));
 	if (p->path == NULL) {
 		files_open_source(&in.input.files, &stream.source, p->name, PIECE_PACKED);
@@ -191,7 +191,8 @@ sample_piece(struct sampler *s, const struct piece *p, int fd, struct quota q, s
 	}
 	if (got >= 0)
 		got = read_windows(s, &in.input, p->mapper, q, e);
-	if (got < 0 && e->fault == FAULT_DATA && p->path != NULL && s->options->skip_bad_files > 0)
+	if (got < 0 && e->fault == FAULT_DATA && p->path != NULL &&
+	    s->plan->faults.skip_bad_files > 0)
 		got = 0;
 	if (got >= 0 && input_resolve_names(&in.input, &s->sample->spec, e) < 0)
 		got = -1;
@@ -271,7 +272,7 @@ list_parts(struct sampler *s, const struct piece *whole, uint64_t parts, const c
 	pid_t pid = -1;
 
 	add_program(&argv, "mr-split");
-	options_hand_on(s->options, READER, &argv);
+	plan_arguments(s->plan, READER, &argv);
 	add_number(&argv, "-s", piece_unpacked_size(whole) / parts);
 	add_option(&argv, "-i", whole->path);
 	if (nowhere >= 0 &&
@@ -299,7 +300,7 @@ sample_file(struct sampler *s, const struct piece *p, uint64_t windows, uint64_t
 	char *list = format_string("%s/parts", s->directory);
 	int result = 0;
 
-	if (piece_unpacked_size(p) > windows * READ_PER_WINDOW / 4 && !cuts_are_fixed(s->options) &&
+	if (piece_unpacked_size(p) > windows * READ_PER_WINDOW / 4 && !cuts_are_fixed(s->plan) &&
 	    p->identity.inode != 0 && p->length == p->identity.size && s->cutting_time_left > 0)
 		result = list_parts(s, p, windows * PLACES_PER_WINDOW, list, e) < 0
 		             ? -1
@@ -335,21 +336,16 @@ choose_file(struct tsv_line *line, void *choice, struct error *e)
 static int
 list_files(const struct sampler *s, size_t first, size_t end, const char *list, struct error *e)
 {
-	struct options uncut = *s->options;
+	struct plan uncut = *s->plan;
 	struct strings argv = {0};
 	struct meter *m = NULL;
 	int from = -1, to = open_file(list, O_WRONLY | O_CREAT | O_TRUNC, e), result = -1;
 	pid_t pid;
 
-	uncut.split_size = SPLIT_NEVER;
-	uncut.given = NULL;
-	uncut.given_count = 0;
-	for (size_t i = 0; i < s->options->given_count; i++)
-		if (s->options->given[i].spec != spec_named("split-records"))
-			APPEND(uncut.given, uncut.given_count, s->options->given[i]);
+	uncut.input.split_size = SPLIT_NEVER;
+	uncut.input.split_records = 0;
 	splitter_arguments(&uncut, 1, s->directory, NULL, &argv);
-	splitter_own_files(s->options, &argv);
-	add_option(&argv, "-s", "none");
+	splitter_own_files(s->plan, s->watch, &argv);
 	add_number(&argv, "--first-input", first);
 	add_number(&argv, "--input-end", end);
 	if (to >= 0 && (pid = stage_start(&argv, &m, &from, e)) > 0) {
@@ -364,7 +360,6 @@ list_files(const struct sampler *s, size_t first, size_t end, const char *list, 
 	close_fd(&from);
 	close_fd(&to);
 	strings_free(&argv);
-	free(uncut.given);
 	return result;
 }
 
@@ -377,7 +372,7 @@ sample_files(struct sampler *s, size_t first, size_t end, uint64_t windows, stru
 	    list_files(s, first, end, list, e) < 0 ? -1 : read_lines(list, measure, &files, e);
 
 	/* Fewer whole files fit than windows. */
-	if (s->options->split_size == SPLIT_NEVER && files.size > 0)
+	if (s->plan->input.split_size == SPLIT_NEVER && files.size > 0)
 		files.windows = MAX(
 		    MIN(windows, (s->size_most - s->sample->size) * files.count / files.size), 2);
 	if (result == 0)
@@ -387,19 +382,19 @@ sample_files(struct sampler *s, size_t first, size_t end, uint64_t windows, stru
 }
 
 static struct input_path
-input_at(const struct options *o, size_t i)
+input_at(const struct plan *plan, size_t i)
 {
-	return i < o->input_count ? o->inputs[i] : (struct input_path){"-"};
+	return i < plan->input.count ? plan->input.paths[i] : (struct input_path){"-"};
 }
 
 /* mr-split would copy all of a stream before it listed any. */
 static bool
-is_stream(const struct options *o, size_t i)
+is_stream(const struct plan *plan, size_t i)
 {
-	const struct input_path input = input_at(o, i);
+	const struct input_path input = input_at(plan, i);
 	struct stat st;
 
-	return o->pieces == NULL && !input.is_list &&
+	return plan->input.pieces == NULL && !input.is_list &&
 	       (strcmp(input.path, "-") == 0 ? fstat(STDIN_FILENO, &st) : stat(input.path, &st)) ==
 	           0 &&
 	       !S_ISREG(st.st_mode) && !S_ISDIR(st.st_mode);
@@ -420,38 +415,40 @@ sample_stream(struct sampler *s, struct input_path input, uint64_t windows, stru
 
 /* A group of inputs is a stream, or else all that follow and have the same mapper. */
 static size_t
-group_end(const struct options *o, size_t first)
+group_end(const struct plan *plan, size_t first)
 {
 	size_t end = first + 1;
 
-	if (is_stream(o, first))
+	if (is_stream(plan, first))
 		return end;
-	while (end < o->input_count && o->inputs[end].mapper == o->inputs[first].mapper &&
-	       !is_stream(o, end))
+	while (end < plan->input.count &&
+	       plan->input.paths[end].mapper == plan->input.paths[first].mapper &&
+	       !is_stream(plan, end))
 		end++;
 	return end;
 }
 
 int
-input_sample_take(struct input_sample *sample, const struct options *o, const char *directory,
-                  struct error *e)
+input_sample_take(struct input_sample *sample, const struct plan *plan, const struct watch *watch,
+                  const char *directory, struct error *e)
 {
-	struct sampler s = {sample, o, directory, .cutting_time_left = CUTTING_SECONDS};
-	const size_t inputs = MAX(o->input_count, 1);
+	struct sampler s = {sample, plan, watch, directory, .cutting_time_left = CUTTING_SECONDS};
+	const size_t inputs = MAX(plan->input.count, 1);
 	size_t groups = 0;
 	int result;
 
-	*sample = (struct input_sample){format_string("%s/sample", directory), .spec = o->spec};
-	for (size_t first = 0; first < inputs; first = group_end(o, first))
+	*sample = (struct input_sample){format_string("%s/sample", directory), .spec = plan->spec};
+	for (size_t first = 0; first < inputs; first = group_end(plan, first))
 		groups++;
 	result = s.fd = open_file(sample->path, O_WRONLY | O_CREAT | O_TRUNC, e);
 	for (size_t first = 0, end; result >= 0 && first < inputs; first = end) {
 		const uint64_t windows = MAX(WINDOWS / groups, 1);
 
-		end = group_end(o, first);
+		end = group_end(plan, first);
 		s.size_most = sample->size + COPIED_MOST / groups;
-		result = is_stream(o, first) ? sample_stream(&s, input_at(o, first), windows, e)
-		                             : sample_files(&s, first, end, windows, e);
+		result = is_stream(plan, first)
+		             ? sample_stream(&s, input_at(plan, first), windows, e)
+		             : sample_files(&s, first, end, windows, e);
 	}
 	if (result == 0 && ftruncate(s.fd, (off_t)sample->size) < 0)
 		result = fail_errno(e, "%s", SHOW(sample->path));

@@ -1,7 +1,7 @@
 /* sample.h - copy a bounded sample of a job's records, from all over its input. */
 #pragma once
 
-#include "cli/options.h"
+#include "plan/watch.h"
 
 /* Consecutive records of one file, as a mapper would be fed them. */
 struct window {
@@ -28,12 +28,12 @@ struct input_sample {
 
 /* Do the options promise a mapper whole files, or a set number of records? */
 static inline bool
-cuts_are_fixed(const struct options *o)
+cuts_are_fixed(const struct plan *plan)
 {
-	return o->split_size == SPLIT_NEVER || o->split_records > 0;
+	return plan->input.split_size == SPLIT_NEVER || plan->input.split_records > 0;
 }
 
 /* Its files go in directory. Free it even on failure. */
-int input_sample_take(struct input_sample *s, const struct options *o, const char *directory,
-                      struct error *e) MUST_CHECK;
+int input_sample_take(struct input_sample *s, const struct plan *plan, const struct watch *watch,
+                      const char *directory, struct error *e) MUST_CHECK;
 void input_sample_free(struct input_sample *s);

@@ -8,7 +8,6 @@
 
 #include "base/hash.h"
 #include "base/memory.h"
-#include "cli/option_table.h"
 #include "input/piece.h"
 #include "key/partition.h"
 #include "os/tree.h"
@@ -30,16 +29,25 @@ static const char *const for_all[] = {
 static const char *const for_mapper[] = {"map", "per-file", "format"};
 static const char *const for_reducer[] = {"aggregate", "per-key"};
 
+struct handing_on {
+	const char *const *names;
+	size_t count;
+	struct strings *argv;
+};
+
 static void
-hand_on(const struct options *o, const char *const names[], size_t count, struct strings *argv)
+add_if_named(const struct setting *s, const char *value, void *handing_on)
 {
-	for (const struct given *given = o->given; given < o->given + o->given_count; given++) {
-		if (find_choice(given->spec->name, names, count) == count)
-			continue;
-		strings_adopt(argv, format_string("--%s", given->spec->name));
-		if (given->spec->argument != NULL)
-			strings_add(argv, given->value);
-	}
+	const struct handing_on *h = handing_on;
+
+	if (find_choice(s->name, h->names, h->count) < h->count)
+		setting_add_arguments(s, value, h->argv);
+}
+
+static void
+hand_on(const struct plan *plan, const char *const names[], size_t count, struct strings *argv)
+{
+	plan_visit(plan, add_if_named, &(struct handing_on){names, count, argv});
 }
 
 /* Join a job's parts. With a separator, each line gets back the field that gave its partition. */
@@ -123,9 +131,9 @@ run_step(struct steps *s, struct strings *options, struct buffer *pieces,
 
 	add_program(&argv, "mr-master");
 	strings_add_all(&argv, options);
-	hand_on(s->options, for_all, LENGTH(for_all), &argv);
-	if (s->options->slots > 0)
-		add_number(&argv, "-j", s->options->slots);
+	hand_on(s->plan, for_all, LENGTH(for_all), &argv);
+	if (s->plan->resources.slots > 0)
+		add_number(&argv, "-j", s->plan->resources.slots);
 	strings_add(&argv, "--raw");
 	strings_add(&argv, "-q");
 	add_option(&argv, "--pieces", "-");
@@ -202,7 +210,7 @@ start_piece(struct piece_list *l, const struct window *w, uint64_t start)
 static uint64_t
 list_sample(const struct steps *s, enum cuts cuts, struct buffer *to)
 {
-	const struct options *o = s->options;
+	const struct plan *plan = s->plan;
 	const struct window *first = s->sample->windows, *end = first + s->sample->count;
 	struct piece_list l = {to, {.path = s->sample->path, .identity.size = s->sample->size}};
 	uint64_t record = 0, records = 0;
@@ -211,8 +219,9 @@ list_sample(const struct steps *s, enum cuts cuts, struct buffer *to)
 		const bool new_mapper = w == first || w->mapper != w[-1].mapper;
 		const bool follows = !new_mapper && w->file == w[-1].file && w->origin == w[-1].end;
 		const bool must_cut =
-		    new_mapper || o->split_records > 0 ||
-		    (!follows && (o->per_file || (o->reuse != NULL && w->file != w[-1].file)));
+		    new_mapper || plan->input.split_records > 0 ||
+		    (!follows && (plan->commands.per_file ||
+		                  (plan->output.reuse != NULL && w->file != w[-1].file)));
 
 		if (new_mapper) {
 			record = 0;
@@ -254,8 +263,8 @@ run_mapper(struct steps *s, enum cuts cuts, const char *to, struct error *e)
 	struct buffer pieces = {0};
 
 	list_sample(s, cuts, &pieces);
-	hand_on(s->options, for_mapper, LENGTH(for_mapper), &options);
-	if (s->options->format.header == HEADER_REPEAT)
+	hand_on(s->plan, for_mapper, LENGTH(for_mapper), &options);
+	if (s->plan->input.format.header == HEADER_REPEAT)
 		add_option(&options, "--header", "repeat");
 	add_option(&options, "-R", "0");
 	return run_step(s, &options, &pieces, NULL, to, e);
@@ -293,7 +302,7 @@ survey_keys(struct steps *s, const char *mapped, struct error *e)
 			s->largest_key = key->hash;
 		}
 	}
-	s->key_stride = s->options->per_key ? s->keys.count / PER_KEY_MOST + 1 : 1;
+	s->key_stride = s->plan->commands.per_key ? s->keys.count / PER_KEY_MOST + 1 : 1;
 	line_file_close(&lines);
 	return got;
 }
@@ -435,7 +444,7 @@ run_combiner(struct steps *s, const char *from, enum sharing sharing, const char
 		return -1;
 	}
 	add_order(spec, &options);
-	add_option(&options, "-c", s->options->combiner);
+	add_option(&options, "-c", s->plan->commands.combiner);
 	add_option(&options, "-r", "command -p cat");
 	return run_step(s, &options, &pieces,
 	                spec->partitioner == PARTITION_FIELD ? &spec->dialect : NULL, to, e);
@@ -444,7 +453,7 @@ run_combiner(struct steps *s, const char *from, enum sharing sharing, const char
 int
 run_reducer(struct steps *s, const char *from, const char *to, struct error *e)
 {
-	const struct options *o = s->options;
+	const struct plan *plan = s->plan;
 	struct strings options = {0};
 	struct buffer pieces = {0};
 
@@ -453,8 +462,10 @@ run_reducer(struct steps *s, const char *from, const char *to, struct error *e)
 		return -1;
 	}
 	add_order(s->keys.spec, &options);
-	hand_on(o, for_reducer, LENGTH(for_reducer), &options);
-	if (o->reducer != NULL || o->combiner != NULL)
-		add_option(&options, "-r", o->reducer != NULL ? o->reducer : o->combiner);
+	hand_on(plan, for_reducer, LENGTH(for_reducer), &options);
+	if (plan->commands.reducer != NULL || plan->commands.combiner != NULL)
+		add_option(&options, "-r",
+		           plan->commands.reducer != NULL ? plan->commands.reducer
+		                                          : plan->commands.combiner);
 	return run_step(s, &options, &pieces, NULL, to, e);
 }

@@ -25,7 +25,7 @@ enum sharing {
 };
 
 struct steps {
-	const struct options *options;
+	const struct plan *plan;
 	const struct input_sample *sample;
 	const char *directory;
 	struct key_counts keys;

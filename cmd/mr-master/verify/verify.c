@@ -45,7 +45,7 @@ static const struct trial combiner_trials[] = {
 enum file { MAPPED, EXPECTED, PARTIAL, RESULT, REPEATED, FILE_COUNT };
 
 struct verification {
-	const struct options *options;
+	const struct plan *plan;
 	struct input_sample sample;
 	struct steps steps;
 	struct comparison comparison;
@@ -58,7 +58,7 @@ struct verification {
 static int
 reduce(struct verification *v, enum file from, enum file to, struct error *e)
 {
-	if (v->options->reducers > 0)
+	if (v->plan->reducers > 0)
 		return run_reducer(&v->steps, v->paths[from], v->paths[to], e);
 	return rename(v->paths[from], v->paths[to]) < 0 ? fail_errno(e, "%s", SHOW(v->paths[to]))
 	                                                : 0;
@@ -124,7 +124,7 @@ check_repeatable(struct verification *v, const struct trial *t, enum file before
 	if (got < 0 && e->fault == FAULT_COMMAND)
 		return fail_at(e, "a command fails in one run and not in another");
 	if (got == 0 && (got = differ(v, runs, &report, e)) > 0) {
-		if (t->passes == 0 && v->options->reducers > 0 &&
+		if (t->passes == 0 && v->plan->reducers > 0 &&
 		    compare_results(&v->comparison, mapped, &ignored, e) == LIKENESS_SAME)
 			role = "reducer";
 		got = fail(e, FAULT_DATA,
@@ -196,12 +196,12 @@ run_baseline(struct verification *v, struct error *e)
 	if (run_mapper(&v->steps, CUTS_NONE, v->paths[MAPPED], e) < 0)
 		return fail_at(e, "the job fails on the sample");
 	if (note_precision(v, MAPPED, e) < 0 ||
-	    (v->options->reducers > 0 && survey_keys(&v->steps, v->paths[MAPPED], e) < 0))
+	    (v->plan->reducers > 0 && survey_keys(&v->steps, v->paths[MAPPED], e) < 0))
 		return -1;
 	v->mapped_precision = v->comparison.precision;
 	if (reduce(v, MAPPED, EXPECTED, e) == 0)
 		return 0;
-	if (e->fault == FAULT_COMMAND && v->options->combiner != NULL &&
+	if (e->fault == FAULT_COMMAND && v->plan->commands.combiner != NULL &&
 	    run_trial(v, &combined, RESULT, &unused) == 0)
 		return fail_at(
 		    e, "the combiner is the cause: it may run 0 times, and the job then fails");
@@ -211,10 +211,10 @@ run_baseline(struct verification *v, struct error *e)
 static int
 check_cuts(struct verification *v, struct error *e)
 {
-	const struct options *o = v->options;
+	const struct plan *plan = v->plan;
 	uint64_t ways = 0;
 
-	if (o->mappers.count == 0)
+	if (plan->commands.mappers.count == 0)
 		return 0;
 	for (const struct trial *t = cut_trials; t < cut_trials + LENGTH(cut_trials); t++) {
 		if (count_cuts(&v->steps, t->cuts) == 0)
@@ -227,11 +227,11 @@ check_cuts(struct verification *v, struct error *e)
 		buffer_printf(&v->notes,
 		              "\n  tried: the mapper with the fewest cuts, and with %" PRIu64
 		              " other sets of cuts%s",
-		              ways, cuts_are_fixed(o) ? " between files" : "");
+		              ways, cuts_are_fixed(plan) ? " between files" : "");
 	else
 		buffer_printf(&v->notes, "\n  not tried: other cuts, since %s",
-		              cuts_are_fixed(o) ? "the options fix them"
-		                                : "no file has two records");
+		              cuts_are_fixed(plan) ? "the options fix them"
+		                                   : "no file has two records");
 	return 0;
 }
 
@@ -247,14 +247,14 @@ run_combiner_trials(struct verification *v, struct error *e)
 static int
 check_combiner(struct verification *v, struct error *e)
 {
-	if (v->options->combiner == NULL)
+	if (v->plan->commands.combiner == NULL)
 		return 0;
 	if (v->steps.most_lines > 0 && run_combiner_trials(v, e) < 0)
 		return -1;
 	if (v->steps.most_lines > 0)
 		buffer_printf(&v->notes, "\n  tried: the combiner 0, 1 and 2 times%s",
-		              v->options->reducer == NULL ? ", besides its run as the reducer"
-		                                          : "");
+		              v->plan->commands.reducer == NULL ? ", besides its run as the reducer"
+		                                                : "");
 	if (v->steps.most_lines < 2)
 		buffer_printf(&v->notes, "\n  not tried: the combiner on several lines of one key, "
 		                         "since no key has two");
@@ -265,7 +265,7 @@ check_combiner(struct verification *v, struct error *e)
 static int
 check_combiner_on_three_lines(struct verification *v, struct error *e)
 {
-	if (v->options->combiner == NULL || v->steps.most_lines != 2)
+	if (v->plan->commands.combiner == NULL || v->steps.most_lines != 2)
 		return 0;
 	v->altered = "\n  no key has three lines, so the second of each was given twice";
 	if (repeat_second_lines(&v->steps, v->paths[MAPPED], e) < 0)
@@ -313,7 +313,7 @@ run_trials(struct verification *v, struct error *e)
 static int
 verify_sample(struct verification *v, struct error *e)
 {
-	const struct options *o = v->options;
+	const struct plan *plan = v->plan;
 	const struct input_sample *sample = &v->sample;
 	uint64_t size = 0;
 	int result = 0;
@@ -324,7 +324,8 @@ verify_sample(struct verification *v, struct error *e)
 		buffer_printf(&v->notes,
 		              "\n  not tried: the end of %s, which takes too long to reach",
 		              SHOW(sample->unfinished));
-	if (o->mappers.count == 0 && o->combiner == NULL && o->reducer == NULL)
+	if (plan->commands.mappers.count == 0 && plan->commands.combiner == NULL &&
+	    plan->commands.reducer == NULL)
 		warnx("nothing to try: the job runs no command, so the cuts cannot change its "
 		      "result");
 	else if (size == 0)
@@ -337,18 +338,21 @@ verify_sample(struct verification *v, struct error *e)
 }
 
 static int
-verify_in(const struct options *o, const char *directory, struct error *e)
+verify_in(const struct plan *plan, const struct watch *watch, const char *directory,
+          struct error *e)
 {
-	struct verification v = {o, .steps = {o, &v.sample, directory, {&v.sample.spec}},
+	struct verification v = {plan, .steps = {plan, &v.sample, directory, {&v.sample.spec}},
 	                         .altered = ""};
 	int result;
 
 	v.comparison = (struct comparison){
-	    o->spec.dialect, .keys = o->reducers > 0 ? &v.steps.keys : NULL,
-	    .is_reduced = o->reducer != NULL || o->combiner != NULL || o->spec.aggregate_count > 0};
+	    plan->spec.dialect, .keys = plan->reducers > 0 ? &v.steps.keys : NULL,
+	    .is_reduced = plan->commands.reducer != NULL || plan->commands.combiner != NULL ||
+	                  plan->spec.aggregate_count > 0};
 	for (enum file file = 0; file < FILE_COUNT; file++)
 		v.paths[file] = format_string("%s/lines-%d", directory, (int)file);
-	result = input_sample_take(&v.sample, o, directory, e) < 0 ? -1 : verify_sample(&v, e);
+	result =
+	    input_sample_take(&v.sample, plan, watch, directory, e) < 0 ? -1 : verify_sample(&v, e);
 	for (enum file file = 0; file < FILE_COUNT; file++)
 		free(v.paths[file]);
 	input_sample_free(&v.sample);
@@ -360,7 +364,8 @@ verify_in(const struct options *o, const char *directory, struct error *e)
 
 /* The work blocks on pipes, so it is a child's, and this process stays free to clear up. */
 static pid_t
-start_verifying(const struct options *o, const char *directory, struct error *e)
+start_verifying(const struct plan *plan, const struct watch *watch, const char *directory,
+                struct error *e)
 {
 	const pid_t parent = getpid(), pid = fork();
 	sigset_t none;
@@ -372,7 +377,7 @@ start_verifying(const struct options *o, const char *directory, struct error *e)
 	sigprocmask(SIG_SETMASK, &none, NULL);
 	if (getppid() != parent)
 		_exit(EXIT_FAILURE);
-	if (verify_in(o, directory, e) == 0)
+	if (verify_in(plan, watch, directory, e) == 0)
 		_exit(EXIT_SUCCESS);
 	warnx("%s", e->text);
 	_exit(EXIT_FAILURE);
@@ -395,9 +400,10 @@ await_child(pid_t pid, int signals)
 }
 
 int
-verify_job(const struct options *o, int signals, struct error *e)
+verify_job(const struct plan *plan, const struct watch *watch, int signals, struct error *e)
 {
-	const char *scratch = o->scratch.items[next_with_room(&o->scratch, 0, 0)];
+	const char *scratch =
+	    plan->resources.scratch.items[next_with_room(&plan->resources.scratch, 0, 0)];
 	struct work_dirs work = {0};
 	char job[JOB_ID_SIZE + 1];
 	int caught = 0, status = -1;
@@ -405,7 +411,7 @@ verify_job(const struct options *o, int signals, struct error *e)
 
 	if (invent_job_id(job, e) == 0 &&
 	    work_dirs_add(&work, scratch, job, CLAIM_NEW, NULL, e) > 0 &&
-	    (pid = start_verifying(o, work.directories.items[0], e)) > 0) {
+	    (pid = start_verifying(plan, watch, work.directories.items[0], e)) > 0) {
 		if ((caught = await_child(pid, signals)) != 0)
 			child_end_with_descendants(&pid);
 		else if (WIFSIGNALED(status = child_wait(pid)))

@@ -6,14 +6,15 @@
  */
 #pragma once
 
-#include "cli/options.h"
+#include "plan/watch.h"
 
 /* Fail if output is a regular file, and input leads to the same. "-" is standard input. */
 int refuse_same_file(const char *option, const char *output, const char *input, struct error *e)
     MUST_CHECK;
 /* Fail if the file of a stage's -o holds anything but a segment. */
-int check_segment_output(const struct options *o, struct error *e) MUST_CHECK;
+int check_segment_output(const struct plan *plan, struct error *e) MUST_CHECK;
 /* The reverse, for a file of --parts: fail if it does hold one. */
 int check_part_output(const char *path, struct error *e) MUST_CHECK;
 /* Fail if the file of --counters or --report holds anything else, or is named as an input. */
-int check_job_outputs(const struct options *o, struct error *e) MUST_CHECK;
+int check_job_outputs(const struct plan *plan, const struct watch *watch, struct error *e)
+    MUST_CHECK;

@@ -1,4 +1,4 @@
-#include "cli/clobber.h"
+#include "output/clobber.h"
 
 #include <fcntl.h>
 #include <sys/stat.h>
@@ -66,9 +66,9 @@ refuse_other_kind(const struct file_kind *kind, const char *path, struct error *
 static const struct file_kind segment = {"-o", "a segment", SEGMENT_MAGIC, ""};
 
 int
-check_segment_output(const struct options *o, struct error *e)
+check_segment_output(const struct plan *plan, struct error *e)
 {
-	return refuse_other_kind(&segment, o->output, e);
+	return refuse_other_kind(&segment, plan->output.path, e);
 }
 
 int
@@ -83,28 +83,28 @@ check_part_output(const char *path, struct error *e)
 }
 
 static int
-check_job_output(const struct options *o, const struct file_kind *kind, const char *path,
+check_job_output(const struct plan *plan, const struct file_kind *kind, const char *path,
                  struct error *e)
 {
 	if (path == NULL)
 		return 0;
-	if (o->input_count == 0 && refuse_same_file(kind->option, path, "-", e) < 0)
+	if (plan->input.count == 0 && refuse_same_file(kind->option, path, "-", e) < 0)
 		return -1;
-	for (size_t i = 0; i < o->input_count; i++)
-		if (refuse_same_file(kind->option, path, o->inputs[i].path, e) < 0)
+	for (size_t i = 0; i < plan->input.count; i++)
+		if (refuse_same_file(kind->option, path, plan->input.paths[i].path, e) < 0)
 			return -1;
 	return refuse_other_kind(kind, path, e);
 }
 
 int
-check_job_outputs(const struct options *o, struct error *e)
+check_job_outputs(const struct plan *plan, const struct watch *watch, struct error *e)
 {
 	static const struct file_kind counters = {"--counters", "a list of counters", "counter\t",
 	                                          ""},
 	                              report = {"--report", "a report", "<!doctype html>",
 	                                        "<title>mr</title>"};
 
-	return check_job_output(o, &counters, o->counters, e) < 0
+	return check_job_output(plan, &counters, watch->counters, e) < 0
 	           ? -1
-	           : check_job_output(o, &report, o->report, e);
+	           : check_job_output(plan, &report, watch->report, e);
 }

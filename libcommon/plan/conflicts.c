@@ -1,0 +1,69 @@
+/* conflicts.c - the settings that cannot go together. */
+#include "net/address.h"
+#include "plan/plan.h"
+#include "sort/budget.h"
+
+static const char *
+cluster_conflict(const struct plan *plan)
+{
+	if (plan->pool.directory != NULL)
+		return NULL;
+	if (plan->cluster.slurm && plan->cluster.ssh.count > 0)
+		return "give --slurm or --ssh, not both";
+	if (!plan->cluster.slurm && plan->cluster.nodes + plan->cluster.slurm_options.count > 0)
+		return "--nodes and --slurm-option need --slurm";
+	if (plan->cluster.ssh.count == 0 && plan->cluster.ssh_options.count > 0)
+		return "--ssh-option needs --ssh";
+	if (plan->cluster.listen != NULL && address_is_tcp(plan->cluster.listen) &&
+	    plan->cluster.key_file == NULL && !launches_workers(plan))
+		return TCP_NEEDS_KEY;
+	if (plan->cluster.listen != NULL && !address_is_tcp(plan->cluster.listen))
+		return "--listen takes HOST:PORT, or :PORT for every address";
+	return NULL;
+}
+
+/* What mr-master refuses, each with its reason. */
+static const char *
+job_conflict(const struct plan *plan)
+{
+	const bool aggregates = plan->spec.aggregate_count > 0,
+	           reduces = plan->commands.reducer != NULL || plan->commands.combiner != NULL;
+
+	if (plan->reducers == 0 && (aggregates || reduces))
+		return "-R 0 does not sort, so it takes no -a, -c or -r";
+	if (plan->reducers == 0 && plan->spec.partitioner != PARTITION_HASH)
+		return "-R 0 has no partitions, so it takes no --partitioner";
+	if (plan->reducers == REDUCERS_AUTO && plan->spec.partitioner == PARTITION_FIELD)
+		return "--partitioner field needs a number for -R";
+	if (plan->output.path == NULL &&
+	    (plan->output.overwrite || plan->output.resume || plan->output.by_key))
+		return "--overwrite, --resume, --update and --output-by-key need -o";
+	if (plan->input.pieces != NULL && (plan->input.count > 0 || plan->output.overwrite))
+		return "--pieces stands instead of inputs, and cannot go with --overwrite or "
+		       "--update";
+	return cluster_conflict(plan);
+}
+
+const char *
+plan_conflict(const struct plan *plan, enum program_mask program)
+{
+	if (plan->spec.aggregate_count > 0 &&
+	    (plan->commands.reducer != NULL || plan->commands.combiner != NULL))
+		return "-a stands instead of -c and -r";
+	if (plan->commands.per_key && plan->commands.reducer == NULL &&
+	    plan->commands.combiner == NULL)
+		return "--per-key needs a reducer: give -r";
+	if (plan->input.split_size > 0 && plan->input.split_records > 0)
+		return "give -s or --split-records, not both";
+	if (plan->resources.asked_memory > 0 && program == MASTER && is_clustered(plan) &&
+	    plan->resources.asked_memory < CLUSTER_LEAST_MEMORY)
+		return "--memory must be at least 96M on a cluster";
+	if (program == SPILL && (plan->reducers == 0 || plan->reducers == REDUCERS_AUTO))
+		return "-R needs a number of partitions, from 1";
+	if (plan->resources.asked_memory > 0 && program == MASTER &&
+	    plan->resources.asked_memory < JOB_LEAST_MEMORY)
+		return "--memory must be at least 32M";
+	if (plan->resources.asked_memory > 0 && plan->resources.asked_memory < STAGE_LEAST_MEMORY)
+		return "--memory must be at least 4M";
+	return program == MASTER ? job_conflict(plan) : NULL;
+}

@@ -1,0 +1,140 @@
+#include "plan/sizing.h"
+
+#include "base/tsv_line.h"
+#include "os/machine.h"
+#include "sort/budget.h"
+
+/* What the master and its worker have resident, and the process that guards an attempt. */
+#define SUPERVISORS_MEMORY (4 * MIB)
+#define GUARD_MEMORY (1 * MIB)
+/* The tasks may take an eighth of --memory. That much is free once the splitter has ended. */
+enum { MEMORY_FOR_EACH_TASK = 8 * TASK_MEMORY };
+
+uint64_t
+slots_within(uint64_t wanted, uint64_t memory, bool in_cluster)
+{
+	/* A slot's processes and threads, with room for a pipeline; what the worker has open for
+	 * it. */
+	enum { SLOT_THREADS = 12, SLOT_DESCRIPTORS = 3, SPARE_THREADS = 4, SPARE_DESCRIPTORS = 32 };
+	const uint64_t descriptors = machine_descriptors_most();
+	uint64_t slots = wanted > 0 ? wanted : machine_cpus(), threads;
+
+	slots = MIN(slots, (descriptors - MIN(descriptors, SPARE_DESCRIPTORS)) / SLOT_DESCRIPTORS);
+	threads = machine_threads(slots * SLOT_THREADS + SPARE_THREADS);
+	slots = (threads - MIN(threads, SPARE_THREADS)) / SLOT_THREADS;
+	return MAX(MIN(slots, memory / (in_cluster ? CLUSTER_SLOT_MEMORY : SLOT_LEAST_MEMORY)), 1);
+}
+
+uint64_t
+job_slots(const struct plan *p)
+{
+	return slots_within(p->resources.slots, attempts_memory(p, true), is_clustered(p));
+}
+
+uint64_t
+splitter_memory(const struct plan *p)
+{
+	return MAX(p->resources.memory / 8, 8 * MIB);
+}
+
+uint64_t
+server_memory(uint64_t memory)
+{
+	return MIN(MAX(memory / 32, SERVER_LEAST_MEMORY), 136 * MIB);
+}
+
+uint64_t
+cluster_overhead(uint64_t memory)
+{
+	return server_memory(memory) + TLS_MEMORY + 4 * MIB;
+}
+
+uint64_t
+attempts_memory(const struct plan *p, bool splitting)
+{
+	return p->resources.memory - SUPERVISORS_MEMORY -
+	       (is_clustered(p) ? cluster_overhead(p->resources.memory) : 0) -
+	       (splitting ? splitter_memory(p) : 0);
+}
+
+uint64_t
+tasks_within(uint64_t memory)
+{
+	return MIN(memory / MEMORY_FOR_EACH_TASK, MAX_TASKS);
+}
+
+uint64_t
+mebibytes_for_tasks(uint64_t tasks)
+{
+	return (tasks * MEMORY_FOR_EACH_TASK + MIB - 1) / MIB;
+}
+
+/* The mapping stage's share is such that it and the sorting one take equally long lines. */
+struct stage_memory
+stage_memory(const struct plan *p, uint64_t memory, bool is_packed, bool has_tls)
+{
+	const bool maps = p->commands.mappers.count > 0 || p->reducers == 0,
+	           sorts = p->reducers > 0;
+	const uint64_t all = MAX(memory, SLOT_LEAST_MEMORY) - GUARD_MEMORY;
+	uint64_t spare = all - (uint64_t)(maps + sorts) * PROCESS_OVERHEAD -
+	                 (has_tls && memory >= CLUSTER_SLOT_MEMORY ? TLS_MEMORY : 0);
+	struct stage_memory s = {.decode = is_packed ? spare * 2 / 3 : 0, .reduce = all};
+
+	/* Few decoders need more than zstd --long does, and none more than its largest window. */
+	s.decode = MIN(MIN(s.decode, MAX(spare / 3, 160 * MIB)), 2 * GIB + 64 * MIB);
+	spare -= s.decode;
+	s.map = !maps ? 0 : sorts ? spare / 5 : spare;
+	s.sort = MAX(PROCESS_OVERHEAD + spare - s.map, STAGE_LEAST_MEMORY);
+	s.map = MAX(PROCESS_OVERHEAD + s.map, STAGE_LEAST_MEMORY);
+	return s;
+}
+
+/* Could a user tell how tasks are cut: through a command, the parts, or what is left out? */
+static bool
+cuts_are_visible(const struct plan *p)
+{
+	return has_command(p, PHASE_MAP) || p->reducers == 0 || p->input.split_size > 0 ||
+	       p->input.split_records > 0 || p->faults.max_failed[PHASE_MAP] > 0 ||
+	       p->output.reuse != NULL;
+}
+
+/* Tasks with -a gain from seeing much at once. Lines are best sorted without a spill. */
+struct split_sizes
+split_sizes(const struct plan *p, uint64_t slots)
+{
+	/* A later run must cut as this one does, and a cluster's slots are not known. */
+	const bool knows_machine =
+	    !p->output.resume && !is_clustered(p) && p->pool.directory == NULL;
+	const bool aggregates = p->spec.aggregate_count > 0;
+	const uint64_t sort = stage_memory(p, attempts_memory(p, true) / slots, false, false).sort;
+
+	if (cuts_are_visible(p) || (!knows_machine && !aggregates))
+		return (struct split_sizes){.alone = p->output.reuse != NULL};
+	if (!knows_machine)
+		return (struct split_sizes){4, 256 * MIB};
+	return (struct split_sizes){
+	    slots, aggregates ? GIB : MIN(lone_buffer_size(sort) * 5 / 8, 32 * MIB)};
+}
+
+uint32_t
+partitions_for(const struct plan *p, uint64_t input_size)
+{
+	enum { AUTO_MOST = 1000 };
+
+	return p->reducers == REDUCERS_AUTO ? (uint32_t)MIN(input_size / (128 * MIB) + 1, AUTO_MOST)
+	                                    : p->spec.partitions;
+}
+
+void
+plan_dump(const struct plan *p, struct buffer *to)
+{
+	const uint64_t slots = job_slots(p), memory = attempts_memory(p, false) / slots;
+	const struct stage_memory stages = stage_memory(p, memory, false, is_clustered(p));
+	const struct split_sizes split = split_sizes(p, slots);
+
+	plan_visit(p, setting_write, to);
+	tsv_add(to, "su", "slots", slots);
+	tsv_add(to, "su", "most tasks", tasks_within(p->resources.memory));
+	tsv_add(to, "suuu", "split", split.even, split.size, (uint64_t)split.alone);
+	tsv_add(to, "suuuu", "attempt memory", memory, stages.map, stages.sort, stages.reduce);
+}

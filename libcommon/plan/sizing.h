@@ -1,0 +1,57 @@
+/* sizing.h - how large a job's tasks are, how many there are, and how they share --memory. */
+#pragma once
+
+#include "plan/plan.h"
+
+/* The least memory with which an attempt can run, and so what bounds a worker's slots. */
+#define SLOT_LEAST_MEMORY (10 * MIB)
+#define CLUSTER_SLOT_MEMORY (24 * MIB)
+/* What OpenSSL adds to a process. */
+#define TLS_MEMORY (8 * MIB)
+#define SERVER_LEAST_MEMORY (16 * MIB)
+/* What the master holds for each task, in the task table and the scheduler, with room to spare. */
+enum { TASK_MEMORY = 256 };
+
+/* As many slots as are wanted, or else as there are CPUs, but no more than the memory can serve. */
+uint64_t slots_within(uint64_t wanted, uint64_t memory, bool in_cluster);
+/* Of the master's own machine. */
+uint64_t job_slots(const struct plan *p);
+uint64_t splitter_memory(const struct plan *p);
+/* The shuffle server's part of a machine's memory. */
+uint64_t server_memory(uint64_t memory);
+/* What a master or a worker with a server needs for itself and that. */
+uint64_t cluster_overhead(uint64_t memory);
+/* For all attempts on the master's machine together. */
+uint64_t attempts_memory(const struct plan *p, bool splitting);
+/* How many tasks a master can keep track of, and the reverse. */
+uint64_t tasks_within(uint64_t memory);
+uint64_t mebibytes_for_tasks(uint64_t tasks);
+
+/* An attempt's memory, shared out among its stages. */
+struct stage_memory {
+	uint64_t decode, map, sort, reduce;
+};
+
+struct stage_memory stage_memory(const struct plan *p, uint64_t memory, bool is_packed,
+                                 bool has_tls);
+
+/* What the splitter is to aim at. All zero leaves it to the size of the input. */
+struct split_sizes {
+	uint64_t even; /* make equal tasks for so many slots */
+	uint64_t size; /* of a task, at the most */
+	bool alone;    /* cut each file as if there were no other */
+};
+
+struct split_sizes split_sizes(const struct plan *p, uint64_t slots);
+/* How many partitions there are, for input of that size once it is unpacked. */
+uint32_t partitions_for(const struct plan *p, uint64_t input_size);
+
+/* Append the plan, and the sizes that follow from it, as lines of words. */
+void plan_dump(const struct plan *p, struct buffer *to);
+
+/* With --slurm or --ssh, -j is for the machines that they name. */
+static inline bool
+has_own_worker(const struct plan *p)
+{
+	return !launches_workers(p) && !has_no_slots(p);
+}

@@ -1,0 +1,16 @@
+/* priority.h - a submitted job's place in its queue. */
+#pragma once
+
+#include "base/tsv_line.h"
+
+enum priority {
+	PRIORITY_VERY_HIGH,
+	PRIORITY_HIGH,
+	PRIORITY_NORMAL,
+	PRIORITY_LOW,
+	PRIORITY_VERY_LOW
+};
+#define PRIORITIES "very-high|high|normal|low|very-low"
+
+const char *priority_name(enum priority priority);
+enum priority take_priority(struct tsv_line *line);
