@@ -28,7 +28,7 @@ load manual
 }
 
 @test "mr-internals(7) names only files that exist" {
-	grep -oE '\b(cmd/mr-[a-z]+|hadoop|pool|net|sched|job|shuffle|sort|input|codec|segment|key|base)/[a-z_]+\.[ch]\b' \
+	grep -oE '\b[a-z_-]+(/[a-z_-]+)+\.[ch]\b' \
 		"$ROOT/man/mr-internals.7" >named
 	(($(wc -l <named) > 20))
 	while read -r file; do
