@@ -15,8 +15,10 @@ MR_CFLAGS = -std=c17 -pthread -fPIC -fvisibility=hidden -ffunction-sections -fal
 	$(WARNINGS) $(WERROR)
 # Start-up is paid for by every task, so a program gets only the libraries that it calls.
 MR_LDFLAGS = -pthread -Wl,--as-needed,--gc-sections
-MR_LDLIBS = -levent_extra -levent_core -lexpat -lcrypto
-PLUGIN_LDLIBS = -lisal -lzstd -llzma -lbz2 -llz4 -larchive -lz -lsnappy -lssl -lcrypto
+# libbsd and libevent's core are linked in, since loading each takes longer than a small sort.
+EVENT_LIBS = -l:libevent_core.a
+MR_LDLIBS = $(EVENT_LIBS) -l:libbsd.a -lexpat -lcrypto
+PLUGIN_LDLIBS = -l:libbsd.a -lisal -lzstd -llzma -lbz2 -llz4 -larchive -lz -lsnappy -lssl -lcrypto
 SANITIZE = -O1 -g -fsanitize=address,undefined -fno-sanitize-recover=all -fno-omit-frame-pointer
 
 BINARIES = $(patsubst cmd/%,$(BUILD)/bin/%,$(wildcard cmd/*))
@@ -48,6 +50,8 @@ $(LIBRARY): $(call objects,libcommon/*)
 $(BUILD)/bin/%: $$(call objects,cmd/$$*) $$(call objects,cmd/$$*/*) $(LIBRARY)
 	@mkdir -p $(@D)
 	$(link) $(MR_LDLIBS) $(LDLIBS)
+
+$(BUILD)/bin/mr-job: EVENT_LIBS = -levent_extra -levent_core
 
 # Named for all, libm would be loaded by all, since it has some of libc's functions too.
 $(BUILD)/bin/mr-streaming $(BUILD)/bin/mr-pipes $(TEST_PROGRAMS) $(BENCH_PROGRAMS): MR_LDLIBS += -lm

@@ -1,6 +1,6 @@
 #include "plan/setting.h"
 
-#include <ctype.h>
+#include <bsd/libutil.h>
 #include <inttypes.h>
 #include <stdio.h>
 #include <stdlib.h>
@@ -36,20 +36,15 @@ parse_whole(const struct setting *s, const char *value, uint64_t *n, struct erro
 static int
 parse_size(const struct setting *s, const char *value, uint64_t *size, struct error *e)
 {
-	static const char units[] = "KMGT";
-	const char *unit = NULL;
-	unsigned shift = 0;
+	const char *unit = value + strspn(value, "0123456789");
 
-	if (!take_number(&value, size) ||
-	    (*value != '\0' &&
-	     (value[1] != '\0' || (unit = strchr(units, toupper((uint8_t)*value))) == NULL)))
+	if (unit == value || strlen(unit) > 1 || strchr("KMGTkmgt", *unit) == NULL)
 		return fail(e, FAULT_USAGE,
 		            "expected a number of bytes, or one that ends in K, M or G");
-	if (unit != NULL)
-		shift = 10 * (unsigned)(unit - units + 1);
-	if (*size > (uint64_t)INT64_MAX >> shift)
+	/* expand_number would take a leading zero for octal. */
+	value += MIN(strspn(value, "0"), (size_t)(unit - value) - 1);
+	if (expand_number(value, size) < 0 || *size > INT64_MAX)
 		return fail(e, FAULT_USAGE, "that is too large");
-	*size <<= shift;
 	return *size >= s->least
 	           ? 0
 	           : fail(e, FAULT_USAGE, "it must be at least %" PRIu64 " bytes", s->least);
