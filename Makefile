@@ -17,8 +17,10 @@ MR_CFLAGS = -std=c17 -pthread -fPIC -fvisibility=hidden -ffunction-sections -fal
 MR_LDFLAGS = -pthread -Wl,--as-needed,--gc-sections
 # libbsd and libevent's core are linked in, since loading each takes longer than a small sort.
 EVENT_LIBS = -l:libevent_core.a
-MR_LDLIBS = $(EVENT_LIBS) -l:libbsd.a -lexpat -lcrypto
-PLUGIN_LDLIBS = -l:libbsd.a -lisal -lzstd -llzma -lbz2 -llz4 -larchive -lz -lsnappy -lssl -lcrypto
+# libc comes first, so that libbsd gives only what that lacks.
+BSD_LIBS = -lc -l:libbsd.a
+MR_LDLIBS = $(EVENT_LIBS) $(BSD_LIBS) -lexpat -lcrypto
+PLUGIN_LDLIBS = $(BSD_LIBS) -lisal -lzstd -llzma -lbz2 -llz4 -larchive -lz -lsnappy -lssl -lcrypto
 SANITIZE = -O1 -g -fsanitize=address,undefined -fno-sanitize-recover=all -fno-omit-frame-pointer
 
 BINARIES = $(patsubst cmd/%,$(BUILD)/bin/%,$(wildcard cmd/*))
