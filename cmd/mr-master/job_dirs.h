@@ -4,6 +4,7 @@
  */
 #pragma once
 
+#include "output/committer.h"
 #include "proto/journal.h"
 #include "task/work_dirs.h"
 
@@ -12,16 +13,12 @@ struct job_dirs {
 	const struct watch *watch;
 	char job[JOB_ID_SIZE + 1];
 	struct work_dirs work;
-	char *output, *staging; /* absolute; NULL when the output is standard output */
-	bool in_store;          /* the output is, and so is staged in the first scratch directory */
-	int staging_lock;
-	unsigned new_parents; /* how many directories above the output this run has made */
+	struct committer committer;
 	char *journal;
 	int journal_fd;
 	int copy_fd;  /* a second journal in the window, if that cannot hold a link to the first */
 	bool resumed; /* the journal holds an earlier run */
 	bool is_published; /* an earlier run of this very job has put the output in place */
-	bool replaces;     /* there is an output to swap out */
 };
 
 /* Lock, clear what dead runs have left, and begin the journal. Close the place even on failure. */
@@ -47,5 +44,3 @@ job_dirs_status_directory(const struct job_dirs *p)
 
 /* Remove all that is not to be kept or resumed. */
 void job_dirs_close(struct job_dirs *p, bool to_resume);
-/* Fail unless the output is absent, or may be overwritten. Sets p->replaces. */
-int job_dirs_check_output(struct job_dirs *p, struct error *e) MUST_CHECK;

@@ -8,15 +8,13 @@
 
 enum { TICK_MILLISECONDS = 100, TICKS_PER_LIVE = 3 };
 
-/* Would a command, the output or someone who asked to see the tasks mind that they are shared? */
+/* Would a command or the output mind that tasks are shared? */
 static bool
-needs_task_for_each_partition(const struct plan *plan, const struct watch *watch)
+needs_task_for_each_partition(const struct plan *plan)
 {
 	return plan->commands.reducer != NULL || plan->commands.combiner != NULL ||
 	       plan->output.by_key || plan->output.no_empty_parts ||
-	       plan->faults.max_failed[PHASE_REDUCE] > 0 || watch->wrap != NULL ||
-	       watch->debug_script != NULL || watch->keep || plan->output.resume ||
-	       watch->verbose || watch->report != NULL || watch->http != NULL;
+	       plan->faults.max_failed[PHASE_REDUCE] > 0 || plan->output.resume;
 }
 
 /* Many small partitions share reduce tasks, since each task costs as much as several of them. */
@@ -33,7 +31,7 @@ count_reducers(struct task_table *l, uint64_t input_size, uint64_t slots)
 	if (plan->reducers == 0)
 		return;
 	if (l->partitions >= MAX(MANY, tasks) && size_each <= SMALL && !may_idle_slots &&
-	    !needs_task_for_each_partition(plan, l->watch))
+	    !needs_task_for_each_partition(plan))
 		l->parts_per_task = (uint32_t)MIN(l->partitions / tasks, TASK_SIZE / size_each);
 	l->tasks[PHASE_REDUCE] = (l->partitions - 1) / l->parts_per_task + 1;
 }

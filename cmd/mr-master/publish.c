@@ -13,8 +13,6 @@
 #include "os/move_tree.h"
 #include "os/tree.h"
 #include "output/output.h"
-#include "output/staging.h"
-#include "output/upload.h"
 #include "splitter.h"
 
 struct abandoned {
@@ -77,17 +75,13 @@ list_skipped(struct task_table *l, int fd, const char *name, struct error *e)
 	return 0;
 }
 
-/* _SUCCESS is empty, and _SKIPPED is not. */
 static int
-write_mark(struct task_table *l, const char *directory, const char *name, struct error *e)
+write_skipped(struct task_table *l, const char *directory, struct error *e)
 {
-	char *path = format_string("%s/%s", directory, name);
-	int fd = open_file(path, O_WRONLY | O_CREAT | O_EXCL, e), result = fd < 0 ? -1 : 0;
+	char *path = format_string("%s/_SKIPPED", directory);
+	int fd = open_file(path, O_WRONLY | O_CREAT | O_EXCL, e);
+	const int result = fd < 0 || list_skipped(l, fd, path, e) < 0 ? -1 : sync_fd(fd, path, e);
 
-	if (result == 0 && strcmp(name, "_SKIPPED") == 0)
-		result = list_skipped(l, fd, path, e);
-	if (result == 0)
-		result = sync_fd(fd, path, e);
 	close_fd(&fd);
 	free(path);
 	return result;
@@ -144,38 +138,15 @@ bring_in_all(struct task_table *l, const char *directory, struct error *e)
 	return result;
 }
 
-static int
-assemble(struct task_table *l, const char *directory, bool has_skipped, struct error *e)
-{
-	tree_remove(directory);
-	if (mkdir(directory, 0777) < 0)
-		return fail_errno(e, "%s", SHOW(directory));
-	if (bring_in_all(l, directory, e) < 0 ||
-	    (has_skipped && write_mark(l, directory, "_SKIPPED", e) < 0) ||
-	    write_mark(l, directory, "_SUCCESS", e) < 0 ||
-	    (!has_skipped && update_record(l, directory, e) < 0))
-		return -1;
-	return sync_path(directory, e);
-}
-
-static int
-reveal(struct job_dirs *p, const char *directory, struct error *e)
-{
-	if (job_dirs_check_output(p, e) < 0)
-		return -1;
-	if (p->plan->pool.directory != NULL && pool_job_note_output(p, directory, e) < 0)
-		return -1;
-	return p->in_store ? upload(directory, p->output, p->replaces, e)
-	                   : staging_publish(p->staging, p->output, p->replaces, e);
-}
-
 int
 publish(struct task_table *l, bool has_skipped, struct error *e)
 {
-	char *directory = format_string("%s" STAGED_OUTPUT, l->dirs->staging);
-	int result =
-	    assemble(l, directory, has_skipped, e) < 0 ? -1 : reveal(l->dirs, directory, e);
+	struct committer *c = &l->dirs->committer;
 
-	free(directory);
-	return result;
+	if (committer_begin(c, e) < 0 || bring_in_all(l, c->staged, e) < 0 ||
+	    (has_skipped && write_skipped(l, c->staged, e) < 0) || committer_seal(c, e) < 0 ||
+	    (!has_skipped && update_record(l, c->staged, e) < 0) ||
+	    (l->plan->pool.directory != NULL && pool_job_note_output(l->dirs, c->staged, e) < 0))
+		return -1;
+	return committer_publish(c, e);
 }

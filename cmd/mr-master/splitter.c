@@ -142,7 +142,8 @@ add_run_arguments(const struct splitter *s, bool is_here, struct strings *argv)
 	char *host = plan->input.count > 0 ? host_of(plan, s->first_input) : NULL;
 
 	splitter_arguments(plan, s->slots, is_here ? dirs->work.directories.items[0] : NULL,
-	                   is_here && dirs->replaces ? dirs->output : NULL, argv);
+	                   is_here && dirs->committer.replaces ? dirs->committer.output : NULL,
+	                   argv);
 	add_number(argv, "--most-tasks", tasks_within(plan->resources.memory));
 	if (is_here)
 		splitter_own_files(plan, s->table->watch, argv);

@@ -155,7 +155,7 @@ task_table_keeps_output(const struct task_table *l, struct attempt_id id)
 bool
 task_table_is_staged(const struct task_table *l, struct attempt_id id)
 {
-	return l->dirs->staging != NULL && id.phase == task_table_last_phase(l) &&
+	return l->dirs->committer.staging != NULL && id.phase == task_table_last_phase(l) &&
 	       !is_reused(l, id);
 }
 
@@ -175,8 +175,9 @@ paths_with(const struct task_table *l, struct attempt_id id, char *results)
 	if (p.results == NULL && is_reused(l, id))
 		p.results = reuse_attempt_path(l->reuse, dirs->job, id);
 	else if (p.results == NULL)
-		p.results = dirs->staging != NULL ? format_string("%s/%s", dirs->staging, name.text)
-		                                  : format_string("%s" RESULTS_ENDING, p.work);
+		p.results = dirs->committer.staging != NULL
+		                ? format_string("%s/%s", dirs->committer.staging, name.text)
+		                : format_string("%s" RESULTS_ENDING, p.work);
 	if (task_table_keeps_output(l, id))
 		p.output = format_string("%s" OUTPUT_NAME, p.results);
 	else

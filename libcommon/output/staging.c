@@ -28,10 +28,12 @@
 #include "os/mount.h"
 #include "os/move_tree.h"
 #include "os/tree.h"
+#include "output/committer.h"
+#include "output/inventory.h"
 
 #define OLD_NAME "/old"
 
-char *
+static char *
 staging_path(const char *output)
 {
 	const char *name = basename(output);
@@ -73,9 +75,11 @@ finish_replacing(const char *staging, const char *old, const char *name, struct 
 	return result;
 }
 
-static int
-remove_wholly(const char *path, struct error *e)
+int
+remove_leftover(const char *path, struct error *e)
 {
+	if (access(path, F_OK) < 0)
+		return 0;
 	tree_remove(path);
 	if (access(path, F_OK) == 0)
 		return fail(e, FAULT_SYSTEM, "%s: an earlier run left it, and it cannot be removed",
@@ -100,7 +104,7 @@ recover(const char *staging, struct error *e)
 			result = fail_errno(e, "%s", SHOW(old));
 		closedir(listing);
 		if (result == 0)
-			result = remove_wholly(old, e) < 0 ? -1 : 1;
+			result = remove_leftover(old, e) < 0 ? -1 : 1;
 	}
 	free(old);
 	return result;
@@ -152,18 +156,12 @@ check_movable(const char *output, struct error *e)
 	return result;
 }
 
-int
-staging_check(const char *staging, const char *output, bool replaces, struct error *e)
+static int
+check(const struct committer *c, struct error *e)
 {
-	char *staged = format_string("%s" STAGED_OUTPUT, staging);
-	int result = access(staged, F_OK) == 0 ? remove_wholly(staged, e) : 0;
-
-	if (result == 0 && output != NULL && !mount_is_local(staging))
-		result = try_renaming(staged, output, e);
-	if (result == 0 && output != NULL && replaces)
-		result = check_movable(output, e);
-	free(staged);
-	return result;
+	if (!mount_is_local(c->staging) && try_renaming(c->staged, c->output, e) < 0)
+		return -1;
+	return c->replaces ? check_movable(c->output, e) : 0;
 }
 
 static int
@@ -206,22 +204,15 @@ replace_in_two_steps(const char *staging, const char *staged, const char *output
 	return result;
 }
 
-int
-staging_publish(const char *staging, const char *output, bool replaces, struct error *e)
+static int
+publish(const struct committer *c, struct error *e)
 {
-	char *staged = format_string("%s" STAGED_OUTPUT, staging);
-	int result;
-
-	if (!replaces)
-		result = publish_new(staged, output, e);
-	else if (exchange(staged, output) == 0)
-		result = sync_or_undo(staged, output, exchange, e);
-	else if (is_unsupported(errno))
-		result = replace_in_two_steps(staging, staged, output, e);
-	else
-		result = fail_to_publish(output, e);
-	free(staged);
-	return result;
+	if (!c->replaces)
+		return publish_new(c->staged, c->output, e);
+	if (exchange(c->staged, c->output) == 0)
+		return sync_or_undo(c->staged, c->output, exchange, e);
+	return is_unsupported(errno) ? replace_in_two_steps(c->staging, c->staged, c->output, e)
+	                             : fail_to_publish(c->output, e);
 }
 
 void
@@ -231,3 +222,123 @@ staging_remove(const char *staging, int *lock)
 
 	(recover(staging, &ignored) >= 0 ? lockdir_remove : lockdir_release)(staging, lock);
 }
+
+void
+trim_slashes(char *path, size_t least)
+{
+	for (size_t size = strlen(path); size > least && path[size - 1] == '/';)
+		path[--size] = '\0';
+}
+
+static unsigned
+count_missing(const char *path)
+{
+	char *parent = parent_directory(path);
+	const unsigned count =
+	    strcmp(parent, path) != 0 && access(path, F_OK) < 0 && errno == ENOENT
+	        ? 1 + count_missing(parent)
+	        : 0;
+
+	free(parent);
+	return count;
+}
+
+/* The allocated path with no links but perhaps its last part, or NULL. */
+static char *
+with_real_parent(const char *given)
+{
+	char *parent = parent_directory(given), *real = realpath(parent, NULL);
+	char *path = real != NULL
+	                 ? format_string("%s/%s", real + (strcmp(real, "/") == 0), basename(given))
+	                 : NULL;
+
+	free(real);
+	free(parent);
+	return path;
+}
+
+/* A link leads nowhere while its output is being replaced, and stays so if that run dies. */
+static char *
+follow_to_staged(const char *link)
+{
+	char target[PATH_MAX] = "", *parent, *joined, *output, *staging;
+
+	if (readlink(link, target, sizeof target - 1) <= 0)
+		return NULL;
+	trim_slashes(target, 1);
+	parent = parent_directory(link);
+	joined = format_string("%s/%s", *target == '/' ? "" : parent, target);
+	output = with_real_parent(joined);
+	staging = output != NULL ? staging_path(output) : NULL;
+	if (staging != NULL && access(staging, F_OK) < 0) {
+		free(output);
+		output = NULL;
+	}
+	free(staging);
+	free(joined);
+	free(parent);
+	return output;
+}
+
+/* However the output is spelt, two runs for it must meet at one lock. */
+static int
+locate(struct committer *c, struct error *e)
+{
+	char *given = copy_string(c->plan->output.path), *parent;
+
+	trim_slashes(given, 1);
+	parent = parent_directory(given);
+	if ((c->output = realpath(given, NULL)) == NULL &&
+	    (c->output = follow_to_staged(given)) == NULL) {
+		c->new_parents = strstr(parent, "..") == NULL ? count_missing(parent) : 0;
+		if (make_directories(parent, e) == 0 &&
+		    (c->output = with_real_parent(given)) == NULL)
+			fail_errno(e, "%s", SHOW(parent));
+	}
+	free(parent);
+	free(given);
+	if (c->output == NULL)
+		return -1;
+	c->staging = staging_path(c->output);
+	return 0;
+}
+
+static char *
+fetch(const struct committer *c, const char *name)
+{
+	return format_string("%s%s", c->output, name);
+}
+
+static int
+survey(const struct committer *c, struct error *e)
+{
+	struct stat st;
+
+	if (lstat(c->output, &st) < 0)
+		return errno == ENOENT ? OUTPUT_ABSENT
+		                       : fail_errno(e, "%s", SHOW(c->plan->output.path));
+
+	char *mark = fetch(c, "/" SUCCESS);
+	const bool is_whole = S_ISDIR(st.st_mode) && access(mark, F_OK) == 0;
+
+	free(mark);
+	return is_whole ? OUTPUT_WHOLE : OUTPUT_FOREIGN;
+}
+
+/* A directory keeps its inode through a rename. */
+static bool
+has_published(const struct committer *c, uint64_t inode)
+{
+	struct stat st;
+
+	return stat(c->output, &st) == 0 && st.st_ino == inode;
+}
+
+static int
+list(const struct committer *c, object_visitor *visit, void *context, struct error *e)
+{
+	return list_as_objects(c->output, visit, context, e);
+}
+
+const struct committer_ops directory_committer = {
+    locate, survey, check, publish, has_published, list, fetch, .keeps_times = true};

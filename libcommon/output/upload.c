@@ -1,16 +1,20 @@
 #include "output/upload.h"
 
+#include <inttypes.h>
 #include <stdlib.h>
+#include <unistd.h>
 
+#include "base/hash.h"
 #include "base/io.h"
 #include "base/memory.h"
 #include "output/inventory.h"
+#include "output/staging.h"
 #include "store/rclone.h"
 #include "store/store.h"
 #include "store/unfinished.h"
 
-static enum standing
-standing_of(const struct inventory *inv)
+static enum output_state
+state_of(const struct inventory *inv)
 {
 	return inv->has_success      ? OUTPUT_WHOLE
 	       : inv->has_unfinished ? OUTPUT_UNFINISHED
@@ -25,7 +29,7 @@ upload_survey(const char *output, struct error *e)
 	const int result = inventory_take(&inv, output, e);
 
 	strings_free(&inv.names);
-	return result < 0 ? -1 : (int)standing_of(&inv);
+	return result < 0 ? -1 : (int)state_of(&inv);
 }
 
 /*
@@ -123,9 +127,11 @@ exchange(struct upload *u, const struct inventory *old, const struct inventory *
 	           : RCLONE(e, "moveto", "--ignore-times", "--", u->unfinished, u->success);
 }
 
-int
-upload(const char *directory, const char *output, bool replaces, struct error *e)
+/* An output that is replaced stays until all of the new one has arrived. */
+static int
+publish(const struct committer *c, struct error *e)
 {
+	const char *directory = c->staged, *output = c->output;
 	char *spelling = store_spelling(output);
 	struct upload u = {directory,
 	                   spelling,
@@ -138,7 +144,7 @@ upload(const char *directory, const char *output, bool replaces, struct error *e
 	    inventory_take_local(&new, directory, e) < 0 ? -1 : inventory_take(&old, output, e);
 
 	if (result == 0)
-		result = standing_of(&old) == OUTPUT_FOREIGN || (old.has_success && !replaces)
+		result = state_of(&old) == OUTPUT_FOREIGN || (old.has_success && !c->replaces)
 		             ? fail(e, FAULT_DATA, "something else has been put there meanwhile")
 		             : exchange(&u, &old, &new, e);
 	strings_free(&old.names);
@@ -162,3 +168,59 @@ upload_unmark(const char *output, struct error *e)
 	free(spelling);
 	return result;
 }
+
+/* It is staged in the first scratch directory. */
+static int
+locate(struct committer *c, struct error *e)
+{
+	const char *given = c->plan->resources.scratch.items[0];
+	char *scratch = realpath(given, NULL), *spelling;
+
+	if (scratch == NULL)
+		return fail_errno(e, "%s: cannot use it for scratch files", SHOW(given));
+	c->output = copy_string(c->plan->output.path);
+	trim_slashes(c->output, store_prefix(c->output));
+	spelling = store_spelling(c->output);
+	c->staging = format_string("%s/.%016" PRIx64 STAGING_ENDING, scratch,
+	                           hash_bytes(bytes_of(spelling), geteuid()));
+	free(spelling);
+	free(scratch);
+	return 0;
+}
+
+static int
+survey(const struct committer *c, struct error *e)
+{
+	return upload_survey(c->output, e);
+}
+
+/* Under --overwrite, a whole output may still be the old one. */
+static bool
+has_published(const struct committer *c, uint64_t inode)
+{
+	(void)inode;
+	return !c->plan->output.overwrite && survey(c, &(struct error){0}) == OUTPUT_WHOLE;
+}
+
+static int
+list(const struct committer *c, object_visitor *visit, void *context, struct error *e)
+{
+	return store_list(c->output, visit, context, e);
+}
+
+static char *
+fetch(const struct committer *c, const char *name)
+{
+	char *copy = format_string("%s%s", c->staging, name), *spelling = store_spelling(c->output),
+	     *object = format_string("%s%s", spelling, name);
+	struct error ignored;
+
+	unlink(copy);
+	(void)!RCLONE(&ignored, "copyto", "--", object, copy);
+	free(object);
+	free(spelling);
+	return copy;
+}
+
+const struct committer_ops store_committer = {locate,        survey, NULL, publish,
+                                              has_published, list,   fetch};

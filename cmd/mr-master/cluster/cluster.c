@@ -14,7 +14,8 @@
 static char *
 probe_path(const struct job_dirs *p)
 {
-	return p->staging != NULL ? format_string("%s" PROBE_NAME, p->staging) : copy_string("");
+	return p->committer.staging != NULL ? format_string("%s" PROBE_NAME, p->committer.staging)
+	                                    : copy_string("");
 }
 
 static int
@@ -123,10 +124,11 @@ cluster_answer_hello(struct master *m, struct worker_conn *w)
 	char *probe = probe_path(dirs);
 
 	w->launched_host = launcher_welcome(&c->launcher, w->name);
-	async_conn_write_line(
-	    w->conn, "ssuuussss", "cluster", c->secret.text, (uint64_t)c->server.port,
-	    (uint64_t)(c->listening.text[0] == ':'), (uint64_t)job_dirs_stay(dirs, true),
-	    dirs->output != NULL ? dirs->output : "", c->manifest.text, probe, c->probe.text);
+	async_conn_write_line(w->conn, "ssuuussss", "cluster", c->secret.text,
+	                      (uint64_t)c->server.port, (uint64_t)(c->listening.text[0] == ':'),
+	                      (uint64_t)job_dirs_stay(dirs, true),
+	                      dirs->committer.output != NULL ? dirs->committer.output : "",
+	                      c->manifest.text, probe, c->probe.text);
 	free(probe);
 }
 

@@ -7,7 +7,6 @@
 #include "base/memory.h"
 #include "os/move_tree.h"
 #include "os/tree.h"
-#include "output/upload.h"
 #include "pool/submission.h"
 #include "pool_slots.h"
 #include "ship/localise.h"
@@ -60,21 +59,15 @@ pool_job_localise(const struct job_dirs *p, struct plan *here, struct watch *wat
 	                  : localise_job(p->plan, p->watch, &p->work.directories, here, watch, e);
 }
 
-/* A directory keeps its inode through a rename. */
-static char *
-describe(const char *directory)
-{
-	struct stat st = {0};
-
-	stat(directory, &st);
-	return format_string("%ju", (uintmax_t)st.st_ino);
-}
-
 int
 pool_job_note_output(const struct job_dirs *p, const char *staged, struct error *e)
 {
+	struct stat st = {0};
+
+	stat(staged, &st);
+
 	char *path = format_string("%s" PUBLISHED_NAME, p->plan->pool.directory),
-	     *mark = describe(staged);
+	     *mark = format_string("%ju", (uintmax_t)st.st_ino);
 	int result = write_file(path, bytes_of(mark), e) < 0 ? -1 : sync_path(path, e);
 
 	free(mark);
@@ -85,17 +78,14 @@ pool_job_note_output(const struct job_dirs *p, const char *staged, struct error 
 bool
 pool_job_has_published(const struct job_dirs *p)
 {
-	char *path = format_string("%s" PUBLISHED_NAME, p->plan->pool.directory),
-	     *mark = describe(p->output);
+	const struct committer *c = &p->committer;
+	char *path = format_string("%s" PUBLISHED_NAME, p->plan->pool.directory);
 	struct buffer noted = {0};
 	struct error ignored;
 	const bool has = read_file(path, &noted, &ignored) == 0 &&
-	                 (p->in_store ? !p->plan->output.overwrite &&
-	                                    upload_survey(p->output, &ignored) == OUTPUT_WHOLE
-	                              : strcmp(buffer_string(&noted), mark) == 0);
+	                 c->ops->has_published(c, strtoull(buffer_string(&noted), NULL, 10));
 
 	buffer_free(&noted);
-	free(mark);
 	free(path);
 	return has;
 }

@@ -10,8 +10,6 @@
 #include "mr-master/splitter.h"
 #include "os/tree.h"
 #include "seeds.h"
-#include "store/rclone.h"
-#include "store/store.h"
 #include "task/pipeline.h"
 #include "task/tracing.h"
 #include "trace/dependencies.h"
@@ -63,25 +61,13 @@ add_object(const struct object *o, void *summing, struct error *e)
 	return 0;
 }
 
+/* Changes if a file of the output, or of the staged one, is written, added or removed. */
 static int
-add_file(const char *path, const struct stat *st, void *summing, struct error *e)
+sum_output(const struct committer *c, bool is_staged, uint64_t *sum, struct error *e)
 {
-	return S_ISDIR(st->st_mode)
-	           ? 0
-	           : add_object(&(struct object){path, (uint64_t)st->st_size,
-	                                         (uint64_t)st->st_mtim.tv_sec << 30 ^
-	                                             (uint64_t)st->st_mtim.tv_nsec},
-	                        summing, e);
-}
-
-/* Changes if a file of an output is written, added or removed. */
-static int
-sum_output(const struct job_dirs *p, const char *directory, uint64_t *sum, struct error *e)
-{
-	struct summing s = {strlen(directory), !p->in_store};
-	const int result = p->in_store && directory == p->output
-	                       ? store_list(directory, add_object, &s, e)
-	                       : tree_walk(directory, add_file, &s, e);
+	struct summing s = {strlen(is_staged ? c->staged : c->output), c->ops->keeps_times};
+	const int result = is_staged ? list_as_objects(c->staged, add_object, &s, e)
+	                             : c->ops->list(c, add_object, &s, e);
 
 	*sum = s.sum;
 	return result;
@@ -108,7 +94,7 @@ check_origin(const struct task_table *l, struct tsv_line *line, struct error *e)
 		return fail(e, FAULT_DATA, SEEDS_DIFFER);
 	if (tsv_take_hex(line) != l->inputs)
 		return fail(e, FAULT_DATA, "the input has changed");
-	if (sum_output(l->dirs, l->dirs->output, &sum, e) < 0)
+	if (sum_output(&l->dirs->committer, false, &sum, e) < 0)
 		return -1;
 	return tsv_take_hex(line) == sum ? 0 : fail(e, FAULT_DATA, "its files have been changed");
 }
@@ -131,20 +117,10 @@ check_line(const char *kind, struct tsv_line *line, void *checking)
 static int
 check_record(const struct task_table *l, struct error *e)
 {
-	const struct job_dirs *p = l->dirs;
-	char *record = format_string("%s" RECORD_NAME, p->in_store ? p->staging : p->output);
+	char *record = l->dirs->committer.ops->fetch(&l->dirs->committer, RECORD_NAME);
 	struct checking c = {l, e};
 	struct error ignored;
 
-	if (p->in_store) {
-		char *spelling = store_spelling(p->output),
-		     *object = format_string("%s" RECORD_NAME, spelling);
-
-		unlink(record);
-		(void)!RCLONE(&ignored, "copyto", "--", object, record);
-		free(object);
-		free(spelling);
-	}
 	if (journal_replay(record, check_line, &c, &ignored) < 0 || c.verdict == UNFINISHED)
 		fail(e, FAULT_DATA,
 		     "it was made without --update, or from a pipe, or something was left out");
@@ -163,12 +139,12 @@ update_is_current(struct task_table *l)
 {
 	const struct plan *plan = l->plan;
 	struct error e;
-	bool is_current = fingerprint_inputs(l, &l->inputs, &e) == 0 && l->dirs->replaces &&
-	                  check_record(l, &e) == 0;
+	bool is_current = fingerprint_inputs(l, &l->inputs, &e) == 0 &&
+	                  l->dirs->committer.replaces && check_record(l, &e) == 0;
 
 	if (is_current && (is_missing(l->watch->counters) || is_missing(l->watch->report)))
 		is_current = fail(&e, FAULT_DATA, "its counters or its report are gone") == 0;
-	if (l->dirs->replaces && !l->watch->quiet)
+	if (l->dirs->committer.replaces && !l->watch->quiet)
 		warnx("%s is %s%s", SHOW(plan->output.path),
 		      is_current ? "up to date" : "made again: ", is_current ? "" : e.text);
 	return is_current;
@@ -214,7 +190,7 @@ update_record(struct task_table *l, const char *directory, struct error *e)
 
 	if (l->inputs == 0)
 		return 0;
-	if (sum_output(l->dirs, directory, &sum, e) < 0)
+	if (sum_output(&l->dirs->committer, true, &sum, e) < 0)
 		return -1;
 	path = format_string("%s" RECORD_NAME, directory);
 	tsv_add(&lines, "sus", "journal", (uint64_t)JOURNAL_VERSION, l->dirs->job);
