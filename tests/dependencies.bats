@@ -80,6 +80,9 @@ script() {
 	run -1 grep secret cache/*/dependencies
 	MR_DAY=tuesday answers tuesday -m ./day
 	contains "$why" 'the variable MR_DAY has changed'
+	script stage 'echo "$ENVIRONMENT"'
+	for stage in test live; do ENVIRONMENT=$stage answers "$stage" -m ./stage; done
+	MR_DAY=tuesday answers tuesday -m ./day
 	answers '' -m ./day
 	contains "$why" 'the variable MR_DAY is no longer set'
 }
@@ -135,6 +138,23 @@ script() {
 			answers "$word" -m "$command"
 		done
 	done
+}
+
+@test "a file that a command creates if it is missing, and then reads" {
+	answers 'a b' -m 'touch block; grep -vFf block'
+	echo a >block
+	answers b -m 'touch block; grep -vFf block'
+	answers '' -m 'mkdir -p extra; find extra -type f -exec cat {} +'
+	echo c >extra/table
+	answers c -m 'mkdir -p extra; find extra -type f -exec cat {} +'
+}
+
+@test "the times of directories that a command chooses among" {
+	mkdir -p days/{1,2}
+	touch -d 2020-01-01 days/1
+	answers days/2 -m 'ls -td days/* | head -1'
+	touch -d 2019-01-01 days/2
+	answers days/1 -m 'ls -td days/* | head -1'
 }
 
 @test "what a command only writes, its temporary files, and the job's own files do not count" {

@@ -124,11 +124,18 @@ is_remade() {
 @test "outputs that a Python script reads from beside it do count" {
 	echo 'import glob; print(*[open(f).read() for f in sorted(glob.glob("day*/part-*"))], sep="", end="")' >all.py
 	echo a >in
+	mr-master --update in -o out -m 'python3 all.py'
 	for day in 1 2; do
 		mr-master -o "day$day" <<<"$day"
 		mr-master --update in -o out -m 'python3 all.py'
+		equal "$(cat out/part-00000)" "$(seq "$day")"
 	done
-	equal "$(cat out/part-00000)" $'1\n2'
+	echo 'import pathlib; print(len(list(pathlib.Path(__file__).resolve().parent.glob("week*/part-*"))))' >count.py
+	for weeks in 0 1; do
+		mr-master --update in -o out -m 'python3 count.py'
+		equal "$(cat out/part-00000)" "$weeks"
+		mr-master -o "week$weeks" in
+	done
 }
 
 @test "it goes on after a failure, keeps the old output until then, and replaces only a job's" {

@@ -20,6 +20,7 @@
 #include <unistd.h>
 
 #include "base/memory.h"
+#include "trace/state.h"
 
 enum effect {
 	LOOKS,
@@ -29,6 +30,7 @@ enum effect {
 	LISTS,
 	WRITES,
 	CREATES,
+	REPLACES,
 	RENAMES,    /* it reads one path, and replaces the one that follows */
 	MOVES_ROOT, /* paths then mean something else to it than to us */
 	DEBUGS,
@@ -53,15 +55,15 @@ static const struct call calls[] = {
 	{SYS_execve, RUNS},                {SYS_execveat, RUNS, 1, true},
 	{SYS_getdents64, LISTS},           {SYS_unlinkat, WRITES, 1, true},
 	{SYS_mkdirat, CREATES, 1, true},   {SYS_mknodat, CREATES, 1, true},
-	{SYS_symlinkat, CREATES, 2, true}, {SYS_linkat, RENAMES, 1, true},
+	{SYS_symlinkat, REPLACES, 2, true}, {SYS_linkat, RENAMES, 1, true},
 	{SYS_renameat, RENAMES, 1, true},  {SYS_renameat2, RENAMES, 1, true},
 	{SYS_mount, MOVES_ROOT},           {SYS_move_mount, MOVES_ROOT},
 	{SYS_chroot, MOVES_ROOT},          {SYS_pivot_root, MOVES_ROOT},
 	{SYS_setns, MOVES_ROOT},           {SYS_ptrace, DEBUGS},
 #ifdef SYS_open
 	{SYS_open, OPENS},      {SYS_stat, LOOKS},    {SYS_lstat, LOOKS},   {SYS_access, LOOKS},
-	{SYS_readlink, LOOKS},  {SYS_getdents, LISTS}, {SYS_unlink, WRITES}, {SYS_creat, CREATES},
-	{SYS_mkdir, CREATES},   {SYS_mknod, CREATES}, {SYS_symlink, CREATES, 1},
+	{SYS_readlink, LOOKS},  {SYS_getdents, LISTS}, {SYS_unlink, WRITES}, {SYS_creat, REPLACES},
+	{SYS_mkdir, CREATES},   {SYS_mknod, CREATES}, {SYS_symlink, REPLACES, 1},
 	{SYS_link, RENAMES},    {SYS_rename, RENAMES},
 #endif
 	/* Last, since the filter stops it only for a child that would escape the tracer. */
@@ -209,13 +211,11 @@ record_open(const char *path, uint64_t flags, struct recorder *r)
 
 	if ((flags & O_PATH) || (flags & O_TMPFILE) == O_TMPFILE) {
 		recorder_add(r, path, ACCESS_LOOK);
-	} else if (flags & O_TRUNC) {
+	} else if ((flags & O_TRUNC) || ((flags & O_EXCL) && access(path, F_OK) < 0)) {
 		recorder_add(r, path, ACCESS_REPLACE);
 	} else {
 		if (mode != O_RDONLY || (flags & O_CREAT))
-			recorder_add(r, path,
-			             (flags & O_CREAT) && !(flags & O_APPEND) ? ACCESS_CREATE
-			                                                      : ACCESS_WRITE);
+			recorder_add(r, path, flags & O_CREAT ? ACCESS_CREATE : ACCESS_WRITE);
 		if (mode != O_WRONLY)
 			recorder_add(r, path, ACCESS_READ);
 	}
@@ -257,16 +257,51 @@ record_program(pid_t thread, const char *path, unsigned depth, struct recorder *
 	return result;
 }
 
+/* What a thread has just looked at, and how often in a row. */
+static struct last_look {
+	pid_t thread;
+	uint64_t path; /* its hash */
+	unsigned count;
+	bool is_listed; /* it has begun to read the names of listed_fd since */
+	int listed_fd;
+} last_looks[64];
+
+static struct last_look *
+last_look(pid_t thread)
+{
+	struct last_look *last = &last_looks[(size_t)thread % LENGTH(last_looks)];
+
+	if (last->thread != thread)
+		*last = (struct last_look){thread};
+	return last;
+}
+
+static void
+note_look(pid_t thread, const char *path, bool looks)
+{
+	struct last_look *last = last_look(thread);
+	const uint64_t hash = name_hash(path, strlen(path));
+
+	*last = (struct last_look){
+	    thread, hash, (hash == last->path && !last->is_listed ? last->count : 0) + looks};
+}
+
 static int
 record_path_call(pid_t thread, const struct call *call, const uint64_t *argument,
                  struct recorder *r, struct error *e)
 {
+	static const enum access accesses[] = {[LOOKS] = ACCESS_LOOK,
+	                                       [WRITES] = ACCESS_WRITE,
+	                                       [CREATES] = ACCESS_CREATE,
+	                                       [REPLACES] = ACCESS_REPLACE,
+	                                       [RENAMES] = ACCESS_READ};
 	char *path = path_argument(thread, call, argument, r), *second = NULL;
 	uint64_t flags = argument[1];
 	int result = 0;
 
 	if (path == NULL)
 		return 0;
+	note_look(thread, path, call->effect == LOOKS);
 	if (call->effect == OPENS_AS)
 		read_memory(thread, argument[1], &flags, sizeof flags, r);
 	if (call->effect == OPENS || call->effect == OPENS_AS)
@@ -274,11 +309,7 @@ record_path_call(pid_t thread, const struct call *call, const uint64_t *argument
 	else if (call->effect == RUNS)
 		result = record_program(thread, path, 0, r, e);
 	else
-		recorder_add(r, path,
-		             call->effect == LOOKS     ? ACCESS_LOOK
-		             : call->effect == WRITES  ? ACCESS_WRITE
-		             : call->effect == CREATES ? ACCESS_CREATE
-		                                       : ACCESS_READ);
+		recorder_add(r, path, accesses[call->effect]);
 	if (call->effect == RENAMES &&
 	    (second = path_argument(thread, call, argument + 1 + call->is_relative, r)) != NULL)
 		recorder_add(r, second, ACCESS_REPLACE);
@@ -301,12 +332,19 @@ static void
 record_listing(pid_t thread, int fd, struct recorder *r)
 {
 	char *path = path_from(thread, fd, ""), *here = path_from(thread, AT_FDCWD, "");
+	struct last_look *last = last_look(thread);
 
-	if (path != NULL)
-		recorder_add_listing(r, path,
-		                     !is_python(thread)                        ? LISTER_OTHER
-		                     : here != NULL && strcmp(path, here) == 0 ? LISTER_PYTHON_HERE
-		                                                               : LISTER_PYTHON);
+	/* A directory that was opened as "." has another hash: the importer never does that. */
+	if (path != NULL && !(last->is_listed && last->listed_fd == fd))
+		recorder_add_listing(
+		    r, path,
+		    (struct lister){is_python(thread), here != NULL && strcmp(path, here) == 0,
+		                    !last->is_listed &&
+		                            last->path == name_hash(path, strlen(path) - 1)
+		                        ? last->count
+		                        : 0});
+	last->is_listed = true;
+	last->listed_fd = fd;
 	free(here);
 	free(path);
 }

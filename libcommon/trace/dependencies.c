@@ -7,8 +7,9 @@
 #include "os/machine.h"
 #include "trace/variables.h"
 
-enum line_kind { HOST, VARIABLES, PATH, LISTING, UNKNOWN, END };
-static const char *const kind_names[] = {"host", "variables", "path", "listing", "unknown", "end"};
+enum line_kind { HOST, VARIABLES, PATH, TIME, LISTING, UNKNOWN, END };
+static const char *const kind_names[] = {"host",    "variables", "path", "time",
+                                         "listing", "unknown",   "end"};
 
 void
 dependencies_begin(struct buffer *to)
@@ -22,6 +23,12 @@ void
 dependencies_write_path(const char *path, uint64_t stamp, uint64_t digest, struct buffer *to)
 {
 	tsv_add(to, "ssxx", kind_names[PATH], path, stamp, digest);
+}
+
+void
+dependencies_write_time(const char *path, uint64_t modified, struct buffer *to)
+{
+	tsv_add(to, "ssx", kind_names[TIME], path, modified);
 }
 
 /* A sum, since names come in no set order. */
@@ -76,7 +83,19 @@ check_path(struct tsv_line *line, bool is_same_host, struct error *e)
 
 	if (digest != 0 && (has_stamp || !is_same_host) ? path_digest(path) == digest : has_stamp)
 		return 0;
-	return fail(e, FAULT_DATA, "%s has %s", SHOW(path), st.st_mode == 0 ? "gone" : "changed");
+	return fail(e, FAULT_DATA, "%s has %s", SHOW(path),
+	            lstat(path, &st) < 0 ? "gone" : "changed");
+}
+
+static int
+check_time(struct tsv_line *line, struct error *e)
+{
+	const char *path = tsv_take(line);
+	struct stat st;
+
+	return stat(path, &st) == 0 && modified_at(&st) == tsv_take_hex(line)
+	           ? 0
+	           : fail(e, FAULT_DATA, "%s has changed", SHOW(path));
 }
 
 static int
@@ -121,6 +140,8 @@ dependencies_check(struct bytes text, const struct strings *unlisted, struct err
 			result = variables_check(&line, e);
 		else if (kind == PATH)
 			result = check_path(&line, is_same_host, e);
+		else if (kind == TIME)
+			result = check_time(&line, e);
 		else if (kind == LISTING)
 			result = check_listing(&line, unlisted, e);
 		else if (kind == UNKNOWN)

@@ -11,6 +11,8 @@
 void dependencies_begin(struct buffer *to);
 /* digest may be 0. */
 void dependencies_write_path(const char *path, uint64_t stamp, uint64_t digest, struct buffer *to);
+/* Of a directory. */
+void dependencies_write_time(const char *path, uint64_t modified, struct buffer *to);
 /* left_out is what dependencies_add_name has made of the names that do not count. */
 void dependencies_write_listing(const char *path, const struct listing *l, bool without_outputs,
                                 struct bytes left_out, struct buffer *to);

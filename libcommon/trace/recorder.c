@@ -9,12 +9,16 @@
 #include "trace/dependencies.h"
 #include "trace/state.h"
 
-/* The stamp and the listing are from before the first access, so a later change shows. */
+/*
+ * The stamp and the listing are from before the first access, so a later change shows. But what the
+ * command has created, the next run will find as this one leaves it: that is looked at last.
+ */
 struct path_use {
 	char *path;
-	uint64_t stamp, digest;
-	bool looked, read, written, made, listed;
-	bool lists_modules; /* so far, only Python has listed it, where it looks for modules */
+	uint64_t stamp, digest, modified;
+	bool looked, read, written, created, replaced, listed;
+	bool is_looked_at_last, is_directory;
+	bool lists_modules; /* so far, only Python has listed it, to find modules */
 	struct listing listing;
 	struct buffer written_names; /* as words */
 };
@@ -118,7 +122,7 @@ is_own(const struct recorder *r, char *path)
 	for (size_t i = 0; i < r->settings.own->count; i++)
 		if (strcmp(path, r->settings.own->items[i]) == 0)
 			return true;
-	return use != NULL && use->made;
+	return use != NULL && use->replaced;
 }
 
 /* An allocated path that goes one link or ".." further out of our own files, or NULL. */
@@ -176,20 +180,52 @@ path_that_counts(const struct recorder *r, const char *given)
 	return path;
 }
 
+static struct path_use *
+find_parent(const struct recorder *r, const char *path, const char *slash)
+{
+	char *parent = format_string("%.*s", (int)MAX(slash - path, 1), path);
+	struct path_use *use = find_use(r, parent);
+
+	free(parent);
+	return use;
+}
+
+static bool
+is_created(const struct recorder *r, const struct path_use *use)
+{
+	bool is = use->created;
+
+	for (const char *slash = use->path; !is && (slash = strchr(slash + 1, '/')) != NULL;) {
+		const struct path_use *above = find_parent(r, use->path, slash);
+
+		is = above != NULL && above->created;
+	}
+	return is;
+}
+
+static void
+take_stamp(const struct recorder *r, struct path_use *use)
+{
+	struct stat st;
+
+	use->stamp = path_stamp(use->path, &st);
+	use->is_directory = S_ISDIR(st.st_mode);
+	use->modified = modified_at(&st);
+	if (r->settings.is_portable || stamp_settles_in(&st) > 0)
+		use->digest = path_digest(use->path);
+}
+
 static void
 note_state(struct recorder *r, struct path_use *use, bool reads)
 {
-	struct stat st;
-	const uint64_t stamp = path_stamp(use->path, &st);
+	struct stat st = {0};
 
-	if (!use->looked) {
-		use->stamp = stamp;
-		if (r->settings.is_portable || stamp_settles_in(&st) > 0)
-			use->digest = path_digest(use->path);
-	} else if (stamp != use->stamp && !use->written) {
+	use->is_looked_at_last |= !use->read && is_created(r, use);
+	if (!use->looked)
+		take_stamp(r, use);
+	if (path_stamp(use->path, &st) != use->stamp && !use->written && !use->is_looked_at_last)
 		give_up_on(r, use->path, "changed while a command was using it");
-	}
-	if (reads && S_ISFIFO(st.st_mode))
+	if (reads && S_ISFIFO(st.st_mode) && !use->is_looked_at_last)
 		give_up_on(r, use->path, "is a pipe that a command reads");
 	use->looked = true;
 	use->read |= reads;
@@ -211,26 +247,37 @@ recorder_add(struct recorder *r, const char *given, enum access access)
 		const bool exists = lstat(path, &st) == 0;
 
 		use->written = true;
-		use->made = access == ACCESS_REPLACE ? !exists || !S_ISDIR(st.st_mode)
-		                                     : access == ACCESS_CREATE && !exists;
+		use->created |= access == ACCESS_CREATE && !exists;
+		use->replaced = access == ACCESS_REPLACE && (!exists || !S_ISDIR(st.st_mode));
 	}
 	free(path);
 }
 
+/* Python's importer looks at a directory twice and lists it, and once more whenever it changes. */
+static bool
+is_import(struct lister lister, const struct path_use *use, uint64_t modified)
+{
+	return lister.is_python && (use->listing.has_python || lister.is_there) &&
+	       (lister.looks > 1 || (lister.looks == 1 && modified != use->listing.modified));
+}
+
 void
-recorder_add_listing(struct recorder *r, const char *given, enum lister lister)
+recorder_add_listing(struct recorder *r, const char *given, struct lister lister)
 {
 	char *path = r->unknown == NULL ? path_that_counts(r, given) : NULL;
 	struct path_use *use = path != NULL ? add_use(r, path) : NULL;
+	struct stat st;
 
-	if (use != NULL && !use->listed) {
-		use->listing = listing_read(path, r->settings.unlisted, lister != LISTER_OTHER);
-		use->lists_modules = use->listing.has_python || lister == LISTER_PYTHON_HERE;
-		use->listed = true;
-		spend(r, 2 * use->listing.count * sizeof *use->listing.names);
+	if (use != NULL && stat(path, &st) == 0) {
+		if (!use->listed) {
+			use->listing = listing_read(path, r->settings.unlisted, lister.is_python);
+			use->listing.modified = modified_at(&st);
+			use->lists_modules = use->listed = true;
+			spend(r, 2 * use->listing.count * sizeof *use->listing.names);
+		}
+		use->lists_modules &= is_import(lister, use, modified_at(&st));
+		use->listing.modified = modified_at(&st);
 	}
-	if (use != NULL && lister == LISTER_OTHER)
-		use->lists_modules = false;
 	free(path);
 }
 
@@ -247,8 +294,7 @@ note_in_listings(const void *node, VISIT visit, void *recorder)
 	     slash = strchr(slash + 1, '/')) {
 		const char *name = slash + 1;
 		const size_t size = strcspn(name, "/");
-		char *parent = format_string("%.*s", (int)MAX(slash - use->path, 1), use->path);
-		struct path_use *directory = find_use(recorder, parent);
+		struct path_use *directory = find_parent(recorder, use->path, slash);
 		const bool is_written = use->written && name[size] == '\0';
 
 		if (directory != NULL && directory->listed && is_written)
@@ -261,19 +307,33 @@ note_in_listings(const void *node, VISIT visit, void *recorder)
 			directory->lists_modules &= !listed->is_output;
 			listed->hash = is_written ? 0 : listed->hash;
 		}
-		free(parent);
 	}
 }
 
+struct writing {
+	const struct recorder *recorder;
+	struct buffer *to;
+};
+
 static void
-write_use(const void *node, VISIT visit, void *to)
+write_use(const void *node, VISIT visit, void *writing)
 {
-	const struct path_use *use = *(struct path_use *const *)node;
+	struct path_use *use = *(struct path_use *const *)node;
+	const struct recorder *r = ((struct writing *)writing)->recorder;
+	struct buffer *to = ((struct writing *)writing)->to;
+	const struct path_use *parent;
 
 	if (visit != postorder && visit != leaf)
 		return;
+	if (use->is_looked_at_last)
+		take_stamp(r, use);
 	if (use->read || (use->looked && !use->written))
 		dependencies_write_path(use->path, use->stamp, use->digest, to);
+	/* As ls -t and find do, a command may choose among the directories that it has listed. */
+	parent = find_parent(r, use->path, strrchr(use->path, '/'));
+	if (use->is_directory && !use->written && parent != NULL && parent->listed &&
+	    !parent->listing.by_python)
+		dependencies_write_time(use->path, use->modified, to);
 	if (use->listed)
 		dependencies_write_listing(use->path, &use->listing, use->lists_modules,
 		                           buffer_bytes(&use->written_names), to);
@@ -288,6 +348,6 @@ recorder_write(struct recorder *r, struct buffer *to)
 	}
 	dependencies_begin(to);
 	twalk_r(r->uses, note_in_listings, r);
-	twalk_r(r->uses, write_use, to);
+	twalk_r(r->uses, write_use, &(struct writing){r, to});
 	dependencies_end(to);
 }

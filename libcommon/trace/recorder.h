@@ -14,17 +14,21 @@ enum access {
 	ACCESS_LOOK,
 	ACCESS_READ,
 	ACCESS_WRITE,
-	ACCESS_CREATE, /* if it does not exist, what it holds is then the command's own */
-	ACCESS_REPLACE /* so it is in any case */
+	ACCESS_CREATE, /* if it does not exist */
+	ACCESS_REPLACE /* what it holds is then the command's own, whatever was there */
 };
 
-enum lister { LISTER_OTHER, LISTER_PYTHON, LISTER_PYTHON_HERE /* in its working directory */ };
+/* Python lists the directory of its script, or the working one, to find modules. */
+struct lister {
+	bool is_python, is_there;
+	unsigned looks; /* at the directory's absolute path, just before it was opened */
+};
 
 /* It lasts as long as the process. */
 struct recorder *recorder_new(const struct recorder_settings *settings);
 /* Call these before the access takes place. Paths are absolute. */
 void recorder_add(struct recorder *r, const char *path, enum access access);
-void recorder_add_listing(struct recorder *r, const char *path, enum lister lister);
+void recorder_add_listing(struct recorder *r, const char *path, struct lister lister);
 /* The dependencies cannot be known, for that reason. */
 void recorder_give_up(struct recorder *r, const char *reason);
 /* Append the dependencies, in the same order for every attempt that has the same. */

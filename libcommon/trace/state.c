@@ -56,8 +56,7 @@ path_digest(const char *path)
 	if (fd >= 0)
 		start = hash_range(fd, 0, size <= READ_MOST ? size : CHUNK_SIZE);
 	if (S_ISREG(st.st_mode) && (start == 0 || size > READ_MOST))
-		hash = hash_number((uint64_t)st.st_mtim.tv_sec << 30 ^ (uint64_t)st.st_mtim.tv_nsec,
-		                   hash_number(size, hash));
+		hash = hash_number(modified_at(&st), hash_number(size, hash));
 	close_fd(&fd);
 	return hash_number(start, hash) | 1;
 }
@@ -101,7 +100,7 @@ struct listing
 listing_read(const char *directory, const struct strings *unlisted, bool finds_outputs)
 {
 	DIR *open_directory = opendir(directory);
-	struct listing l = {0};
+	struct listing l = {.by_python = finds_outputs};
 	struct buffer path = {0};
 
 	for (const struct dirent *entry;

@@ -15,6 +15,12 @@ uint64_t path_digest(const char *path);
  */
 uint64_t stamp_settles_in(const struct stat *st);
 
+static inline uint64_t
+modified_at(const struct stat *st)
+{
+	return (uint64_t)st->st_mtim.tv_sec << 30 ^ (uint64_t)st->st_mtim.tv_nsec;
+}
+
 /* A directory's names, as hashes, without those of jobs' working files. */
 struct listing {
 	struct listed_name {
@@ -22,7 +28,8 @@ struct listing {
 		bool is_output; /* or --reuse directory, of any job; found only if asked for */
 	} * names;
 	size_t count;
-	bool has_python;
+	bool has_python, by_python;
+	uint64_t modified; /* when it was last listed; the caller's to keep */
 };
 
 /* Absolute paths in unlisted are left out too. The caller frees the names. */

@@ -1,6 +1,5 @@
 #include "trace/variables.h"
 
-#include <ctype.h>
 #include <fnmatch.h>
 #include <stdlib.h>
 #include <unistd.h>
@@ -13,11 +12,12 @@ static const char attempts[] = "@(TMPDIR|PWD|MR_JOB|MR_TASK|MR_ATTEMPT|MR_PARTIT
                                "MR_INPUT_*|MR_KEY|MR_METER_FD|MR_SETTING_*)";
 /* These differ between logins, cron runs and allocations. mr-master(1) has the same list. */
 static const char sessions[] =
-    "@(_|OLDPWD|SHLVL|TERM|TERM_*|COLORTERM|COLUMNS|LINES|LS_COLORS|LESS*|PS[1-4]|HIST*|MAIL|"
-    "MOTD_SHOWN|HOSTNAME|DISPLAY|WAYLAND_DISPLAY|XAUTHORITY|WINDOW|WINDOWID|STY|TMUX|TMUX_*|"
-    "VSCODE_*|GPG_TTY|SSH_*|SUDO_*|KRB5CCNAME|DBUS_SESSION_BUS_ADDRESS|XDG_SESSION_*|"
-    "XDG_RUNTIME_DIR|XDG_SEAT|XDG_VTNR|INVOCATION_ID|JOURNAL_STREAM|SYSTEMD_EXEC_PID|TRIGGER_*|"
-    "MAKEFLAGS|MAKELEVEL|MAKE_TERM*|MFLAGS|ENVIRONMENT|SLURM_!(ARRAY_TASK_ID)|SLURMD_*|SRUN_*|"
+    "@(_|OLDPWD|SHLVL|TERM|TERM_PROGRAM*|TERM_SESSION_ID|COLORTERM|LS_COLORS|LESSOPEN|LESSCLOSE|"
+    "PS1|HISTSIZE|HISTFILESIZE|HISTCONTROL|MAIL|MOTD_SHOWN|HOSTNAME|DISPLAY|WAYLAND_DISPLAY|"
+    "XAUTHORITY|WINDOWID|STY|TMUX|TMUX_PANE|VSCODE_*|GPG_TTY|SSH_CLIENT|SSH_CONNECTION|SSH_TTY|"
+    "SSH_AUTH_SOCK|SSH_AGENT_PID|SUDO_COMMAND|KRB5CCNAME|DBUS_SESSION_BUS_ADDRESS|XDG_SESSION_*|"
+    "XDG_RUNTIME_DIR|XDG_SEAT|XDG_VTNR|INVOCATION_ID|JOURNAL_STREAM|SYSTEMD_EXEC_PID|TRIGGER_UNIT|"
+    "TRIGGER_TIMER_*|MAKEFLAGS|MAKELEVEL|MAKE_TERM*|MFLAGS|SLURM_!(ARRAY_TASK_ID)|SLURMD_*|SRUN_*|"
     "PMI_*|PMIX_*)";
 
 static bool
@@ -93,15 +93,13 @@ variables_check(struct tsv_line *line, struct error *e)
 uint64_t
 variables_named(const char *command, uint64_t seed)
 {
-	for (const char *at = command; at != NULL && (at = strchr(at, '$')) != NULL;) {
-		const char *start = at + 1 + (at[1] == '{');
-		char *name;
+	for (char **variable = environ; command != NULL && *variable != NULL; variable++) {
+		char *name = format_string("%.*s", (int)strcspn(*variable, "="), *variable);
 
-		for (at = start; isalnum((uint8_t)*at) || *at == '_';)
-			at++;
-		name = format_string("%.*s", (int)(at - start), start);
-		if (matches(sessions, name))
-			seed = hash_number(value_hash(name), seed);
+		/* A sum, since the environment has no set order. */
+		if (strcmp(name, "_") != 0 && strstr(command, name) != NULL &&
+		    matches(sessions, name))
+			seed += value_hash(name);
 		free(name);
 	}
 	return seed;

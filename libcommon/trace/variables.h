@@ -8,5 +8,5 @@
 void variables_write(struct buffer *to);
 /* Fail, and name one, unless the environment is as the rest of such a line has it. */
 int variables_check(struct tsv_line *line, struct error *e) MUST_CHECK;
-/* Fold into a hash the values of those that do not count, but that a command names after a $. */
+/* Fold into a hash the values of those that do not count, but that a command names. */
 uint64_t variables_named(const char *command, uint64_t seed);
