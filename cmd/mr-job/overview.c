@@ -5,7 +5,7 @@
 #include "base/json.h"
 #include "base/memory.h"
 #include "base/metrics.h"
-#include "pool/job_state.h"
+#include "proto/pool_protocol.h"
 #include "verbs.h"
 
 enum { TEXTS_MOST = 6, NUMBERS_MOST = 4 };

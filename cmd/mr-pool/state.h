@@ -6,7 +6,7 @@
 #include "net/async_conn.h"
 #include "os/account.h"
 #include "pool/config.h"
-#include "pool/job_state.h"
+#include "proto/pool_protocol.h"
 #include "proto/protocol.h"
 #include "status/progress.h"
 #include "task/work_dirs.h"

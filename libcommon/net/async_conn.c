@@ -114,6 +114,16 @@ async_conn_send(struct async_conn *l, struct bytes lines)
 }
 
 void
+async_conn_put(struct async_conn *c, struct typed_line message)
+{
+	const bool was_idle = c->out.size == 0;
+
+	message_write(&c->out, message);
+	if (was_idle)
+		on_writable(-1, EV_WRITE, c);
+}
+
+void
 async_conn_write_line(struct async_conn *l, const char *shape, ...)
 {
 	struct buffer line = {0};

@@ -3,7 +3,7 @@
 
 #include <event2/event.h>
 
-#include "base/tsv_line.h"
+#include "base/message.h"
 #include "net/connection.h"
 
 /* Given each line, and then NULL once: at the end, on an error, or after a line that is too long.
@@ -17,6 +17,7 @@ struct async_conn *async_conn_new(struct event_base *base, struct connection c, 
                                   line_handler *handle, void *context);
 /* Never blocks: what the other end cannot take yet is queued. */
 void async_conn_send(struct async_conn *l, struct bytes lines);
+void async_conn_put(struct async_conn *c, struct typed_line message);
 /* Send one line, given as to tsv_add. */
 void async_conn_write_line(struct async_conn *l, const char *shape, ...);
 /* Is so much queued that a sender with much more to say should wait? */

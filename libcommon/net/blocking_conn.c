@@ -51,6 +51,12 @@ blocking_conn_write(struct blocking_conn *c, struct bytes data, struct error *e)
 }
 
 void
+blocking_conn_put(struct blocking_conn *c, struct typed_line message)
+{
+	message_write(&c->queued, message);
+}
+
+void
 blocking_conn_write_line(struct blocking_conn *c, const char *shape, ...)
 {
 	struct buffer line = {0};

@@ -2,7 +2,7 @@
  */
 #pragma once
 
-#include "base/tsv_line.h"
+#include "base/message.h"
 #include "net/connection.h"
 
 struct blocking_conn {
@@ -24,6 +24,7 @@ int blocking_conn_read_line(struct blocking_conn *c, struct tsv_line *line, stru
     MUST_CHECK;
 /* What is written may wait for a flush, or until a read has to. */
 int blocking_conn_write(struct blocking_conn *c, struct bytes data, struct error *e) MUST_CHECK;
+void blocking_conn_put(struct blocking_conn *c, struct typed_line message);
 /* Queue one line, given as to tsv_add. */
 void blocking_conn_write_line(struct blocking_conn *c, const char *shape, ...);
 /* Queue the "error" line that answers a request which has failed so. */

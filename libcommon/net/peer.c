@@ -48,26 +48,25 @@ peer_open(struct peer *p, const char *address, struct error *e)
 	           : connection_dial(c, address, &p->credentials->keys, p->credentials->seconds, e);
 }
 
+void
+peer_request(struct peer *p, struct data_request request)
+{
+	request.token = p->credentials->token;
+	blocking_conn_put(&p->conn, MESSAGE_AT(data_request, &request));
+}
+
 int
 peer_answer(struct peer *p, struct error *e)
 {
-	static const char *const kinds[] = {
-	    [ANSWER_OK] = "ok", [ANSWER_SAMPLE] = "sample", [ANSWER_REFUSED] = "error"};
+	struct data_answer answer;
 	struct tsv_line line;
 	const int got = blocking_conn_read_line(&p->conn, &line, e);
 
-	if (got > 0) {
-		const enum answer kind = (enum answer)tsv_take_choice(&line, kinds, LENGTH(kinds));
-
-		if (kind == ANSWER_REFUSED) {
-			const enum fault fault = fault_named(tsv_take(&line));
-
-			fail(e, fault, "%s", SHOW(tsv_take(&line)));
-		} else {
-			p->conn.announced = tsv_take_number(&line, INT64_MAX);
-		}
-		if ((p->is_proven = !line.bad))
-			return (int)kind;
+	if ((p->is_proven = got > 0 && MESSAGE_READ(data_answer, &answer, &line, e) == 0)) {
+		if (answer.kind == ANSWER_REFUSED)
+			fail(e, answer.error.fault, "%s", SHOW(answer.error.cause));
+		p->conn.announced = answer.size;
+		return (int)answer.kind;
 	}
 	if (got >= 0)
 		fail(e, FAULT_SYSTEM,

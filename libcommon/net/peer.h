@@ -2,6 +2,7 @@
 #pragma once
 
 #include "net/blocking_conn.h"
+#include "net/data_protocol.h"
 
 /* What lets one of a job's processes ask its servers for things. */
 struct credentials {
@@ -28,11 +29,11 @@ peer_is_open(const struct peer *p)
 
 /* Connect to a server, unless the connection to it is still good. */
 int peer_open(struct peer *p, const char *address, struct error *e) MUST_CHECK;
+/* Queue a request, with our token. */
+void peer_request(struct peer *p, struct data_request request);
 /* Queue a request. The words after the token are given as to tsv_add. */
 #define peer_ask(p, verb, shape, ...)                                                              \
 	blocking_conn_write_line(&(p)->conn, "ss" shape, verb, (p)->credentials->token, __VA_ARGS__)
-
-enum answer { ANSWER_OK, ANSWER_SAMPLE, ANSWER_REFUSED };
 
 /*
  * Read the next answer, whose bytes the channel then gives. A refusal is in e, and the connection

@@ -5,6 +5,7 @@
 #include <unistd.h>
 
 #include "base/hash.h"
+#include "proto/fields.h"
 
 enum { CHECKSUM_SIZE = 17 }; /* with its tab */
 
@@ -85,3 +86,83 @@ commit_read(struct tsv_line *line)
 	c.took_records = tsv_take_number(line, 1);
 	return c;
 }
+
+int64_t
+journal_read(const char *path, record_visitor *visit, void *context, struct error *e)
+{
+	int fd = open_file(path, O_RDONLY, e), got;
+	struct line_reader lines;
+	struct tsv_line line;
+	int64_t sound = 0;
+
+	if (fd < 0)
+		return -1;
+	line_reader_start(&lines, fd, path);
+	while ((got = line_reader_next(&lines, &line, e)) > 0 && !lines.records.supplied) {
+		const struct bytes text = bytes_of(line.rest);
+		struct journal_record r;
+		struct error ignored;
+		bool goes_on;
+
+		if (text.size < CHECKSUM_SIZE || bytes_end(text) + 1 != lines.next ||
+		    tsv_take_hex(&line) != hash_bytes(bytes_after(text, CHECKSUM_SIZE), 0))
+			break;
+		goes_on = MESSAGE_READ(journal_record, &r, &line, &ignored) == 0;
+		if (sound == 0 && (!goes_on || r.kind != RECORD_JOURNAL))
+			got = fail(e, FAULT_USAGE,
+			           "%s: not a journal of version %d, which this release reads",
+			           SHOW(path), JOURNAL_VERSION);
+		goes_on = got > 0 && (goes_on ? visit == NULL || visit(&r, context) : r.kind == 0);
+		if (r.kind == RECORD_ENDED)
+			counters_free(&r.ended.counters);
+		if (!goes_on)
+			break;
+		sound += (int64_t)text.size + 1;
+	}
+	line_reader_free(&lines);
+	close(fd);
+	if (got < 0 && e->fault == FAULT_USAGE)
+		return blame(e, FAULT_DATA);
+	/* An endless line is damage like any other. */
+	return got < 0 && e->fault != FAULT_DATA ? -1 : sound;
+}
+
+static const char *const end_states[] = {"succeeded", "failed", "interrupted", "killed"};
+
+/* clang-format off */
+#define OWNER struct journal_record
+#define TIME(m) NUMBER(m, INT64_MAX)
+static const struct line_format records[] = {
+	[RECORD_JOURNAL] = {"journal", FIELDS(VERSION_IS(JOURNAL_VERSION), TEXT(id))},
+	[RECORD_BEGIN] = {"begin", FIELDS(TIME(begin.time), TEXT(begin.directory))},
+	[RECORD_SEEDS] = {"seeds", FIELDS(HASH(seeds[PHASE_MAP]), HASH(seeds[PHASE_REDUCE]))},
+	[RECORD_OPTION] = {"option", FIELDS(OPTION(option))},
+	[RECORD_RUN] = {"run", FIELDS(ASSIGNMENT(run))},
+	[RECORD_STARTED] = {"started", FIELDS(ATTEMPT(started.id), TIME(started.milliseconds))},
+	[RECORD_ENDED] = {"ended", FIELDS(OUTCOME(ended))},
+	[RECORD_COMMIT] = {"commit", FIELDS(ATTEMPT(commit.id), HASH(commit.fingerprint),
+	    HASH(commit.stamp), HASH(commit.digest), NUMBER(commit.skipped_records, UINT64_MAX),
+	    NUMBER(commit.skipped_files, UINT64_MAX), FLAG(commit.took_records))},
+	[RECORD_REVOKE] = {"revoke", FIELDS(ATTEMPT(revoked))},
+	[RECORD_END] = {"end", FIELDS(TIME(end.time), TEXT_AMONG(end.state, end_states),
+	    TEXT(end.cause))},
+	[RECORD_INPUT] = {"input", FIELDS(HASH(input.names), HASH(input.digest))},
+	[RECORD_ORIGIN] = {"origin", FIELDS(HASH(origin.job), HASH(origin.inputs),
+	    HASH(origin.files))},
+	[RECORD_DEPENDENCIES] = {"dependencies", FIELDS(BYTES(dependencies))},
+	[RECORD_COMPLETE] = {"end"},
+	[RECORD_FROM] = {"from", FIELDS(TEXT(from.directory), NUMBER(from.umask, 0777))},
+	[RECORD_JOB] = {"job", FIELDS(TEXT(job.user), JOB_REQUEST(job.request),
+	    CHOICE(job.state, job_state_names), NUMBER(job.flags, 3), TIME(job.submitted),
+	    TIME(job.started), TIME(job.ended), FAULT(job.fault), PROGRESS(job.progress))},
+};
+const struct schema journal_record_schema = SCHEMA(records);
+#undef OWNER
+
+#define OWNER struct live_record
+static const struct line_format live_records[] = {
+	[LIVE_PROGRESS] = {"progress", FIELDS(PROGRESS(progress))},
+	[LIVE_RUNNING] = {"running", FIELDS(ATTEMPT(id), NUMBER(millionths, PROGRESS_WHOLE),
+	    COUNTS(counters))},
+};
+const struct schema live_record_schema = SCHEMA(live_records);

@@ -6,7 +6,7 @@
  */
 #pragma once
 
-#include "proto/protocol.h"
+#include "proto/pool_protocol.h"
 
 enum { JOURNAL_VERSION = 1 };
 #define JOURNAL_NAME "/journal"
@@ -37,3 +37,89 @@ struct commit {
 
 void commit_write(const struct commit *c, struct buffer *to);
 struct commit commit_read(struct tsv_line *line);
+
+/* A job of a pool. */
+struct job_record {
+	const char *user;
+	struct job_request request;
+	enum job_state state;
+	enum { JOB_TO_BE_KILLED = 1, JOB_HAS_HAD_WORKERS = 2 } flags;
+	uint64_t submitted, started, ended; /* seconds since 1970 */
+	enum fault fault;                   /* of one that has failed */
+	struct job_progress progress;
+};
+
+struct journal_record {
+	enum record_kind {
+		RECORD_JOURNAL = 1, /* the first of every journal */
+		RECORD_BEGIN,
+		RECORD_SEEDS,
+		RECORD_OPTION,
+		RECORD_RUN,
+		RECORD_STARTED,
+		RECORD_ENDED,
+		RECORD_COMMIT,
+		RECORD_REVOKE,
+		RECORD_END,
+		RECORD_INPUT,  /* of an entry of --reuse */
+		RECORD_ORIGIN, /* this and the next two, of an output of --update */
+		RECORD_DEPENDENCIES,
+		RECORD_COMPLETE,
+		RECORD_FROM, /* of a submission */
+		RECORD_JOB   /* of a pool's state */
+	} kind;
+	union {
+		const char *id; /* journal */
+		struct {
+			uint64_t time;
+			const char *directory;
+		} begin;
+		uint64_t seeds[PHASE_COUNT];
+		struct job_option option;
+		struct assignment run;
+		struct {
+			struct attempt_id id;
+			uint64_t milliseconds;
+		} started;
+		struct outcome ended;
+		struct commit commit;
+		struct attempt_id revoked;
+		struct {
+			uint64_t time;
+			const char *state, *cause;
+		} end;
+		struct {
+			uint64_t names, digest;
+		} input;
+		struct {
+			uint64_t job, inputs, files;
+		} origin;
+		struct bytes dependencies;
+		struct {
+			const char *directory;
+			uint32_t umask;
+		} from;
+		struct job_record job;
+	};
+};
+
+/* The record lasts only for the call. Returning false ends the reading before this record. */
+typedef bool record_visitor(const struct journal_record *record, void *context);
+
+/*
+ * Visit the records up to the first that is torn, damaged or malformed, and return their size.
+ * Unknown kinds are passed over, and visit may be NULL. A journal of another version is an error.
+ */
+int64_t journal_read(const char *path, record_visitor *visit, void *context, struct error *e)
+    MUST_CHECK;
+
+/* A line of the file "live", which has no checksums. The reader frees the counters. */
+struct live_record {
+	enum { LIVE_PROGRESS = 1, LIVE_RUNNING } kind;
+	struct job_progress progress;
+	struct attempt_id id; /* running, as are the rest */
+	uint32_t millionths;
+	struct counters counters;
+};
+
+extern const struct schema journal_record_schema, live_record_schema;

@@ -1,6 +1,7 @@
 #include "proto/priority.h"
 
-static const char *const priority_names[] = {"very-high", "high", "normal", "low", "very-low"};
+const char *const priority_names[PRIORITY_COUNT] = {"very-high", "high", "normal", "low",
+                                                    "very-low"};
 
 const char *
 priority_name(enum priority priority)

@@ -8,9 +8,11 @@ enum priority {
 	PRIORITY_HIGH,
 	PRIORITY_NORMAL,
 	PRIORITY_LOW,
-	PRIORITY_VERY_LOW
+	PRIORITY_VERY_LOW,
+	PRIORITY_COUNT
 };
 #define PRIORITIES "very-high|high|normal|low|very-low"
 
+extern const char *const priority_names[PRIORITY_COUNT];
 const char *priority_name(enum priority priority);
 enum priority take_priority(struct tsv_line *line);

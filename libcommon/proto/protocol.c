@@ -2,7 +2,7 @@
 
 #include <inttypes.h>
 
-static const char *const ending_names[] = {
+const char *const ending_names[ENDING_COUNT] = {
     [ENDED_DONE] = "done", [ENDED_FAILED] = "failed", [ENDED_KILLED] = "killed"};
 
 struct name

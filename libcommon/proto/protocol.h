@@ -2,6 +2,7 @@
  * mr-protocol(5). */
 #pragma once
 
+#include "base/message.h"
 #include "plan/watch.h"
 #include "proto/counters.h"
 
@@ -32,6 +33,21 @@ same_attempt(struct attempt_id a, struct attempt_id b)
 {
 	return a.phase == b.phase && a.task == b.task && a.number == b.number;
 }
+
+struct job_option {
+	const char *name, *value;
+};
+
+struct phase_progress {
+	uint32_t tasks, finished, running;
+	double fraction;
+};
+
+struct job_progress {
+	struct phase_progress phases[PHASE_COUNT];
+	uint64_t size; /* of the input so far */
+	bool input_ended;
+};
 
 /* A "run" line. The strings lie in the line that it was read from. */
 struct assignment {
@@ -86,7 +102,8 @@ void assignment_write(const struct assignment *a, struct buffer *to);
 /* These take a line after its first word, and set line->bad if it is malformed. */
 struct assignment assignment_read(struct tsv_line *line);
 
-enum ending_kind { ENDED_DONE, ENDED_FAILED, ENDED_KILLED };
+enum ending_kind { ENDED_DONE, ENDED_FAILED, ENDED_KILLED, ENDING_COUNT };
+extern const char *const ending_names[ENDING_COUNT];
 
 /* An "ended" line. */
 struct outcome {

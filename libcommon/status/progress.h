@@ -1,19 +1,7 @@
 /* progress.h - how far a job is, and the bar that shows it on a terminal. */
 #pragma once
 
-#include "base/tsv_line.h"
-#include "plan/watch.h"
-
-struct phase_progress {
-	uint32_t tasks, finished, running;
-	double fraction;
-};
-
-struct job_progress {
-	struct phase_progress phases[PHASE_COUNT];
-	uint64_t size; /* of the input so far */
-	bool input_ended;
-};
+#include "proto/protocol.h"
 
 /* Add words to a line, and end it; take them. */
 void progress_write(const struct job_progress *p, struct buffer *to);
