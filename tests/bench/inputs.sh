@@ -67,6 +67,10 @@ make_input() {
 		split -d -a 5 -n "l/$files" "$2/all" "$2/"
 		rm "$2/all"
 		;;
+	thousand-files) mkdir "$2" && log_lines 10000 | split -d -a 3 -l 10 - "$2/" ;;
+	megabyte.tsv) generate log "$megabyte" >"$2" ;;
+	piped.tsv) generate records "$(scaled $((300 * megabyte)))" >"$2" ;;
+	few-lines.txt) seq 2300 >"$2" ;;
 	tiny.txt) generate text 10000 >"$2" ;;
 	lines.txt) seq "$(scaled 100000)" >"$2" ;;
 	tasks.tsv) log_lines 128000 >"$2" ;;

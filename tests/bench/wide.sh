@@ -133,13 +133,18 @@ workload_partitions() {
 }
 
 # GNU parallel takes four times as long as split, which runs one command at a time.
+# one_line_tasks FILE
+one_line_tasks() {
+	ours -i "$1" --split-records 1 -m cat
+	peer split+sort "split -l 1 --filter=cat $1 | $SORT"
+	floor "$(starts "$(wc -l <"$1")" cat)"
+	goal faster 2
+}
+
 workload_tasks() {
 	title '100,000 tasks of one line, through cat'
 	need lines.txt
-	ours -i lines.txt --split-records 1 -m cat
-	peer split+sort "split -l 1 --filter=cat lines.txt | $SORT"
-	floor "$(starts "$(wc -l <lines.txt)" cat)"
-	goal faster 2
+	one_line_tasks lines.txt
 }
 
 export DIGEST='import hashlib, sys

@@ -5,7 +5,7 @@
 # does between them. Where it has none, a peer gets the answer in whatever way suits it.
 
 # shellcheck disable=SC2034 # run reads it
-WORKLOADS=(sort sort-128m wordcount aggregate sessions gzip zstd csv small-files tiny
+WORKLOADS=(sort sort-128m wordcount aggregate sessions gzip zstd csv small-files tiny small-sort pipes one-line-tasks update
 	stall crash reuse streaming-sort streaming-words streaming-sessions
 	cluster-sort lost-worker dispatch schedule submit list restart page)
 
@@ -186,8 +186,45 @@ workload_tiny() {
 	ours -i tiny.txt -m "$WORDS" -r 'uniq -c'
 	peer sort "$WORDS <tiny.txt | sort | uniq -c"
 	floor "$WORDS <tiny.txt | uniq -c >\"\$OUT\" && sync \"\$OUT\""
-	goal milliseconds 15
-	goal slower 2.5
+	goal slower 1.5
+}
+
+workload_small-sort() {
+	title 'sort 1 MB by a number, to standard output'
+	need megabyte.tsv
+	repeat 33
+	contender mr mr- 'mr-master megabyte.tsv -k4,4n >"$OUT"'
+	contender sort '' "$SORT -s -t \"\$TAB\" -k4,4n megabyte.tsv >\"\$OUT\""
+	goal faster 1.3
+}
+
+workload_pipes() {
+	local columns="{k: 'text', v: 'text'}"
+	title 'sort 300 MB between two pipes'
+	need piped.tsv
+	contender mr mr- 'cat piped.tsv | mr-master | cat >"$OUT"'
+	! requires duckdb ||
+		contender duckdb '' "cat piped.tsv | $(duck "FROM $(table /dev/stdin "$columns") ORDER BY k" /dev/stdout) | cat >\"\$OUT\""
+	contender sort '' "cat piped.tsv | $SORT -s -t \"\$TAB\" -k1,1 | cat >\"\$OUT\""
+	floor 'cat piped.tsv | cat >"$OUT"'
+	compare_after cut -f1
+	goal faster 2.5
+}
+
+workload_one-line-tasks() {
+	title '2,300 tasks of one line, through cat'
+	need few-lines.txt
+	one_line_tasks few-lines.txt
+}
+
+workload_update() {
+	local job='mr-master -q --update -o "$TMPDIR/out" -m "cut -f1" -a count thousand-files'
+	title 'find that a job over 1,000 files is current'
+	need thousand-files
+	repeat 7
+	contender mr mr- "$job && : >\"\$OUT\""
+	beforehand "$job"
+	goal milliseconds 20
 }
 
 # faulty_job FAULT [OPTION...]
