@@ -33,7 +33,7 @@ C_FILES = $(shell find cmd libcommon tests examples -name cases -prune -o -name 
 objects = $(patsubst %.c,$(BUILD)/obj/%.o,$(wildcard $(1)/*.c))
 link = $(CC) $(CFLAGS) $(MR_LDFLAGS) $(LDFLAGS) -o $@ $^
 
-.PHONY: all deps demo check check-sanitized test-programs fuzz fuzzers soak lint bench install dist deb arm64 check-install clean
+.PHONY: all deps demo check check-sanitized check-threads test-programs fuzz fuzzers soak lint bench install dist deb arm64 check-install clean
 .SECONDEXPANSION:
 .SECONDARY:
 
@@ -91,6 +91,12 @@ check: | $(filter deps,$(MAKECMDGOALS))
 
 check-sanitized: | $(filter deps,$(MAKECMDGOALS))
 	@SANITIZED=1 $(MAKE) -s check BUILD=$(BUILD)/sanitized CFLAGS='$(SANITIZE)'
+
+# The tests in which our own threads have most to do. gcc's runtime needs addresses that are not random.
+THREAD_TESTS = sort merge outputs compressed shuffle
+check-threads: | $(filter deps,$(MAKECMDGOALS))
+	@SANITIZED=1 setarch -R $(MAKE) -s check BUILD=$(BUILD)/threads CFLAGS='-O1 -g -fsanitize=thread' \
+		TESTS='$(THREAD_TESTS:%=tests/%.bats)'
 
 check-install: | $(filter deps,$(MAKECMDGOALS))
 	@$(MAKE) -s check TESTS=tests/install/install.bats
