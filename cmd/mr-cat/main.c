@@ -2,10 +2,10 @@
 #include <err.h>
 #include <unistd.h>
 
-#include "cli/program.h"
+#include "cli/stage_options.h"
 #include "os/sink.h"
 #include "sort/reduction.h"
-#include "stage/stage.h"
+#include "stage/common.h"
 #include "survey.h"
 
 static int
@@ -26,12 +26,12 @@ print_lines(struct runs *runs, struct error *e)
 static int
 cat(const struct options *o, const char *path, struct error *e)
 {
-	const struct sort_settings settings =
-	    stage_sort_settings(o, o->plan.resources.memory, NULL);
+	const struct stage s = stage_from_options(o);
+	const struct sort_settings settings = stage_sort_settings(&s, s.memory.reduce, NULL);
 	struct runs runs;
 	int result;
 
-	runs_init(&runs, &settings, (uint32_t)o->partition);
+	runs_init(&runs, &settings, s.partition);
 	result = runs_add(&runs, segment_at(path), e) < 0 ? -1 : runs_settle(&runs, e);
 	if (result == 0)
 		result =

@@ -1,12 +1,11 @@
 /* mr-fetch - copy one partition of maps' outputs from their servers, and merge it. */
-#include "cli/program.h"
-#include "stage/stage.h"
+#include "cli/stage_options.h"
 
 static int
 run(struct options *o, struct error *e)
 {
 	o->fetch = true;
-	return stage_merge(o, e);
+	return merge_from_options(o, e);
 }
 
 int

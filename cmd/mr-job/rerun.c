@@ -75,7 +75,7 @@ run_guarded(struct attempt *a, struct error *e)
 	int result = 0;
 	pid_t guard;
 
-	if ((a->meter = meter_create(&a->meter_fd, e)) == NULL)
+	if ((a->stats = task_stats_create(&a->stats_fd, e)) == NULL)
 		return -1;
 	if ((guard = fork()) == 0) {
 		a->signals = catch_signals(e);
@@ -85,12 +85,12 @@ run_guarded(struct attempt *a, struct error *e)
 	if (guard < 0) {
 		result = fail_errno(e, "cannot start a process");
 	} else if (child_wait(guard) != 0) {
-		*e = a->meter->failure;
-		result = a->meter->failed ? fail_at(e, "%s", attempt_name(a->assignment.id).text)
+		*e = a->stats->failure;
+		result = a->stats->failed ? fail_at(e, "%s", attempt_name(a->assignment.id).text)
 		                          : fail(e, FAULT_SYSTEM, "the attempt was killed");
 	}
-	meter_destroy(a->meter);
-	close(a->meter_fd);
+	task_stats_destroy(a->stats);
+	close(a->stats_fd);
 	return result;
 }
 

@@ -181,7 +181,7 @@ start_run(struct splitter *s, struct error *e)
 		return 0;
 	s->host = 0;
 	add_run_arguments(s, true, &argv);
-	if ((s->pid = stage_start_limited(&argv, s->task_limit, &s->meter, &output, e)) > 0)
+	if ((s->pid = stage_start_limited(&argv, s->task_limit, &s->stats, &output, e)) > 0)
 		s->pieces =
 		    async_conn_new(s->base, (struct connection){output}, MESSAGE_MOST, on_line, s);
 	strings_free(&argv);
@@ -193,10 +193,10 @@ close_run(struct splitter *s)
 {
 	child_end(&s->pid);
 	async_conn_free(s->pieces);
-	meter_destroy(s->meter);
+	task_stats_destroy(s->stats);
 	close_fd(&s->relayed);
 	s->pieces = NULL;
-	s->meter = NULL;
+	s->stats = NULL;
 	s->host = 0;
 }
 
@@ -222,7 +222,7 @@ on_line(struct tsv_line *line, void *splitter)
 
 	if (line == NULL) {
 		s->pid = 0;
-		end_run(s, stage_await(pid, s->meter, "mr-split", &s->error));
+		end_run(s, stage_await(pid, s->stats, "mr-split", &s->error));
 	} else if (add_piece(line, s, &s->error) < 0) {
 		end_run(s, -1);
 	}
@@ -297,8 +297,8 @@ void
 splitter_limit(struct splitter *s, uint32_t tasks)
 {
 	s->task_limit = tasks;
-	if (s->meter != NULL)
-		meter_limit_tasks(s->meter, tasks);
+	if (s->stats != NULL)
+		task_stats_limit_tasks(s->stats, tasks);
 }
 
 void

@@ -30,9 +30,9 @@ struct splitter {
 	int relayed; /* a file of what that has sent so far */
 	struct buffer columns;
 
-	uint32_t task_limit; /* as in its meter */
+	uint32_t task_limit; /* as in its stats */
 	pid_t pid;
-	struct meter *meter;
+	struct task_stats *stats;
 	struct async_conn *pieces;
 	int fd; /* of the open task's file */
 	struct buffer waiting;

@@ -1,6 +1,5 @@
 /* mr-merge - merge segments into one. */
-#include "cli/program.h"
-#include "stage/stage.h"
+#include "cli/stage_options.h"
 
 int
 main(int argc, char *argv[])
@@ -11,7 +10,7 @@ main(int argc, char *argv[])
 	    "Merge segments into one. Equal keys stay in the order of the segments.",
 	    "mr-merge -o week.seg mon.seg tue.seg",
 	    true,
-	    stage_merge};
+	    merge_from_options};
 
 	return program_main(&program, argc, argv);
 }

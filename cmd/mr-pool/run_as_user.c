@@ -148,7 +148,7 @@ send_stream(struct blocking_conn *client, const char *kind, int fd, const char *
 static int
 relay_program(struct blocking_conn *client, const struct strings *argv, struct error *e)
 {
-	struct meter *m;
+	struct task_stats *m;
 	int output;
 	const pid_t pid = stage_start(argv, &m, &output, e);
 

@@ -14,9 +14,9 @@ end_split(struct worker *w, const struct error *failure)
 	                      failure != NULL ? fault_name(failure->fault) : "-",
 	                      failure != NULL ? failure->text : "");
 	async_conn_free(p->pieces);
-	meter_destroy(p->meter);
+	task_stats_destroy(p->stats);
 	p->pieces = NULL;
-	p->meter = NULL;
+	p->stats = NULL;
 	p->splitter = 0;
 }
 
@@ -28,7 +28,7 @@ on_piece(struct tsv_line *line, void *worker)
 	struct error e;
 
 	if (line == NULL) {
-		end_split(w, stage_await(p->splitter, p->meter, "mr-split", &e) < 0 ? &e : NULL);
+		end_split(w, stage_await(p->splitter, p->stats, "mr-split", &e) < 0 ? &e : NULL);
 		return;
 	}
 	buffer_printf(&w->outbox, "piece\t%s\n", line->rest);
@@ -45,14 +45,14 @@ local_input_split(struct worker *w, struct tsv_line *line, struct error *e)
 	struct error failure;
 	int output;
 
-	if (p->place.directories.count == 0 || p->meter != NULL)
+	if (p->place.directories.count == 0 || p->stats != NULL)
 		return fail(e, FAULT_DATA, "\"split\" is out of turn");
 	add_program(&argv, "mr-split");
 	add_option(&argv, "-T", p->place.directories.items[0]);
 	add_size(&argv, "-S", splitter_memory(&w->own->plan));
 	while (line->rest != NULL)
 		strings_add(&argv, tsv_take(line));
-	if ((p->splitter = stage_start(&argv, &p->meter, &output, &failure)) < 0)
+	if ((p->splitter = stage_start(&argv, &p->stats, &output, &failure)) < 0)
 		end_split(w, &failure);
 	else
 		p->pieces =

@@ -98,11 +98,11 @@ start_preparer(struct worker *w, const char *manifest, struct error *e)
 {
 	struct remote_worker *p = &w->remote;
 	const pid_t worker = getpid();
-	int meter_fd, result = 0;
+	int stats_fd, result = 0;
 
-	if ((p->meter = meter_create(&meter_fd, e)) == NULL)
+	if ((p->stats = task_stats_create(&stats_fd, e)) == NULL)
 		return -1;
-	close(meter_fd);
+	close(stats_fd);
 	if ((p->preparer = fork()) == 0) {
 		char *scratch = parent_directory(p->place.directories.items[0]);
 		struct cache cache = cache_open(scratch, w->own->plan.cluster.cache_size,
@@ -111,7 +111,7 @@ start_preparer(struct worker *w, const char *manifest, struct error *e)
 		end_with_parent(SIGKILL);
 		if (getppid() == worker &&
 		    (result = localise(&cache, manifest, p->place.directories.items[0], e)) < 0)
-			meter_fail(p->meter, e);
+			task_stats_fail(p->stats, e);
 		cache_close(&cache);
 		_exit(result < 0);
 	}
@@ -190,12 +190,12 @@ remote_worker_reap(struct worker *w)
 	if (server_watch(&p->server, &e) < 0)
 		worker_give_up(w, &e);
 	if (p->preparer > 0 && child_has_ended(p->preparer)) {
-		if (stage_await(p->preparer, p->meter, "the fetching of the job's files", &e) < 0)
+		if (stage_await(p->preparer, p->stats, "the fetching of the job's files", &e) < 0)
 			worker_give_up(w, &e);
 		else
 			become_ready(w);
-		meter_destroy(p->meter);
-		p->meter = NULL;
+		task_stats_destroy(p->stats);
+		p->stats = NULL;
 		p->preparer = 0;
 	}
 }
@@ -207,6 +207,7 @@ deliver(const struct attempt *a, struct error *e)
 	struct peer master = peer_new(&p->credentials);
 	int answer = peer_open(&master, p->master.text, e);
 
+	master.conn.stats = a->stats;
 	if (answer == 0) {
 		peer_ask(&master, "results", "su", attempt_name(a->assignment.id).text,
 		         (uint64_t)results_must_last(a->plan));
@@ -219,7 +220,7 @@ deliver(const struct attempt *a, struct error *e)
 		/* The master takes as long as its disk does, and may have said why it stopped us.
 		 */
 		master.conn.seconds = sent < 0 ? 1 : 0;
-		meter->step = STEP_DELIVER;
+		a->stats->step = STEP_DELIVER;
 		answer = peer_answer(&master, &refusal);
 		if (answer != ANSWER_OK && (sent == 0 || answer == ANSWER_REFUSED))
 			*e = refusal;
@@ -300,7 +301,7 @@ remote_worker_close(struct worker *w)
 	p->server.pid = 0;
 	server_stop(&p->server);
 	async_conn_free(p->pieces);
-	meter_destroy(p->meter);
+	task_stats_destroy(p->stats);
 	keyring_free(&p->credentials.keys);
 	work_dirs_close(&p->place, p->keeps);
 	for (size_t i = 0;

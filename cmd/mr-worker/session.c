@@ -219,8 +219,8 @@ end_slot(struct worker *w, struct slot *s, int status, const struct rusage *usag
 	struct buffer ended = {0};
 	const bool done = slot_end(s, status, usage, &ended);
 
-	if (s->meter->needs_no_tracer && w->why_untraced == NULL)
-		w->why_untraced = copy_string(s->meter->failure.text);
+	if (s->stats->needs_no_tracer && w->why_untraced == NULL)
+		w->why_untraced = copy_string(s->stats->failure.text);
 	if (w->dialled != NULL)
 		remote_worker_report(s, done, &w->outbox);
 	buffer_add(&w->outbox, buffer_bytes(&ended));

@@ -65,24 +65,24 @@ slot_start(struct attempt attempt, struct event_base *base, int conn, int input,
 	pid_t guard = -1;
 	struct slot *s;
 
-	if ((attempt.meter = meter_create(&attempt.meter_fd, e)) == NULL)
+	if ((attempt.stats = task_stats_create(&attempt.stats_fd, e)) == NULL)
 		return NULL;
 	if (pipe2(ends, O_CLOEXEC) < 0 || (guard = fork()) < 0)
 		fail_errno(e, "cannot start a process");
 	if (guard == 0)
 		become_guard(&attempt, worker, conn, input, ends[1]);
 	close_fd(&ends[1]);
-	close_fd(&attempt.meter_fd);
+	close_fd(&attempt.stats_fd);
 	if (guard < 0) {
 		close_fd(&ends[0]);
-		meter_destroy(attempt.meter);
+		task_stats_destroy(attempt.stats);
 		return NULL;
 	}
 	s = allocate(1, sizeof *s);
 	*s = (struct slot){NULL,
 	                   attempt.assignment.id,
 	                   guard,
-	                   attempt.meter,
+	                   attempt.stats,
 	                   ends[0],
 	                   event_new(base, ends[0], EV_READ | EV_PERSIST, on_errors, s),
 	                   log_new(format_string("%s" LOG_ENDING, attempt.assignment.work),
@@ -99,7 +99,7 @@ slot_start(struct attempt attempt, struct event_base *base, int conn, int input,
 
 /* What has been fed to the user's command, but still waits in its pipe. */
 static uint64_t
-unread_input(const struct meter *m)
+unread_input(const struct task_stats *m)
 {
 	char path[64];
 	int fd, size = 0;
@@ -116,11 +116,11 @@ unread_input(const struct meter *m)
 static bool
 waits_on_us(const struct slot *s)
 {
-	bool busy = s->meter->step == STEP_COPY || s->meter->step == STEP_DELIVER ||
+	bool busy = s->stats->step == STEP_COPY || s->stats->step == STEP_DELIVER ||
 	            process_is_busy(s->guard);
 
-	for (size_t i = 0; !busy && i < MIN(s->meter->stage_count, METER_STAGES); i++)
-		busy = process_is_busy(s->meter->stages[i]);
+	for (size_t i = 0; !busy && i < MIN(s->stats->stage_count, STATS_STAGES); i++)
+		busy = process_is_busy(s->stats->stages[i]);
 	return busy;
 }
 
@@ -151,7 +151,7 @@ millionths(enum step step, double fraction)
 static void
 add_progress(struct slot *s, uint64_t unread, struct buffer *to)
 {
-	const struct meter *m = s->meter;
+	const struct task_stats *m = s->stats;
 	const enum step step = m->step;
 	const uint64_t
 	    fed = m->counters[s->id.phase == PHASE_MAP ? MAP_INPUT_BYTES : REDUCE_INPUT_BYTES],
@@ -165,7 +165,7 @@ add_progress(struct slot *s, uint64_t unread, struct buffer *to)
 	        step == STEP_COPY ? 0 : total, buffer_bytes(&s->log.status));
 	if (s->counters_due && s->ticks_since_counters >= TICKS_PER_COUNTERS) {
 		counters_add_all(&counters, &s->log.counters);
-		counters_add_meter(&counters, m);
+		counters_add_stats(&counters, m);
 		counters_write(&counters, to);
 		counters_free(&counters);
 		s->counters_due = false;
@@ -196,13 +196,13 @@ times_out(struct slot *s, double timeout)
 void
 slot_watch(struct slot *s, double timeout, struct buffer *to)
 {
-	const uint64_t unread = unread_input(s->meter),
+	const uint64_t unread = unread_input(s->stats),
 	               activity =
-	                   s->meter->pulse + s->log.received + s->meter->step + (unread << 32);
+	                   s->stats->pulse + s->log.received + s->stats->step + (unread << 32);
 
 	s->ticks_since_counters++;
 
-	if (atomic_exchange(&s->meter->wants_log, false)) {
+	if (atomic_exchange(&s->stats->wants_log, false)) {
 		finish_log(s);
 		tell_guard(s, LOG_SIGNAL);
 		s->idle_ticks = 0;
@@ -239,15 +239,15 @@ slot_end(struct slot *s, int wait_status, const struct rusage *usage, struct buf
 	    .milliseconds = (uint64_t)((machine_time() - s->started) * 1000),
 	    .cpu_milliseconds = milliseconds(usage->ru_utime) + milliseconds(usage->ru_stime),
 	    .peak_bytes = (uint64_t)usage->ru_maxrss * KIB,
-	    .digest = s->meter->digest};
+	    .digest = s->stats->digest};
 
 	finish_log(s);
 	if (outcome.kind == ENDED_FAILED) {
-		outcome.fault = s->meter->failure.fault;
-		outcome.cause = s->meter->failure.text;
-		outcome.segment = s->meter->failure.segment;
+		outcome.fault = s->stats->failure.fault;
+		outcome.cause = s->stats->failure.text;
+		outcome.segment = s->stats->failure.segment;
 	}
-	counters_add_meter(&s->log.counters, s->meter);
+	counters_add_stats(&s->log.counters, s->stats);
 	outcome.counters = s->log.counters;
 	outcome.status = buffer_string(&s->log.status);
 	outcome_write(&outcome, to);
@@ -263,6 +263,6 @@ slot_free(struct slot *s)
 	event_free(s->errors_ready);
 	close(s->errors);
 	log_free(&s->log);
-	meter_destroy(s->meter);
+	task_stats_destroy(s->stats);
 	free(s);
 }

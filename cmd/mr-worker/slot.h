@@ -15,7 +15,7 @@ struct slot {
 	struct slot *next;
 	struct attempt_id id;
 	pid_t guard;
-	struct meter *meter;
+	struct task_stats *stats;
 	int errors; /* the pipe that is its standard error */
 	struct event *errors_ready;
 	struct log log;

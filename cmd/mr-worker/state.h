@@ -18,8 +18,8 @@ struct remote_worker {
 	bool is_shared; /* the master's staging directory is here too */
 	bool keeps;     /* the job may be resumed */
 	pid_t preparer;
-	struct meter *meter; /* the preparer's, and then the splitter's */
-	size_t turn;         /* among the directories */
+	struct task_stats *stats; /* the preparer's, and then the splitter's */
+	size_t turn;              /* among the directories */
 
 	pid_t splitter;
 	struct async_conn *pieces;

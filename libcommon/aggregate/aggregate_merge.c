@@ -1,7 +1,6 @@
 #include "aggregate/aggregate_merge.h"
 
 #include "key/encode.h"
-#include "os/task_stats.h"
 
 static inline int
 look_further(struct lookahead *a, struct error *e)
@@ -154,7 +153,6 @@ results(struct groups *from, const struct sort_spec *o)
 void
 results_free(struct results *r)
 {
-	meter_count(REDUCE_INPUT_RECORDS, r->records, r->bytes);
 	lookahead_free(&r->ahead);
 	buffer_free(&r->line);
 }

@@ -24,14 +24,14 @@ struct merged_totals {
 struct merged_totals merged_totals(struct groups *from, const struct sort_spec *o);
 void merged_totals_free(struct merged_totals *f);
 
-/* Folded totals as the lines that are printed. They count as the reducer's input. */
+/* Folded totals as the lines that are printed. */
 struct results {
 	struct groups groups;
 	const struct sort_spec *spec;
 	struct lookahead ahead;
 	struct group result;
 	struct buffer line;
-	uint64_t records, bytes;
+	uint64_t records, bytes; /* of the totals that have passed */
 };
 
 struct results results(struct groups *from, const struct sort_spec *o);

@@ -120,10 +120,17 @@ record_reader_free(struct record_reader *r)
 }
 
 void
+line_reader_over(struct line_reader *r, struct source *from, const char *name)
+{
+	*r = (struct line_reader){.file.name = name};
+	record_reader_start(&r->records, from, frame_lines, bytes_of("\n"), 4 * MIB);
+}
+
+void
 line_reader_start(struct line_reader *r, int fd, const char *name)
 {
-	*r = (struct line_reader){.file = fd_source(fd, name)};
-	record_reader_start(&r->records, &r->file.source, frame_lines, bytes_of("\n"), 4 * MIB);
+	line_reader_over(r, &r->file.source, name);
+	r->file = fd_source(fd, name);
 }
 
 int

@@ -83,6 +83,8 @@ struct line_reader {
 
 struct tsv_line;
 void line_reader_start(struct line_reader *r, int fd, const char *name);
+/* The same for a source, which stays the caller's. */
+void line_reader_over(struct line_reader *r, struct source *from, const char *name);
 int line_reader_next(struct line_reader *r, struct tsv_line *line, struct error *e) MUST_CHECK;
 void line_reader_free(struct line_reader *r);
 

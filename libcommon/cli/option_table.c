@@ -219,7 +219,7 @@ const struct setting program_settings[] = {
 	{"segments-from", 0, SETTING_TEXT, AT(segments_from)},
 	{"decode-memory", 0, SETTING_SIZE, AT(decode_memory)},
 	{"direct", 0, SETTING_FLAG, AT(direct)},
-	{"directory", 0, SETTING_TEXT, AT(plan.commands.rules.directory)},
+	{"directory", 0, SETTING_TEXT, AT(directory)},
 	{"sync", 0, SETTING_FLAG, AT(sync)},
 	{"skipped", 0, SETTING_TEXT, AT(skipped)},
 	{"check", 0, SETTING_FLAG, AT(check)},

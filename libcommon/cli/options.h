@@ -28,7 +28,7 @@ struct options {
 	/* The other stages */
 	uint64_t partition, parts, decode_memory;
 	bool direct, sync, fetch, check, index;
-	char *segments_from, *skipped, *token;
+	char *segments_from, *skipped, *token, *directory;
 
 	/* mr-worker */
 	char *name;

@@ -12,6 +12,19 @@
 #include "proto/counters.h"
 
 static bool was_closed[3];
+static struct task_stats own_stats, *stats = &own_stats;
+
+struct task_stats *
+program_stats(void)
+{
+	return stats;
+}
+
+bool
+program_is_in_job(void)
+{
+	return stats != &own_stats;
+}
 
 bool
 stdin_was_closed(void)
@@ -66,8 +79,7 @@ run(const struct program *p, struct options *o, struct error *e)
 		return fail(e, FAULT_USAGE,
 		            "unexpected operand %s: this program reads standard input",
 		            SHOW(o->operands.items[0]));
-	else if (options_finish(o, p->id, e) < 0 ||
-	         leftovers_finish(p->run(o, e), o->plan.faults.timeout, e) < 0)
+	else if (options_finish(o, p->id, e) < 0 || p->run(o, e) < 0)
 		return -1;
 	return fflush(stdout) == EOF || ferror(stdout)
 	           ? fail_errno(e, "standard output: cannot write")
@@ -79,7 +91,7 @@ print_own_counters(void)
 {
 	struct counters counters = {0};
 
-	counters_add_meter(&counters, meter);
+	counters_add_stats(&counters, stats);
 	counters_print(&counters, stderr);
 	counters_free(&counters);
 }
@@ -114,11 +126,12 @@ int
 program_main(const struct program *p, int argc, char *argv[])
 {
 	struct options o = options_new();
+	struct task_stats *shared = task_stats_attach();
 	struct error e = {0};
 	int result;
 
-	meter_attach();
-
+	if (shared != NULL)
+		stats = shared;
 	prepare_process();
 	/* These are from a job that runs us as its command, and must not reach our own commands. */
 	unsetenv("MR_INPUT_FILE");
@@ -128,20 +141,20 @@ program_main(const struct program *p, int argc, char *argv[])
 	result = take_settings(&o, p->id, &e) < 0 || options_parse(&o, p->id, argc, argv, &e) < 0
 	             ? -1
 	             : run(p, &o, &e);
-	if (result == 0 && o.watch.verbose && !meter_is_shared() && p->id != MASTER)
+	if (result == 0 && o.watch.verbose && shared == NULL && p->id != MASTER)
 		print_own_counters();
 	options_free(&o);
-	meter->stages_done += result == 0;
+	stats->stages_done += result == 0;
 	if (result == 0)
 		return EXIT_SUCCESS;
 	/* Whoever read our output has had enough, or has its own story to tell. */
 	if (e.number == EPIPE)
 		die_of(SIGPIPE);
-	if (meter_is_shared())
-		meter_fail(meter, &e);
+	if (shared != NULL)
+		task_stats_fail(stats, &e);
 	else if (e.text[0] != '\0')
 		fprintf(stderr, "%s: %s\n", program_invocation_short_name, e.text);
-	if (e.fault == FAULT_USAGE && !meter_is_shared())
+	if (e.fault == FAULT_USAGE && shared == NULL)
 		fprintf(stderr, "usage: %s %s (--help says more)\n", program_invocation_short_name,
 		        p->usage);
 	return fault_exit_status(e.fault);

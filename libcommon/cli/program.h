@@ -18,6 +18,9 @@ int program_main(const struct program *p, int argc, char *argv[]);
 _Noreturn void become_sibling(const char *program, char *argv[]);
 /* The first step of that, for a program with a command line of another kind. */
 void prepare_process(void);
+/* Those that the job which started this program shares with it, or else its own. */
+struct task_stats *program_stats(void);
+bool program_is_in_job(void);
 /* Was standard input closed when the program started? It is /dev/null now. */
 bool stdin_was_closed(void);
 /* Fail rather than wait for someone to type the input. what is, say, "segments". */

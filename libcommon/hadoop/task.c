@@ -16,7 +16,6 @@
 #include "hadoop/selection.h"
 #include "hadoop/shuffle.h"
 #include "os/sink.h"
-#include "output/output.h"
 #include "task/pipeline.h"
 
 static const char *
@@ -58,7 +57,7 @@ describe_attempt(struct task *t)
 	set_both(t, "mapreduce.task.partition", "mapred.task.partition",
 	         format_string("%lu", number));
 	set_both(t, "mapreduce.task.output.dir", "mapred.work.output.dir",
-	         format_string("file:%s", side_directory()));
+	         format_string("file:%s", variable("MR_OUTPUT_DIR", ".")));
 	if (file != NULL) {
 		set_both(t, "mapreduce.map.input.file", "map.input.file",
 		         format_string("%s%s", *file == '/' ? "file:" : "", file));
@@ -67,7 +66,7 @@ describe_attempt(struct task *t)
 		set_both(t, "mapreduce.map.input.length", "map.input.length",
 		         copy_string(variable("MR_INPUT_LENGTH", "0")));
 	}
-	t->part_path = format_string("%s/part-%05lu%s", side_directory(), number,
+	t->part_path = format_string("%s/part-%05lu%s", variable("MR_OUTPUT_DIR", "."), number,
 	                             codec_ending(t->setup->codec));
 	free(task);
 }

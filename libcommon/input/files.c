@@ -75,11 +75,14 @@ read_again(struct source *self, char *to, size_t size, struct error *e)
 struct files
 files_new(const struct format *f, struct read_limits limits)
 {
+	struct range range = range_new(limits.remote_access);
+
+	range.stats = limits.stats;
 	return (struct files){.frames.source = {read_frame_lines},
-	                      .again = {{read_again}, range_new(limits.remote_access)},
+	                      .again = {{read_again}, range},
 	                      .format = f,
 	                      .limits = limits,
-	                      .range = range_new(limits.remote_access)};
+	                      .range = range};
 }
 
 void

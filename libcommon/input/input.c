@@ -17,17 +17,19 @@ is_whole_file(const struct piece *p)
 static int
 skip_if_damaged(struct input *in, const struct piece *p, struct error *e)
 {
-	const uint64_t progress = meter->done;
 	struct files *f = &in->files;
+	struct task_stats *const stats = f->range.stats;
+	uint64_t progress;
 	struct error damage;
 	int got;
 
 	if (in->skipped->files_allowed == 0 || !is_whole_file(p))
 		return 0;
+	progress = stats->done;
 	if ((got = files_open(f, p, &damage)) == 0 &&
 	    (p->kind != PIECE_TEXT || !format_is_plain_lines(f->format) || p->length <= CHUNK_SIZE))
 		got = files_drain(f, &damage);
-	meter->done = progress;
+	stats->done = progress;
 	if (got == 0)
 		return 0;
 	if (damage.fault == FAULT_DATA)
@@ -158,7 +160,8 @@ next_chunk(struct stream *self, struct bytes *chunk, struct error *e)
 			if (in->moves.count > 0)
 				move_columns(in, chunk);
 			in->chunk = *chunk;
-			meter_count(in->counter, text->records, chunk->size);
+			task_stats_count(in->files.limits.stats, in->counter, text->records,
+			                 chunk->size);
 			return 1;
 		}
 		in->file_open = false;
@@ -181,9 +184,9 @@ input_init(struct input *in, const struct format *f, struct read_limits limits,
 }
 
 void
-input_from_list(struct input *in, int fd, const char *name)
+input_from_list(struct input *in, struct source *list, const char *name)
 {
-	line_reader_start(&in->list, fd, name);
+	line_reader_over(&in->list, list, name);
 	in->has_list = true;
 }
 

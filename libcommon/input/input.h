@@ -35,8 +35,8 @@ struct input {
 
 void input_init(struct input *in, const struct format *f, struct read_limits limits,
                 struct skipped *skipped);
-/* Read the pieces that a descriptor lists, or else read the records from a source. */
-void input_from_list(struct input *in, int fd, const char *name);
+/* Read the pieces that a source lists, or else read its records. It stays the caller's. */
+void input_from_list(struct input *in, struct source *list, const char *name);
 void input_from_source(struct input *in, struct source *from, const char *name);
 void input_free(struct input *in);
 

@@ -43,7 +43,7 @@ static void
 copy_batch(struct object_prefetch *s, const struct line_reader *list,
            struct remote_access *remote_access, const struct piece *first)
 {
-	const char *temporary = getenv("TMPDIR");
+	const char *temporary = remote_access != NULL ? remote_access->temporary : NULL;
 	struct buffer names = {0};
 	struct error ignored;
 	char *spelling;

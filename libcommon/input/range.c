@@ -6,7 +6,6 @@
 
 #include "base/memory.h"
 #include "os/machine.h"
-#include "os/task_stats.h"
 #include "store/rclone.h"
 
 /* In a row, with no byte between them. */
@@ -71,7 +70,8 @@ read_transfer(struct range *r, char *to, size_t size, struct error *e)
 	    0)
 		return fail(e, FAULT_SYSTEM,
 		            "it ends at byte %" PRIu64 ", short of its listed size", r->offset);
-	meter_add(SERVED_INPUT_BYTES, r->piece->in_store ? 0 : (uint64_t)MAX(got, 0));
+	task_stats_add(r->stats, SERVED_INPUT_BYTES,
+	               r->piece->in_store ? 0 : (uint64_t)MAX(got, 0));
 	return got;
 }
 
@@ -119,8 +119,7 @@ read_range(struct source *self, char *to, size_t size, struct error *e)
 		            "the file shrank to under %" PRIu64 " bytes after the job began",
 		            r->offset + 1);
 	r->offset += (uint64_t)MAX(got, 0);
-	meter->done += (uint64_t)MAX(got, 0);
-	meter->pulse++;
+	task_stats_advance(r->stats, (uint64_t)MAX(got, 0));
 	return got;
 }
 

@@ -3,6 +3,7 @@
 
 #include "input/piece.h"
 #include "net/peer.h"
+#include "os/task_stats.h"
 #include "store/rclone.h"
 #include "store/store.h"
 
@@ -10,15 +11,17 @@
 struct remote_access {
 	struct credentials credentials;
 	const struct strings *settings; /* NULL, or variables for rclone */
+	const char *temporary;          /* NULL, or a directory for copies of objects */
 };
 
-/* Reading is progress on the meter, and it is an error if the bytes are not all there. */
+/* It is an error if the bytes are not all there. */
 struct range {
 	struct source source;
 	uint64_t offset, end;
 	const struct piece *piece;
 	struct remote_access *remote_access;
-	int fd; /* -1 unless it is a file here */
+	struct task_stats *stats; /* NULL, or where reading counts as progress */
+	int fd;                   /* -1 unless it is a file here */
 
 	/* A transfer runs up to where the range ended when it began. */
 	struct source *transfer;
@@ -27,7 +30,7 @@ struct range {
 	struct rclone rclone;
 };
 
-/* The reach must last, and may be NULL if every piece is a file or an object. */
+/* The access must last, and may be NULL if every piece is a file or an object. */
 struct range range_new(struct remote_access *remote_access);
 void range_free(struct range *r);
 

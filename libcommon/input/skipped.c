@@ -5,7 +5,6 @@
 
 #include "base/io.h"
 #include "base/tsv_line.h"
-#include "os/task_stats.h"
 
 /* Takes the line. */
 static int
@@ -20,7 +19,7 @@ list(const struct skipped *s, struct buffer *line, enum counter counter, struct 
 	if (s->path != NULL)
 		close_fd(&fd);
 	buffer_free(line);
-	meter_add(counter, 1);
+	task_stats_add(s->stats, counter, 1);
 	return result;
 }
 

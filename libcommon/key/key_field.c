@@ -51,12 +51,12 @@ key_field_seek(struct key_field *f, struct bytes lines)
 }
 
 int
-key_field_report(const struct key_field *f, uint64_t lines, struct error *e)
+key_field_report(const struct key_field *f, uint64_t lines, struct task_stats *job, struct error *e)
 {
 	if (f->unseen == 0 || lines == 0)
 		return 0;
-	meter_add(f->counter, lines);
-	return meter_is_shared() ? 0 : fail_key_field(f, e);
+	task_stats_add(job, f->counter, lines);
+	return job != NULL ? 0 : fail_key_field(f, e);
 }
 
 int

@@ -21,6 +21,7 @@ struct key_field written_key_field(const struct sort_spec *o);
 
 /* Look in some padded, terminated lines. */
 void key_field_seek(struct key_field *f, struct bytes lines);
-/* After all of a stage's lines. */
-int key_field_report(const struct key_field *f, uint64_t lines, struct error *e) MUST_CHECK;
+/* After all of a stage's lines: count them in a job's stats or, if that is NULL, judge them. */
+int key_field_report(const struct key_field *f, uint64_t lines, struct task_stats *job,
+                     struct error *e) MUST_CHECK;
 int fail_key_field(const struct key_field *f, struct error *e);

@@ -100,6 +100,12 @@ abandon_waits(void)
 	eventfd_write(abandoned, 1);
 }
 
+void
+end_abandoning(void)
+{
+	close_fd(&abandoned);
+}
+
 bool
 await_ready(int fd, short events, double seconds)
 {

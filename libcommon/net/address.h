@@ -29,3 +29,5 @@ bool await_ready(int fd, short events, double seconds);
 /* After the first, the second makes every such wait of every thread fail, then and later. */
 int allow_abandoning(struct error *e) MUST_CHECK;
 void abandon_waits(void);
+/* Once no thread is waiting: let later waits run their course. */
+void end_abandoning(void);

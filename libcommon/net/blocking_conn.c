@@ -27,7 +27,7 @@ transmit(struct blocking_conn *c, struct bytes data, struct error *e)
 			return fail_errno(e, "cannot send");
 		}
 		data = bytes_after(data, (size_t)MAX(put, 0));
-		meter->pulse++;
+		task_stats_advance(c->stats, 0);
 	}
 	return 0;
 }

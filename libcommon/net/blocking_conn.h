@@ -9,8 +9,9 @@ struct blocking_conn {
 	struct source source; /* gives the announced bytes; it is an error if they stop short */
 	uint64_t announced;   /* how many are still to come: the caller sets this */
 	struct connection connection;
-	int out;        /* -1, or where writes go instead */
-	double seconds; /* the longest wait; 0 for none */
+	int out;                  /* -1, or where writes go instead */
+	double seconds;           /* the longest wait; 0 for none */
+	struct task_stats *stats; /* NULL, or where sending counts as progress */
 	struct buffer held, queued;
 	size_t start; /* of what is held and not yet given */
 };

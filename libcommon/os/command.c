@@ -83,6 +83,8 @@ start_process(struct filter *f, struct streams streams, struct error *e)
 	bool needs_shell = c->rules->memory_limit > 0 || c->rules->cpu_limit > 0;
 	pid_t pid = -1;
 
+	if (c->context.variables != NULL)
+		strings_add_all(&settings, c->context.variables);
 	for (size_t i = 0; i < c->rules->settings.count; i++) {
 		const char *setting = c->rules->settings.items[i];
 
@@ -90,8 +92,8 @@ start_process(struct filter *f, struct streams streams, struct error *e)
 		needs_shell |=
 		    strncmp(setting, "PATH=", 5) == 0 || strncmp(setting, "BASH_", 5) == 0;
 	}
-	if (c->rules->directory != NULL)
-		strings_adopt(&settings, format_string("PWD=%s", c->rules->directory));
+	if (c->context.directory != NULL)
+		strings_adopt(&settings, format_string("PWD=%s", c->context.directory));
 	if (c->settings != NULL)
 		strings_add_all(&settings, c->settings);
 	if (!needs_shell && shell_split(c->text, &argv))
@@ -143,18 +145,6 @@ judge_substitutions(const struct filter *f, struct error *e)
 	return result;
 }
 
-static const char *
-side_directory(const struct command *c)
-{
-	static const char name[] = "MR_OUTPUT_DIR=";
-	const char *directory = getenv("MR_OUTPUT_DIR");
-
-	for (size_t i = 0; c->settings != NULL && i < c->settings->count; i++)
-		if (strncmp(c->settings->items[i], name, strlen(name)) == 0)
-			directory = c->settings->items[i] + strlen(name);
-	return directory;
-}
-
 static int
 reap(struct filter *f, struct error *e)
 {
@@ -164,8 +154,8 @@ reap(struct filter *f, struct error *e)
 	if (!(f->is_grep && status == W_EXITCODE(1, 0)) && judge(&f->command, "", status, e) < 0)
 		return -1;
 	f->has_succeeded = true;
-	f->leftovers =
-	    (struct leftover_wait){side_directory(&f->command), f->command.rules->timeout};
+	f->leftovers = (struct leftover_wait){f->command.context.side_files,
+	                                      f->command.rules->timeout, f->command.context.stats};
 	return 0;
 }
 
@@ -188,7 +178,8 @@ tick(struct filter *f, struct error *e)
 	f->next_tick = now + LEFTOVER_TICK_MILLISECONDS / 1e3;
 	/* The worker does not see a log that goes elsewhere. */
 	if (f->pid > 0 && f->command.err >= 0 && fstat(f->command.err, &log) == 0) {
-		meter->pulse += log.st_size != f->log_size;
+		if (log.st_size != f->log_size)
+			task_stats_advance(f->command.context.stats, 0);
 		f->log_size = log.st_size;
 	}
 	reap_orphans(false);
@@ -224,7 +215,7 @@ feed(struct filter *f, struct error *e)
 		if ((put = write(f->to, f->unfed.data, f->unfed.size)) >= 0) {
 			f->unfed = bytes_after(f->unfed, (size_t)put);
 			fed += (size_t)put;
-			meter->pulse++;
+			task_stats_advance(f->command.context.stats, 0);
 		} else if (errno == EPIPE || errno == ECONNRESET) {
 			close_fd(&f->to);
 		} else if (errno != EAGAIN && errno != EINTR) {
@@ -270,7 +261,7 @@ read_output(struct source *self, char *to, size_t size, struct error *e)
 		if (ready[1].revents != 0 && (fed = feed(f, e)) < 0)
 			return -1;
 		if (ready[0].revents != 0) {
-			meter->pulse++;
+			task_stats_advance(f->command.context.stats, 0);
 			if ((got = read_some(f->from, f->command.role, to, size, NO_OFFSET, e)) ==
 			    0)
 				close_fd(&f->from);
@@ -295,8 +286,8 @@ show_input_pipe(struct filter *f)
 
 	snprintf(path, sizeof path, "/proc/self/fd/%d", f->to);
 	f->witness = open(path, O_PATH | O_CLOEXEC);
-	meter->feed_fd = f->witness;
-	meter->feeder = getpid();
+	f->command.context.stats->feed_fd = f->witness;
+	f->command.context.stats->feeder = getpid();
 }
 
 int
@@ -315,7 +306,7 @@ filter_start(struct filter *f, const struct command *command, struct stream *inp
 	    (command->out >= 0 || open_pipe(out, e) == 0))
 		f->pid = start_process(f,
 		                       (struct streams){in[0], MAX(command->out, out[1]),
-		                                        command->err, command->rules->directory},
+		                                        command->err, command->context.directory},
 		                       e);
 	close_fd(&in[0]);
 	close_fd(&out[1]);
@@ -351,7 +342,7 @@ filter_close(struct filter *f)
 	/* Killed first, so that it cannot take the closing of its input for the end. */
 	child_end_with_descendants(&f->pid);
 	if (f->witness >= 0)
-		meter->feeder = 0;
+		f->command.context.stats->feeder = 0;
 	close_fd(&f->witness);
 	close_fd(&f->reports);
 	close_fd(&f->to);

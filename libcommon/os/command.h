@@ -17,9 +17,16 @@ struct command_rules {
 	bool is_bare;
 	double timeout;          /* for the children that a command leaves; 0 for none */
 	struct strings settings; /* NAME=VALUE */
-	char *directory;         /* where they run; NULL for ours */
 	uint64_t memory_limit;   /* bytes of data for each process; 0 for no limit */
 	uint64_t cpu_limit;      /* seconds for each process; 0 for no limit */
+};
+
+/* What the commands of one attempt have in common. Any may be NULL. */
+struct command_context {
+	struct task_stats *stats;
+	const struct strings *variables; /* NAME=VALUE, which those of the rules override */
+	const char *directory;           /* where they run */
+	const char *side_files;          /* the directory that they know as MR_OUTPUT_DIR */
 };
 
 struct command {
@@ -27,8 +34,9 @@ struct command {
 	const char *text;
 	const struct command_rules *rules;
 	const struct strings *settings; /* NULL, or more variables for this run */
-	bool watched;                   /* tell the meter where its input pipe is */
+	bool watched;                   /* note in the stats where its input pipe is */
 	int out, err; /* where those go; with -1 we read the output, and it shares our errors */
+	struct command_context context;
 };
 
 /*

@@ -10,7 +10,6 @@
 #include "os/child.h"
 #include "os/machine.h"
 #include "os/shell.h"
-#include "os/task_stats.h"
 #include "os/tree.h"
 
 /* How long they may be idle, and how long if an argument of one names the side files' directory. */
@@ -18,7 +17,7 @@ enum { IDLE_MILLISECONDS = 2000, IDLE_WRITER_MILLISECONDS = 10000 };
 /* One that never stops writing gets so many timeouts. */
 enum { MOST_TIMEOUTS = 10 };
 
-/* For all of this process's commands, so that a daemon costs one wait, and not one for each key. */
+/* For all of a stage's commands, so that a daemon costs one wait, and not one for each key. */
 static atomic_uint idle_milliseconds, waits_given_up;
 static atomic_bool one_is_always_busy;
 
@@ -151,7 +150,7 @@ judge(struct leftover_wait *l, const struct survey *s, struct error *e)
 	                          ? MIN(now - l->checked, 2e-3 * LEFTOVER_TICK_MILLISECONDS)
 	                          : 0;
 	const uint64_t stamp = directory_stamp(l->directory);
-	const bool moved = l->checked > 0 && (stamp != l->stamp || meter->pulse != l->pulse),
+	const bool moved = l->checked > 0 && (stamp != l->stamp || l->stats->pulse != l->pulse),
 	           is_idle = !moved && (!s->is_busy || one_is_always_busy) && s->holder == 0;
 
 	l->checked = now;
@@ -172,7 +171,7 @@ judge(struct leftover_wait *l, const struct survey *s, struct error *e)
 	if (l->timeout > 0 && l->waited >= MOST_TIMEOUTS * l->timeout)
 		return fail_for_writer(s, MOST_TIMEOUTS * l->timeout, e);
 	/* The worker leaves this timeout to us. */
-	l->pulse = ++meter->pulse;
+	l->pulse = ++l->stats->pulse;
 	return 1;
 }
 
@@ -210,17 +209,14 @@ leftovers_await(struct leftover_wait *l, int output, struct error *e)
 }
 
 int
-leftovers_finish(int result, double timeout, struct error *e)
+leftovers_finish(struct leftover_wait *l, int result, struct error *e)
 {
 	/* Commands that ended after the first such wait have had no time to be idle in. */
-	if (result == 0 && waits_given_up > 1) {
-		idle_milliseconds = 0;
-		if (leftovers_await(&(struct leftover_wait){getenv("MR_OUTPUT_DIR"), timeout}, -1,
-		                    e) < 0)
-			result = fail_at(e, "a command has ended");
-	}
-	/* In a job the guard does this. */
-	if (!meter_is_shared())
-		end_orphans();
+	idle_milliseconds = 0;
+	if (result == 0 && waits_given_up > 1 && leftovers_await(l, -1, e) < 0)
+		result = fail_at(e, "a command has ended");
+	end_orphans();
+	idle_milliseconds = waits_given_up = 0;
+	one_is_always_busy = false;
 	return result;
 }

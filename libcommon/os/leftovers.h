@@ -7,7 +7,7 @@
  */
 #pragma once
 
-#include "base/error.h"
+#include "os/task_stats.h"
 
 /* How often leftovers_check should be called. */
 enum { LEFTOVER_TICK_MILLISECONDS = 50 };
@@ -15,6 +15,7 @@ enum { LEFTOVER_TICK_MILLISECONDS = 50 };
 struct leftover_wait {
 	const char *directory; /* of side files, or NULL */
 	double timeout;        /* 0 for none */
+	struct task_stats *stats;
 
 	double checked; /* when, or 0 */
 	double waited, stalled;
@@ -28,7 +29,7 @@ struct leftover_wait {
 int leftovers_check(struct leftover_wait *l, int output, struct error *e) MUST_CHECK;
 /* The same until there is no more. */
 int leftovers_await(struct leftover_wait *l, int output, struct error *e) MUST_CHECK;
-/* Before a program that may have run commands exits. Takes its result, and returns that or -1. */
-int leftovers_finish(int result, double timeout, struct error *e) MUST_CHECK;
+/* After a stage: end all that its commands have left. Takes its result, and returns that or -1. */
+int leftovers_finish(struct leftover_wait *l, int result, struct error *e) MUST_CHECK;
 /* A number that changes when anything below a directory is written, and is 0 if it has no files. */
 uint64_t directory_stamp(const char *directory);

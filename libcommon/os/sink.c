@@ -3,6 +3,7 @@
 #include <stdlib.h>
 
 #include "base/memory.h"
+#include "base/scan.h"
 
 int
 sink_store(struct sink *s, struct bytes data, struct error *e)
@@ -19,7 +20,8 @@ sink_write(struct sink *s, struct bytes data, struct error *e)
 {
 	if (data.size == 0)
 		return 0;
-	meter_count_chunk(s->counter, data, s->terminator);
+	if (s->stats != NULL && s->counter != NO_COUNTER)
+		task_stats_count(s->stats, s->counter, scan_count(data, s->terminator), data.size);
 	s->mid_record = data.data[data.size - 1] != s->terminator;
 	return s->put != NULL ? s->put(s, data, e) : sink_store(s, data, e);
 }

@@ -10,10 +10,11 @@ struct sink {
 	int fd;
 	const char *name;
 	char terminator;
-	enum counter counter; /* counts what is written */
-	bool durable;         /* to be synced: the disk is kept busy from the start */
-	bool verbatim;        /* the bytes are not records, and no terminator is supplied */
-	bool mid_record;      /* the last byte was not a terminator */
+	enum counter counter;     /* counts what is written */
+	bool durable;             /* to be synced: the disk is kept busy from the start */
+	bool verbatim;            /* the bytes are not records, and no terminator is supplied */
+	bool mid_record;          /* the last byte was not a terminator */
+	struct task_stats *stats; /* NULL, or where the counter is */
 	struct syncer syncer;
 };
 

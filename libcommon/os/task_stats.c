@@ -10,7 +10,6 @@
 
 #include "base/io.h"
 #include "base/memory.h"
-#include "base/scan.h"
 #include "base/tsv_line.h"
 #include "os/machine.h"
 
@@ -51,105 +50,107 @@ static const char *const counter_names[COUNTER_COUNT] = {
     [KEYLESS_OUTPUT_RECORDS] = "records written by tasks that saw no key field",
 };
 
-static struct meter own_meter;
-struct meter *meter = &own_meter;
-
-static struct meter *
-map_meter(int fd)
+static struct task_stats *
+map_stats(int fd)
 {
-	struct meter *m = mmap(NULL, sizeof *m, PROT_READ | PROT_WRITE, MAP_SHARED, fd, 0);
+	struct task_stats *s = mmap(NULL, sizeof *s, PROT_READ | PROT_WRITE, MAP_SHARED, fd, 0);
 
-	return m == MAP_FAILED ? NULL : m;
+	return s == MAP_FAILED ? NULL : s;
 }
 
-void
-meter_attach(void)
+struct task_stats *
+task_stats_attach(void)
 {
-	const char *variable = getenv(METER_VARIABLE);
-	struct meter *shared;
+	const char *variable = getenv(STATS_VARIABLE);
+	struct task_stats *s;
 	uint64_t fd;
 
 	if (variable == NULL || !parse_number(variable, 3, INT_MAX, &fd) ||
-	    (shared = map_meter((int)fd)) == NULL)
-		return;
+	    (s = map_stats((int)fd)) == NULL)
+		return NULL;
 	close((int)fd);
-	unsetenv(METER_VARIABLE);
-	meter = shared;
-	if (meter->descriptor_limit > 0)
-		limit_descriptors(meter->descriptor_limit);
-	meter->stages[meter->stage_count++ % METER_STAGES] = getpid();
+	unsetenv(STATS_VARIABLE);
+	if (s->descriptor_limit > 0)
+		limit_descriptors(s->descriptor_limit);
+	s->stages[s->stage_count++ % STATS_STAGES] = getpid();
+	return s;
 }
 
-bool
-meter_is_shared(void)
+struct task_stats *
+task_stats_create(int *fd, struct error *e)
 {
-	return meter != &own_meter;
-}
+	struct task_stats *s = NULL;
 
-struct meter *
-meter_create(int *fd, struct error *e)
-{
-	struct meter *m = NULL;
-
-	*fd = memfd_create("mr-meter", MFD_CLOEXEC);
-	if (*fd < 0 || ftruncate(*fd, sizeof *m) < 0 || (m = map_meter(*fd)) == NULL) {
+	*fd = memfd_create("mr-stats", MFD_CLOEXEC);
+	if (*fd < 0 || ftruncate(*fd, sizeof *s) < 0 || (s = map_stats(*fd)) == NULL) {
 		fail_errno(e, "cannot share memory with a task");
 		close_fd(fd);
 		return NULL;
 	}
-	m->descriptor_limit = descriptor_limit_before();
-	return m;
+	s->descriptor_limit = descriptor_limit_before();
+	return s;
 }
 
 void
-meter_share(int fd, struct strings *settings)
+task_stats_share(int fd, struct strings *settings)
 {
 	fcntl(fd, F_SETFD, 0);
-	strings_adopt(settings, format_string(METER_VARIABLE "=%d", fd));
+	strings_adopt(settings, format_string(STATS_VARIABLE "=%d", fd));
 }
 
 void
-meter_destroy(struct meter *m)
+task_stats_destroy(struct task_stats *s)
 {
-	if (m != NULL)
-		munmap(m, sizeof *m);
+	if (s != NULL)
+		munmap(s, sizeof *s);
 }
 
 void
-meter_count(enum counter records, uint64_t count, uint64_t bytes)
+task_stats_advance(struct task_stats *s, uint64_t done)
 {
-	if (records != NO_COUNTER) {
-		meter_add(records, count);
-		meter_add(records + 1, bytes);
+	if (s != NULL) {
+		s->done += done;
+		s->pulse++;
 	}
 }
 
 void
-meter_count_chunk(enum counter records, struct bytes chunk, char terminator)
+task_stats_add(struct task_stats *s, enum counter counter, uint64_t n)
 {
-	if (records != NO_COUNTER)
-		meter_count(records, scan_count(chunk, terminator), chunk.size);
+	if (s != NULL) {
+		s->counters[counter] += n;
+		s->pulse++;
+	}
 }
 
 void
-meter_limit_tasks(struct meter *m, uint32_t limit)
+task_stats_count(struct task_stats *s, enum counter records, uint64_t count, uint64_t bytes)
 {
-	if (atomic_exchange(&m->task_limit, limit) != limit)
-		syscall(SYS_futex, &m->task_limit, FUTEX_WAKE, 1);
+	if (records != NO_COUNTER) {
+		task_stats_add(s, records, count);
+		task_stats_add(s, records + 1, bytes);
+	}
 }
 
 void
-meter_await_task(uint64_t task)
+task_stats_limit_tasks(struct task_stats *s, uint32_t limit)
 {
-	for (uint32_t limit; (limit = meter->task_limit) > 0 && task >= limit;)
-		syscall(SYS_futex, &meter->task_limit, FUTEX_WAIT, limit, NULL);
+	if (atomic_exchange(&s->task_limit, limit) != limit)
+		syscall(SYS_futex, &s->task_limit, FUTEX_WAKE, 1);
 }
 
 void
-meter_fail(struct meter *m, const struct error *e)
+task_stats_await_task(struct task_stats *s, uint64_t task)
 {
-	if (!atomic_exchange(&m->failed, true))
-		m->failure = *e;
+	for (uint32_t limit; s != NULL && (limit = s->task_limit) > 0 && task >= limit;)
+		syscall(SYS_futex, &s->task_limit, FUTEX_WAIT, limit, NULL);
+}
+
+void
+task_stats_fail(struct task_stats *s, const struct error *e)
+{
+	if (!atomic_exchange(&s->failed, true))
+		s->failure = *e;
 }
 
 const char *

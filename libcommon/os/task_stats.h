@@ -1,8 +1,8 @@
 /*
  * task_stats.h - what the stages of an attempt have done so far.
  *
- * A worker gives each attempt a meter in shared memory, so that counting costs a stage no system
- * call and the figures outlive a stage that crashes. A stage run by hand has its own.
+ * A worker keeps each attempt's in shared memory, so that counting costs a stage no system call and
+ * the figures outlive a stage that crashes. The functions that count take NULL, and do nothing.
  */
 #pragma once
 
@@ -13,9 +13,9 @@
 #include "base/buffer.h"
 #include "base/error.h"
 
-#define METER_VARIABLE "MR_METER_FD"
+#define STATS_VARIABLE "MR_STATS_FD"
 
-/* Each count of records is followed by their bytes, as meter_count expects. */
+/* Each count of records is followed by their bytes, as task_stats_count expects. */
 enum counter {
 	MAP_INPUT_RECORDS,
 	MAP_INPUT_BYTES,
@@ -55,7 +55,7 @@ enum counter {
 	NO_COUNTER
 };
 
-enum { LARGEST_KEYS = 5, METER_STAGES = 4 };
+enum { LARGEST_KEYS = 5, STATS_STAGES = 4 };
 
 struct large_key {
 	uint64_t records;
@@ -66,7 +66,7 @@ struct large_key {
 /* A reducer that fetches has three steps, each a third of its progress. Any attempt may deliver. */
 enum step { STEP_ONLY, STEP_COPY, STEP_MERGE, STEP_REDUCE, STEP_DELIVER };
 
-struct meter {
+struct task_stats {
 	_Atomic uint64_t counters[COUNTER_COUNT];
 	_Atomic uint64_t done, total; /* progress, in bytes of input */
 	_Atomic uint64_t pulse;       /* changes whenever bytes move */
@@ -77,7 +77,7 @@ struct meter {
 	_Atomic uint32_t stage_count, stages_done;
 	atomic_bool wants_log;
 	bool needs_no_tracer; /* the attempt was ended for that, and the failure says why */
-	_Atomic pid_t stages[METER_STAGES];
+	_Atomic pid_t stages[STATS_STAGES];
 	_Atomic uint32_t task_limit; /* unless it is 0, mr-split spools no task from this one on */
 	uint64_t descriptor_limit;   /* 0, or the soft limit that a stage is to go back to */
 	uint64_t digest;             /* of the segment that was written */
@@ -87,34 +87,23 @@ struct meter {
 	struct error failure;
 };
 
-/* This process's meter. */
-extern struct meter *meter;
+/* Those that STATS_VARIABLE names, or NULL. The variable is hidden from our children. */
+struct task_stats *task_stats_attach(void);
+/* New ones in shared memory, and the descriptor by which a child attaches to them. */
+struct task_stats *task_stats_create(int *fd, struct error *e);
+/* Add the setting that leads children to them, whose descriptor they then inherit. */
+void task_stats_share(int fd, struct strings *settings);
+void task_stats_destroy(struct task_stats *s);
 
-/* Switch to the meter that METER_VARIABLE names, if any, and hide it from our children. */
-void meter_attach(void);
-/* Is this process a stage of a job, rather than one run by hand? */
-bool meter_is_shared(void);
-/* A new shared meter, and the descriptor by which a child attaches to it. */
-struct meter *meter_create(int *fd, struct error *e);
-/* Add the setting that leads children to a meter, whose descriptor they then inherit. */
-void meter_share(int fd, struct strings *settings);
-void meter_destroy(struct meter *m);
-
-static inline void
-meter_add(enum counter counter, uint64_t n)
-{
-	meter->counters[counter] += n;
-	meter->pulse++;
-}
-
+/* Note that bytes have moved, of which so many count as progress through the input. */
+void task_stats_advance(struct task_stats *s, uint64_t done);
+void task_stats_add(struct task_stats *s, enum counter counter, uint64_t n);
 /* Count records and their bytes, unless the counter is NO_COUNTER. */
-void meter_count(enum counter records, uint64_t count, uint64_t bytes);
-/* The same for a chunk of terminated records. */
-void meter_count_chunk(enum counter records, struct bytes chunk, char terminator);
-/* Change a stage's task_limit; and in the stage, wait until that allows a task. */
-void meter_limit_tasks(struct meter *m, uint32_t limit);
-void meter_await_task(uint64_t task);
-void meter_fail(struct meter *m, const struct error *e);
+void task_stats_count(struct task_stats *s, enum counter records, uint64_t count, uint64_t bytes);
+/* Change a splitter's task_limit; and in the splitter, wait until that allows a task. */
+void task_stats_limit_tasks(struct task_stats *s, uint32_t limit);
+void task_stats_await_task(struct task_stats *s, uint64_t task);
+void task_stats_fail(struct task_stats *s, const struct error *e);
 
 const char *counter_name(enum counter counter);
 /* Keep key among the largest, which are in falling order, if it is one of them. */

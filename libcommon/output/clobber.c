@@ -66,9 +66,9 @@ refuse_other_kind(const struct file_kind *kind, const char *path, struct error *
 static const struct file_kind segment = {"-o", "a segment", SEGMENT_MAGIC, ""};
 
 int
-check_segment_output(const struct plan *plan, struct error *e)
+check_segment_output(const char *path, struct error *e)
 {
-	return refuse_other_kind(&segment, plan->output.path, e);
+	return refuse_other_kind(&segment, path, e);
 }
 
 int

@@ -12,7 +12,7 @@
 int refuse_same_file(const char *option, const char *output, const char *input, struct error *e)
     MUST_CHECK;
 /* Fail if the file of a stage's -o holds anything but a segment. */
-int check_segment_output(const struct plan *plan, struct error *e) MUST_CHECK;
+int check_segment_output(const char *path, struct error *e) MUST_CHECK;
 /* The reverse, for a file of --parts: fail if it does hold one. */
 int check_part_output(const char *path, struct error *e) MUST_CHECK;
 /* Fail if the file of --counters or --report holds anything else, or is named as an input. */

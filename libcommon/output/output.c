@@ -28,14 +28,6 @@ part_path(const char *directory, uint32_t partition, enum compression compressio
 	                     compression_ending(compression));
 }
 
-const char *
-side_directory(void)
-{
-	const char *directory = getenv("MR_OUTPUT_DIR");
-
-	return directory != NULL ? directory : ".";
-}
-
 static int
 store(struct output *out, struct bytes data, struct error *e)
 {
@@ -231,7 +223,8 @@ put_line(struct output *out, struct bytes line, struct error *e)
 static int
 end_key_files(struct output *out, struct error *e)
 {
-	if (key_field_report(&out->key_field, out->keyless_lines, e) < 0 ||
+	if (key_field_report(&out->key_field, out->keyless_lines,
+	                     out->in_job ? out->sink.stats : NULL, e) < 0 ||
 	    put_waiting(out, e) < 0 || close_key_file(out, e) < 0)
 		return -1;
 	return out->syncs_directory ? tree_sync(out->directory, e) : 0;
@@ -314,45 +307,39 @@ find_keys_of_totals(struct output *out, struct error *e)
 }
 
 static int
-open_key_files(struct output *out, const struct options *o, struct error *e)
+open_key_files(struct output *out, const struct output_target *t, struct error *e)
 {
-	const bool is_in_job = meter_is_shared();
-
-	out->sink = (struct sink){put_by_key, -1, "", out->sink.terminator, out->sink.counter};
-	out->directory = format_string("%s%s", side_directory(), is_in_job ? KEY_FILES_ENDING : "");
-	out->syncs_directory = is_in_job && o->sync;
+	out->sink = (struct sink){put_by_key,       -1, "", out->sink.terminator, out->sink.counter,
+	                          .stats = t->stats};
+	out->directory = format_string("%s%s", t->directory, t->in_job ? KEY_FILES_ENDING : "");
+	out->syncs_directory = t->in_job && t->sync;
 	out->key_field = written_key_field(&out->spec);
 	if (out->spec.aggregate_count > 0 && find_keys_of_totals(out, e) < 0)
 		return -1;
-	if (is_in_job && mkdir(out->directory, 0777) < 0)
+	if (t->in_job && mkdir(out->directory, 0777) < 0)
 		return fail_errno(e, "%s: cannot make the directory", SHOW(out->directory));
 	return 0;
 }
 
 int
-output_open_on(struct output *out, int fd, const char *name, const struct options *o,
-               const struct sort_spec *spec, enum counter counter, struct error *e)
-{
-	/* Under --direct a mapper's output goes on to be sorted, and so is lines. */
-	*out = (struct output){{o->plan.output.compression != COMPRESS_NONE ? put_packed : NULL, fd,
-	                        name, spec->dialect.terminator, counter, o->sync,
-	                        o->plan.input.format.kind == FORMAT_BYTES && !o->direct},
-	                       .ending = compression_ending(o->plan.output.compression),
-	                       .spec = *spec};
-	if (o->plan.output.by_key && open_key_files(out, o, e) < 0)
-		return -1;
-	return o->plan.output.compression != COMPRESS_NONE &&
-	               (out->compressor = compressor_open(o->plan.output.compression, e)) == NULL
-	           ? -1
-	           : 0;
-}
-
-int
-output_open(struct output *out, const struct options *o, const struct sort_spec *spec,
+output_open(struct output *out, const struct output_target *t, const struct sort_spec *spec,
             enum counter counter, struct error *e)
 {
-	widen_pipe(STDOUT_FILENO);
-	return output_open_on(out, STDOUT_FILENO, "standard output", o, spec, counter, e);
+	const enum compression compression = t->plan->output.compression;
+
+	*out = (struct output){{compression != COMPRESS_NONE ? put_packed : NULL, t->fd, t->name,
+	                        spec->dialect.terminator, counter, t->sync,
+	                        t->plan->input.format.kind == FORMAT_BYTES && !t->is_lines,
+	                        .stats = t->stats},
+	                       .ending = compression_ending(compression),
+	                       .in_job = t->in_job,
+	                       .spec = *spec};
+	if (t->plan->output.by_key && open_key_files(out, t, e) < 0)
+		return -1;
+	return compression != COMPRESS_NONE &&
+	               (out->compressor = compressor_open(compression, e)) == NULL
+	           ? -1
+	           : 0;
 }
 
 int
@@ -370,6 +357,8 @@ output_close(struct output *out, int result, struct error *e)
 	                                  &out->path,    &out->waiting};
 
 	result = sink_finish(&out->sink, result, e);
+	if (out->directory != NULL)
+		close_fd(&out->sink.fd);
 	for (size_t i = 0; i < LENGTH(buffers); i++)
 		buffer_free(buffers[i]);
 	free(out->directory);

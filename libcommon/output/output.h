@@ -2,13 +2,23 @@
  * key. */
 #pragma once
 
-#include "cli/options.h"
 #include "key/key_field.h"
 #include "os/sink.h"
+#include "plan/plan.h"
 
 /* Where a key is stored, and after it some of its lines. */
 struct waiting_run {
 	uint32_t at, key_size, size;
+};
+
+struct output_target {
+	const struct plan *plan;
+	int fd; /* stays the caller's */
+	const char *name;
+	const char *directory; /* for files that are named by their keys */
+	bool in_job, sync;
+	bool is_lines; /* even under --format bytes, since they go on to be sorted */
+	struct task_stats *stats;
 };
 
 struct output {
@@ -19,7 +29,7 @@ struct output {
 	/* For --output-by-key. */
 	char *directory;
 	const char *ending;
-	bool syncs_directory;
+	bool syncs_directory, in_job;
 	struct sort_spec spec;
 	uint32_t fields_after_key; /* 0, or the key is all of a line but so many last fields */
 	struct key_field key_field;
@@ -40,15 +50,10 @@ struct output {
 const char *compression_ending(enum compression compression);
 /* The allocated path of a partition's file. */
 char *part_path(const char *directory, uint32_t partition, enum compression compression);
-/* Where a stage puts the files that it names itself. */
-const char *side_directory(void);
 
-/* order says where the keys are in what is written. */
-int output_open(struct output *out, const struct options *o, const struct sort_spec *spec,
+/* spec says where the keys are in what is written. Close it even on failure. */
+int output_open(struct output *out, const struct output_target *t, const struct sort_spec *spec,
                 enum counter counter, struct error *e) MUST_CHECK;
-/* The same for a descriptor other than standard output, which stays the caller's. */
-int output_open_on(struct output *out, int fd, const char *name, const struct options *o,
-                   const struct sort_spec *spec, enum counter counter, struct error *e) MUST_CHECK;
 /* Under --output-by-key: all that is written from now on is this key's, whatever it looks like. */
 int output_fix_key(struct output *out, struct bytes key, struct error *e) MUST_CHECK;
 /* Takes the result of writing, and returns it unless finishing fails. */

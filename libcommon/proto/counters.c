@@ -68,7 +68,7 @@ rank_all(struct counters *c, const struct large_key *keys)
 }
 
 void
-counters_add_meter(struct counters *c, const struct meter *m)
+counters_add_stats(struct counters *c, const struct task_stats *m)
 {
 	for (enum counter counter = 0; counter < COUNTER_COUNT; counter++)
 		if (m->counters[counter] != 0)

@@ -1,7 +1,6 @@
 #include "segment/reader.h"
 
 #include "base/io.h"
-#include "os/task_stats.h"
 
 void
 read_context_free(struct read_context *c)
@@ -50,8 +49,7 @@ read_payload(struct segment_reader *r, struct buffer *to, struct error *e)
 		return -1;
 	to->size = size;
 	r->offset += BLOCK_HEAD_SIZE + size;
-	meter->done += BLOCK_HEAD_SIZE + size;
-	meter->pulse++;
+	task_stats_advance(r->context->stats, BLOCK_HEAD_SIZE + size);
 	return segment_check_head(s, r->offset, stored + size, &r->head, e);
 }
 

@@ -3,6 +3,7 @@
 #pragma once
 
 #include "key/encode.h"
+#include "os/task_stats.h"
 #include "segment/block_codec.h"
 #include "segment/group.h"
 #include "segment/segment.h"
@@ -14,9 +15,10 @@ struct selection {
 	uint32_t more_partitions; /* that follow that one */
 };
 
-/* What the readers of one thread share. Zeroed but for the limit at first; free it when done. */
+/* What the readers of one thread share. Zeroed but for the first two; free it when done. */
 struct read_context {
-	size_t block_limit; /* a larger block is a FAULT_MEMORY */
+	size_t block_limit;       /* a larger block is a FAULT_MEMORY */
+	struct task_stats *stats; /* NULL, or where reading counts as progress */
 	struct block_coder zstd;
 	struct buffer packed;
 };

@@ -1,7 +1,5 @@
 #include "segment/receive.h"
 
-#include "os/task_stats.h"
-
 struct receipt {
 	struct source *from;
 	const struct segment *to;
@@ -17,7 +15,6 @@ write_held(struct receipt *r, struct error *e)
 
 	r->held.size = 0;
 	r->written += held.size;
-	meter->pulse++;
 	r->unstored = write_at(r->to->fd, "a scratch file", held,
 	                       r->to->base + r->written - held.size, e) < 0;
 	return r->unstored ? -1 : 0;

@@ -2,7 +2,6 @@
 
 #include "base/io.h"
 #include "key/extent.h"
-#include "os/task_stats.h"
 #include "segment/block_codec.h"
 
 enum { INDEX_MOST = 128 * 1024, FLUSH_SIZE = 256 * 1024, REST_MOST = 32 };
@@ -94,7 +93,7 @@ close_block(struct writer *w, enum block_kind kind, struct error *e)
 		return -1;
 	w->flushed += w->out.size;
 	w->out.size = 0;
-	meter->pulse++;
+	task_stats_advance(w->target.stats, 0);
 	return 0;
 }
 

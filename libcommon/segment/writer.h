@@ -1,6 +1,7 @@
 /* writer.h - write a segment, front to back. */
 #pragma once
 
+#include "os/task_stats.h"
 #include "segment/format.h"
 #include "segment/group.h"
 #include "segment/ranges.h"
@@ -9,6 +10,7 @@ struct segment_target {
 	int fd; /* written from where it stands; it may be a pipe */
 	const char *name;
 	bool compress;
+	struct task_stats *stats; /* NULL, or where writing counts as progress */
 };
 
 /* What was written. */

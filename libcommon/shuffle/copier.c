@@ -4,7 +4,6 @@
 
 #include "base/memory.h"
 #include "os/machine.h"
-#include "os/task_stats.h"
 #include "segment/receive.h"
 #include "segment/subsegment.h"
 #include "shuffle/state.h"
@@ -114,7 +113,7 @@ note_failure(struct fetch *f, const struct host *h, const struct errand *errand,
 
 	if (!is_current(f, errand) || f->over)
 		return;
-	meter_add(FETCH_FAILURES, 1);
+	task_stats_add(f->settings.stats, FETCH_FAILURES, 1);
 	o->failures = (uint8_t)MIN(o->failures + 1, UINT8_MAX);
 	if (f->reports < 0 && o->failures >= FAILURES_BY_HAND) {
 		fail_at(&e, "cannot fetch %s from %s", SHOW(o->id), SHOW(h->address));
@@ -145,7 +144,7 @@ keep_copy(struct fetch *f, const struct errand *errand, const struct segment *co
 	o->fd = copy->fd;
 	o->base = copy->base;
 	o->size = copy->size;
-	meter_count(FETCHED_OUTPUTS, 1, copy->size);
+	task_stats_count(f->settings.stats, FETCHED_OUTPUTS, 1, copy->size);
 	fetch_set_state(f, errand->position, OUTPUT_HERE);
 }
 
@@ -202,7 +201,7 @@ copy_batch(struct fetch *f, struct batch *b)
 		report(f, b, 0, b->count, &e);
 		return false;
 	}
-	meter_add(FETCH_CONNECTIONS, !p->is_proven);
+	task_stats_add(f->settings.stats, FETCH_CONNECTIONS, !p->is_proven);
 	ask(f, b);
 	for (size_t i = 0; i < b->count && peer_is_open(p); i++) {
 		const int answer = peer_answer(p, &e);

@@ -9,7 +9,6 @@
 #include <unistd.h>
 
 #include "base/memory.h"
-#include "os/task_stats.h"
 #include "shuffle/state.h"
 #include "sort/budget.h"
 
@@ -86,7 +85,7 @@ fetch_set_state(struct fetch *f, size_t position, enum output_state state)
 	f->here += (size_t)((state == OUTPUT_HERE) - (o->state == OUTPUT_HERE));
 	f->sampled += (size_t)((state == OUTPUT_SAMPLED) - (o->state == OUTPUT_SAMPLED));
 	o->state = (uint8_t)state;
-	meter->done = f->here;
+	f->settings.stats->done = f->here;
 	if (state == OUTPUT_WANTED) {
 		if (o->host->first == o->host->count)
 			o->host->first = o->host->count = 0;
@@ -118,7 +117,7 @@ extend_to(struct fetch *f, size_t count)
 
 	while (f->count < count)
 		APPEND(f->outputs, f->count, awaited);
-	meter->total = f->count;
+	f->settings.stats->total = f->count;
 }
 
 static struct host *
@@ -306,26 +305,27 @@ copy_all(struct fetch *f, struct list *list, struct error *e)
 	abandon_waits();
 	while (started > 0)
 		pthread_join(copiers[--started], NULL);
+	end_abandoning();
 	for (struct host *h = f->hosts; h != NULL; h = h->next)
 		peer_close(&h->peer);
 	return result;
 }
 
 int
-fetch_run(struct fetch *f, int list_fd, struct error *e)
+fetch_run(struct fetch *f, int list_fd, bool in_job, struct error *e)
 {
 	struct list list = {list_fd};
 	struct stat st;
 	int result;
 
-	if (list_fd >= 0 && meter_is_shared() && fstat(list_fd, &st) == 0 && S_ISSOCK(st.st_mode))
+	if (list_fd >= 0 && in_job && fstat(list_fd, &st) == 0 && S_ISSOCK(st.st_mode))
 		f->reports = list_fd;
 	f->is_counted = list_fd < 0;
-	meter->step = STEP_COPY;
+	f->settings.stats->step = STEP_COPY;
 	result = allow_abandoning(e) < 0 ? -1 : copy_all(f, &list, e);
 	buffer_free(&list.held);
-	meter->done = meter->total = 0;
-	meter->step = STEP_MERGE;
+	f->settings.stats->done = f->settings.stats->total = 0;
+	f->settings.stats->step = STEP_MERGE;
 	for (size_t i = 0; result == 0 && i < f->count; i++) {
 		const struct output_place *o = &f->outputs[i];
 
@@ -333,6 +333,6 @@ fetch_run(struct fetch *f, int list_fd, struct error *e)
 			result = runs_add(f->runs, output_segment(o), e);
 	}
 	for (size_t i = 0; i < f->runs->count; i++)
-		meter->total += f->runs->segments[i].end - f->runs->segments[i].start;
+		f->settings.stats->total += f->runs->segments[i].end - f->runs->segments[i].start;
 	return result;
 }

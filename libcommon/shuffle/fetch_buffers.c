@@ -5,7 +5,6 @@
 
 #include "base/memory.h"
 #include "os/scratch.h"
-#include "os/task_stats.h"
 #include "os/tree.h"
 #include "shuffle/state.h"
 
@@ -20,7 +19,7 @@ disk_with_room(struct fetch *f, uint64_t size, struct error *e)
 
 	if (s->fd < 0 && (s->fd = open_nameless(f->settings.scratch->items[turn], e)) < 0)
 		return NULL;
-	meter_add(FETCHED_TO_DISK, size);
+	task_stats_add(f->settings.stats, FETCHED_TO_DISK, size);
 	return s;
 }
 
@@ -84,13 +83,14 @@ merge_stretch(struct fetch *f, struct runs *stretch, struct segment_totals *tota
 
 	if ((f->merged.fd < 0 && (f->merged.fd = open_nameless(directory, e)) < 0) ||
 	    runs_settle(stretch, e) < 0 ||
-	    segment_write(
-	        (struct segment_target){f->merged.fd, "a scratch file", f->settings.compress},
-	        &stretch->spec, &stretch->ranges, runs_merge(stretch, false), totals, e) < 0)
+	    segment_write((struct segment_target){f->merged.fd, "a scratch file",
+	                                          f->settings.compress, f->settings.stats},
+	                  &stretch->spec, &stretch->ranges, runs_merge(stretch, false), totals,
+	                  e) < 0)
 		return -1;
-	meter_add(MERGES, 1);
-	meter_count(MERGED_RECORDS, totals->records, totals->size);
-	meter_add(FETCHED_TO_DISK, totals->size);
+	task_stats_add(f->settings.stats, MERGES, 1);
+	task_stats_count(f->settings.stats, MERGED_RECORDS, totals->records, totals->size);
+	task_stats_add(f->settings.stats, FETCHED_TO_DISK, totals->size);
 	return 0;
 }
 

@@ -21,7 +21,8 @@ run_combiner(struct combiner *c, struct line_feed *feed, bool *fits, struct erro
 	inserter.batcher.partition = feed->partition;
 	text_start(&lines, &format, &filter.source, c->record_limit);
 	while ((got = text_next(&lines, &chunk, e)) > 0) {
-		meter_count(COMBINE_OUTPUT_RECORDS, lines.records, chunk.size);
+		task_stats_count(c->command->context.stats, COMBINE_OUTPUT_RECORDS, lines.records,
+		                 chunk.size);
 		if (*fits && (got = inserter_add(&inserter, &chunk, e)) < 0)
 			break;
 		*fits &= chunk.size == 0;
@@ -74,8 +75,9 @@ sort_for_combiner(struct sort_buffer *b)
 static int
 combine(struct sort_buffer **buffer, struct combiner *c, struct error *e)
 {
-	struct line_feed feed = line_feed(sort_buffer_groups(*buffer), (*buffer)->spec,
-	                                  AT_EACH_PARTITION, COMBINE_INPUT_RECORDS);
+	struct line_feed feed =
+	    line_feed(sort_buffer_groups(*buffer), (*buffer)->spec, AT_EACH_PARTITION,
+	              c->command->context.stats, COMBINE_INPUT_RECORDS);
 	bool fits = true;
 	int got;
 

@@ -111,16 +111,16 @@ next_lines(struct stream *self, struct bytes *chunk, struct error *e)
 	if (chunk->size == 0)
 		*chunk = buffer_bytes(&f->chunk);
 	for (size_t i = 0; i < LENGTH(f->counters); i++)
-		meter_count(f->counters[i], count, chunk->size);
+		task_stats_count(f->stats, f->counters[i], count, chunk->size);
 	return got < 0 ? -1 : chunk->size > 0;
 }
 
 struct line_feed
 line_feed(struct groups *from, const struct sort_spec *o, enum stretch_end stretch_end,
-          enum counter counter)
+          struct task_stats *stats, enum counter counter)
 {
-	return (struct line_feed){{next_lines}, from,       o,
-	                          stretch_end,  CHUNK_SIZE, .counters = {counter, NO_COUNTER}};
+	return (struct line_feed){{next_lines},         from, o, stretch_end, CHUNK_SIZE, stats,
+	                          {counter, NO_COUNTER}};
 }
 
 int

@@ -27,6 +27,7 @@ struct line_feed {
 	const struct sort_spec *spec;
 	enum stretch_end stretch_end;
 	size_t chunk_size;
+	struct task_stats *stats;
 	enum counter counters[2]; /* each is NO_COUNTER, or counts the lines */
 
 	const struct group *group; /* waiting to be written, or NULL */
@@ -38,7 +39,8 @@ struct line_feed {
 };
 
 struct line_feed line_feed(struct groups *from, const struct sort_spec *o,
-                           enum stretch_end stretch_end, enum counter counter);
+                           enum stretch_end stretch_end, struct task_stats *stats,
+                           enum counter counter);
 /* Begin a stretch, once the last has been read. Returns 0 if no lines are left. */
 int line_feed_begin(struct line_feed *f, struct error *e) MUST_CHECK;
 void line_feed_free(struct line_feed *f);

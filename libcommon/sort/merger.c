@@ -142,14 +142,14 @@ next_merged(struct groups *self, const struct group **group, struct error *e)
 
 void
 merger_init(struct merger *m, const struct segment *segments, size_t count,
-            struct selection selection, size_t block_limit)
+            struct selection selection, struct read_context context)
 {
 	*m = (struct merger){{next_merged},
 	                     allocate(count, sizeof *m->readers),
 	                     allocate(count, sizeof *m->live),
 	                     allocate(count, sizeof *m->tree),
 	                     count,
-	                     .context.block_limit = block_limit};
+	                     .context = context};
 	m->tree[0].code = RESTING;
 	for (size_t i = 0; i < count; i++)
 		m->readers[i] = segment_reader(&segments[i], selection, &m->context);

@@ -23,5 +23,5 @@ struct merger {
 
 /* The segments must be inspected, and stay unparked until the merger is freed. */
 void merger_init(struct merger *m, const struct segment *segments, size_t count,
-                 struct selection selection, size_t block_limit);
+                 struct selection selection, struct read_context context);
 void merger_free(struct merger *m);

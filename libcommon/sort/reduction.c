@@ -30,12 +30,12 @@ next_counted(struct groups *self, const struct group **group, struct error *e)
 }
 
 static void
-finish_key_counts(struct key_counts *c)
+finish_key_counts(struct key_counts *c, struct task_stats *stats)
 {
 	rank_key(c->largest, buffer_bytes(&c->run.label), c->records);
 	for (size_t i = 0; i < LARGEST_KEYS; i++)
-		rank_key(meter->largest, large_key_text(&c->largest[i]), c->largest[i].records);
-	meter_add(REDUCE_INPUT_KEYS, c->keys);
+		rank_key(stats->largest, large_key_text(&c->largest[i]), c->largest[i].records);
+	task_stats_add(stats, REDUCE_INPUT_KEYS, c->keys);
 	key_run_free(&c->run);
 }
 
@@ -44,19 +44,21 @@ reduction_init(struct reduction *r, const struct reduction_plan *plan,
                const struct segment *segments, struct selection selection)
 {
 	const struct sort_spec *o = &plan->runs->spec;
+	const struct sort_settings *settings = plan->runs->settings;
 	bool aggregated = o->aggregate_count > 0;
 	struct groups *groups = &r->merger.groups;
 
-	merger_init(&r->merger, segments, plan->runs->count, selection,
-	            merge_memory(plan->runs->settings->memory, false) / 2);
+	merger_init(
+	    &r->merger, segments, plan->runs->count, selection,
+	    (struct read_context){merge_memory(settings->memory, false) / 2, settings->stats});
 	r->merged_totals = merged_totals(groups, o);
 	groups = aggregated ? &r->merged_totals.groups : groups;
 	r->key_counts = (struct key_counts){{next_counted}, groups, .spec = o};
 	groups = plan->counts_keys ? &r->key_counts.groups : groups;
 	r->results = results(groups, o);
 	groups = aggregated ? &r->results.groups : groups;
-	r->lines =
-	    line_feed(groups, o, plan->stretch_end, aggregated ? NO_COUNTER : REDUCE_INPUT_RECORDS);
+	r->lines = line_feed(groups, o, plan->stretch_end, settings->stats,
+	                     aggregated ? NO_COUNTER : REDUCE_INPUT_RECORDS);
 	if (plan->is_output)
 		r->lines.counters[1] = REDUCE_OUTPUT_RECORDS;
 }
@@ -64,9 +66,11 @@ reduction_init(struct reduction *r, const struct reduction_plan *plan,
 void
 reduction_finish(struct reduction *r)
 {
+	task_stats_count(r->lines.stats, REDUCE_INPUT_RECORDS, r->results.records,
+	                 r->results.bytes);
 	line_feed_free(&r->lines);
 	results_free(&r->results);
-	finish_key_counts(&r->key_counts);
+	finish_key_counts(&r->key_counts, r->lines.stats);
 	merged_totals_free(&r->merged_totals);
 	merger_free(&r->merger);
 }

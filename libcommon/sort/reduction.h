@@ -4,7 +4,7 @@
 #include "sort/lines.h"
 #include "sort/runs.h"
 
-/* Counts keys as they pass, and adds the largest to the meter when it is done. */
+/* Counts keys as they pass, and adds the largest to the stats when it is done. */
 struct key_counts {
 	struct groups groups;
 	struct groups *from;
@@ -23,7 +23,7 @@ struct reduction {
 };
 
 struct reduction_plan {
-	const struct runs *runs; /* settled */
+	const struct runs *runs; /* settled, and with stats */
 	bool counts_keys;
 	bool is_output; /* no reducer follows: count the lines as its output too */
 	enum stretch_end stretch_end;

@@ -111,13 +111,14 @@ write_scratch(struct runs *r, const struct sort_spec *o, struct groups *groups,
 	if (file->fd < 0 && (file->fd = open_nameless(directory, e)) < 0)
 		return -1;
 	name = format_string("a scratch file in %s", directory);
-	result = segment_write((struct segment_target){file->fd, name, r->settings->compress}, o,
-	                       NULL, groups, &totals, e);
+	result = segment_write(
+	    (struct segment_target){file->fd, name, r->settings->compress, r->settings->stats}, o,
+	    NULL, groups, &totals, e);
 	if (result == 0) {
 		*written = segment_within(file->fd, name, file->size, totals.size);
 		file->size += totals.size;
-		meter_add(counter, 1);
-		meter_count(counter + 1, totals.records, totals.size);
+		task_stats_add(r->settings->stats, counter, 1);
+		task_stats_count(r->settings->stats, counter + 1, totals.records, totals.size);
 	}
 	free(name);
 	return result;
@@ -184,7 +185,8 @@ start_merge(struct runs *r, const struct segment *segments, size_t count, bool c
 	const struct sort_settings *settings = r->settings;
 
 	end_merge(r);
-	merger_init(&r->merger, segments, count, r->selection, merge_budget(r) / 2);
+	merger_init(&r->merger, segments, count, r->selection,
+	            (struct read_context){merge_budget(r) / 2, settings->stats});
 	if (r->spec.aggregate_count > 0) {
 		r->merged_totals = merged_totals(&r->merger.groups, &r->spec);
 		return &r->merged_totals.groups;

@@ -15,6 +15,7 @@ struct sort_settings {
 	const struct strings *scratch; /* directories; at least one */
 	bool compress;
 	const struct command *combiner; /* or NULL */
+	struct task_stats *stats;       /* or NULL */
 	bool lone_buffer;               /* no spill is expected, and there is no combiner */
 };
 

@@ -173,8 +173,8 @@ sorter_write(struct sorter *s, struct segment_target target, struct error *e)
 	if (sorter_finish(s, &sorted, e) < 0 ||
 	    segment_write(target, s->spec, &s->ranges, sorted, &totals, e) < 0)
 		return -1;
-	meter_count(SEGMENT_RECORDS, totals.records, totals.size);
-	meter->digest = totals.digest;
+	task_stats_count(target.stats, SEGMENT_RECORDS, totals.records, totals.size);
+	target.stats->digest = totals.digest;
 	return 0;
 }
 

@@ -19,5 +19,5 @@ int sorter_add(struct sorter *s, struct bytes *chunk, struct error *e) MUST_CHEC
 uint64_t sorter_count(const struct sorter *s);
 /* After the last chunk: the sorted groups, which last until the sorter is freed. */
 int sorter_finish(struct sorter *s, struct groups **sorted, struct error *e) MUST_CHECK;
-/* Finish, and write the groups as a segment. */
+/* Finish, and write the groups as a task's segment, which the target's stats then describe. */
 int sorter_write(struct sorter *s, struct segment_target target, struct error *e) MUST_CHECK;

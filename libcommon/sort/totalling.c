@@ -7,7 +7,8 @@
 static int
 add_all(struct sorter *sorter, struct runs *r, struct error *e)
 {
-	struct line_feed lines = line_feed(runs_merge(r, false), &r->spec, AT_THE_END, NO_COUNTER);
+	struct line_feed lines =
+	    line_feed(runs_merge(r, false), &r->spec, AT_THE_END, NULL, NO_COUNTER);
 	struct bytes chunk;
 	int got;
 

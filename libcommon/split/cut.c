@@ -12,8 +12,8 @@
 static bool
 wants_columns(const struct cutter *c)
 {
-	return c->options->plan.input.format.header != HEADER_NONE &&
-	       c->options->plan.commands.mappers.count == 0 && c->tasks.columns.size == 0;
+	return c->split->plan->input.format.header != HEADER_NONE &&
+	       c->split->plan->commands.mappers.count == 0 && c->tasks.columns.size == 0;
 }
 
 void
@@ -37,7 +37,7 @@ open_text(struct cutter *c, const struct piece *whole, struct error *e)
 static int
 add_stretch(struct cutter *c, struct piece p, uint64_t start, uint64_t end, struct error *e)
 {
-	p.ends_task = end < p.length || c->options->plan.input.split_records > 0;
+	p.ends_task = end < p.length || c->split->plan->input.split_records > 0;
 	p.origin = p.offset = start;
 	p.length = end - start;
 	if (start > 0)
@@ -54,7 +54,7 @@ find_in_window(const struct cutter *c, uint64_t *offset)
 
 	if (at >= c->window_size)
 		return false;
-	stop = memchr(c->window + at, c->options->plan.input.format.dialect.terminator,
+	stop = memchr(c->window + at, c->split->plan->input.format.dialect.terminator,
 	              c->window_size - at);
 	*offset = c->window_at + (stop != NULL ? (uint64_t)(stop + 1 - c->window) : c->window_size);
 	return stop != NULL;
@@ -108,7 +108,7 @@ find_end_nearby(const struct cutter *c, uint64_t *end)
 	size_t found;
 
 	if ((!is_csv && f->format->kind != FORMAT_FASTA) ||
-	    c->options->plan.input.split_records > 0 || f->range.fd < 0 ||
+	    c->split->plan->input.split_records > 0 || f->range.fd < 0 ||
 	    *end < f->text.offset + f->text.size + REACH)
 		return false;
 	got = read_fully(f->range.fd, "", window,
@@ -127,8 +127,8 @@ static int
 find_record_end(struct cutter *c, uint64_t *end, struct error *e)
 {
 	struct text *t = &c->files.text;
-	uint64_t records = c->options->plan.input.split_records > 0
-	                       ? c->options->plan.input.split_records
+	uint64_t records = c->split->plan->input.split_records > 0
+	                       ? c->split->plan->input.split_records
 	                       : UINT64_MAX;
 	struct bytes chunk;
 	int got;
@@ -148,15 +148,16 @@ find_record_end(struct cutter *c, uint64_t *end, struct error *e)
 
 /* Can the places to cut be found without reading all that lies between them? */
 static bool
-cuts_by_seeking(const struct options *o)
+cuts_by_seeking(const struct split *split)
 {
-	return format_is_plain_lines(&o->plan.input.format) && o->plan.input.split_records == 0;
+	return format_is_plain_lines(&split->plan->input.format) &&
+	       split->plan->input.split_records == 0;
 }
 
 static int
 cut_text(struct cutter *c, const struct piece *whole, struct error *e)
 {
-	const bool can_seek = cuts_by_seeking(c->options);
+	const bool can_seek = cuts_by_seeking(c->split);
 	uint64_t start = 0, first_record;
 
 	if (open_text(c, whole, e) < 0)
@@ -169,7 +170,7 @@ cut_text(struct cutter *c, const struct piece *whole, struct error *e)
 		if (can_seek)
 			end = MAX(end - 1, MIN(first_record, whole->length));
 		/* What is left of the file needs no looking at, unless its records are counted. */
-		if (((end < whole->length || c->options->plan.input.split_records > 0) &&
+		if (((end < whole->length || c->split->plan->input.split_records > 0) &&
 		     (can_seek ? find_line_end(c, whole, &end, e) : find_record_end(c, &end, e)) <
 		         0) ||
 		    add_stretch(c, *whole, start, end, e) < 0)
@@ -183,14 +184,14 @@ cut_text(struct cutter *c, const struct piece *whole, struct error *e)
 static bool
 is_row_of_frames(struct cutter *c, const struct piece *whole)
 {
-	const struct options *o = c->options;
+	const struct split *split = c->split;
 	uint64_t offset = 0, frames = 0;
 	struct error ignored;
 
 	/* A file that may be left out is one piece; and a title could reach into the second. */
-	if (!cuts_by_seeking(o) || o->plan.faults.skip_bad_files > 0 ||
-	    o->plan.input.format.skip_lines > 0 || o->plan.input.format.raw || whole->in_store ||
-	    files_open(&c->files, whole, &ignored) < 0)
+	if (!cuts_by_seeking(split) || split->plan->faults.skip_bad_files > 0 ||
+	    split->plan->input.format.skip_lines > 0 || split->plan->input.format.raw ||
+	    whole->in_store || files_open(&c->files, whole, &ignored) < 0)
 		return false;
 	for (; offset < whole->length; frames++)
 		if ((offset = frame_end(c->files.range.fd, offset, whole->length)) == 0)
@@ -220,11 +221,12 @@ cut_frames(struct cutter *c, struct piece whole, struct error *e)
 static bool
 should_spool(const struct cutter *c, const struct piece *whole)
 {
-	const struct options *o = c->options;
-	const bool size_is_given =
-	    o->plan.input.split_records > 0 || (o->plan.input.split_size > 0 && o->even == 0);
+	const struct split *split = c->split;
+	const bool size_is_given = split->plan->input.split_records > 0 ||
+	                           (split->sizes.size > 0 && split->sizes.even == 0);
 
-	return o->spool.count > 0 && !o->alone && o->plan.faults.skip_bad_files == 0 &&
+	return split_can_spool(split) && !split->sizes.alone &&
+	       split->plan->faults.skip_bad_files == 0 &&
 	       (size_is_given || whole->length > c->total_size / 2);
 }
 
@@ -232,15 +234,16 @@ should_spool(const struct cutter *c, const struct piece *whole)
 static bool
 is_sound(struct cutter *c, const struct piece *whole)
 {
-	struct format strictest = c->options->plan.input.format;
+	const struct format *usual = c->files.format;
+	struct format strictest = *usual;
 	struct error ignored;
 	bool sound;
 
-	strictest.read_by_us = c->options->plan.commands.mappers.count == 0;
+	strictest.read_by_us = c->split->plan->commands.mappers.count == 0;
 	c->files.format = &strictest;
 	sound =
 	    files_open(&c->files, whole, &ignored) == 0 && files_drain(&c->files, &ignored) == 0;
-	c->files.format = &c->options->plan.input.format;
+	c->files.format = usual;
 	return sound;
 }
 
@@ -258,15 +261,16 @@ add_whole(struct cutter *c, const struct piece *whole, struct error *e)
 static int
 cut_file(struct cutter *c, const struct piece *whole, struct error *e)
 {
-	const struct options *o = c->options;
+	const struct split *split = c->split;
 	struct error ignored;
 	const bool packed = whole->kind == PIECE_PACKED;
 	const bool cut = whole->length > 0 && tasks_should_cut(&c->tasks, whole->length, packed);
 
-	if (cut && o->even == 0 && tasks_end(&c->tasks, e) < 0)
+	if (cut && split->sizes.even == 0 && tasks_end(&c->tasks, e) < 0)
 		return -1;
 	if (cut && !packed &&
-	    (o->plan.faults.skip_bad_files == 0 || cuts_by_seeking(o) || is_sound(c, whole)))
+	    (split->plan->faults.skip_bad_files == 0 || cuts_by_seeking(split) ||
+	     is_sound(c, whole)))
 		return cut_text(c, whole, e);
 	if (cut && packed && is_row_of_frames(c, whole))
 		return cut_frames(c, *whole, e);
@@ -282,7 +286,7 @@ cut_stream(struct cutter *c, int fd, const struct piece *p, struct error *e)
 	struct fd_source pipe = patient_source(fd, "it");
 	int result;
 
-	if (c->options->spool.count == 0)
+	if (!split_can_spool(c->split))
 		return fail(e, FAULT_USAGE,
 		            "%s can be read only once: give --spool DIR, or pipe it to mr-master",
 		            SHOW(input_name(p->name)));
@@ -296,7 +300,7 @@ static int
 cut_open_input(struct cutter *c, int fd, struct piece whole, struct error *e)
 {
 	char real[PATH_MAX];
-	const int is_file = examine(&c->options->plan.input.format, fd, &whole, real, e);
+	const int is_file = examine(&c->split->plan->input.format, fd, &whole, real, e);
 
 	return is_file < 0 ? -1 : is_file ? cut_file(c, &whole, e) : cut_stream(c, fd, &whole, e);
 }
@@ -319,7 +323,7 @@ cut_object(struct cutter *c, struct piece whole, struct error *e)
 	range_seek(r, 0, MIN(whole.length, sizeof head));
 	if ((got = source_read_fully(&r->source, head, sizeof head, e)) < 0)
 		return fail_at(e, "%s", SHOW(whole.name));
-	whole.kind = kind_of_file(&c->options->plan.input.format, whole.name,
+	whole.kind = kind_of_file(&c->split->plan->input.format, whole.name,
 	                          (struct bytes){head, (size_t)got});
 	return cut_file(c, &whole, e);
 }
@@ -328,9 +332,10 @@ static int
 cut_path(struct cutter *c, struct piece p, struct error *e)
 {
 	const char *path = p.path;
-	int fd = strcmp(path, "-") == 0 ? STDIN_FILENO : open_file(path, O_RDONLY, e), result;
+	const bool is_stdin = strcmp(path, "-") == 0;
+	int fd = is_stdin ? c->split->in : open_file(path, O_RDONLY, e), result;
 
-	if (fd < 0 && c->options->plan.faults.skip_bad_files > 0) {
+	if (fd < 0 && c->split->plan->faults.skip_bad_files > 0) {
 		/* No file has this inode, so its task will find it unreadable or replaced. */
 		p.identity.inode = UINT64_MAX;
 		p.length = 0;
@@ -342,7 +347,7 @@ cut_path(struct cutter *c, struct piece p, struct error *e)
 		                  "%s: a dangling link, or a file that has just gone", SHOW(path))
 		           : -1;
 	result = cut_open_input(c, fd, p, e);
-	if (fd != STDIN_FILENO)
+	if (!is_stdin)
 		close(fd);
 	return result;
 }

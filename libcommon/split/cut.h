@@ -5,7 +5,7 @@
 #include "split/tasks.h"
 
 struct cutter {
-	const struct options *options;
+	const struct split *split;
 	struct tasks tasks;
 	struct files files;
 	uint64_t total_size;

@@ -35,7 +35,7 @@ lasting_path(const char *path, int fd, const struct stat *st, char real[PATH_MAX
 	struct stat named;
 	char link[32];
 
-	if (fd != STDIN_FILENO && !starts_with(path, "/dev/") && !starts_with(path, "/proc/"))
+	if (strcmp(path, "-") != 0 && !starts_with(path, "/dev/") && !starts_with(path, "/proc/"))
 		return path;
 	snprintf(link, sizeof link, "/proc/self/fd/%d", fd);
 	if (lseek(fd, 0, SEEK_CUR) != 0 || realpath(link, real) == NULL || access(real, R_OK) < 0 ||

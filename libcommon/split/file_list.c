@@ -7,12 +7,10 @@
 #include <unistd.h>
 
 #include "base/memory.h"
-#include "cli/program.h"
 #include "codec/hidden.h"
 #include "input/listing.h"
 #include "plan/own_paths.h"
 #include "sort/budget.h"
-#include "stage/stage.h"
 
 /*
  * An entry is a mark, which is not sorted by; the input's number and its mapper's, in hexadecimal;
@@ -71,20 +69,26 @@ add_object(const struct object *o, void *file_list, struct error *e)
 }
 
 static int
+fail_no_input(struct error *e)
+{
+	return fail(e, FAULT_USAGE, "no input: name files, or pipe them in");
+}
+
+static int
 add_input(struct file_list *r, const char *path, struct error *e)
 {
 	struct stat st;
 
 	r->inputs++;
-	if (r->host != NULL)
+	if (r->split->host != NULL)
 		return list_files(path + store_prefix(path), &r->own, add_file, r, e);
 	if (strcmp(path, "-") != 0)
 		return store_holds(path) ? list_objects(path, add_object, r, e)
 		                         : list_files(path, &r->own, add_file, r, e);
-	if (stdin_was_closed())
-		return refuse_terminal_input("files", e);
+	if (r->split->in < 0)
+		return fail_no_input(e);
 	return add_file(
-	    path, fstat(STDIN_FILENO, &st) == 0 && S_ISREG(st.st_mode) ? (uint64_t)st.st_size : 0,
+	    path, fstat(r->split->in, &st) == 0 && S_ISREG(st.st_mode) ? (uint64_t)st.st_size : 0,
 	    r, e);
 }
 
@@ -129,13 +133,13 @@ add_listed(struct file_list *r, const char *list, struct error *e)
 	const bool is_stdin = strcmp(list, "-") == 0;
 	const uint64_t before = r->inputs;
 	struct fd_source file =
-	    fd_source(is_stdin ? STDIN_FILENO : open_file(list, O_RDONLY, e), list);
+	    fd_source(is_stdin ? r->split->in : open_file(list, O_RDONLY, e), list);
 	struct record_reader names = {0};
 	struct bytes name;
 	int got;
 
 	if (file.fd < 0)
-		return -1;
+		return is_stdin ? fail_no_input(e) : -1;
 	record_reader_start(&names, &file.source, frame_name, bytes_of(""), MIB);
 	while ((got = record_reader_next(&names, &name, e)) > 0 &&
 	       (got = add_listed_name(r, name, names.ending.data[0] == '\n', e)) == 0)
@@ -152,63 +156,64 @@ add_listed(struct file_list *r, const char *list, struct error *e)
 
 /* A shell's * names an output's markers along with its parts, and _SUCCESS is then among them. */
 static bool
-is_marker_by_glob(const struct options *o, const char *path)
+is_marker_by_glob(const struct split *split, const char *path)
 {
 	const char *name = basename(path);
 	const size_t directory_size = (size_t)(name - path);
 
-	for (size_t i = 0; o->plan.input.count > 1 && is_marker(name) && i < o->plan.input.count;
-	     i++)
-		if (strncmp(o->plan.input.paths[i].path, path, directory_size) == 0 &&
-		    strcmp(o->plan.input.paths[i].path + directory_size, "_SUCCESS") == 0)
+	for (size_t i = 0;
+	     split->plan->input.count > 1 && is_marker(name) && i < split->plan->input.count; i++)
+		if (strncmp(split->plan->input.paths[i].path, path, directory_size) == 0 &&
+		    strcmp(split->plan->input.paths[i].path + directory_size, "_SUCCESS") == 0)
 			return strcmp(name, "_SUCCESS") != 0;
 	return false;
 }
 
 static struct own_files
-find_own_files(const struct options *o)
+find_own_files(const struct split *split)
 {
 	struct strings paths = {0};
 	struct own_files own;
 
-	add_own_paths(&o->plan, &o->watch, &paths);
+	add_own_paths(split->plan, split->watch, &paths);
 	own = own_files_new(&paths);
 	strings_free(&paths);
 	return own;
 }
 
 int
-file_list_make(struct file_list *r, const struct options *o, struct error *e)
+file_list_make(struct file_list *r, const struct split *split, struct error *e)
 {
 	*r = (struct file_list){
+	    .split = split,
 	    .spec = sort_spec_default(),
-	    .own = find_own_files(o),
-	    .host = o->host,
-	    .spared = o->spare == NULL        ? NULL
-	              : store_holds(o->spare) ? store_spelling(o->spare)
-	                                      : realpath(o->spare, NULL),
-	    .settings = stage_sort_settings(
-	        o, MAX(MIN(o->plan.resources.memory / 2, 16 * MIB), STAGE_LEAST_MEMORY), NULL)};
+	    .own = find_own_files(split),
+	    .spared = split->spare == NULL        ? NULL
+	              : store_holds(split->spare) ? store_spelling(split->spare)
+	                                          : realpath(split->spare, NULL),
+	    .settings = {MAX(MIN(split->memory / 2, 16 * MIB), STAGE_LEAST_MEMORY),
+	                 .merge_factor = split->plan->resources.merge_factor, split->scratch}};
 	r->spec.dialect.terminator = '\0';
 	if (sort_spec_add_key(&r->spec, "1.2", e) < 0 || sort_spec_finish(&r->spec, e) < 0)
 		return -1;
 	r->sorter = sorter_new(&r->spec, &r->settings);
-	if (o->plan.input.count == 0 &&
-	    (refuse_terminal_input("files", e) < 0 || add_input(r, "-", e) < 0))
+	if (split->plan->input.count == 0 &&
+	    (isatty(split->in) ? fail_no_input(e) : add_input(r, "-", e)) < 0)
 		return -1;
-	for (size_t i = o->first_input; i < MIN(o->plan.input.count, o->input_end); i++) {
-		r->mapper = o->plan.input.paths[i].mapper;
-		if (!o->plan.input.paths[i].is_list &&
-		    is_marker_by_glob(o, o->plan.input.paths[i].path))
+	for (size_t i = split->first_input; i < MIN(split->plan->input.count, split->input_end);
+	     i++) {
+		r->mapper = split->plan->input.paths[i].mapper;
+		if (!split->plan->input.paths[i].is_list &&
+		    is_marker_by_glob(split, split->plan->input.paths[i].path))
 			continue;
-		if ((o->plan.input.paths[i].is_list ? add_listed : add_input)(
-		        r, o->plan.input.paths[i].path, e) < 0)
+		if ((split->plan->input.paths[i].is_list ? add_listed : add_input)(
+		        r, split->plan->input.paths[i].path, e) < 0)
 			return -1;
 	}
 	if (r->count == 0 && r->inputs > 0)
 		return fail(e, FAULT_DATA,
 		            "%s: it holds no input, but only what a job writes for itself",
-		            SHOW(o->plan.input.paths[o->first_input].path));
+		            SHOW(split->plan->input.paths[split->first_input].path));
 	return sorter_finish(r->sorter, &r->sorted, e);
 }
 

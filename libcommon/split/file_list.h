@@ -1,14 +1,15 @@
 /* file_list.h - all the input files, in the order in which they are read, in bounded memory. */
 #pragma once
 
-#include "cli/options.h"
 #include "input/own.h"
 #include "input/piece.h"
 #include "sort/sorter.h"
+#include "split/split.h"
 
 struct file_list {
 	uint64_t count, total_size;
 
+	const struct split *split;
 	struct sort_spec spec;
 	struct sort_settings settings;
 	struct sorter *sorter;
@@ -17,8 +18,7 @@ struct file_list {
 	struct buffer entry;
 	uint64_t inputs;
 	uint32_t mapper;
-	const char *host; /* NULL, or that of every input, which is HOST:PATH */
-	char *spared;     /* the real path of --spare, or NULL */
+	char *spared; /* the real path of --spare, or NULL */
 	struct groups *sorted;
 	const struct group *group;
 	uint64_t repeats_left;
@@ -26,7 +26,7 @@ struct file_list {
 };
 
 /* Find every file. Free the file list even on failure. */
-int file_list_make(struct file_list *r, const struct options *o, struct error *e) MUST_CHECK;
+int file_list_make(struct file_list *r, const struct split *split, struct error *e) MUST_CHECK;
 /*
  * Give the next inputs, as far as they are known unopened, and return how many. "-" is standard
  * input. A file's length is 1 if it was listed as a regular file with bytes in it, and otherwise 0.

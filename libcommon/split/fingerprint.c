@@ -1,6 +1,4 @@
-#include "split/fingerprint.h"
-
-#include <inttypes.h>
+/* fingerprint.c - one hash for all the inputs. */
 #include <unistd.h>
 
 #include "base/hash.h"
@@ -10,9 +8,9 @@
 #include "trace/state.h"
 
 static int
-stat_regular(const char *path, struct stat *st, struct error *e)
+stat_regular(int in, const char *path, struct stat *st, struct error *e)
 {
-	if ((strcmp(path, "-") == 0 ? fstat(STDIN_FILENO, st) : stat(path, st)) < 0)
+	if ((strcmp(path, "-") == 0 ? fstat(in, st) : stat(path, st)) < 0)
 		return fail_errno(e, "%s", SHOW(path));
 	/* The size of a file in /proc or /sys says nothing of what it holds. */
 	if (!S_ISREG(st->st_mode) || starts_with(path, "/proc/") || starts_with(path, "/sys/"))
@@ -22,7 +20,7 @@ stat_regular(const char *path, struct stat *st, struct error *e)
 }
 
 static int
-add_input(const struct piece *p, uint64_t *hash, uint64_t *settling, struct error *e)
+add_input(int in, const struct piece *p, uint64_t *hash, uint64_t *settling, struct error *e)
 {
 	struct stat st;
 
@@ -31,43 +29,44 @@ add_input(const struct piece *p, uint64_t *hash, uint64_t *settling, struct erro
 		*hash = piece_fingerprint(p, *hash);
 		return 0;
 	}
-	if (stat_regular(p->path, &st, e) < 0)
+	if (stat_regular(in, p->path, &st, e) < 0)
 		return -1;
 	*hash = change_stamp(&st, *hash);
 	if (strcmp(p->path, "-") == 0)
-		*hash = hash_number((uint64_t)lseek(STDIN_FILENO, 0, SEEK_CUR), *hash);
+		*hash = hash_number((uint64_t)lseek(in, 0, SEEK_CUR), *hash);
 	*settling = MAX(*settling, stamp_settles_in(&st));
 	return 0;
 }
 
 int
-print_fingerprint(const struct options *o, struct error *e)
+split_fingerprint(const struct split *split, uint64_t *hash, struct error *e)
 {
 	struct piece wholes[FILE_BATCH];
-	uint64_t hash = 0, settling = 0;
+	uint64_t settling = 0;
 	struct file_list file_list;
 	struct stat st;
 	ssize_t count;
 
-	for (size_t i = 0; i < o->plan.input.count; i++) {
-		const struct input_path *in = &o->plan.input.paths[i];
+	*hash = 0;
+	for (size_t i = 0; i < split->plan->input.count; i++) {
+		const struct input_path *in = &split->plan->input.paths[i];
 
 		if (in->is_list && strcmp(in->path, "-") == 0)
 			return fail(e, FAULT_DATA,
 			            "the names on standard input can be read only once");
-		if (in->is_list && stat_regular(in->path, &st, e) < 0)
+		if (in->is_list && stat_regular(split->in, in->path, &st, e) < 0)
 			return -1;
 	}
-	for (count = file_list_make(&file_list, o, e);
+	for (count = file_list_make(&file_list, split, e);
 	     count >= 0 && (count = file_list_next(&file_list, wholes, FILE_BATCH, e)) > 0;)
 		for (ssize_t i = 0; i < count; i++)
-			if (add_input(&wholes[i], &hash, &settling, e) < 0)
+			if (add_input(split->in, &wholes[i], hash, &settling, e) < 0)
 				count = -1;
 	file_list_free(&file_list);
 	if (count < 0)
 		return -1;
 	/* A change is then either made before our caller reads the file, or shows in its stamp. */
 	usleep((useconds_t)settling * 1000);
-	printf("%016" PRIx64 "\n", hash | 1);
+	*hash |= 1;
 	return 0;
 }

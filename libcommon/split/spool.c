@@ -28,13 +28,13 @@ struct spool {
 static void
 size_tasks_for_pipe(struct cutter *c)
 {
-	const struct options *o = c->options;
-	const bool is_cheap = o->even > 0 && o->plan.input.split_size <= LARGEST_SIZE;
-	const uint64_t first = o->even > 0 && !is_cheap ? LARGEST_SIZE / 4 : FIRST_SIZE;
+	const struct split *split = c->split;
+	const bool is_cheap = split->sizes.even > 0 && split->sizes.size <= LARGEST_SIZE;
+	const uint64_t first = split->sizes.even > 0 && !is_cheap ? LARGEST_SIZE / 4 : FIRST_SIZE;
 
-	if (o->plan.input.split_size == SPLIT_NEVER || o->plan.input.split_records > 0)
+	if (split->sizes.size == SPLIT_NEVER || split->plan->input.split_records > 0)
 		c->tasks.share = c->tasks.cap = UINT64_MAX;
-	else if (!o->alone && (o->plan.input.split_size == 0 || o->even > 0))
+	else if (!split->sizes.alone && (split->sizes.size == 0 || split->sizes.even > 0))
 		c->tasks.share = MIN(MAX(c->spooled / (is_cheap ? 6 : 2), first), LARGEST_SIZE);
 }
 
@@ -51,7 +51,7 @@ close_spool(struct spool *s, struct error *e)
 static const char *
 choose_directory(const struct cutter *c)
 {
-	const struct strings *directories = &c->options->spool;
+	const struct strings *directories = c->split->spool;
 	const uint64_t size = MIN(tasks_room(&c->tasks, false), UINT64_MAX / 4);
 
 	return directories
@@ -68,7 +68,7 @@ open_spool(struct cutter *c, struct spool *s, struct error *e)
 	size_tasks_for_pipe(c);
 	if (c->tasks.only_counts)
 		return 0;
-	meter_await_task(c->tasks.number);
+	task_stats_await_task(c->split->stats, c->tasks.number);
 	free(s->path);
 	s->path = format_string(SPOOL_PATH, choose_directory(c), s->task = c->tasks.number);
 	s->size = 0;
@@ -82,8 +82,8 @@ fill_piece(struct cutter *c, struct spool *s, struct piece *p, struct error *e)
 {
 	struct text *t = &c->files.text;
 	const uint64_t room = tasks_room(&c->tasks, false);
-	uint64_t records = c->options->plan.input.split_records > 0
-	                       ? c->options->plan.input.split_records
+	uint64_t records = c->split->plan->input.split_records > 0
+	                       ? c->split->plan->input.split_records
 	                       : UINT64_MAX;
 
 	while (p->length < room && records > 0) {
@@ -124,7 +124,7 @@ spool_file(struct cutter *c, struct spool *s, uint32_t mapper, struct error *e)
 		p.offset = s->size;
 		p.identity = (struct identity){.size = s->size += p.length,
 		                               .sample = running_hash_take(s->hash)};
-		p.ends_task = got > 0 || c->options->plan.input.split_records > 0;
+		p.ends_task = got > 0 || c->split->plan->input.split_records > 0;
 		c->spooled += p.length;
 		if ((p.length > 0 || first) && tasks_add(&c->tasks, p, e) < 0)
 			return -1;

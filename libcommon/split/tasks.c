@@ -1,7 +1,6 @@
 #include "split/tasks.h"
 
 #include <stdlib.h>
-#include <unistd.h>
 
 #include "base/memory.h"
 #include "plan/sizing.h"
@@ -29,46 +28,48 @@ share_of(uint64_t total)
 }
 
 struct tasks
-tasks_for(const struct options *o, uint64_t total_size)
+tasks_for(const struct split *split, uint64_t total_size)
 {
-	const bool sized = o->plan.input.split_size > 0 && o->plan.input.split_size != SPLIT_NEVER;
-	struct tasks t = {o, UINT64_MAX,
-	                  sized      ? o->plan.input.split_size
-	                  : o->alone ? FIXED_SIZE
-	                             : USUAL_CAP,
-	                  .number = o->first_task};
+	const bool sized = split->sizes.size > 0 && split->sizes.size != SPLIT_NEVER;
+	struct tasks t = {split, UINT64_MAX,
+	                  sized                ? split->sizes.size
+	                  : split->sizes.alone ? FIXED_SIZE
+	                                       : USUAL_CAP,
+	                  .number = split->first_task};
 
-	if (o->plan.input.split_records > 0) {
+	if (split->plan->input.split_records > 0) {
 		t.cap = UINT64_MAX;
-	} else if (o->even > 0) {
-		uint64_t rounds = total_size / o->even / t.cap + 1;
+	} else if (split->sizes.even > 0) {
+		uint64_t rounds = total_size / split->sizes.even / t.cap + 1;
 
-		t.share = MAX(total_size / (rounds * o->even) + 1, LEAST_SHARE);
-	} else if (!sized && !o->alone) {
+		t.share = MAX(total_size / (rounds * split->sizes.even) + 1, LEAST_SHARE);
+	} else if (!sized && !split->sizes.alone) {
 		t.share = share_of(total_size);
 	}
 	return t;
 }
 
 static uint64_t
-most_tasks(const struct options *o)
+most_tasks(const struct split *split)
 {
-	return o->most_tasks > 0 ? MIN(o->most_tasks, MAX_TASKS) : MAX_TASKS;
+	return split->most_tasks > 0 ? MIN(split->most_tasks, MAX_TASKS) : MAX_TASKS;
 }
 
 /* A record takes a byte at least, and files share tasks unless they are cut or kept alone. */
 bool
 tasks_may_be_too_many(const struct tasks *t, uint64_t files, uint64_t total_size)
 {
-	const struct options *o = t->options;
-	const uint64_t least_size = o->plan.input.split_records > 0
-	                                ? o->plan.input.split_records
+	const struct split *split = t->split;
+	const uint64_t least_size = split->plan->input.split_records > 0
+	                                ? split->plan->input.split_records
 	                                : MAX(MIN(t->share, t->cap / PACKING_RATIO), 1);
 
 	return t->number +
-	           (o->alone || o->plan.input.split_records > 0 ? files : files / PIECES_MOST) +
+	           (split->sizes.alone || split->plan->input.split_records > 0
+	                ? files
+	                : files / PIECES_MOST) +
 	           total_size / least_size >
-	       most_tasks(o);
+	       most_tasks(split);
 }
 
 static int
@@ -80,14 +81,14 @@ fail_too_many(const struct tasks *t, uint64_t count, bool is_all, struct error *
 	return fail(e, FAULT_DATA,
 	            "the input makes %s%" PRIu64 " tasks, and there is memory for %" PRIu64
 	            ": give %s-S %" PRIu64 "M, or make fewer",
-	            is_all ? "" : "at least ", count, most_tasks(t->options),
+	            is_all ? "" : "at least ", count, most_tasks(t->split),
 	            is_all ? "" : "more than ", mebibytes_for_tasks(count));
 }
 
 int
 tasks_check_count(const struct tasks *t, struct error *e)
 {
-	return t->number > most_tasks(t->options) ? fail_too_many(t, t->number, true, e) : 0;
+	return t->number > most_tasks(t->split) ? fail_too_many(t, t->number, true, e) : 0;
 }
 
 uint64_t
@@ -100,13 +101,13 @@ tasks_room(const struct tasks *t, bool packed)
 bool
 tasks_should_cut(const struct tasks *t, uint64_t size, bool packed)
 {
-	const struct options *o = t->options;
+	const struct split *split = t->split;
 
-	if (o->plan.input.split_size == SPLIT_NEVER)
+	if (split->sizes.size == SPLIT_NEVER)
 		return false;
-	if (o->even > 0)
+	if (split->sizes.even > 0)
 		return size > tasks_room(t, packed) + LEAST_SHARE;
-	return o->plan.input.split_records > 0 ||
+	return split->plan->input.split_records > 0 ||
 	       size > MIN(t->share, t->cap / (packed ? PACKING_RATIO : 1));
 }
 
@@ -117,14 +118,14 @@ tasks_end(struct tasks *t, struct error *e)
 
 	t->number += t->pieces > 0;
 	t->pieces = t->size = t->unpacked_size = t->lines.size = 0;
-	return write_fully(STDOUT_FILENO, "standard output", lines, e);
+	return sink_write(t->split->out, lines, e);
 }
 
 /* Among even tasks, a large piece goes to the one in which its middle falls. */
 static bool
 belongs_to_next(const struct tasks *t, const struct piece *p)
 {
-	return p->mapper != t->mapper || (t->options->even > 0 && p->length > LEAST_SHARE &&
+	return p->mapper != t->mapper || (t->split->sizes.even > 0 && p->length > LEAST_SHARE &&
 	                                  t->size + p->length / 2 > t->share);
 }
 
@@ -133,7 +134,7 @@ write_piece(struct tasks *t, struct piece p)
 {
 	char *name = NULL;
 
-	if ((p.host = t->options->host) != NULL)
+	if ((p.host = t->split->host) != NULL)
 		p.name = name = format_string("%s:%s", p.host, p.name);
 	piece_write(&p, &t->lines);
 	free(name);
@@ -145,13 +146,13 @@ tasks_add(struct tasks *t, struct piece p, struct error *e)
 	if (belongs_to_next(t, &p) && tasks_end(t, e) < 0)
 		return -1;
 	/* Counting goes on past what memory allows, to say how much would do. */
-	if (t->number >= (t->only_counts ? MAX_TASKS : most_tasks(t->options)))
+	if (t->number >= (t->only_counts ? MAX_TASKS : most_tasks(t->split)))
 		return fail_too_many(t, t->number + 1, false, e);
 	t->mapper = p.mapper;
 	t->size += p.length;
 	t->unpacked_size += piece_unpacked_size(&p);
 	p.ends_task |= ++t->pieces == PIECES_MOST || t->size >= t->share ||
-	               t->unpacked_size >= t->cap || t->options->alone;
+	               t->unpacked_size >= t->cap || t->split->sizes.alone;
 	p.task = t->number;
 	p.columns = buffer_bytes(&t->columns);
 	if (!t->only_counts)
@@ -160,7 +161,7 @@ tasks_add(struct tasks *t, struct piece p, struct error *e)
 		return tasks_end(t, e);
 	if (t->lines.size < CHUNK_SIZE)
 		return 0;
-	if (write_fully(STDOUT_FILENO, "standard output", buffer_bytes(&t->lines), e) < 0)
+	if (sink_write(t->split->out, buffer_bytes(&t->lines), e) < 0)
 		return -1;
 	t->lines.size = 0;
 	return 0;

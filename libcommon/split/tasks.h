@@ -1,21 +1,21 @@
-/* tasks.h - gather pieces into tasks, and print them. */
+/* tasks.h - gather pieces into tasks, and write them out. */
 #pragma once
 
-#include "cli/options.h"
 #include "input/piece.h"
+#include "split/split.h"
 
 struct tasks {
-	const struct options *options;
+	const struct split *split;
 	/* A task is full once its size reaches the share, or its size when unpacked the cap. */
 	uint64_t share, cap;
 	uint64_t number, pieces, size, unpacked_size;
-	bool only_counts; /* nothing is printed or spooled */
+	bool only_counts; /* nothing is written or spooled */
 	uint32_t mapper;
 	struct buffer columns; /* the job's first header, once it is known */
 	struct buffer lines;
 };
 
-struct tasks tasks_for(const struct options *o, uint64_t total_size);
+struct tasks tasks_for(const struct split *split, uint64_t total_size);
 /* Could so many files make more tasks than are allowed? */
 bool tasks_may_be_too_many(const struct tasks *t, uint64_t files, uint64_t total_size);
 /* Fail if the tasks that have been counted are too many. */

@@ -167,7 +167,7 @@ end_trial(struct trial *t)
 static int
 begin_trial(const struct bisection *b, struct trial *t, struct error *e)
 {
-	const char *real = getenv("MR_OUTPUT_DIR");
+	const char *real = b->command->context.side_files;
 
 	end_trial(t);
 	t->side_files = real != NULL ? format_string("%s.XXXXXX", real)
@@ -195,6 +195,7 @@ try_units(struct bisection *b, uint64_t from, uint64_t to, struct trial *t, stru
 		strings_add_all(&settings, command.settings);
 	strings_adopt(&settings, format_string("MR_OUTPUT_DIR=%s", t->side_files));
 	command.settings = &settings;
+	command.context.side_files = t->side_files;
 	command.err = t->err;
 	out = (struct sink){NULL, t->out, NAME, .counter = NO_COUNTER, .verbatim = true};
 	result = sink_filter(&out, &command, &input.stream, e);
@@ -342,7 +343,7 @@ int
 bisection_run(struct bisection *b, bool may_vanish, struct sink *out, struct error *e)
 {
 	struct sink errors = {NULL, STDERR_FILENO, "standard error", '\n', NO_COUNTER};
-	const char *side_files = getenv("MR_OUTPUT_DIR");
+	const char *side_files = b->command->context.side_files;
 	struct trial t = {-1, -1, NULL};
 	struct error ignored;
 	int result = -1;

@@ -3,14 +3,6 @@
 /* A chunk of this size is worth a write of its own, and is not copied. */
 enum { LARGE = CHUNK_SIZE / 4 };
 
-struct gatherer {
-	struct stream stream;
-	struct stream *from;
-	struct buffer small;
-	struct bytes large; /* the chunk that comes after those */
-	bool ended;
-};
-
 static int
 next_gathered(struct stream *self, struct bytes *chunk, struct error *e)
 {
@@ -38,13 +30,9 @@ next_gathered(struct stream *self, struct bytes *chunk, struct error *e)
 	return chunk->size > 0;
 }
 
-int
-filter_gathered(struct sink *s, const struct command *command, struct stream *input,
-                struct error *e)
+struct stream *
+gather(struct gatherer *g, struct stream *from)
 {
-	struct gatherer g = {{next_gathered}, input};
-	int result = sink_filter(s, command, &g.stream, e);
-
-	buffer_free(&g.small);
-	return result;
+	*g = (struct gatherer){{next_gathered}, from, g->small};
+	return &g->stream;
 }

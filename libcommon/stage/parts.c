@@ -6,53 +6,56 @@
 #include "os/parallel.h"
 #include "os/tree.h"
 #include "output/clobber.h"
-#include "output/output.h"
-#include "stage/stage.h"
+#include "stage/segments.h"
 
 /* The disk is set to work at once, and is waited for only after many parts. */
 static int
-write_part(struct line_feed *lines, const char *path, const struct options *o, struct error *e)
+write_part(struct line_feed *lines, const char *path, const struct stage *s, struct error *e)
 {
+	struct output_target target;
 	struct output out;
 	int fd, result;
 
-	if ((!meter_is_shared() && check_part_output(path, e) < 0) ||
+	if ((!s->in_job && check_part_output(path, e) < 0) ||
 	    (fd = open_file(path, O_WRONLY | O_CREAT | O_TRUNC, e)) < 0)
 		return -1;
-	result = output_open_on(&out, fd, path, o, lines->spec, NO_COUNTER, e);
+	target = stage_output_target(s, fd);
+	target.name = path;
+	target.is_lines = true;
+	result = output_open(&out, &target, lines->spec, NO_COUNTER, e);
 	out.sink.durable = false;
 	if (result == 0)
 		result = sink_filter(&out.sink, NULL, &lines->stream, e);
 	result = output_close(&out, result, e);
-	if (o->sync)
+	if (s->sync)
 		sync_file_range(fd, 0, 0, SYNC_FILE_RANGE_WRITE);
 	return close_written(fd, path, result, e);
 }
 
 static int
-settle(struct strings *written, const struct options *o, struct error *e)
+settle(struct strings *written, const struct stage *s, struct error *e)
 {
-	if (o->sync)
+	if (s->sync)
 		return sync_paths(written, e);
 	strings_free(written);
 	return 0;
 }
 
 int
-select_parts(struct runs *runs, const struct options *o, struct error *e)
+select_parts(struct runs *runs, const struct stage *s, struct error *e)
 {
-	if (stage_first_partition(o) + o->parts > runs->spec.partitions && runs->first_name != NULL)
+	if (stage_first_partition(s) + s->parts > runs->spec.partitions && runs->first_name != NULL)
 		return fail(e, FAULT_USAGE,
 		            "--parts goes past the last partition, which is %" PRIu32,
 		            runs->spec.partitions - 1);
-	return runs_select(runs, stage_first_partition(o), (uint32_t)o->parts, e);
+	return runs_select(runs, stage_first_partition(s), s->parts, e);
 }
 
 int
-write_parts(struct runs *runs, const struct options *o, struct error *e)
+write_parts(struct runs *runs, const struct stage *s, struct error *e)
 {
-	const struct reduction_plan plan = {runs, o->watch.verbose, true, AT_EACH_PARTITION};
-	const uint32_t first = stage_first_partition(o);
+	const struct reduction_plan plan = {runs, s->counts_keys, true, AT_EACH_PARTITION};
+	const uint32_t first = stage_first_partition(s);
 	struct cut_groups ranged = {0};
 	struct strings paths = {0};
 	struct reduction r;
@@ -63,19 +66,19 @@ write_parts(struct runs *runs, const struct options *o, struct error *e)
 		ranged = cut_groups(r.lines.from, runs);
 		r.lines.from = &ranged.groups;
 	}
-	for (uint32_t i = 0; result == 0 && i < o->parts; i++) {
+	for (uint32_t i = 0; result == 0 && i < s->parts; i++) {
 		r.lines.partition = first + i;
-		strings_adopt(&paths,
-		              part_path(side_directory(), first + i, o->plan.output.compression));
-		result = write_part(&r.lines, paths.items[paths.count - 1], o, e);
+		strings_adopt(
+		    &paths, part_path(stage_side_files(s), first + i, s->plan->output.compression));
+		result = write_part(&r.lines, paths.items[paths.count - 1], s, e);
 		if (result == 0 && paths.count == FILE_BATCH)
-			result = settle(&paths, o, e);
+			result = settle(&paths, s, e);
 	}
 	reduction_finish(&r);
 	cut_groups_free(&ranged);
-	strings_add(&paths, side_directory());
+	strings_add(&paths, stage_side_files(s));
 	if (result == 0)
-		result = settle(&paths, o, e);
+		result = settle(&paths, s, e);
 	strings_free(&paths);
 	return result;
 }

@@ -1,10 +1,10 @@
 /* parts.h - write several partitions in one pass, each to a file of its own. */
 #pragma once
 
-#include "cli/options.h"
 #include "sort/reduction.h"
+#include "stage/stage.h"
 
 /* Narrow runs of all partitions to those that --parts wants. */
-int select_parts(struct runs *runs, const struct options *o, struct error *e) MUST_CHECK;
+int select_parts(struct runs *runs, const struct stage *s, struct error *e) MUST_CHECK;
 /* The runs must be settled. */
-int write_parts(struct runs *runs, const struct options *o, struct error *e) MUST_CHECK;
+int write_parts(struct runs *runs, const struct stage *s, struct error *e) MUST_CHECK;

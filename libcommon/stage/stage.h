@@ -1,64 +1,77 @@
-/* stage.h - what the stage programs make of their options. */
+/*
+ * stage.h - map, spill, merge and reduce.
+ *
+ * A process may call these any number of times, one at a time. Each returns once no process of its
+ * commands is left. Those share our standard error. SIGPIPE must be ignored.
+ */
 #pragma once
 
-#include "cli/options.h"
-#include "input/input.h"
-#include "shuffle/fetch.h"
+#include "plan/sizing.h"
 
-/* A user's command, whose output we read. */
-struct command stage_command(const struct options *o, const char *role, const char *text);
-
-/* The sorter's or merger's share of the memory. combiner is filled in if there is one. */
-struct sort_settings stage_sort_settings(const struct options *o, uint64_t memory,
-                                         struct command *combiner);
-
-/* The records of the pieces in --pieces, or on standard input. */
-struct stage_input {
-	struct input input;
-	struct skipped skipped;
-	struct remote_access remote_access;
+/* Text in memory; or else what a descriptor gives; or, if that is -1, the file of that name. */
+struct stage_list {
+	const char *name; /* NULL if there is no list */
 	int fd;
+	struct bytes text;
 };
 
-/* What is left of --memory when decoders have had theirs. */
-uint64_t stage_memory_after_decoders(const struct options *o);
-void stage_input_init(struct stage_input *in, const struct options *o, size_t record_limit);
-int stage_input_open_pieces(struct stage_input *in, const struct options *o, struct error *e)
-    MUST_CHECK;
-void stage_input_free(struct stage_input *in);
-
-/* The segments that the operands or --segments-from name, or else standard input's. */
-struct stage_segments {
-	struct runs runs;
-	struct sort_settings settings;
-	struct credentials credentials;
-	struct fetch *fetch;
-};
-
-/* Add them, fetched if that is asked for. combiner is as above. Free them even on failure. */
-int stage_segments_open(struct stage_segments *s, const struct options *o, struct command *combiner,
-                        struct error *e) MUST_CHECK;
-void stage_segments_free(struct stage_segments *s);
-
-static inline uint32_t
-stage_first_partition(const struct options *o)
+static inline struct stage_list
+list_in_memory(struct bytes text)
 {
-	return o->partition != UNSET ? (uint32_t)o->partition : 0;
+	return (struct stage_list){"the list", -1, text.data != NULL ? text : bytes_of("")};
 }
 
-/* Fail if they have several partitions, and -p has not chosen one. */
-int stage_check_partition(const struct runs *runs, const struct options *o, struct error *e)
-    MUST_CHECK;
-/* Merge them into one segment: all that mr-merge and mr-fetch do. */
-int stage_merge(struct options *o, struct error *e) MUST_CHECK;
+static inline struct stage_list
+list_in_file(const char *path)
+{
+	return (struct stage_list){path, -1};
+}
 
-/* A segment for -o, which appears only when it is whole, or for standard output. */
-struct segment_output {
-	struct segment_target target;
-	char *temporary, *path; /* NULL unless the one is renamed to the other at the end */
+/* What one run of a stage has besides its plan, which may be a whole job's. */
+struct stage {
+	const struct plan *plan;
+	struct command_context context; /* it must have stats */
+	/* It is one attempt of a job, whose master names its files and judges its counters. */
+	bool in_job;
+	struct stage_memory memory;
+	const struct strings *scratch;
+	const char *temporary;        /* NULL, or the TMPDIR of its commands */
+	const char *key_file, *token; /* for asking other machines; the file may be NULL */
+	uint64_t skip_bad;            /* how many records or keys it may leave out */
+	const char *skipped;          /* where those are listed; NULL for standard error */
+
+	/* The pieces or the segments to read. */
+	struct stage_list input;
+	/* The segment or the lines go to this descriptor or, if it is -1, to the file of this name.
+	 */
+	int out;
+	const char *out_name;
+	bool sync;
+
+	/* For stage_map: its output goes on to be sorted, and the mapper may write there itself. */
+	bool direct;
+	/* For stage_spill. */
+	uint32_t partitions;
+	/* For stage_merge and stage_reduce. */
+	const struct strings *segments; /* NULL, or some that come before those of the input */
+	bool fetch;                     /* they are at servers; a list must not be in memory */
+	uint32_t partition;             /* or ALL_PARTITIONS */
+	uint32_t parts;                 /* 0, or so many from that one on become side files */
+	uint32_t threads;               /* 0 for as many as CPUs */
+	bool counts_keys;
 };
 
-int segment_output_open(struct segment_output *out, const struct options *o, struct error *e)
-    MUST_CHECK;
-/* Takes the result of writing, and returns it unless closing fails. */
-int segment_output_close(struct segment_output *out, int result, struct error *e) MUST_CHECK;
+/* A stage of a job, with the plan's scratch, and as yet no memory, input or output. */
+struct stage stage_new(const struct plan *plan, struct task_stats *stats);
+
+/* Write the records of the pieces, or what the plan's mappers make of them. */
+int stage_map(const struct stage *s, struct error *e) MUST_CHECK;
+/* Sort the same into a segment. The stats' total should be the size of the pieces, if known. */
+int stage_spill(const struct stage *s, struct error *e) MUST_CHECK;
+/* Sort lines that are not in pieces, byte for byte as they come. */
+int stage_spill_lines(const struct stage *s, struct source *lines, const char *name,
+                      struct error *e) MUST_CHECK;
+/* Merge the segments into one. */
+int stage_merge(const struct stage *s, struct error *e) MUST_CHECK;
+/* Write their lines, or what the plan's reducer makes of them. */
+int stage_reduce(const struct stage *s, struct error *e) MUST_CHECK;

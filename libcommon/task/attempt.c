@@ -192,7 +192,7 @@ await_log(const struct attempt *a)
 {
 	int caught = 0;
 
-	a->meter->wants_log = true;
+	a->stats->wants_log = true;
 	while ((caught == 0 || caught == SIGCHLD) &&
 	       poll(&(struct pollfd){a->signals, POLLIN, 0}, 1, -1) >= 0)
 		caught = next_signal(a->signals);
@@ -240,9 +240,9 @@ run_debug_script(struct guard *g, const struct pipeline *p)
 	set_to_pipeline(&g->settings, "MR_FEED", &feed, caller);
 	free(caller);
 	strings_adopt(&g->settings, format_string("MR_LOG=%s" LOG_ENDING, a->assignment.work));
-	strings_adopt(&g->settings, format_string("MR_ERROR=%s", a->meter->failure.text));
+	strings_adopt(&g->settings, format_string("MR_ERROR=%s", a->stats->failure.text));
 	strings_adopt(&g->settings, format_string("MR_CORE=%s", core != NULL ? core : ""));
-	strings_add(&g->settings, METER_VARIABLE "=");
+	strings_add(&g->settings, STATS_VARIABLE "=");
 	shell_arguments(&argv, a->watch->debug_script);
 	await_log(a);
 	g->count = 1;
@@ -313,12 +313,12 @@ prepare(struct guard *g, struct error *e)
 
 	adopt_orphans();
 	attempt_settings(a, &g->settings);
-	meter_share(a->meter_fd, &g->settings);
+	task_stats_share(a->stats_fd, &g->settings);
 	for (size_t i = 0; i < a->plan->commands.rules.settings.count; i++)
 		strings_adopt(&g->settings,
 		              format_string(SETTING_VARIABLE "%zu=%s", i,
 		                            a->plan->commands.rules.settings.items[i]));
-	a->meter->total = a->assignment.size;
+	a->stats->total = a->assignment.size;
 	if (a->watch->debug_script != NULL && getrlimit(RLIMIT_CORE, &cores) == 0)
 		setrlimit(RLIMIT_CORE, &(struct rlimit){cores.rlim_max, cores.rlim_max});
 	return make_places(g, e);
@@ -348,10 +348,9 @@ deliver_results(struct guard *g, struct error *e)
 	g->count = 1;
 	g->names[0] = "the copying of the results";
 	if ((g->children[0] = fork()) == 0) {
-		meter = a->meter;
 		if (a->deliver(a, e) < 0)
-			meter_fail(meter, e);
-		_exit(meter->failed);
+			task_stats_fail(a->stats, e);
+		_exit(a->stats->failed);
 	}
 	if (g->children[0] > 0)
 		return supervise(g, e);
@@ -388,19 +387,19 @@ attempt_run(const struct attempt *a)
 	}
 	kind = attempt_trace_finish(&g.tracer, a, kind, &e);
 	/* A wrapper's status may not be the pipeline's. */
-	if (kind == ENDED_DONE && a->meter->stages_done != stage_count) {
+	if (kind == ENDED_DONE && a->stats->stages_done != stage_count) {
 		fail(&e, FAULT_SYSTEM, "the attempt did not run to its end under --wrap");
 		kind = ENDED_FAILED;
 	}
 
 	/* Before the other stages die of it, and say so. */
 	if (kind == ENDED_FAILED)
-		meter_fail(a->meter, &e);
+		task_stats_fail(a->stats, &e);
 	end_children(NULL, NULL);
 	if (kind == ENDED_DONE)
 		kind = settle_results(&g, &e) < 0 ? ENDED_FAILED : deliver_results(&g, &e);
 	if (kind == ENDED_FAILED)
-		meter_fail(a->meter, &e);
+		task_stats_fail(a->stats, &e);
 	end_children(NULL, NULL);
 	if (kind == ENDED_FAILED && a->watch->debug_script != NULL)
 		run_debug_script(&g, &p);

@@ -6,7 +6,7 @@
 
 /* Asks a guard to end its attempt as a failure. Any other signal that it catches just ends it. */
 #define TIMEOUT_SIGNAL SIGALRM
-/* Tells a guard that has set wants_log on its meter that the log is complete. */
+/* Tells a guard that has set wants_log in its stats that the log is complete. */
 #define LOG_SIGNAL SIGUSR1
 
 struct attempt {
@@ -14,8 +14,8 @@ struct attempt {
 	const struct watch *watch;
 	const char *job;
 	struct assignment assignment;
-	struct meter *meter;
-	int meter_fd;
+	struct task_stats *stats;
+	int stats_fd;
 	int signals; /* from catch_signals */
 	bool fed_only;
 	bool is_traced;           /* its dependencies are among its results */
@@ -32,6 +32,6 @@ void attempt_settings(const struct attempt *a, struct strings *settings);
 
 /*
  * Returns once no descendant of this process is left. Standard error is the attempt's log. After
- * a failure the meter has its cause.
+ * a failure the stats have its cause.
  */
 enum ending_kind attempt_run(const struct attempt *a);

@@ -24,8 +24,8 @@ attempt_trace_start(struct tracer *t, const struct attempt *a, struct strings *s
 	result = tracer_start(t,
 	                      &(struct trace_settings){
 	                          {&own, &made, a->assignment.memory / 16, is_clustered(a->plan)},
-	                          a->meter->stages,
-	                          METER_STAGES},
+	                          a->stats->stages,
+	                          STATS_STAGES},
 	                      start, context, e);
 	strings_free(&made);
 	strings_free(&own);
@@ -42,8 +42,8 @@ attempt_trace_finish(struct tracer *t, const struct attempt *a, enum ending_kind
 		dependencies_write_unknown(a->why_untraced, &text);
 	} else if (t->pid > 0 && tracer_finish(t, &text, e) < 0) {
 		/* It is run again, and not counted as a failure. */
-		a->meter->failed = a->meter->needs_no_tracer = true;
-		a->meter->failure = *e;
+		a->stats->failed = a->stats->needs_no_tracer = true;
+		a->stats->failure = *e;
 		kind = ENDED_KILLED;
 	}
 	if (kind == ENDED_DONE && a->is_traced &&

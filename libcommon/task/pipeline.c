@@ -197,35 +197,35 @@ pipeline_print(const struct pipeline *p, struct buffer *to)
 }
 
 pid_t
-stage_start(const struct strings *argv, struct meter **m, int *output, struct error *e)
+stage_start(const struct strings *argv, struct task_stats **m, int *output, struct error *e)
 {
 	return stage_start_limited(argv, 0, m, output, e);
 }
 
 pid_t
-stage_start_limited(const struct strings *argv, uint32_t task_limit, struct meter **m, int *output,
-                    struct error *e)
+stage_start_limited(const struct strings *argv, uint32_t task_limit, struct task_stats **m,
+                    int *output, struct error *e)
 {
 	struct strings settings = {0};
-	int ends[2] = {-1, -1}, meter_fd;
+	int ends[2] = {-1, -1}, stats_fd;
 	pid_t pid = -1;
 
-	if ((*m = meter_create(&meter_fd, e)) == NULL)
+	if ((*m = task_stats_create(&stats_fd, e)) == NULL)
 		return -1;
 	(*m)->task_limit = task_limit;
-	meter_share(meter_fd, &settings);
+	task_stats_share(stats_fd, &settings);
 	if (open_pipe(ends, e) == 0 &&
 	    (pid = child_start(argv->items, (struct streams){-1, ends[1], -1}, &settings, e)) < 0)
 		close_fd(&ends[0]);
 	*output = ends[0];
 	close_fd(&ends[1]);
-	close(meter_fd);
+	close(stats_fd);
 	strings_free(&settings);
 	return pid;
 }
 
 int
-stage_await(pid_t pid, const struct meter *m, const char *name, struct error *e)
+stage_await(pid_t pid, const struct task_stats *m, const char *name, struct error *e)
 {
 	const int status = child_wait(pid);
 

@@ -32,12 +32,13 @@ void add_size(struct strings *argv, const char *option, uint64_t size);
 void add_credentials(struct strings *argv, const struct plan *plan, const char *key,
                      const char *token);
 
-/* Start a stage with a meter of its own, and its output on a pipe. The caller destroys the meter.
+/* Start a stage with stats of its own, and its output on a pipe. The caller destroys them.
  */
-pid_t stage_start(const struct strings *argv, struct meter **m, int *output, struct error *e)
+pid_t stage_start(const struct strings *argv, struct task_stats **m, int *output, struct error *e)
     MUST_CHECK;
-/* The same, with its meter's task_limit set before it can run. */
-pid_t stage_start_limited(const struct strings *argv, uint32_t task_limit, struct meter **m,
+/* The same, with their task_limit set before it can run. */
+pid_t stage_start_limited(const struct strings *argv, uint32_t task_limit, struct task_stats **m,
                           int *output, struct error *e) MUST_CHECK;
 /* Wait for such a one, and fail as it did. */
-int stage_await(pid_t pid, const struct meter *m, const char *name, struct error *e) MUST_CHECK;
+int stage_await(pid_t pid, const struct task_stats *m, const char *name, struct error *e)
+    MUST_CHECK;

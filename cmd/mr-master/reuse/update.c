@@ -22,7 +22,7 @@ fingerprint_inputs(const struct task_table *l, uint64_t *fingerprint, struct err
 {
 	struct strings argv = {0};
 	struct buffer printed = {0};
-	struct meter *m = NULL;
+	struct task_stats *m = NULL;
 	int output, result = -1;
 	pid_t pid;
 
@@ -35,7 +35,7 @@ fingerprint_inputs(const struct task_table *l, uint64_t *fingerprint, struct err
 		close(output);
 	}
 	*fingerprint = result == 0 ? strtoull(buffer_string(&printed), NULL, 16) : 0;
-	meter_destroy(m);
+	task_stats_destroy(m);
 	buffer_free(&printed);
 	strings_free(&argv);
 	return result;

@@ -12,7 +12,8 @@
 #include "base/memory.h"
 #include "mr-master/splitter.h"
 #include "os/machine.h"
-#include "stage/stage.h"
+#include "sort/budget.h"
+#include "stage/common.h"
 #include "task/pipeline.h"
 
 enum {
@@ -170,24 +171,26 @@ static int
 sample_piece(struct sampler *s, const struct piece *p, int fd, struct quota q, struct error *e)
 {
 	struct fd_source stream = fd_source(fd, "it");
-	struct options reading = {*s->plan, .decode_memory = UNSET};
+	struct plan plan = *s->plan;
+	struct task_stats stats = {0};
+	struct stage reading = stage_new(&plan, &stats);
 	struct stage_input in;
 	struct buffer line = {0};
-	int got = 0;
+	int got;
 
-	reading.plan.faults.skip_bad = reading.plan.faults.skip_bad_files = 0;
-	reading.plan.input.format.header = MIN(reading.plan.input.format.header, HEADER_DROP);
-	stage_input_init(&in, &reading, reading.plan.resources.memory / 8);
+	plan.faults.skip_bad_files = 0;
+	plan.input.format.header = MIN(plan.input.format.header, HEADER_DROP);
+	if (p->path != NULL)
+		piece_write(p, &line);
+	reading.input = list_in_memory(buffer_bytes(&line));
+	reading.memory.decode = usable_memory(plan.resources.memory) / 2;
+	got = stage_input_open(&in, &reading, plan.resources.memory / 8, e);
 	in.input.per_file = true;
-	in.input.named = sort_spec_has_names(&reading.plan.spec) ? &reading.plan.spec : NULL;
+	in.input.named = sort_spec_has_names(&plan.spec) ? &plan.spec : NULL;
 	buffer_set(&in.input.columns, buffer_bytes(&s->columns));
 	if (p->path == NULL) {
 		files_open_source(&in.input.files, &stream.source, p->name, PIECE_PACKED);
 		in.input.piece_open = true;
-	} else {
-		piece_write(p, &line);
-		if ((got = in.fd = open_memory(buffer_bytes(&line), e)) >= 0)
-			input_from_list(&in.input, in.fd, "a piece");
 	}
 	if (got >= 0)
 		got = read_windows(s, &in.input, p->mapper, q, e);
@@ -338,7 +341,7 @@ list_files(const struct sampler *s, size_t first, size_t end, const char *list, 
 {
 	struct plan uncut = *s->plan;
 	struct strings argv = {0};
-	struct meter *m = NULL;
+	struct task_stats *m = NULL;
 	int from = -1, to = open_file(list, O_WRONLY | O_CREAT | O_TRUNC, e), result = -1;
 	pid_t pid;
 
@@ -356,7 +359,7 @@ list_files(const struct sampler *s, size_t first, size_t end, const char *list, 
 		else
 			child_end(&pid);
 	}
-	meter_destroy(m);
+	task_stats_destroy(m);
 	close_fd(&from);
 	close_fd(&to);
 	strings_free(&argv);

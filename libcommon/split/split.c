@@ -1,0 +1,93 @@
+#include "split/split.h"
+
+#include "os/parallel.h"
+#include "os/scratch.h"
+#include "sort/budget.h"
+#include "split/cut.h"
+#include "split/examine.h"
+#include "split/file_list.h"
+
+struct split
+split_new(const struct plan *plan, const struct watch *watch, struct sink *out)
+{
+	return (struct split){plan,
+	                      watch,
+	                      out,
+	                      -1,
+	                      plan->resources.memory,
+	                      &plan->resources.scratch,
+	                      .sizes.size = plan->input.split_size,
+	                      .input_end = UINT64_MAX};
+}
+
+static const char *
+roomiest(const struct strings *directories)
+{
+	return directories->items[next_with_room(directories, 0, UINT64_MAX)];
+}
+
+/* Returns 0 once there are no more. */
+static int
+cut_batch(struct cutter *c, struct file_list *file_list, struct error *e)
+{
+	struct piece wholes[FILE_BATCH];
+	const ssize_t count = file_list_next(file_list, wholes, FILE_BATCH, e);
+
+	if (count <= 0)
+		return (int)count;
+	examine_ahead(&c->split->plan->input.format, wholes, (size_t)count);
+	for (ssize_t i = 0; i < count; i++)
+		if (cut_input(c, wholes[i], e) < 0)
+			return -1;
+	return 1;
+}
+
+static int
+cut_all(struct tasks tasks, struct file_list *file_list, struct error *e)
+{
+	const struct split *split = tasks.split;
+	/* Besides the file list, there is one record, a header, and the decoders. */
+	const uint64_t spare = split->memory - file_list->settings.memory;
+	const struct read_limits limits = {MAX(MIN(spare / 2, record_limit(SIZE_MAX)), 64 * KIB),
+	                                   {spare, roomiest(split->scratch)}};
+	struct format format = split->plan->input.format;
+	struct cutter c = {split, tasks, files_new(&format, limits), file_list->total_size};
+	int got;
+
+	/* What is wrong within a record is for its task to find. */
+	format.read_by_us = false;
+	while ((got = cut_batch(&c, file_list, e)) > 0)
+		continue;
+	if (got == 0)
+		got = tasks_end(&c.tasks, e) < 0 ? -1 : tasks_check_count(&c.tasks, e);
+	tasks_free(&c.tasks);
+	files_free(&c.files);
+	return got;
+}
+
+/* A task costs a master far more than it costs to count it, so too many must be found out first. */
+static int
+count_and_cut(const struct split *split, struct file_list *file_list, struct error *e)
+{
+	struct tasks tasks = tasks_for(split, file_list->total_size);
+
+	if ((tasks.only_counts =
+	         tasks_may_be_too_many(&tasks, file_list->count, file_list->total_size))) {
+		file_list_keep(file_list);
+		if (cut_all(tasks, file_list, e) < 0 || file_list_rewind(file_list, e) < 0)
+			return -1;
+		tasks.only_counts = false;
+	}
+	return cut_all(tasks, file_list, e);
+}
+
+int
+split_run(const struct split *s, struct error *e)
+{
+	struct file_list file_list;
+	const int result =
+	    file_list_make(&file_list, s, e) < 0 ? -1 : count_and_cut(s, &file_list, e);
+
+	file_list_free(&file_list);
+	return result;
+}

@@ -1,0 +1,212 @@
+#include "stage/map.h"
+
+#include <inttypes.h>
+
+#include "base/memory.h"
+#include "sort/budget.h"
+#include "stage/bisect.h"
+
+static int
+choose_mapper(struct mapping *m, struct error *e)
+{
+	const struct stage *s = m->stage;
+	const struct plan_commands *commands = &s->plan->commands;
+	struct files *first = &m->in.input.files;
+	const struct piece *piece = &first->piece;
+	const uint32_t which = commands->mappers.count > 1 ? piece->mapper : 0;
+
+	if (which >= commands->mappers.count)
+		return fail(e, FAULT_USAGE,
+		            "%s is for mapper %" PRIu32 ", but there are only %zu -m",
+		            SHOW(piece->name), which + 1, commands->mappers.count);
+	m->mapper = stage_command(s, "mapper", commands->mappers.items[which]);
+	m->mapper.watched = true;
+	m->mapper.settings = &m->variables;
+	strings_free(&m->variables);
+	m->origin.size = 0;
+	if (commands->per_file) {
+		const char *name = buffer_string(&first->name);
+
+		strings_adopt(&m->variables, format_string("MR_INPUT_FILE=%s", name));
+		strings_adopt(&m->variables,
+		              format_string("MR_INPUT_OFFSET=%" PRIu64, piece->origin));
+		strings_adopt(&m->variables,
+		              format_string("MR_INPUT_LENGTH=%" PRIu64, piece->length));
+		buffer_printf(&m->origin, "%s", SHOW(name));
+	} else if (!s->in_job) {
+		piece_describe(piece, &m->origin);
+	}
+	/* Between two mappers, a missing last newline would have to be supplied. */
+	if (s->direct && s->skip_bad == 0 &&
+	    ((!commands->per_file && s->plan->input.format.header != HEADER_REPEAT) ||
+	     (piece->ends_task && !first->is_member)))
+		m->mapper.out = s->out;
+	return 0;
+}
+
+/* Begin the input of the next mapper. Returns 0 if none is left. */
+static int
+begin_section(struct mapping *m, struct error *e)
+{
+	const int got = input_begin(&m->in.input, e);
+
+	if (got <= 0)
+		return got;
+	if (m->stage->direct && m->task != UINT64_MAX && m->task != m->in.input.task)
+		return fail(e, FAULT_USAGE,
+		            "--direct is for one task, but the pieces are of several");
+	m->task = m->in.input.task;
+	return m->stage->plan->commands.mappers.count > 0 && choose_mapper(m, e) < 0 ? -1 : 1;
+}
+
+static int
+fail_in_mapper(struct mapping *m, struct error *e)
+{
+	return e->fault == FAULT_COMMAND && m->origin.size > 0
+	           ? fail_at(e, "%s", buffer_string(&m->origin))
+	           : -1;
+}
+
+static ssize_t
+read_mappers(struct mapping *m, char *to, size_t size, struct error *e)
+{
+	const char terminator = m->stage->plan->spec.dialect.terminator;
+	ssize_t got;
+
+	do {
+		if (!m->is_running && (got = begin_section(m, e)) <= 0)
+			return got;
+		if (!m->is_running &&
+		    filter_start(&m->filter, &m->mapper, gather(&m->gatherer, &m->in.input.stream),
+		                 e) < 0)
+			return -1;
+		got = m->filter.source.read(&m->filter.source, to, size, e);
+		if (!(m->is_running = got > 0))
+			filter_close(&m->filter);
+		if (got < 0)
+			return fail_in_mapper(m, e);
+		if (got == 0 && m->mid_record && !m->verbatim)
+			to[got++] = terminator;
+	} while (got == 0);
+	m->mid_record = to[got - 1] != terminator;
+	return got;
+}
+
+static ssize_t
+read_mapped(struct source *self, char *to, size_t size, struct error *e)
+{
+	struct mapping *m = (struct mapping *)self;
+	const ssize_t got = read_mappers(m, to, size, e);
+
+	if ((m->failed = got < 0))
+		m->failure = *e;
+	return got;
+}
+
+int
+mapping_open(struct mapping *m, const struct stage *s, struct error *e)
+{
+	/* A record may be held as read, with its separator replaced, and on its way out. */
+	const size_t limit = MIN(usable_memory(s->memory.map) / 4, record_limit(SIZE_MAX));
+	int result;
+
+	*m = (struct mapping){{read_mapped}, s, .task = UINT64_MAX};
+	result = stage_input_open(&m->in, s, limit, e);
+	m->in.input.per_file = s->plan->commands.per_file;
+	return result;
+}
+
+void
+mapping_free(struct mapping *m)
+{
+	if (m->is_running)
+		filter_close(&m->filter);
+	stage_input_free(&m->in);
+	buffer_free(&m->gatherer.small);
+	strings_free(&m->variables);
+	buffer_free(&m->origin);
+}
+
+/* A record's note is its offset, and then its file's name as a string. */
+static int
+list_record(struct skipped *s, struct bytes note, struct bytes record, struct error *e)
+{
+	return skip_record(s, note.data + sizeof(uint64_t), load64(note.data), record, e);
+}
+
+static int
+save_records(struct bisection *b, struct input *in, struct error *e)
+{
+	struct buffer note = {0};
+	struct bytes record;
+	int got;
+
+	if (in->header_due && in->stream.next(&in->stream, &record, e) > 0)
+		buffer_set(&b->header, record);
+	while ((got = in->stream.next(&in->stream, &record, e)) > 0) {
+		note.size = 0;
+		store64(buffer_reserve(&note, sizeof(uint64_t)), files_offset(&in->files));
+		note.size = sizeof(uint64_t);
+		buffer_add(&note,
+		           (struct bytes){buffer_string(&in->files.name), in->files.name.size + 1});
+		if ((got = bisection_add(b, record, e)) < 0 ||
+		    (got = bisection_end_unit(b, buffer_bytes(&note), e)) < 0)
+			break;
+	}
+	buffer_free(&note);
+	return got;
+}
+
+/* Run the mapper over a section, less the records on which it fails. */
+static int
+map_skipping(struct mapping *m, struct sink *out, struct error *e)
+{
+	const struct stage *s = m->stage;
+	/* A job asks for this only after the task has failed. */
+	struct bisection b = {&m->mapper, s->scratch->items[0], &m->in.skipped, list_record,
+	                      s->skipped != NULL && !s->plan->commands.per_file};
+	int result = bisection_open(&b, e) < 0 ? -1 : save_records(&b, &m->in.input, e);
+
+	if (result == 0)
+		result = bisection_run(&b, false, out, e);
+	bisection_free(&b);
+	return result < 0 ? fail_in_mapper(m, e) : 0;
+}
+
+static int
+write_mapped(struct mapping *m, struct sink *out, struct error *e)
+{
+	const bool has_mapper = m->stage->plan->commands.mappers.count > 0;
+	int got;
+
+	m->verbatim = out->verbatim;
+	if (has_mapper && m->stage->skip_bad == 0)
+		return sink_drain(out, &m->source, e);
+	while ((got = begin_section(m, e)) > 0)
+		if ((has_mapper ? map_skipping(m, out, e)
+		                : sink_filter(out, NULL, gather(&m->gatherer, &m->in.input.stream),
+		                              e)) < 0)
+			return -1;
+	return got;
+}
+
+int
+stage_map(const struct stage *s, struct error *e)
+{
+	struct output_target target;
+	struct stage_file file;
+	struct mapping m;
+	struct output out;
+	int result;
+
+	if (stage_file_open(&file, s, e) < 0)
+		return -1;
+	target = stage_output_target(s, file.fd);
+	result = output_open(&out, &target, &s->plan->spec,
+	                     s->direct ? NO_COUNTER : MAP_OUTPUT_RECORDS, e);
+	if (result == 0) {
+		result = mapping_open(&m, s, e) < 0 ? -1 : write_mapped(&m, &out.sink, e);
+		mapping_free(&m);
+	}
+	return stage_finish(s, stage_file_close(&file, s, output_close(&out, result, e), e), e);
+}

@@ -1,0 +1,29 @@
+/* map.h - what the plan's mappers print for a stage's pieces, one mapper after another. */
+#pragma once
+
+#include "stage/common.h"
+#include "stage/gather.h"
+
+struct mapping {
+	struct source source;
+	const struct stage *stage;
+	struct stage_input in;
+	struct gatherer gatherer;
+	uint64_t task; /* UINT64_MAX before the first */
+
+	/* The current mapper. */
+	struct command mapper;
+	struct strings variables;
+	struct buffer origin; /* of its input, if a failure is to name that */
+	struct filter filter;
+	bool is_running, mid_record;
+	bool verbatim; /* a missing last terminator is not supplied */
+
+	/* A reader of the source may put the place in the output before this, which has its own. */
+	bool failed;
+	struct error failure;
+};
+
+/* Free it even on failure. */
+int mapping_open(struct mapping *m, const struct stage *s, struct error *e) MUST_CHECK;
+void mapping_free(struct mapping *m);
