@@ -4,6 +4,9 @@
 
 load common
 
+# It dies of EPIPE, with a traceback, where other programs die of SIGPIPE.
+PRODUCER='python3 -c "while True: print(1)" 2>/dev/null'
+
 # mapped_to EXPECTED SCRIPT...: each turns the lines a and b into that, and prints no message.
 mapped_to() {
 	local script
@@ -74,7 +77,7 @@ failing_with() {
 	local bad='(exit 3) | cat'
 	failing_with 127 '(cd / && ./missing | cut -f1)'
 	failing_with 3 "($bad)" "{ $bad; } >t" "{ { $bad; } | cat; } | cat" "f() { $bad; }; f" "time $bad" \
-		"function g { $bad; }; f() (g); f | cat" "f() { $bad; }; if f; then f; fi" "false || $bad" \
+		"function g { $bad; }; f() (g); f | cat" "f() { $bad; }; if f; then :; else f; fi" "false || $bad" \
 		"for i in 1; do $bad; done" "for ((i = 0; i < 1; i++)) { $bad; }" "while read -r; do $bad; done" \
 		"if false; then :; elif :; then $bad; fi" "case a in b) ;; (a | c) $bad ;; esac" \
 		'((exit 3) | cat)' '( (seq 200000; exit 3) | sort | head -1)' '(exit 3) | yes | head -1'
@@ -90,11 +93,12 @@ failing_with() {
 		"trap : EXIT; $bad" "exec 2>&1; ($bad)"
 }
 
-@test "a process substitution of the last pipeline counts as a member" {
+@test "a process substitution that fails counts, wherever it stands" {
 	failing_with 3 'cat <(exit 3)' 'cat < <( (exit 3) | cat)' 'tee >(sleep 0.2; exit 3)' \
-		'while read -r; do :; done < <(set -e; (exit 3); :)' 'f() { cat <(exec sh -c "exit 3"); }; f'
+		'while read -r; do :; done < <(set -e; (exit 3); :)' 'f() { cat <(exec sh -c "exit 3"); }; f' \
+		'set -e -o pipefail; tee >(cat >t; exit 3); echo done >&2' 'cat <(exit 3) && :' 'cat <(exit 3) || exit 1'
 	mapped_to 1 'head -1 <(seq 1000000)' 'head -1 <(while :; do echo 1; done)' 'cat <(grep x) <(echo 1)' \
-		'cat <(echo 1; false) || true' 'f() { cat <(false); }; f; echo 1'
+		'cat <(echo 1; false || true)' "head -1 <($PRODUCER)"
 }
 
 @test "SIGPIPE before head is no failure at any depth" {
@@ -102,11 +106,49 @@ failing_with() {
 		'for i in 1; do yes | head -1; done'
 }
 
-@test "what a script tests, or runs earlier or in the background, is as in bash" {
-	mapped_to '' 'grep x | cat || true' 'false | cat || exit 3' 'false | cat; true' 'false | cat; exit 0' \
-		'cat &' 'false | cat &' '! true | false' 'if false | cat; then :; else false; fi' '# nothing' \
-		'(false | cat; exit); true' 'f() { false | cat; }; f && true' 'coproc c { false; }; :'
+@test "what a script ignores, or runs in the background, is as in bash" {
+	mapped_to '' 'grep x | cat || true' 'false | cat; true' 'false | cat; exit 0' \
+		'cat &' 'false | cat &' '! true | false' '# nothing' \
+		'(false | cat; exit); true' 'coproc c { false; }; :'
 	mapped_to 3 '(exit 3); echo $? | cat' 'f() { echo $?; }; (exit 3); f' 'f() { echo $#; }; f 1 2 3'
+}
+
+@test "a script that looks at a pipeline's status sees a member that failed" {
+	local bad='(exit 3) | sort'
+	failing_with 3 "$bad || exit" "$bad && echo done" "$bad; rc=\$?; rm -f x; exit \$rc" "set -e; $bad; echo done" \
+		"if $bad; then :; else exit; fi" "if ! $bad; then exit 3; fi" "f() { $bad; }; f || exit" \
+		"x=\$($bad) || exit" "x=\`$bad\` || exit" "($bad) | cat || exit" "$bad | grep -q x && echo found" \
+		"$bad && grep x && echo found" "$bad || false || $bad && :"
+	mapped_to yes 'grep x | cat && echo yes' '(grep x) | cat || exit; echo yes' 'seq 200000 | head -1 >t && echo yes' \
+		'f() { grep x; }; set -u; g() { f | cat || exit; }; g && echo yes' "if $PRODUCER | grep -q 1; then echo yes; fi" \
+		'if diff - /dev/null | grep -q a; then echo yes; fi' 'cat | grep x || echo yes' \
+		'false | cat; ((PIPESTATUS[0] == 1)) && echo yes'
+}
+
+@test "a grep that finds nothing is no failure in a command substitution, by a variable or under xargs" {
+	mapped_to 0 'set -euo pipefail; x=$(grep zz | wc -l); echo $x' 'set -euo pipefail; x=`grep zz | wc -l`; echo $x' \
+		'set -e; x=$(cat | grep zz); echo ${#x}' 'x=$(grep zz) || echo 0' 'set -o pipefail; grep x | wc -l >t && cat t' \
+		$'x=$(cat <<E | wc -w\nE\n); cat <(cat <<E | cat\n$x\nE\n)'
+	mapped_to '' 'GREP="grep -F"; $GREP x' 'set -eu; "${GREP:-grep}" x | cat' 'my_grep=grep; $my_grep x && echo found'
+	failing_with 1 'GREP=false; $GREP x'
+	echo y | tee a >b
+	mapped_to '' 'xargs grep x' 'cat | xargs -r -n 1 grep x | cat' 'xargs -I {} grep x {}'
+	mapped_to no 'xargs grep x || echo no'
+	failing_with 123 'xargs grep x missing' 'xargs -n1 false grep'
+}
+
+@test "a test that is false for a loop's last item is no failure" {
+	mapped_to a 'while read k; do [ $k = a ] && echo $k; done | sort' 'while read k; do [[ $k = a ]] && echo $k; done' \
+		'for k in a b; do test $k && ((n++ == 0)) && echo $k; done' 'for k in a; do echo $k; ((n++)); done' \
+		'set -eo pipefail; while read k; do [ $k = a ] && echo $k; done | sort; :'
+	failing_with 1 '[ -e table ] && cat' 'for k in a; do [ $k ] && false; done' 'set -e; for k in a; do [ -e table ]; done'
+	failing_with 2 'while read k; do [ $k -lt 3 ] && echo $k; done | sort'
+}
+
+@test "a program that dies of EPIPE is no failure, but only if its reader has gone" {
+	mapped_to 1 "$PRODUCER | head -1" "$PRODUCER | cat | sed 1q" "set -eo pipefail; f() { $PRODUCER; }; f | head -1; :" \
+		'set -eo pipefail; seq 200000 | head -1; :'
+	failing_with 1 'python3 -c 1/0 | head -1' 'python3 -c 1/0 >t | head -1' 'f() { false; }; f | head -1'
 }
 
 @test "bash's syntax is understood" {

@@ -1,6 +1,7 @@
 #include "os/shell.h"
 
 #include <ctype.h>
+#include <fnmatch.h>
 #include <stdlib.h>
 #include <unistd.h>
 
@@ -81,12 +82,12 @@ static bool
 is_bash_word(const char *name)
 {
 	/* The builtins and keywords that some systems also have as programs. */
-	static const char *const twins[] = {
+	static const char *const names[] = {
 	    "alias",   "bg",   "cd",   "command", "echo",   "false",   "fc",   "fg",
 	    "getopts", "hash", "jobs", "kill",    "printf", "pwd",     "read", "test",
 	    "time",    "true", "type", "ulimit",  "umask",  "unalias", "wait"};
 
-	return find_choice(name, twins, LENGTH(twins)) < LENGTH(twins) ||
+	return find_choice(name, names, LENGTH(names)) < LENGTH(names) ||
 	       strchr(name, '=') != NULL || getenv("BASH_ENV") != NULL || getenv("PATH") == NULL ||
 	       shell_exported_function(name) != NULL;
 }
@@ -103,16 +104,14 @@ shell_split(const char *command, struct strings *words)
 		strings_add(words, buffer_string(&word));
 	}
 	buffer_free(&word);
-	return simple && words->count > 0 && !is_bash_word(words->items[0]);
+	/* A grep that xargs runs needs the checks that a script gets. */
+	return simple && words->count > 0 && !is_bash_word(words->items[0]) &&
+	       strcmp(basename(words->items[0]), "xargs") != 0;
 }
 
 bool
 shell_is_grep(const struct strings *words)
 {
-	static const char *const greps[] = {
-	    "grep",   "egrep",   "fgrep",   "rgrep",    "ggrep",     "zgrep",   "zegrep",
-	    "zfgrep", "bzgrep",  "bzegrep", "bzfgrep",  "xzgrep",    "xzegrep", "xzfgrep",
-	    "lzgrep", "lzegrep", "lzfgrep", "pcregrep", "pcre2grep", "ugrep",   "rg"};
 	/* These pass on a program's status, and have others than 1 for their own failures. */
 	static const char *const runners[] = {"command", "exec",   "env",    "nice",
 	                                      "nohup",   "stdbuf", "timeout"};
@@ -130,7 +129,7 @@ shell_is_grep(const struct strings *words)
 				continue;
 			return i + 1 == words->count;
 		}
-		return find_choice(name, greps, LENGTH(greps)) < LENGTH(greps);
+		return fnmatch(GREPS, name, FNM_EXTMATCH) == 0;
 	}
 	return false;
 }

@@ -4,6 +4,8 @@
 #include "base/buffer.h"
 
 #define BASH "/bin/bash"
+/* The programs whose status 1 says only that they found nothing, for bash and for FNM_EXTMATCH. */
+#define GREPS "@(?([efgru]|pcre|pcre2|?([blx])z?([ef]))grep|rg)"
 
 /* Is text one word to a shell, just as it is? */
 bool shell_is_plain(const char *text);

@@ -1,52 +1,74 @@
 /*
- * Bash has no option for what we need. pipefail changes conditions too, takes SIGPIPE for a
- * failure, and lets one hide a real failure before it. So we add code to the script, after each
- * pipeline whose status may become the script's:
+ * Bash has no option for what we need. pipefail takes SIGPIPE and a grep that finds nothing for
+ * failures, and lets them hide a real failure before them. So we add code after each pipeline:
  *
- *	(cd d && a | b)    becomes    (cd d && { a | b; CHECK; })
+ *	a | b || exit    becomes    { a | b; CHECK; } || exit
  *
- * CHECK goes through PIPESTATUS, and has the status of the first member that failed. What is
- * tested, by if, while, ! or ||, is left as it is, and so is the status of earlier pipelines.
+ * CHECK goes through PIPESTATUS, and has the status of the first member that failed. If none has,
+ * the last may still have answered no, as a grep does that finds nothing. That stays false where
+ * the script tests it, and is success elsewhere.
  *
- * A function may be called both last and as a test. So each call in a last place counts itself in
- * _mr_calls, and a function's checks act only if that is all the calls on the stack.
+ * A function may be called in both ways. So each call whose status is a result counts itself in
+ * _mr_calls, and the function's status is a result only if that is all the calls on the stack.
  *
  * The added code calls no function of ours, since the script may export its own to other shells.
  * It adds no line, so bash's messages have the right numbers.
  */
 #include "os/shell_status.h"
 
+#include <fnmatch.h>
 #include <signal.h>
+#include <stdio.h>
 #include <stdlib.h>
 
 #include "base/memory.h"
 #include "os/shell.h"
 #include "os/shell_syntax.h"
 
-/* A word that expands to nothing, and that leaves $? alone. */
-#define COUNT_CALL " ${0:0:0*(_mr_calls=${_mr_calls-0}+1)}"
-#define CALLS_ARE_LAST "${_mr_calls-0} == ${#FUNCNAME[@]}"
+/*
+ * Python, Node and Rust ignore SIGPIPE, and exit so on EPIPE. The writing end of a pipe is "ready
+ * to read" only once it has no reader. We still hold that end, so the reader did not see the data
+ * end: whatever the writer died of, the reader had all that it wanted.
+ */
+#define READER_HAS_GONE "[[ $_mr_status = @(1|101|120|141) ]] && read -t 0 -u 1"
 /* What stands for "nothing found" where that must stay false. No grep exits with it. */
 enum { NOTHING_FOUND = 250 };
+
+/* What becomes of a command's status. */
+enum use {
+	USE_TESTED,     /* the script may ask whether it is true */
+	USE_BEFORE_AND, /* the same, but if it is false it is a result */
+	USE_EARLIER,    /* only set -e sees it */
+	USE_RESULT,     /* it says whether the script, or a member of a pipeline, has failed */
+	USE_AS_CALLED   /* that of a function: tested or a result */
+};
+
+struct context {
+	enum use status, exit, return_; /* the last two are for a status that those pass on */
+	bool in_loop;
+};
 
 struct writer {
 	struct buffer out;
 	const char *at; /* how far the script has been copied */
 	struct status_rules rules;
-	bool sets_options;      /* such as -e, -x or pipefail, perhaps */
-	struct strings defined; /* functions */
-	struct strings called;  /* those that are called in a last place */
+	bool sets_options; /* such as -e, -x or pipefail, perhaps */
+	bool reads_pipestatus;
+	struct strings defined, called; /* functions */
 };
 
-/* Where a node stands. */
-struct place {
-	bool is_last;       /* its status may become the script's */
-	bool is_before_and; /* the same, but only if it is false */
-	bool exit_is_last, return_is_last;
-	bool in_function;
+/* What the checks need to know of a member of a pipeline. */
+struct member {
+	struct strings words;      /* of a simple command, from its name on */
+	const struct syntax *name; /* the first of those */
+	bool is_call, is_grep;
+	bool may_be_grep;   /* its name is a variable such as $GREP */
+	bool is_filter;     /* a test in a loop: that it is false for the last item is no failure */
+	bool may_not_start; /* for a redirection or an expansion, which also gives status 1 */
+	bool is_quiet;      /* it is run only for its status */
 };
 
-static void write_node(struct writer *w, const struct syntax *node, struct place place);
+static void write_node(struct writer *w, const struct syntax *node, struct context c);
 
 static void
 copy_to(struct writer *w, const char *end)
@@ -63,6 +85,12 @@ insert(struct writer *w, const char *where, const char *text)
 }
 
 static bool
+mentions(const struct syntax *node, const char *text)
+{
+	return memmem(node->start, (size_t)(node->end - node->start), text, strlen(text)) != NULL;
+}
+
+static bool
 has(const struct strings *names, const char *name)
 {
 	for (size_t i = 0; i < names->count; i++)
@@ -71,23 +99,14 @@ has(const struct strings *names, const char *name)
 	return false;
 }
 
-/* What the checks need to know of a command. All is false unless it is a simple one. */
-struct member {
-	struct strings words; /* from its name on */
-	bool is_call, is_grep;
-	bool may_not_start; /* for a redirection or an expansion, which also gives status 1 */
-	bool is_quiet;      /* it is run only for its status */
-};
-
 static bool
-is_quiet_option(const char *word)
+word_matches(const struct member *m, size_t i, const char *pattern)
 {
-	return strcmp(word, "--quiet") == 0 || strcmp(word, "--silent") == 0 ||
-	       (word[0] == '-' && word[1 + strspn(word + 1, "EFGPaiosvwxz")] == 'q');
+	return i < m->words.count && fnmatch(pattern, m->words.items[i], FNM_EXTMATCH) == 0;
 }
 
 static struct member
-examine(const struct writer *w, const struct syntax *command)
+examine(const struct writer *w, const struct syntax *command, struct context c)
 {
 	struct member m = {0};
 
@@ -97,323 +116,367 @@ examine(const struct writer *w, const struct syntax *command)
 		char *text = syntax_unquoted(redirects ? part->first : part);
 
 		m.may_not_start |= redirects || strchr(text, '$') != NULL;
-		m.is_quiet |=
-		    redirects ? strchr(">&", *part->start) != NULL && strcmp(text, "/dev/null") == 0
-		              : is_quiet_option(text);
-		if (!redirects && (m.words.count > 0 || !syntax_is_assignment(part->start)))
+		if (redirects) {
+			m.is_quiet |= strchr(">&", *part->start) && strcmp(text, "/dev/null") == 0;
+		} else if (m.name != NULL || !syntax_is_assignment(part->start)) {
+			m.name = m.name != NULL ? m.name : part;
 			strings_add(&m.words, text);
+			m.is_quiet |=
+			    *text == '-' && word_matches(&m, m.words.count - 1,
+			                                 "-@(-quiet|-silent|*([EFGPaiosvwxz])q*)");
+		}
 		free(text);
 	}
-	m.is_call = m.words.count > 0 && (has(&w->defined, m.words.items[0]) ||
-	                                  shell_exported_function(m.words.items[0]) != NULL);
+	m.is_call = m.name != NULL && (has(&w->defined, m.words.items[0]) ||
+	                               shell_exported_function(m.words.items[0]) != NULL);
 	m.is_grep = !m.is_call && shell_is_grep(&m.words);
+	m.may_be_grep =
+	    word_matches(&m, 0, "$+([[:alnum:]_{}:-])") && strcasestr(m.words.items[0], "grep");
+	m.is_filter =
+	    c.in_loop && (command->kind == SYNTAX_TEST || word_matches(&m, 0, "@(test|let|[[])"));
+	m.is_quiet = m.is_filter || (m.is_quiet && (m.is_grep || m.may_be_grep));
+	return m;
+}
+
+/* The same, without the words, for the last member of a pipeline. */
+static struct member
+examine_last(const struct writer *w, const struct syntax *pipeline, struct context c)
+{
+	const struct syntax *last = pipeline->first;
+	struct member m;
+
+	while (last->next != NULL)
+		last = last->next;
+	m = examine(w, last, c);
+	strings_free(&m.words);
 	return m;
 }
 
 static bool
-is_named(const struct member *m, const char *name)
+may_answer_no(struct member m)
 {
-	return m->words.count > 0 && strcmp(m->words.items[0], name) == 0;
+	return m.is_grep || m.may_be_grep || m.is_filter;
+}
+
+/* An arithmetic expression: is a no success? */
+static const char *
+excuses_no(enum use use)
+{
+	return use == USE_AS_CALLED ? "${_mr_calls-0} == ${#FUNCNAME[@]}"
+	       : use >= USE_EARLIER ? "1"
+	                            : "0";
+}
+
+static struct context
+in_subshell(struct context c, enum use use)
+{
+	return (struct context){use, use, use, c.in_loop};
 }
 
 /*
- * Close a group that has set _mr_status, so that it has that status. Only a rare one costs a fork.
- * may_exit says whether set -e acts on it. Our lines of set -x go to /dev/null.
+ * Add a group that has an arithmetic expression's value for its status, and free that. Only a rare
+ * one costs a fork. may_exit says whether set -e acts on it. Our lines of set -x go to /dev/null.
  */
 static void
-end_check(struct writer *w, bool may_exit)
+add_check(struct writer *w, char *expression, bool may_exit)
 {
 	buffer_printf(&w->out,
-	              "; if ((_mr_status > 1)); then (exit \"$_mr_status\"); "
+	              "{ _mr_status=$((%s)); if ((_mr_status > 1)); then (exit \"$_mr_status\"); "
 	              "else ((!_mr_status)); fi%s; }%s",
-	              may_exit ? "" : " && :", w->sets_options ? " 2>/dev/null" : "");
+	              expression, may_exit ? "" : " && :", w->sets_options ? " 2>/dev/null" : "");
+	free(expression);
 }
 
 static void
-write_children(struct writer *w, const struct syntax *node, struct place place)
+end_group(struct writer *w, char *expression)
+{
+	buffer_printf(&w->out, "; ");
+	add_check(w, expression, true);
+	buffer_printf(&w->out, "; } ");
+}
+
+/* Start a subshell, after which action runs. A trap sees the status even after exec or set -e. */
+static void
+open_trapped(struct writer *w, const char *action)
+{
+	buffer_printf(&w->out,
+	              " { trap '{ _mr_status=$?; %s; } 2>/dev/null' EXIT; } 2>/dev/null; ( ",
+	              action);
+}
+
+static void
+write_children(struct writer *w, const struct syntax *node, struct context c)
 {
 	for (const struct syntax *child = node->first; child != NULL; child = child->next)
-		write_node(w, child, place);
+		write_node(w, child, c);
 }
 
 static void
-write_parts(struct writer *w, const struct syntax *command, enum syntax_kind kind,
-            struct place place)
+write_parts(struct writer *w, const struct syntax *command, enum syntax_kind kind)
 {
 	for (const struct syntax *part = command->first; part != NULL; part = part->next)
 		if (part->kind == kind) {
 			buffer_add_byte(&w->out, ' ');
 			w->at = part->start;
-			write_node(w, part, place);
+			write_node(w, part, (struct context){USE_TESTED});
 		}
 	w->at = command->end;
 }
 
 /*
  * Change a grep's own status, where PIPESTATUS would come too late or could not tell. Its
- * redirections go outside, so that their failure is not taken for grep's. An earlier grep is
- * changed only if it would end the script.
+ * redirections go outside, so that their failure is not taken for grep's.
  */
 static void
-write_grep(struct writer *w, const struct syntax *command, bool is_exec, struct place place)
+write_grep(struct writer *w, const struct syntax *command, const struct member *m, enum use use)
 {
-	const bool is_earlier = !place.is_last && !place.is_before_and;
+	const bool is_exec = word_matches(m, 0, "exec"), stays_false = use == USE_BEFORE_AND;
 
 	buffer_printf(&w->out, "{ {%s", is_exec ? " (" : "");
-	write_parts(w, command, SYNTAX_WORD, place);
-	buffer_printf(&w->out,
-	              "%s || { _mr_status=$?; [[ $_mr_status = 1%s%s%s ]] && _mr_status=%d",
-	              is_exec ? " )" : "", place.in_function ? " && " CALLS_ARE_LAST : "",
-	              is_earlier ? " && -o errexit" : "",
-	              is_earlier && command->next != NULL ? " && -o pipefail" : "",
-	              place.is_before_and ? NOTHING_FOUND : 0);
-	end_check(w, true);
-	buffer_printf(&w->out, "%s; }", is_exec ? "; exit" : "");
-	write_parts(w, command, SYNTAX_REDIRECTION, place);
+	write_parts(w, command, SYNTAX_WORD);
+	buffer_printf(&w->out, "%s || { _mr_status=$?; [[ $_mr_status = 1", is_exec ? " )" : "");
+	if (m->may_be_grep)
+		buffer_printf(&w->out, " && %s = ?(*([![:blank:]])/)" GREPS "?([[:blank:]]*)",
+		              m->words.items[0]);
+	buffer_printf(&w->out, " ]] && ((%s)) && _mr_status=%d; ",
+	              stays_false ? "1" : excuses_no(use), stays_false ? NOTHING_FOUND : 0);
+	add_check(w, copy_string("_mr_status"), true);
+	buffer_printf(&w->out, "; }%s%s; }", w->sets_options ? " 2>/dev/null" : "",
+	              is_exec ? "; exit" : "");
+	write_parts(w, command, SYNTAX_REDIRECTION);
 	/* Before 5.2, set -e passes over a group whose redirection fails. */
-	buffer_printf(&w->out, " || { _mr_status=$?");
-	end_check(w, true);
+	buffer_printf(&w->out, " || ");
+	add_check(w, copy_string("$?"), true);
 	buffer_printf(&w->out, "; }");
 }
 
-/* Add to a chain of ?: the case that a member has failed. It may also exit with excused, if not 0.
+/*
+ * xargs exits with 123 both if a grep finds nothing and if one fails, so have sh tell them apart.
+ * Only with options that we know: -I could replace a part of our code.
  */
 static void
-add_case(struct buffer *chain, const struct writer *w, size_t index, bool is_final, int excused)
+excuse_grep_of_xargs(struct writer *w, const struct member *m)
 {
-	buffer_printf(chain, "(_mr_status = PIPESTATUS[%zu])", index);
-	for (int status = 1; status < STATUS_COUNT; status++)
-		if (w->rules.is_ok[status] || status == excused ||
-		    (status == 128 + SIGPIPE && !is_final))
-			buffer_printf(chain, " && _mr_status != %d", status);
-	buffer_printf(chain, " ? _mr_status : ");
+	const struct syntax *word = m->name;
+	size_t i = 1;
+
+	for (;; i++)
+		if (word_matches(m, i, "-*([0rtx])[adELnPs]") ||
+		    (word_matches(m, i, "-*([0rtx])I") && word_matches(m, i + 1, "{}")))
+			i++;
+		else if (!word_matches(m, i,
+		                       "-@(*([0rtx])?(I{}|[adELnPs]?*)|-null|-no-run-if-empty)"))
+			break;
+	if (!word_matches(m, i, "?(*/)" GREPS))
+		return;
+	for (; i > 0; i -= word->kind == SYNTAX_WORD)
+		word = word->next;
+	insert(w, word->start, "/bin/sh -c '\"$@\" || [ $? = 1 ]' sh ");
 }
 
-/* Returns the status by which it will say that it has found nothing, or 0. */
+/* Returns the status by which it will answer no, or 0. */
 static int
-write_member(struct writer *w, const struct syntax *command, bool is_alone, struct place place)
+write_member(struct writer *w, const struct syntax *command, struct context c)
 {
-	struct member m = examine(w, command);
-	const bool counts = place.is_last || place.is_before_and,
-	           is_exec = is_alone && is_named(&m, "exec");
-	int excused = m.is_grep;
+	struct member m = examine(w, command, c);
+	const enum use use = c.status;
+	int no = m.is_grep || m.is_filter;
 
-	if (m.is_grep && (counts ? m.may_not_start || w->sets_options || is_exec
-	                         : w->sets_options && !m.is_quiet && !is_exec)) {
-		write_grep(w, command, is_exec, place);
-		excused = place.is_before_and ? NOTHING_FOUND : 0;
-	} else if (place.is_before_and) {
-		copy_to(w, command->end);
+	if (use == USE_BEFORE_AND || m.name != NULL)
+		c.status = USE_TESTED;
+	if (use != USE_TESTED &&
+	    (m.may_be_grep ||
+	     (m.is_grep && (m.may_not_start || w->sets_options || word_matches(&m, 0, "exec"))))) {
+		write_grep(w, command, &m, use);
+		no = use == USE_BEFORE_AND ? NOTHING_FOUND : 0;
 	} else {
-		write_node(w, command, place);
+		if ((use == USE_EARLIER || use == USE_RESULT) && !m.is_call &&
+		    word_matches(&m, 0, "?(*/)xargs"))
+			excuse_grep_of_xargs(w, &m);
+		write_node(w, command, c);
 	}
-	if (m.is_call && place.is_last) {
-		if (!has(&w->called, m.words.items[0]))
-			strings_add(&w->called, m.words.items[0]);
-		buffer_printf(&w->out, COUNT_CALL);
-	}
+	if (m.is_call && !has(&w->called, m.words.items[0]))
+		strings_add(&w->called, m.words.items[0]);
+	/* A word that expands to nothing, and that leaves $? alone. */
+	if (m.is_call && use >= USE_RESULT)
+		buffer_printf(&w->out, " ${0:0:0*(_mr_calls=%s+1)}",
+		              use == USE_RESULT ? "${FUNCNAME+${#FUNCNAME[@]}}" : "${_mr_calls-0}");
 	strings_free(&m.words);
-	return excused;
+	return no;
+}
+
+/* Might a later member stop reading early? Asking whether it has costs a fork. */
+static bool
+may_lose_reader(const struct syntax *member)
+{
+	for (const struct syntax *later = member->next; later != NULL; later = later->next)
+		if (mentions(later, "head") || mentions(later, "exit") ||
+		    mentions(later, "break") || (mentions(later, "sed") && mentions(later, "q")) ||
+		    (mentions(later, "grep") && (mentions(later, "-q") || mentions(later, "-m"))))
+			return !mentions(member, "$?"); /* which setting the trap would clear */
+	return false;
 }
 
 /*
- * Write a pipeline, and put in chain the expression for its status. If a member is killed, bash
- * prints the text of all. So when we have changed one, each gets a group, which is not killed.
+ * Write a pipeline, and return the expression for its status. That sets _mr_failure to the status
+ * of the first member that failed, or 0. If a member is killed, bash prints the text of all. So
+ * when we have changed one, each gets a group, which is not killed.
  */
-static void
-write_members(struct writer *w, const struct syntax *pipeline, struct place place,
-              struct buffer *chain)
+static char *
+write_members(struct writer *w, const struct syntax *pipeline, struct context c)
 {
 	const bool is_alone = pipeline->first->next == NULL;
-	size_t *ends = NULL, count = 0, index = 0;
+	struct buffer chain = {0}, expression = {0};
+	size_t *ends = NULL, count = 0;
+	char status[32] = "$?";
 	bool changed = false;
 
-	if (!is_alone)
-		place.exit_is_last = place.return_is_last = place.is_last;
 	for (const struct syntax *member = pipeline->first; member != NULL; member = member->next) {
-		size_t start;
+		const bool is_final = member->next == NULL, is_trapped = may_lose_reader(member);
+		int no;
 
+		if (!is_alone)
+			snprintf(status, sizeof status, "PIPESTATUS[%zu]", count / 2);
 		insert(w, member->start, "  ");
-		start = w->out.size;
-		add_case(chain, w, index++, member->next == NULL,
-		         write_member(w, member, is_alone, place));
-		changed |= w->out.size - start != (size_t)(member->end - member->start);
-		APPEND(ends, count, start);
+		APPEND(ends, count, w->out.size);
+		if (is_trapped)
+			open_trapped(w, READER_HAS_GONE " && exit 0");
+		no = write_member(w, member,
+		                  is_alone ? c : in_subshell(c, is_final ? c.status : USE_RESULT));
+		insert(w, w->at, is_trapped ? " )" : "");
+		changed |= w->out.size - ends[count - 1] != (size_t)(member->end - member->start);
 		APPEND(ends, count, w->out.size);
 		buffer_printf(&w->out, "   ");
+
+		buffer_printf(&chain, "%s", status);
+		for (int n = 1; n < STATUS_COUNT; n++)
+			if (w->rules.is_ok[n] || n == no || (n == 128 + SIGPIPE && !is_final))
+				buffer_printf(&chain, " && %s != %d", status, n);
+		buffer_printf(&chain, " ? %s : ", status);
 	}
 	for (size_t i = 0; changed && !is_alone && i < count; i += 2) {
 		w->out.data[ends[i] - 2] = '{';
 		w->out.data[ends[i + 1]] = ';';
 		w->out.data[ends[i + 1] + 2] = '}';
 	}
-	buffer_printf(chain, "0");
-	free(ends);
-}
-
-static void
-write_check(struct writer *w, const char *status, bool in_function)
-{
-	buffer_printf(&w->out,
-	              in_function ? "{ _mr_status=$((" CALLS_ARE_LAST " ? (%s) : $?))"
-	                          : "{ _mr_status=$((%s))",
-	              status);
-	end_check(w, false);
-}
-
-static void
-write_pipeline(struct writer *w, const struct syntax *pipeline, struct place place)
-{
-	struct member first = examine(w, pipeline->first);
-	const bool is_alone = pipeline->first->next == NULL,
-	           is_checked = place.is_last && (!is_alone || first.is_grep || first.is_call);
-	struct buffer chain = {0};
-
-	insert(w, pipeline->start, is_checked ? " { " : "");
-	write_members(w, pipeline, place, &chain);
-	if (is_checked) {
-		buffer_printf(&w->out, "; ");
-		if (is_alone && first.is_call)
-			write_check(w, "_mr_calls -= 1, $?", false);
-		else
-			write_check(w, buffer_string(&chain), place.in_function);
-		buffer_printf(&w->out, "; } ");
-	}
+	/* Once grep -q has found a line, the answer is yes whatever became of the others. */
+	if (examine_last(w, pipeline, c).is_quiet)
+		buffer_printf(&expression, "!(%s) && !%s ? 0 : ", excuses_no(c.status), status);
+	buffer_printf(&expression, "(_mr_failure = %s0) || %s ? _mr_failure : %s",
+	              buffer_string(&chain), excuses_no(c.status), status);
 	buffer_free(&chain);
-	strings_free(&first.words);
+	free(ends);
+	return buffer_string(&expression);
 }
 
-static bool
-has_grep(const struct writer *w, const struct syntax *pipeline)
-{
-	bool found = false;
-
-	for (const struct syntax *member = pipeline->first; member != NULL; member = member->next) {
-		struct member m = examine(w, member);
-
-		found |= m.is_grep;
-		strings_free(&m.words);
-	}
-	return found && !pipeline->is_aside;
-}
-
-/*
- * The pipelines after the last ||. A grep among them that finds nothing ends the list, and is its
- * last pipeline. So "grep && b" becomes "if grep; then b; else CHECK; fi". start is where the
- * condition begins.
- */
 static void
-write_ands(struct writer *w, const struct syntax *pipeline, const char *start, struct place place)
+write_pipeline(struct writer *w, const struct syntax *pipeline, struct context c)
 {
-	struct buffer chain = {0};
+	const struct member last = examine_last(w, pipeline, c);
+	const bool is_alone = pipeline->first->next == NULL;
 
-	while (pipeline->next != NULL && !(place.is_last && has_grep(w, pipeline))) {
-		pipeline = pipeline->next;
-		start = pipeline->start;
+	if (c.status == USE_EARLIER && last.is_quiet)
+		c.status = USE_TESTED;
+	if (c.status == USE_TESTED && w->reads_pipestatus) {
+		write_children(w, pipeline, is_alone ? c : in_subshell(c, USE_TESTED));
+	} else if (is_alone && last.is_call && c.status >= USE_RESULT) {
+		insert(w, pipeline->first->start, " { ");
+		write_member(w, pipeline->first, c);
+		end_group(w, copy_string("_mr_calls -= 1, $?"));
+	} else if (!is_alone || (may_answer_no(last) && c.status != USE_TESTED)) {
+		insert(w, pipeline->first->start, " { ");
+		end_group(w, write_members(w, pipeline, c));
+	} else {
+		write_member(w, pipeline->first, c);
 	}
-	if (pipeline->next == NULL) {
-		write_node(w, pipeline, place);
+}
+
+/* Would a no from this pipeline end its list, and so become the list's status? */
+static bool
+may_end_list(const struct writer *w, const struct syntax *pipeline, struct context c)
+{
+	for (const struct syntax *later = pipeline; later->next != NULL; later = later->next)
+		if (*later->joint == '|')
+			return false;
+	return c.status != USE_TESTED && !pipeline->is_tested &&
+	       may_answer_no(examine_last(w, pipeline, c));
+}
+
+/* "a || grep && b" becomes "if a || grep; then b; else CHECK; fi". */
+static void
+write_and_or(struct writer *w, const struct syntax *pipeline, struct context c)
+{
+	const struct syntax *last = pipeline;
+	struct context before = c;
+	char *status;
+	bool is_if;
+
+	while (last->next != NULL && *last->joint == '|')
+		last = last->next;
+	is_if = last->next != NULL && may_end_list(w, last, c);
+	insert(w, pipeline->start, is_if ? " if " : "");
+	for (before.status = USE_TESTED; pipeline != last; pipeline = pipeline->next)
+		write_node(w, pipeline, before);
+	if (!is_if) {
+		write_node(w, last, last->next == NULL ? c : before);
+		if (last->next != NULL)
+			write_and_or(w, last->next, c);
 		return;
 	}
-	insert(w, start, " if ");
-	write_members(w, pipeline,
-	              (struct place){.is_before_and = true, .in_function = place.in_function},
-	              &chain);
-	insert(w, pipeline->joint, "; then ");
+	before.status = USE_BEFORE_AND;
+	insert(w, last->first->start, " { ");
+	status = write_members(w, last, before);
+	buffer_printf(&w->out, "; { ((!(%s))); } 2>/dev/null; }", status);
+	free(status);
+	insert(w, last->joint, "; then ");
 	w->at += strlen("&&");
-	write_ands(w, pipeline->next, pipeline->next->start, place);
+	write_and_or(w, last->next, c);
 	buffer_printf(&w->out, "; else ");
-	write_check(w, buffer_string(&chain), place.in_function);
+	add_check(w, format_string("_mr_failure || %s ? _mr_failure : 1", excuses_no(c.status)),
+	          false);
 	buffer_printf(&w->out, "; fi ");
-	buffer_free(&chain);
 }
 
-static void
-write_and_or(struct writer *w, const struct syntax *and_or, struct place place)
+/* What becomes of the status before this and-or list. */
+static enum use
+use_before(const struct writer *w, const struct syntax *and_or, struct context c)
 {
-	const struct syntax *after_or = and_or->first;
+	struct member m = examine(w, and_or->first->first, c);
+	const bool passes_on = m.words.count == 1 || word_matches(&m, 1, "$\\?");
+	enum use use = w->sets_options ? USE_EARLIER : USE_TESTED;
 
-	for (const struct syntax *pipeline = after_or; pipeline->next != NULL;
-	     pipeline = pipeline->next)
-		if (*pipeline->joint == '|')
-			after_or = pipeline->next;
-	write_ands(w, after_or, and_or->start, place);
-}
-
-/* Does it start with an exit or a return that makes the status before it the script's? */
-static bool
-passes_status_on(const struct writer *w, const struct syntax *and_or, struct place place)
-{
-	struct member m = examine(w, and_or->first->first);
-	const bool passes = ((place.exit_is_last && is_named(&m, "exit")) ||
-	                     (place.return_is_last && is_named(&m, "return"))) &&
-	                    (m.words.count == 1 || strcmp(m.words.items[1], "$?") == 0);
-
+	if (passes_on && word_matches(&m, 0, "@(exit|return)"))
+		use = word_matches(&m, 0, "exit") ? c.exit : c.return_;
+	else if (mentions(and_or, "$?") || mentions(and_or, "PIPESTATUS"))
+		use = USE_TESTED;
 	strings_free(&m.words);
-	return passes;
+	return use;
 }
 
 static void
-write_list(struct writer *w, const struct syntax *list, struct place place)
+write_list(struct writer *w, const struct syntax *list, struct context c)
 {
-	const bool is_last = place.is_last;
+	const enum use use = c.status;
 
 	for (const struct syntax *item = list->first; item != NULL; item = item->next) {
-		place.is_last =
-		    item->next != NULL ? passes_status_on(w, item->next, place) : is_last;
-		write_node(w, item, place);
+		c.status = item->next != NULL ? use_before(w, item->next, c) : use;
+		write_node(w, item, c);
 	}
 }
 
-/* Bash drops a substitution's status. The subshell keeps exec and set -e from dropping it again. */
+/* Bash drops a process substitution's status, so no script can handle its failure. */
 static void
-write_substitution(struct writer *w, const struct syntax *substitution, struct place place)
+write_substitution(struct writer *w, const struct syntax *substitution, struct context c)
 {
+	char *action = format_string("((!_mr_status)) || { %s; } || echo \"$_mr_status\" >&%d",
+	                             *substitution->start == '<' ? READER_HAS_GONE : "((0))",
+	                             w->rules.reports);
+
 	copy_to(w, substitution->start + strlen("<("));
-	buffer_printf(&w->out,
-	              " { [[ %s ]] && trap '{ _mr_status=$?; ((!_mr_status)) || "
-	              "echo \"$_mr_status\" >&%d; } 2>/dev/null' EXIT; } 2>/dev/null; ( ",
-	              place.in_function ? CALLS_ARE_LAST : "1", w->rules.reports);
-	place.exit_is_last = place.return_is_last = true;
-	write_node(w, substitution->first, place);
+	open_trapped(w, action);
+	write_node(w, substitution->first, in_subshell(c, USE_RESULT));
 	insert(w, substitution->end - 1, " ) ");
-}
-
-static void
-write_function(struct writer *w, const struct syntax *function)
-{
-	char *name = syntax_unquoted(function->first);
-
-	if (has(&w->called, name))
-		write_node(w, function->first->next,
-		           (struct place){.is_last = true,
-		                          .exit_is_last = true,
-		                          .return_is_last = true,
-		                          .in_function = true});
-	free(name);
-}
-
-static void
-write_node(struct writer *w, const struct syntax *node, struct place place)
-{
-	if (node->kind == SYNTAX_SUBSHELL)
-		place.exit_is_last = place.return_is_last = place.is_last;
-	if (node->is_aside) {
-		/* It stays as it is. */
-	} else if (node->kind == SYNTAX_LIST) {
-		write_list(w, node, place);
-	} else if (node->kind == SYNTAX_AND_OR) {
-		write_and_or(w, node, place);
-	} else if (node->kind == SYNTAX_PIPELINE) {
-		write_pipeline(w, node, place);
-	} else if (node->kind == SYNTAX_FUNCTION) {
-		write_function(w, node);
-	} else if (node->kind != SYNTAX_SUBSTITUTION) {
-		write_children(w, node, place);
-	} else if (place.is_last && node->first->first != NULL) {
-		write_substitution(w, node, place);
-	}
-	copy_to(w, MAX(w->at, node->end));
+	free(action);
 }
 
 static void
@@ -426,31 +489,73 @@ find_functions(const struct syntax *node, struct strings *names)
 	}
 }
 
+/* False if it cannot be parsed, and then nothing is written. */
+static bool
+write_text(struct writer *w, struct bytes script, struct context c)
+{
+	char *text = format_string("%.*s\n", (int)script.size, script.data);
+	struct syntax *list = syntax_parse(text);
+	const bool parsed = list != NULL;
+
+	if (parsed) {
+		find_functions(list, &w->defined);
+		w->at = text;
+		write_node(w, list, c);
+		copy_to(w, MAX(w->at, text + script.size));
+		w->at = bytes_end(script);
+	}
+	syntax_free(list);
+	free(text);
+	return parsed;
+}
+
+static void
+write_node(struct writer *w, const struct syntax *node, struct context c)
+{
+	c.status = node->is_tested ? USE_TESTED : c.status;
+	c.in_loop |= node->kind == SYNTAX_LOOP;
+	if (node->stays_as_is) {
+		/* It is only copied. */
+	} else if (node->kind == SYNTAX_LIST) {
+		write_list(w, node, c);
+	} else if (node->kind == SYNTAX_AND_OR) {
+		write_and_or(w, node->first, c);
+	} else if (node->kind == SYNTAX_PIPELINE) {
+		write_pipeline(w, node, c);
+	} else if (node->kind == SYNTAX_FUNCTION) {
+		write_children(w, node, in_subshell((struct context){0}, USE_AS_CALLED));
+	} else if (node->kind == SYNTAX_BACKQUOTES) {
+		copy_to(w, node->start);
+		write_text(w, bytes_between(node->start, node->end), in_subshell(c, c.status));
+	} else if (node->kind != SYNTAX_SUBSTITUTION) {
+		write_children(w, node,
+		               node->kind == SYNTAX_SUBSHELL ? in_subshell(c, c.status) : c);
+	} else if (w->rules.reports >= 0 && node->first->first != NULL) {
+		write_substitution(w, node, c);
+	}
+	copy_to(w, MAX(w->at, node->end));
+}
+
 static bool
 write_script(struct writer *w, const char *script)
 {
 	struct buffer text = {0};
-	struct syntax *list;
+	bool parsed;
 
 	/* To be checked, a function from the environment is defined again. */
 	for (size_t i = 0; i < w->called.count; i++)
 		if (shell_exported_function(w->called.items[i]) != NULL)
 			buffer_printf(&text, "%s %s\n", w->called.items[i],
 			              shell_exported_function(w->called.items[i]));
-	buffer_printf(&text, "%s\n", script);
-	w->at = buffer_string(&text);
+	buffer_add(&text, bytes_of(script));
 	w->out.size = 0;
-	w->sets_options = strstr(w->at, "set ") != NULL || strstr(w->at, "shopt ") != NULL ||
+	w->sets_options = strstr(buffer_string(&text), "set ") || strstr(text.data, "shopt ") ||
 	                  getenv("SHELLOPTS") != NULL || getenv("BASH_ENV") != NULL;
-	if ((list = syntax_parse(w->at)) != NULL) {
-		find_functions(list, &w->defined);
-		write_node(w, list, (struct place){.is_last = true, .exit_is_last = true});
-		copy_to(w, text.data + text.size);
-	}
-	syntax_free(list);
+	w->reads_pipestatus = strstr(text.data, "PIPESTATUS") != NULL;
+	parsed = write_text(w, buffer_bytes(&text), (struct context){USE_RESULT, USE_RESULT});
 	strings_free(&w->defined);
 	buffer_free(&text);
-	return w->out.size > 0;
+	return parsed;
 }
 
 bool
@@ -459,10 +564,11 @@ add_status_checks(struct buffer *to, const char *script, struct status_rules rul
 	struct writer w = {.rules = rules};
 	bool parsed;
 
-	/* A function is written before we see its calls, so go on until no more are found. */
+	/* One exported function may call another, so go on until no more are found. */
 	for (size_t known = 0; (parsed = write_script(&w, script)) && w.called.count > known;)
 		known = w.called.count;
-	buffer_add(to, buffer_bytes(&w.out));
+	if (parsed)
+		buffer_printf(to, "%s\n", buffer_string(&w.out));
 	buffer_free(&w.out);
 	strings_free(&w.called);
 	return parsed;

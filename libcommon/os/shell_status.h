@@ -1,4 +1,4 @@
-/* shell_status.h - make a bash script's exit status tell whether its last pipeline has failed. */
+/* shell_status.h - make a bash script's exit status tell whether it has failed. */
 #pragma once
 
 #include "base/buffer.h"
@@ -7,7 +7,8 @@ enum { STATUS_COUNT = 256 };
 
 struct status_rules {
 	const bool *is_ok; /* STATUS_COUNT of them: which statuses are success, besides 0 */
-	int reports; /* where process substitutions that fail write a line with their status */
+	int reports; /* -1, or where process substitutions that fail write a line with their status
+	              */
 };
 
 /*

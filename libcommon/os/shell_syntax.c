@@ -14,7 +14,7 @@ struct parser {
 	struct syntax **documents; /* redirections whose here-documents start on the next line */
 	size_t document_count;
 	unsigned depth;
-	bool failed;
+	bool failed, has_documents;
 };
 
 static struct syntax *parse_list(struct parser *p, struct syntax *parent);
@@ -52,12 +52,12 @@ take(struct parser *p, const char *text)
 static struct syntax *
 add_node(struct parser *p, struct syntax *parent, enum syntax_kind kind)
 {
-	struct syntax *node = allocate(1, sizeof *node), **place = &parent->first;
+	struct syntax *node = allocate(1, sizeof *node), **link = &parent->first;
 
 	*node = (struct syntax){kind, p->at, p->at};
-	while (*place != NULL)
-		place = &(*place)->next;
-	return *place = node;
+	while (*link != NULL)
+		link = &(*link)->next;
+	return *link = node;
 }
 
 static void
@@ -152,16 +152,17 @@ skip_arithmetic(struct parser *p)
 }
 
 /* A list up to its ")". Here-documents from before it start only after the line that has that. */
-static struct syntax *
+static void
 parse_inner_list(struct parser *p, struct syntax *parent)
 {
 	struct parser inner = {p->at, .depth = p->depth};
 	struct syntax *list = parse_list(&inner, parent);
 
+	p->has_documents |= list->stays_as_is = inner.has_documents;
 	p->at = inner.at;
 	require(p, !inner.failed && inner.document_count == 0 && take(p, ")"));
+	parent->end = p->at;
 	free(inner.documents);
-	return list;
 }
 
 static void
@@ -185,7 +186,12 @@ skip_part(struct parser *p, struct syntax *word, bool is_quoted)
 	} else if (!is_quoted && take(p, "'")) {
 		skip_literal(p, "'", false);
 	} else if (take(p, "`")) {
+		struct syntax *script = add_node(p, word, SYNTAX_BACKQUOTES);
+
 		skip_literal(p, "`", true);
+		/* With a backslash, bash does not run the text as it stands. */
+		if (!p->failed && strcspn(script->start, "\\`") == strcspn(script->start, "`"))
+			script->end = p->at - 1;
 	} else if (take(p, "\"")) {
 		skip_to(p, word, 0, '"');
 	} else if (take(p, "${")) {
@@ -195,7 +201,7 @@ skip_part(struct parser *p, struct syntax *word, bool is_quoted)
 	} else if (!take(p, "$")) {
 		p->at++;
 	} else if (!skip_arithmetic(p) && take(p, "(")) {
-		parse_inner_list(p, word)->is_aside = true;
+		parse_inner_list(p, add_node(p, word, SYNTAX_SUBSHELL));
 	}
 }
 
@@ -225,7 +231,6 @@ parse_word(struct parser *p, struct syntax *parent)
 
 			p->at += 2;
 			parse_inner_list(p, substitution);
-			substitution->end = p->at;
 		} else if (is_among(*p->at, "?*+@!") && p->at[1] == '(') {
 			p->at += 2;
 			skip_to(p, word, '(', ')');
@@ -275,6 +280,7 @@ parse_redirection(struct parser *p, struct syntax *parent)
 	if (strcmp(operators[which], "<<") == 0 || strcmp(operators[which], "<<-") == 0) {
 		p->documents = grow_array(p->documents, p->document_count, sizeof(struct syntax *));
 		p->documents[p->document_count++] = redirection;
+		p->has_documents = true;
 	}
 	return true;
 }
@@ -293,7 +299,7 @@ static void
 parse_if(struct parser *p, struct syntax *command)
 {
 	do {
-		parse_body(p, command, "then")->is_aside = true;
+		parse_body(p, command, "then")->is_tested = true;
 		parse_body(p, command, NULL);
 	} while (take_keyword(p, "elif"));
 	if (take_keyword(p, "else"))
@@ -355,9 +361,9 @@ parse_test(struct parser *p, struct syntax *command)
 static bool
 parse_compound(struct parser *p, struct syntax *command)
 {
-	if (skip_arithmetic(p))
-		return true;
-	if (take(p, "(")) {
+	if (skip_arithmetic(p)) {
+		command->kind = SYNTAX_TEST;
+	} else if (take(p, "(")) {
 		command->kind = SYNTAX_SUBSHELL;
 		parse_body(p, command, NULL);
 		require(p, take(p, ")"));
@@ -366,13 +372,16 @@ parse_compound(struct parser *p, struct syntax *command)
 	} else if (take_keyword(p, "if")) {
 		parse_if(p, command);
 	} else if (take_keyword(p, "while") || take_keyword(p, "until")) {
-		parse_body(p, command, "do")->is_aside = true;
+		command->kind = SYNTAX_LOOP;
+		parse_body(p, command, "do")->is_tested = true;
 		parse_body(p, command, "done");
 	} else if (take_keyword(p, "for") || take_keyword(p, "select")) {
+		command->kind = SYNTAX_LOOP;
 		parse_for(p, command);
 	} else if (take_keyword(p, "case")) {
 		parse_case(p, command);
 	} else if (take_keyword(p, "[[")) {
+		command->kind = SYNTAX_TEST;
 		parse_test(p, command);
 	} else {
 		return false;
@@ -429,7 +438,7 @@ parse_coprocess(struct parser *p, struct syntax *command)
 	ahead = (struct parser){p->at + name_size(p->at)};
 	if (take_keyword(&ahead, "{") || is_at(&ahead, "("))
 		p->at += name_size(p->at);
-	command->is_aside = true;
+	command->stays_as_is = true;
 	parse_command(p, command);
 }
 
@@ -477,7 +486,7 @@ parse_pipeline(struct parser *p, struct syntax *parent)
 
 	for (;;)
 		if (take_keyword(p, "!"))
-			pipeline->is_aside = true;
+			pipeline->is_tested = true;
 		else if (take_keyword(p, "time"))
 			take_keyword(p, "-p");
 		else
@@ -506,9 +515,9 @@ parse_list(struct parser *p, struct syntax *parent)
 			pipeline = parse_pipeline(p, and_or);
 		}
 		list->end = and_or->end = pipeline->end;
-		and_or->is_aside = take(p, "&");
-		require(p,
-		        and_or->is_aside || is_at_end_of_list(p) || is_at(p, "\n") || take(p, ";"));
+		and_or->stays_as_is = take(p, "&");
+		require(p, and_or->stays_as_is || is_at_end_of_list(p) || is_at(p, "\n") ||
+		               take(p, ";"));
 	}
 	return list;
 }

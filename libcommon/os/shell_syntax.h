@@ -7,23 +7,27 @@
 enum syntax_kind {
 	SYNTAX_LIST,        /* and-or lists */
 	SYNTAX_AND_OR,      /* pipelines */
-	SYNTAX_PIPELINE,    /* commands, which are of the next four kinds */
+	SYNTAX_PIPELINE,    /* commands, which are of the next six kinds */
 	SYNTAX_SIMPLE,      /* words and redirections */
 	SYNTAX_COMPOUND,    /* lists, words and redirections */
-	SYNTAX_SUBSHELL,    /* a list and redirections */
+	SYNTAX_LOOP,        /* the same */
+	SYNTAX_TEST,        /* [[ ]] or (( )): what a word has, and redirections */
+	SYNTAX_SUBSHELL,    /* ( ) or $( ): a list and redirections */
 	SYNTAX_FUNCTION,    /* a word and a command */
 	SYNTAX_REDIRECTION, /* a word */
-	SYNTAX_WORD,        /* process substitutions, and the lists of $(...) */
+	SYNTAX_WORD,        /* subshells, and the next two kinds */
+	SYNTAX_BACKQUOTES,  /* none: its text is a script */
 	SYNTAX_SUBSTITUTION /* the list of <(...) or >(...) */
 };
 
-/* A stretch of the script's text. Here-documents and comments lie between nodes. */
+/* A part of the script's text. Here-documents and comments lie between nodes. */
 struct syntax {
 	enum syntax_kind kind;
 	const char *start, *end;
 	struct syntax *first, *next;
-	/* Its status is not its parent's: a condition, $(...), or what has !, & or coproc. */
-	bool is_aside;
+	bool is_tested; /* it is a condition, or follows ! */
+	/* After & or coproc, $! must not change; and bash 5.2 garbles $(a <<END; b). */
+	bool stays_as_is;
 	const char *joint; /* NULL, or the && or || after a pipeline */
 };
 
