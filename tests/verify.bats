@@ -126,6 +126,16 @@ rows() {
 	blames combiner in -c "$(totals 'print k, s[k] + (n[k] == 2), 0.5')" -r "$(totals 'print k, s[k], 0.5')"
 }
 
+@test "digits that are lost from a sum of integers are a real difference" {
+	seq 1000000 7 1209999 | awk '{ print "k" (NR - 1) % 5 "\t" $1 }' >in
+	rounding=$(totals 'printf "%s\t%.6g\n", k, s[k]') exact=$(totals 'printf "%s\t%.0f\n", k, s[k]')
+	blames combiner in -c "$rounding"
+	contains "$stderr" e+09 'all their digits'
+	blames combiner in -c "$rounding" -r "$exact"
+	blames cuts in -m "$rounding" -a sum:2
+	passes in -m "$exact" -c "$exact"
+}
+
 @test "it says what the sample could not try" {
 	printf '%s\t1\n' a b >in
 	passes in -c "$MEAN"

@@ -18,6 +18,7 @@ struct number {
 	double value;
 	uint32_t digits; /* significant ones */
 	bool is_plain;   /* it has neither a point nor an exponent */
+	bool is_integer; /* that, or it is like 6.6299e+09, as mawk prints one past 32 bits */
 };
 
 static double
@@ -60,6 +61,8 @@ read_number(struct bytes token, struct number *n)
 	text[token.size] = '\0';
 	n->is_plain = strpbrk(text, ".eE") == NULL;
 	n->value = strtod(text, NULL);
+	n->is_integer = n->is_plain || (n->numeral.exponent > 0 && magnitude(n->value) < 0x1p53 &&
+	                                n->value == (double)(int64_t)n->value);
 	n->digits =
 	    (uint32_t)(numeral_digit_count(&n->numeral) - numeral_leading_zeros(&n->numeral));
 	return true;
@@ -84,7 +87,7 @@ add_line(struct precision *p, char separator, struct bytes line)
 		p->digits = MAX(p->digits, n.digits);
 		p->largest = MAX(p->largest, magnitude(n.value));
 		p->has_negatives |= n.value < 0;
-		p->columns |= column_bit(p->fields);
+		p->columns |= n.is_integer ? 0 : column_bit(p->fields);
 	}
 }
 
@@ -119,6 +122,8 @@ are_near(const struct precision *p, bool sums_fractions, const struct number *a,
 	const uint32_t digits = MIN(MIN(a->digits, b->digits), MIN(p->digits, SUMMED_DIGITS));
 	double error = MAX(magnitude(a->value), magnitude(b->value));
 
+	if (!sums_fractions && a->is_integer && b->is_integer)
+		return a->value == b->value && !by_whole_units;
 	if (by_whole_units && !(sums_fractions && may_be_rounded(p, a) && may_be_rounded(p, b)))
 		return false;
 	if (p->has_negatives && sums_fractions)

@@ -9,7 +9,7 @@ struct precision {
 	uint32_t digits; /* the most significant digits of any number */
 	double largest;  /* magnitude */
 	bool has_negatives;
-	uint64_t columns; /* a bit for each field, modulo 64, that has held such a number */
+	uint64_t columns; /* a bit for each field, modulo 64, that has held a fraction */
 	size_t fields;    /* in the last line */
 	uint64_t lines;   /* in the last file */
 };

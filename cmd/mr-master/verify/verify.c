@@ -140,11 +140,12 @@ check_repeatable(struct verification *v, const struct trial *t, enum file before
 static int
 blame_combiner(const struct verification *v, const char *evidence, struct error *e)
 {
-	return fail(e, FAULT_DATA,
-	            "the combiner is the cause: the result depends on how often it runs%s%s" ADVICE
-	            "have it print lines like those that it is fed, such as a sum and a count "
-	            "rather than a mean; or drop -c, and use -r or -a",
-	            v->altered, evidence);
+	return fail(
+	    e, FAULT_DATA,
+	    "the combiner is the cause: the result depends on how often it runs%s%s" ADVICE
+	    "have it print lines like those that it is fed, with all their digits, such as a sum "
+	    "and a count rather than a mean; or drop -c, and use -r or -a",
+	    v->altered, evidence);
 }
 
 static int
@@ -199,6 +200,11 @@ run_baseline(struct verification *v, struct error *e)
 	    (v->plan->reducers > 0 && survey_keys(&v->steps, v->paths[MAPPED], e) < 0))
 		return -1;
 	v->mapped_precision = v->comparison.precision;
+	/* A mapper's large sum is printed as an integer; single records show whether it is one. */
+	if (v->mapped_precision.digits > 0 && count_cuts(&v->steps, CUTS_EACH_OF_FIRST) > 0 &&
+	    run_mapper(&v->steps, CUTS_EACH_OF_FIRST, v->paths[PARTIAL], &unused) == 0 &&
+	    note_precision(v, PARTIAL, &unused) == 0)
+		v->mapped_precision.columns = v->comparison.precision.columns;
 	if (reduce(v, MAPPED, EXPECTED, e) == 0)
 		return 0;
 	if (e->fault == FAULT_COMMAND && v->plan->commands.combiner != NULL &&
