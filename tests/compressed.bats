@@ -16,7 +16,7 @@ frames() {
 		mr-master -R 0 packed.txt | cmp - plain
 		mr-master -R 0 < <(cat packed.txt) | cmp - plain
 	done
-	cp plain named.gz
+	zstd <plain >named.gz
 	mr-master -R 0 named.gz | cmp - plain
 }
 

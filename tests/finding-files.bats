@@ -47,6 +47,16 @@ without_privilege() {
 	done
 }
 
+@test "a name that only looks like a marker of Hadoop's or Spark's is read" {
+	local read=(d/_committed_1/a d/_logs/x.log d/_metadata/y.csv d/_started_2024.log) expected
+	expected=$(printf '%s\n' "${read[@]}")
+	make_files "${read[@]}" d/out/{_metadata,_committed_vacuum17,_logs/skip/a,__magic_job-1/a}
+	tar czf d.tgz d
+	for input in d 'd/*' d.tgz; do
+		mr-master "$input" | gives "$expected"
+	done
+}
+
 @test "a shell's * over an output gives its parts, and not its markers" {
 	echo a >in
 	: >bad.gz

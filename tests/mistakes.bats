@@ -42,6 +42,39 @@ load common
 	mr-master -t, -k2,2n sales.csv 2>&1 | gives a,1
 }
 
+@test "a file of tabs with -t," {
+	printf 'a\t1\n' >in
+	mr-master -t, -a count in 2>said | gives $'a\t1,1'
+	contains "$(<said)" 'warning: the fields of in' 'has tabs'
+	printf 'a\tb,1\n' >in
+	mr-master -t, -a count in 2>&1 | gives $'a\tb,1'
+}
+
+@test "a key that ends before it starts" {
+	for key in 2,1 1.3,1.2; do
+		fails 2 mr-master -k $key -a count <<<$'abc\t1'
+		contains "$stderr" 'ends before it starts'
+	done
+	mr-master -k1.2,1.2 -a count <<<abc | gives $'b\t1'
+}
+
+@test "an error page under the name of a compressed file" {
+	for name in h.gz h.tar h.zip; do
+		echo '<html>404</html>' >$name
+		fails 1 mr-master $name
+		contains "$stderr" $name '<html>404' --raw
+		mr-master --raw $name | cmp - $name
+	done
+}
+
+@test "a pattern in a command that runs among shipped files" {
+	mkdir d
+	echo a | tee x >d/a
+	fails 1 mr-master --file x --attempts 1 -m 'cat d/*' x
+	contains "$stderr" 'give --file for what d/* should match'
+	mr-master --file x --file d -m 'cat d/*' x | gives a
+}
+
 @test "a full scratch disk" {
 	unshare --mount true 2>/dev/null || skip 'needs the privilege to make namespaces'
 	seq 300000 >in

@@ -13,6 +13,7 @@ add_key() {
 	local start end kind extra
 	pick start 1 1 2 2 3 1.2 2.3 2b 1.2b
 	pick end "${start:0:1}" "${start:0:1}" "${start:0:1}" 2 3 1.4 2.2b ''
+	[[ $start,$end != 3,2 ]] || end=3
 	pick kind '' '' '' n g h V
 	pick extra '' '' '' r f fr
 	keys+=("-k$start${end:+,$end}$kind$extra")

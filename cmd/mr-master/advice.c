@@ -3,6 +3,7 @@
 #include <err.h>
 #include <errno.h>
 #include <fcntl.h>
+#include <glob.h>
 #include <stdlib.h>
 #include <sys/stat.h>
 #include <unistd.h>
@@ -10,12 +11,14 @@
 #include "base/io.h"
 #include "os/child.h"
 #include "ship/named_files.h"
+#include "ship/shipping.h"
 
 #define ADVICE "\n  what to do: "
 
 struct advising {
 	struct buffer *report;
 	bool is_first_word;
+	const struct plan *plan;
 };
 
 static void
@@ -50,6 +53,26 @@ advise_on_word(const char *word, void *advising)
 	close(fd);
 }
 
+/* What a pattern matches is not named, and so is not linked into the private directory. */
+static void
+advise_on_pattern(const char *word, void *advising)
+{
+	const struct advising *a = advising;
+	char *shipped = shipped_original(a->plan, word);
+	glob_t matches;
+
+	if (shipped == NULL && *word != '/' && strpbrk(word, "*?[") != NULL &&
+	    glob(word, GLOB_NOSORT, NULL, &matches) == 0) {
+		buffer_printf(a->report,
+		              ADVICE
+		              "with --file or --archive, commands run in a directory of their own; "
+		              "give --file for what %s should match",
+		              SHOW(word));
+		globfree(&matches);
+	}
+	free(shipped);
+}
+
 void
 advise_on_space(struct buffer *report, const char *cause)
 {
@@ -69,17 +92,44 @@ add_advice(struct buffer *report, const struct plan *plan, const struct outcome 
 	for (size_t i = 0; outcome->fault == FAULT_UNRUNNABLE && i < commands.count; i++)
 		visit_named_files(commands.items[i], advise_on_word,
 		                  &(struct advising){report, true});
+	for (size_t i = 0;
+	     plan->commands.files.count + plan->commands.archives.count > 0 && i < commands.count;
+	     i++)
+		visit_named_files(commands.items[i], advise_on_pattern,
+		                  &(struct advising){report, .plan = plan});
 	advise_on_space(report, outcome->cause);
 	strings_free(&commands);
+}
+
+/* Is it text that starts with tabs, and without the separator? A pipe must not be opened. */
+static bool
+has_only_tabs(const char *path, char separator)
+{
+	char head[4 * KIB] = "";
+	struct error ignored;
+	struct stat st;
+	int fd =
+	    stat(path, &st) == 0 && S_ISREG(st.st_mode) ? open_file(path, O_RDONLY, &ignored) : -1;
+	const ssize_t got = fd >= 0 ? read_some(fd, path, head, sizeof head - 1, 0, &ignored) : -1;
+
+	close_fd(&fd);
+	return got == (ssize_t)strlen(head) && strchr(head, '\t') && !strchr(head, separator);
 }
 
 void
 warn_of_mistakes(const struct plan *plan)
 {
-	if (plan->commands.mappers.count > 0 || plan->sort.separator != NULL ||
+	const char separator = plan->spec.dialect.separator;
+
+	if (plan->commands.mappers.count > 0 ||
 	    plan->sort.keys.count + plan->sort.aggregates.count == 0)
 		return;
-	for (size_t i = 0; i < plan->input.count; i++)
+	if (separator != '\t' && plan->input.count > 0 &&
+	    has_only_tabs(plan->input.paths[0].path, separator))
+		warnx("warning: the fields of %s are taken to end at \"%s\", but it has tabs "
+		      "instead: see -t",
+		      SHOW(plan->input.paths[0].path), show((struct bytes){&separator, 1}).text);
+	for (size_t i = 0; plan->sort.separator == NULL && i < plan->input.count; i++)
 		if (strcasestr(basename(plan->input.paths[i].path), ".csv") != NULL) {
 			warnx("warning: the fields of %s are taken to end at tabs; if it is CSV, "
 			      "add --format csv",

@@ -1,39 +1,64 @@
 #include "codec/hidden.h"
 
+#include <fcntl.h>
 #include <fnmatch.h>
+#include <limits.h>
+#include <sys/stat.h>
+#include <unistd.h>
 
 #include "base/bytes.h"
 
-static const char *const markers[] = {
-    /* Ours. */
-    "_SUCCESS", "_SKIPPED", "_UNFINISHED", "_INCOMING",
-    /* Hadoop's. */
-    "_temporary", "_logs", "_partition.lst", "_$folder$", "__magic", "__magic_job-*",
-    /* Spark's. */
-    "_metadata", "_common_metadata", "_spark_metadata", "_started_[0-9]*", "_committed_[0-9]*",
-    "_committed_vacuum[0-9]*"};
+/* What Hadoop and Spark write as files: a directory of such a name is a user's. */
+#define MARKER_FILES                                                                               \
+	"_@(partition.lst|$folder$|?(common_)metadata|@(started_|committed_?(vacuum))+([0-9]))"
+/* Our markers, and the directories of Hadoop and Spark. */
+#define MARKER_TREES                                                                               \
+	"_@(SUCCESS|SKIPPED|UNFINISHED|INCOMING|temporary|_magic?(_job-*)|spark_metadata)"
 
 static bool
-starts_with_part(const char *path, const char *pattern)
+matches(const char *pattern, struct bytes name)
 {
-	return fnmatch(pattern, path, FNM_PATHNAME | FNM_LEADING_DIR) == 0;
+	char text[NAME_MAX + 1] = "";
+
+	memcpy(text, name.data, MIN(name.size, NAME_MAX));
+	return fnmatch(pattern, text, FNM_EXTMATCH) == 0;
+}
+
+static struct bytes
+first_part(const char *path)
+{
+	return (struct bytes){path, strcspn(path, "/")};
 }
 
 bool
 is_marker(const char *path)
 {
-	for (size_t i = 0; *path == '_' && i < LENGTH(markers); i++)
-		if (starts_with_part(path, markers[i]))
-			return true;
-	return false;
+	if (*path != '_')
+		return false;
+	if (starts_with(path, "_logs/"))
+		return matches("@(history|skip)", first_part(path + strlen("_logs/")));
+	return matches(MARKER_TREES, first_part(path)) || matches(MARKER_FILES, bytes_of(path));
 }
 
 bool
 is_hidden_name(const char *path)
 {
 	if (*path == '.')
-		return !starts_with_part(path, ".") && !starts_with_part(path, "..");
-	return is_marker(path) || (*path == '_' && starts_with_part(path, "__MACOSX"));
+		return !matches(".?(.)", first_part(path));
+	return is_marker(path) || (*path == '_' && matches("__MACOSX", first_part(path)));
+}
+
+bool
+is_hidden_entry(int directory, const char *name)
+{
+	struct stat st;
+
+	if (strcmp(name, "_logs") == 0)
+		return faccessat(directory, "_logs/history", F_OK, 0) == 0 ||
+		       faccessat(directory, "_logs/skip", F_OK, 0) == 0;
+	return is_hidden_name(name) &&
+	       !(matches(MARKER_FILES, bytes_of(name)) && fstatat(directory, name, &st, 0) == 0 &&
+	         S_ISDIR(st.st_mode));
 }
 
 bool

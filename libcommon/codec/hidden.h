@@ -3,9 +3,11 @@
 
 #include <stdbool.h>
 
-/* Is the first part of a path, up to any slash, a name that a job leaves beside its output? */
+/* Does a path start with something that a job leaves beside its output? */
 bool is_marker(const char *path);
 /* Is it that, a dot file, or the folder that macOS adds to a zip file? . and .. are not. */
 bool is_hidden_name(const char *path);
+/* The same for an entry of an open directory. */
+bool is_hidden_entry(int directory, const char *name);
 /* Is any part hidden? */
 bool is_hidden_path(const char *path);

@@ -1,9 +1,9 @@
 #include "codec/sniff.h"
 
+#include "base/tsv_line.h"
 #include "codec/foreign.h"
 #include "codec/layout.h"
 
-enum { MAGIC_MOST = 10 };
 enum { TAR_BLOCK = 512, TAR_MODE_AT = 100, TAR_SUM_AT = 148, TAR_SUM_SIZE = 8, TAR_MAGIC_AT = 257 };
 
 static const struct magic {
@@ -231,17 +231,19 @@ sniff_needs_more(struct bytes head)
 }
 
 bool
+has_packed_name(const char *name)
+{
+	static const char *const endings[] = {"gz",  "tgz", "bgz", "zst", "bz2", "xz",
+	                                      "lz4", "tar", "zip", "7z",  "Z"};
+
+	return find_choice(name_ending(name), endings, LENGTH(endings)) < LENGTH(endings);
+}
+
+bool
 is_stump(const char *name, struct bytes whole)
 {
-	static const char *const endings[] = {"gz", "tgz", "bgz", "zst", "bz2",
-	                                      "xz", "lz4", "zip", "7z",  "Z"};
-
-	if (whole.size < TAR_BLOCK && has_ending(name, "tar"))
-		return may_start_tar(whole);
-	for (size_t i = 0; whole.size < MAGIC_MOST && i < LENGTH(endings); i++)
-		if (has_ending(name, endings[i]))
-			return may_start_magic(whole, 0);
-	return false;
+	return has_ending(name, "tar") ? whole.size < TAR_BLOCK && may_start_tar(whole)
+	                               : may_start_magic(whole, 0);
 }
 
 /* Zeros may as well be data, so here the name decides. */
@@ -277,7 +279,7 @@ sniff(const char *name, struct bytes head, bool decoded)
 bool
 is_packed(const char *name, struct bytes head)
 {
-	return sniff(name, head, false) != WRAP_NONE || is_stump(name, head);
+	return sniff(name, head, false) != WRAP_NONE || has_packed_name(name);
 }
 
 const char *

@@ -38,7 +38,8 @@ bool is_packed(const char *name, struct bytes head);
 enum wrapping sniff(const char *name, struct bytes head, bool decoded);
 /* Could more bytes change the answer? The rest of a pipe may be a long time coming. */
 bool sniff_needs_more(struct bytes head);
-/* Was a file cut so early, if not to nothing, that only its name shows that it was packed? */
+/* Is it named as a compressed file or an archive? If so, was it cut too early to show that? */
+bool has_packed_name(const char *name);
 bool is_stump(const char *name, struct bytes whole);
 /* As sniff, for the formats that 18 bytes are enough to tell. */
 enum wrapping sniff_magic(struct bytes head);

@@ -104,6 +104,18 @@ refuse(const char *what, struct error *e)
 	            what);
 }
 
+/* Such as the error page that a failed download has left. */
+static int
+refuse_misnamed(const char *name, const struct feed *feed, struct error *e)
+{
+	if (feed->ended && is_stump(name, feed->held))
+		return fail(e, FAULT_DATA, "the file is cut short at byte %zu", feed->held.size);
+	return fail(
+	    e, FAULT_DATA,
+	    "it is no .%s file, but starts \"%s\"; if that is the data, rename it or give --raw",
+	    name_ending(name), show(bytes_head(feed->held, 20)).text);
+}
+
 /* Is the innermost layer the first size bytes of fd? */
 static bool
 is_in_file(const struct unpacker *u)
@@ -217,10 +229,8 @@ look_into(struct unpacker *u, struct source *from, const char *name, struct erro
 			wrapping = WRAP_ZIP;
 		if (wrapping == WRAP_FOREIGN)
 			return refuse(foreign_format(decoded ? "" : name, layer->feed.held), e);
-		if (wrapping == WRAP_NONE && !decoded && layer->feed.ended &&
-		    is_stump(name, layer->feed.held))
-			return fail(e, FAULT_DATA, "the file is cut short at byte %zu",
-			            layer->feed.held.size);
+		if (wrapping == WRAP_NONE && !decoded && has_packed_name(name))
+			return refuse_misnamed(name, &layer->feed, e);
 		if (wrapping == WRAP_NONE)
 			return 1;
 		if (u->count > UNPACK_DEPTH_MOST)

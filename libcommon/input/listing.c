@@ -48,9 +48,9 @@ enter(struct walk *w, size_t directory_size, struct bytes name)
 
 /* A pattern that starts with a dot asks for dot files; a marker has to be spelt out. */
 static bool
-is_passed_over(const char *name, const char *pattern)
+is_passed_over(bool is_hidden, const char *name, const char *pattern)
 {
-	if (!is_hidden_name(name))
+	if (!is_hidden)
 		return false;
 	return *name == '.' ? *pattern != '.' : strncmp(name, pattern, strcspn(name, "/")) != 0;
 }
@@ -119,7 +119,9 @@ walk_entries(struct walk *w, const char *part, const char *rest, const struct an
 			enter(w, size, bytes_of(entry->d_name));
 			result = refuse_unfinished(buffer_string(&w->path), e);
 		}
-		if (result < 0 || is_passed_over(entry->d_name, part) ||
+		if (result < 0 ||
+		    is_passed_over(is_hidden_entry(dirfd(directory), entry->d_name), entry->d_name,
+		                   part) ||
 		    (rest != NULL && fnmatch(part, entry->d_name, 0) != 0))
 			continue;
 		enter(w, size, bytes_of(entry->d_name));
@@ -247,7 +249,7 @@ sift_object(const struct object *o, void *sieve, struct error *e)
 			return refuse_unfinished_in(o->name, s->fixed,
 			                            bytes_between(s->pattern, pattern), e);
 		pattern += *pattern == '/';
-		if (is_passed_over(name, pattern) ||
+		if (is_passed_over(is_hidden_name(name), name, pattern) ||
 		    (s->as_hadoop && *name == '_' && *pattern != '_'))
 			return 0;
 		pattern += strcspn(pattern, "/");

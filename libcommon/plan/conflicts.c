@@ -22,6 +22,15 @@ cluster_conflict(const struct plan *plan)
 	return NULL;
 }
 
+/* sort(1) takes it for empty. A byte number at the end may reach past its field. */
+static bool
+ends_before_start(const struct key_definition *k)
+{
+	if (k->end.byte == 0)
+		return k->end.field > 0 && k->end.field < k->start.field;
+	return k->end.field == k->start.field && k->end.byte < k->start.byte && !k->end.skip_blanks;
+}
+
 /* What mr-master refuses, each with its reason. */
 static const char *
 job_conflict(const struct plan *plan)
@@ -29,6 +38,9 @@ job_conflict(const struct plan *plan)
 	const bool aggregates = plan->spec.aggregate_count > 0,
 	           reduces = plan->commands.reducer != NULL || plan->commands.combiner != NULL;
 
+	for (uint32_t i = 0; i < plan->spec.key_count; i++)
+		if (ends_before_start(&plan->spec.keys[i]))
+			return "a -k ends before it starts; for two keys, write -k2,2 -k1,1";
 	if (plan->reducers == 0 && (aggregates || reduces))
 		return "-R 0 does not sort, so it takes no -a, -c or -r";
 	if (plan->reducers == 0 && plan->spec.partitioner != PARTITION_HASH)
