@@ -172,7 +172,7 @@ load faults
 
 @test "a finished part that is cut short is an error, and is not delivered" {
 	seq 100 >in
-	local reducer='cat; ((MR_PARTITION == 0)) || truncate -s 5 "$MR_OUTPUT_DIR"/../../reduce-00000.0*/output'
+	local reducer='cat; ((MR_PARTITION == 0)) || truncate -s 5 "${MR_OUTPUT_DIR%/reduce-*}"/reduce-00000.0.part'
 	fails 1 mr-master -j 1 -R 2 -r "$reducer" in
 	contains "$stderr" reduce-00000.0 'changed or removed'
 	fails 1 mr-master -j 1 -R 2 -r "$reducer" -o out in

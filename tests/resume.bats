@@ -102,7 +102,7 @@ killed_then_resumed() {
 
 @test "a finished reducer whose part was changed runs again" {
 	fail_at reduce-00001
-	echo 7 >>.out.mr-stage/reduce-00000.0/output
+	echo 7 >>.out.mr-stage/reduce-00000.0.part
 	job
 	equal "$(tasks_run)" 'reduce0 reduce1'
 	is_right

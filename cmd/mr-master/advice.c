@@ -74,9 +74,9 @@ advise_on_pattern(const char *word, void *advising)
 }
 
 void
-advise_on_space(struct buffer *report, const char *cause)
+advise_on_space(struct buffer *report, int error_number)
 {
-	if (strstr(cause, strerror(ENOSPC)) != NULL)
+	if (error_number == ENOSPC)
 		buffer_printf(report, ADVICE "make room there; -T moves scratch files, and "
 		                             "--compress-segments shrinks them");
 }
@@ -97,7 +97,7 @@ add_advice(struct buffer *report, const struct plan *plan, const struct outcome 
 	     i++)
 		visit_named_files(commands.items[i], advise_on_pattern,
 		                  &(struct advising){report, .plan = plan});
-	advise_on_space(report, outcome->cause);
+	advise_on_space(report, strstr(outcome->cause, strerror(ENOSPC)) != NULL ? ENOSPC : 0);
 	strings_free(&commands);
 }
 

@@ -8,185 +8,187 @@
 #include <unistd.h>
 
 #include "base/memory.h"
-#include "mr-master/pool/pool_job.h"
 #include "os/lockdir.h"
 #include "os/move_tree.h"
 #include "os/tree.h"
 #include "task/sweep.h"
 
-static void
-ignore_line(const char *kind, struct tsv_line *line, void *context)
-{
-	(void)kind, (void)line, (void)context;
-}
-
 static int
-open_staging(struct job_dirs *p, struct error *e)
+open_staging(struct job_dirs *d, published_test *has_published, struct error *e)
 {
-	struct committer *c = &p->committer;
+	struct committer *c = &d->committer;
 	int64_t sound = 0;
 
-	p->journal = format_string("%s" JOURNAL_NAME, c->staging);
-	p->is_published = p->plan->pool.directory != NULL && pool_job_has_published(p);
-	if (!p->is_published && committer_check(c, e) < 0)
+	d->journal = format_string("%s" JOURNAL_NAME, c->staging);
+	d->is_published = has_published != NULL && has_published(d);
+	if (!d->is_published && committer_check(c, e) < 0)
 		return -1;
 	/* A journal that cannot be read, as one from a later release, is not ours to clear. */
-	p->resumed = p->plan->output.resume ||
-	             (p->plan->pool.directory != NULL && journal_job(p->journal, p->job) &&
-	              strcmp(p->job, basename(p->plan->pool.directory)) == 0);
-	if (p->resumed && access(p->journal, F_OK) == 0 &&
-	    (sound = journal_replay(p->journal, ignore_line, NULL, e)) < 0) {
-		p->resumed = false;
+	d->resumed = d->plan->output.resume ||
+	             (d->plan->pool.directory != NULL && journal_job(d->journal, d->job) &&
+	              strcmp(d->job, basename(d->plan->pool.directory)) == 0);
+	if (d->resumed && access(d->journal, F_OK) == 0 &&
+	    (sound = journal_read(d->journal, NULL, NULL, e)) < 0) {
+		d->resumed = false;
 		lockdir_release(c->staging, &c->lock);
 		return -1;
 	}
-	p->resumed = p->resumed && journal_job(p->journal, p->job);
-	if (!p->resumed) {
+	d->resumed = d->resumed && journal_job(d->journal, d->job);
+	if (!d->resumed) {
 		committer_clear(c);
 		return 0;
 	}
 	/* What is added must not follow a torn line. */
-	return truncate(p->journal, sound) < 0 ? fail_errno(e, "%s", SHOW(p->journal)) : 0;
+	return truncate(d->journal, sound) < 0 ? fail_errno(e, "%s", SHOW(d->journal)) : 0;
 }
 
 static int
-show_journal(struct job_dirs *p, struct error *e)
+show_journal(struct job_dirs *d, struct error *e)
 {
-	char *shown = format_string("%s" JOURNAL_NAME, job_dirs_status_directory(p));
+	char *shown = format_string("%s" JOURNAL_NAME, status_directory(d));
 	int result = 0;
 
 	unlink(shown);
-	if (symlink(p->journal, shown) < 0) {
-		p->copy_fd = open_file(shown, O_WRONLY | O_CREAT | O_EXCL | O_APPEND, e);
-		result = p->copy_fd < 0 ? -1 : send_file(p->journal, p->copy_fd, shown, e);
+	if (symlink(d->journal, shown) < 0) {
+		d->copy_fd = open_file(shown, O_WRONLY | O_CREAT | O_EXCL | O_APPEND, e);
+		result = d->copy_fd < 0 ? -1 : send_file(d->journal, d->copy_fd, shown, e);
 	}
 	free(shown);
 	return result;
 }
 
 static int
-add_directory(struct job_dirs *p, const char *scratch, struct error *e)
+add_directory(struct job_dirs *d, const char *scratch, struct error *e)
 {
-	const char *kept_for = p->committer.output != NULL ? p->committer.output : "-";
-	const struct strings *directories = &p->work.directories;
+	const char *kept_for = d->committer.output != NULL ? d->committer.output : "-";
+	const struct strings *directories = &d->work.directories;
 	char *pointer;
 	int added =
-	    work_dirs_add(&p->work, scratch, p->job,
-	                  p->resumed || p->plan->pool.directory != NULL ? CLAIM_RESUMED : CLAIM_NEW,
-	                  p->watch->keep || job_dirs_stay(p, true) ? kept_for : NULL, e);
+	    work_dirs_add(&d->work, scratch, d->job,
+	                  d->resumed || d->plan->pool.directory != NULL ? CLAIM_RESUMED : CLAIM_NEW,
+	                  d->watch->keep || job_dirs_stay(d, true) ? kept_for : NULL, e);
 
-	if (added <= 0 || p->committer.staging == NULL)
+	if (added <= 0 || d->committer.staging == NULL)
 		return MIN(added, 0);
 	pointer = format_string("%s" STAGING_POINTER, directories->items[directories->count - 1]);
-	added = write_pointer(pointer, p->committer.staging, e);
+	added = write_pointer(pointer, d->committer.staging, e);
 	free(pointer);
 	return added;
 }
 
 /* What mr-job needs of a run that may yet be killed. */
 static int
-prepare_to_keep(const struct job_dirs *p, struct error *e)
+prepare_to_keep(const struct job_dirs *d, struct error *e)
 {
 	struct buffer environment = {0};
 	int result;
 
 	for (char **variable = environ; *variable != NULL; variable++)
 		tsv_add(&environment, "s", *variable);
-	result =
-	    write_in(p->work.directories.items[0], ENVIRONMENT_NAME, buffer_bytes(&environment), e);
+	result = write_in(job_directory(d), ENVIRONMENT_NAME, buffer_bytes(&environment), e);
 	buffer_free(&environment);
 	return result;
 }
 
 static int
-begin_journal(struct job_dirs *p, struct error *e)
+append(struct job_dirs *d, struct buffer *lines, struct error *e)
 {
-	char *here = getcwd(NULL, 0);
-	struct buffer lines = {0};
-	int result;
+	int result = journal_append(d->journal_fd, d->journal, buffer_bytes(lines), e);
 
-	if (!p->resumed)
-		tsv_add(&lines, "sus", "journal", (uint64_t)JOURNAL_VERSION, p->job);
-	tsv_add(&lines, "sus", "begin", (uint64_t)time(NULL), here != NULL ? here : ".");
-	job_write(p->plan, p->watch, &p->work.directories, &lines);
-	if (p->journal == NULL)
-		p->journal = format_string("%s" JOURNAL_NAME, p->work.directories.items[0]);
-	p->journal_fd = open_file(p->journal, O_WRONLY | O_CREAT | O_APPEND, e);
-	result = p->journal_fd < 0 ? -1 : job_dirs_record(p, buffer_bytes(&lines), e);
-	buffer_free(&lines);
-	free(here);
+	if (result == 0 && d->copy_fd >= 0)
+		result = journal_append(d->copy_fd, status_directory(d), buffer_bytes(lines), e);
+	buffer_free(lines);
 	return result;
 }
 
 int
-job_dirs_open(struct job_dirs *p, const struct plan *plan, const struct watch *watch,
-              struct error *e)
+job_dirs_record_after(struct job_dirs *d, struct buffer *lines, struct typed_line record,
+                      struct error *e)
 {
-	int result;
+	message_write(lines, record);
+	return append(d, lines, e);
+}
 
-	*p = (struct job_dirs){plan, watch, .journal_fd = -1, .copy_fd = -1};
-	if (committer_open(&p->committer, plan, lockdir_acquire_for_run, e) < 0)
+static int
+begin_journal(struct job_dirs *d, struct error *e)
+{
+	struct buffer lines = {0};
+	char *here;
+
+	if (d->journal == NULL)
+		d->journal = format_string("%s" JOURNAL_NAME, job_directory(d));
+	if ((d->journal_fd = open_file(d->journal, O_WRONLY | O_CREAT | O_APPEND, e)) < 0)
 		return -1;
-	result = plan->output.path != NULL ? open_staging(p, e) : 0;
-	if (result < 0 && p->committer.lock < 0)
-		return -1;
-	if (result == 0 && !p->resumed && plan->pool.directory != NULL)
-		snprintf(p->job, sizeof p->job, "%s", basename(plan->pool.directory));
-	else if (result == 0 && !p->resumed)
-		result = invent_job_id(p->job, e);
-	for (size_t i = 0; result == 0 && i < plan->resources.scratch.count; i++)
-		if (p->resumed || work_dirs_wants(&plan->resources.scratch, i))
-			result = add_directory(p, plan->resources.scratch.items[i], e);
-	/* A run that goes no further leaves what was kept for its output. */
-	for (size_t i = 0; i < plan->resources.scratch.count; i++)
-		sweep(plan->resources.scratch.items[i], result == 0 ? p->committer.output : NULL,
-		      p->job);
-	if (result < 0 || begin_journal(p, e) < 0)
-		return -1;
-	if (watch->keep && prepare_to_keep(p, e) < 0)
-		return -1;
-	return p->committer.staging != NULL && !p->is_published &&
-	               (watch->keep || watch->http != NULL || plan->pool.directory != NULL)
-	           ? show_journal(p, e)
-	           : 0;
+	here = getcwd(NULL, 0);
+	if (!d->resumed)
+		message_write(&lines, MESSAGE(journal_record, RECORD_JOURNAL, .id = d->job));
+	message_write(&lines, MESSAGE(journal_record, RECORD_BEGIN,
+	                              .begin = {(uint64_t)time(NULL), here != NULL ? here : "."}));
+	job_write(d->plan, d->watch, &d->work.directories, &lines);
+	free(here);
+	return append(d, &lines, e);
 }
 
 int
-job_dirs_record(struct job_dirs *p, struct bytes lines, struct error *e)
+job_dirs_open(struct job_dirs *d, const struct plan *plan, const struct watch *watch,
+              published_test *has_published, struct error *e)
 {
-	if (journal_append(p->journal_fd, p->journal, lines, e) < 0)
+	int result;
+
+	*d = (struct job_dirs){plan, watch, .journal_fd = -1, .copy_fd = -1};
+	if (committer_open(&d->committer, plan, lockdir_acquire_for_run, e) < 0)
 		return -1;
-	return p->copy_fd >= 0 ? journal_append(p->copy_fd, job_dirs_status_directory(p), lines, e)
-	                       : 0;
+	result = plan->output.path != NULL ? open_staging(d, has_published, e) : 0;
+	if (result < 0 && d->committer.lock < 0)
+		return -1;
+	if (result == 0 && !d->resumed && plan->pool.directory != NULL)
+		snprintf(d->job, sizeof d->job, "%s", basename(plan->pool.directory));
+	else if (result == 0 && !d->resumed)
+		result = invent_job_id(d->job, e);
+	for (size_t i = 0; result == 0 && i < plan->resources.scratch.count; i++)
+		if (d->resumed || work_dirs_wants(&plan->resources.scratch, i))
+			result = add_directory(d, plan->resources.scratch.items[i], e);
+	/* A run that goes no further leaves what was kept for its output. */
+	for (size_t i = 0; i < plan->resources.scratch.count; i++)
+		sweep(plan->resources.scratch.items[i], result == 0 ? d->committer.output : NULL,
+		      d->job);
+	if (result < 0 || begin_journal(d, e) < 0)
+		return -1;
+	if (watch->keep && prepare_to_keep(d, e) < 0)
+		return -1;
+	return d->committer.staging != NULL && !d->is_published &&
+	               (watch->keep || watch->http != NULL || plan->pool.directory != NULL)
+	           ? show_journal(d, e)
+	           : 0;
 }
 
 /* The staging directory is about to go. */
 static void
-keep_journal(const struct job_dirs *p)
+keep_journal(const struct job_dirs *d)
 {
-	char *kept = format_string("%s" JOURNAL_NAME, p->work.directories.items[0]);
+	char *kept = format_string("%s" JOURNAL_NAME, job_directory(d));
 	struct error e;
 
 	unlink(kept);
-	if (move_tree(p->journal, kept, 0, &e) < 0)
+	if (move_tree(d->journal, kept, 0, &e) < 0)
 		warnx("%s", e.text);
 	free(kept);
 }
 
 void
-job_dirs_close(struct job_dirs *p, bool to_resume)
+job_dirs_close(struct job_dirs *d, bool to_resume)
 {
-	const bool began = p->journal_fd >= 0, resumable = to_resume && (began || p->resumed);
-	const bool kept = began && p->watch->keep;
+	const bool began = d->journal_fd >= 0, resumable = to_resume && (began || d->resumed);
+	const bool kept = began && d->watch->keep;
 
-	if (kept && !resumable && p->committer.staging != NULL)
-		keep_journal(p);
+	if (kept && !resumable && d->committer.staging != NULL)
+		keep_journal(d);
 	if (kept)
-		warnx("the job is kept in %s", p->work.directories.items[0]);
-	close_fd(&p->journal_fd);
-	close_fd(&p->copy_fd);
+		warnx("the job is kept in %s", job_directory(d));
+	close_fd(&d->journal_fd);
+	close_fd(&d->copy_fd);
 	/* The staging directory goes first: it is through the others that a later run finds it. */
-	committer_close(&p->committer, resumable);
-	work_dirs_close(&p->work, kept || resumable);
-	free(p->journal);
+	committer_close(&d->committer, resumable);
+	work_dirs_close(&d->work, kept || resumable);
+	free(d->journal);
 }

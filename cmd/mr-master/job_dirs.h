@@ -16,31 +16,48 @@ struct job_dirs {
 	struct committer committer;
 	char *journal;
 	int journal_fd;
-	int copy_fd;  /* a second journal in the window, if that cannot hold a link to the first */
+	int copy_fd;  /* a copy of the journal in status_directory, if that cannot hold a link */
 	bool resumed; /* the journal holds an earlier run */
 	bool is_published; /* an earlier run of this very job has put the output in place */
 };
 
-/* Lock, clear what dead runs have left, and begin the journal. Close the place even on failure. */
-int job_dirs_open(struct job_dirs *p, const struct plan *plan, const struct watch *watch,
-                  struct error *e) MUST_CHECK;
-int job_dirs_record(struct job_dirs *p, struct bytes lines, struct error *e) MUST_CHECK;
-/* Under Slurm or a standing master, a job that is cut short can be resumed unasked. */
-static inline bool
-job_dirs_stay(const struct job_dirs *p, bool cut_short)
+/* Has an earlier run of this very job put the output in place? */
+typedef bool published_test(const struct job_dirs *d);
+
+/*
+ * Lock, clear what dead runs have left, and begin the journal. has_published is NULL, but for a job
+ * that a pool may have started before. Close them even on failure.
+ */
+int job_dirs_open(struct job_dirs *d, const struct plan *plan, const struct watch *watch,
+                  published_test *has_published, struct error *e) MUST_CHECK;
+/* Append some lines and a record to the journal in one write, and free the lines. */
+int job_dirs_record_after(struct job_dirs *d, struct buffer *lines, struct typed_line record,
+                          struct error *e) MUST_CHECK;
+#define JOURNAL(d, e, ...)                                                                         \
+	job_dirs_record_after(d, &(struct buffer){0}, MESSAGE(journal_record, __VA_ARGS__), e)
+
+/* The first of the private directories, which has the files of the job as a whole. */
+static inline const char *
+job_directory(const struct job_dirs *d)
 {
-	return p->plan->output.resume ||
-	       (cut_short && (p->plan->cluster.slurm || p->plan->pool.directory != NULL) &&
-	        p->plan->output.path != NULL);
+	return d->work.directories.items[0];
+}
+
+/* Under Slurm or a pool, a job that is cut short can be resumed unasked. */
+static inline bool
+job_dirs_stay(const struct job_dirs *d, bool cut_short)
+{
+	return d->plan->output.resume ||
+	       (cut_short && (d->plan->cluster.slurm || d->plan->pool.directory != NULL) &&
+	        d->plan->output.path != NULL);
 }
 
 /* The directory in which mr-job finds the job while it runs. */
 static inline const char *
-job_dirs_status_directory(const struct job_dirs *p)
+status_directory(const struct job_dirs *d)
 {
-	return p->plan->pool.directory != NULL ? p->plan->pool.directory
-	                                       : p->work.directories.items[0];
+	return d->plan->pool.directory != NULL ? d->plan->pool.directory : job_directory(d);
 }
 
 /* Remove all that is not to be kept or resumed. */
-void job_dirs_close(struct job_dirs *p, bool to_resume);
+void job_dirs_close(struct job_dirs *d, bool to_resume);

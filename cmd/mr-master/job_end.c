@@ -43,14 +43,12 @@ write_counters(const struct job_dirs *dirs, struct error *e)
 void
 record_end(struct job_dirs *dirs, const char *state, const char *cause)
 {
-	struct buffer line = {0};
 	struct error e;
 
-	tsv_add(&line, "suss", "end", (uint64_t)time(NULL), state, cause);
-	if (dirs->journal_fd >= 0 && job_dirs_record(dirs, buffer_bytes(&line), &e) < 0 &&
+	if (dirs->journal_fd >= 0 &&
+	    JOURNAL(dirs, &e, RECORD_END, .end = {(uint64_t)time(NULL), state, cause}) < 0 &&
 	    dirs->watch->keep)
 		warnx("warning: %s", e.text);
-	buffer_free(&line);
 }
 
 void

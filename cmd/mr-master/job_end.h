@@ -1,10 +1,10 @@
-/* job_end.h - tell of a job that has ended: in its journal, in files, and through --notify. */
+/* job_end.h - report on a job that has ended: in its journal, in files, and through --notify. */
 #pragma once
 
 #include "job_dirs.h"
 
 int write_counters(const struct job_dirs *dirs, struct error *e) MUST_CHECK;
-/* These come when the job's fate is sealed, so they only warn. */
+/* These come when the job has already succeeded or failed, so they only warn. */
 void record_end(struct job_dirs *dirs, const char *state, const char *cause);
 void print_summary(const struct job_dirs *dirs, double seconds);
 void write_report(const struct job_dirs *dirs);

@@ -4,10 +4,10 @@
 #include "status/summary.h"
 
 static bool
-maps_have_finished(struct task_table *l)
+maps_have_finished(struct task_table *t)
 {
-	for (struct attempt_id map = {PHASE_MAP}; map.task < l->tasks[PHASE_MAP]; map.task++)
-		if (!task_entry(l, map)->committed && !task_entry(l, map)->abandoned)
+	for (struct attempt_id map = {PHASE_MAP}; map.task < t->tasks[PHASE_MAP]; map.task++)
+		if (!task_entry(t, map)->committed && !task_entry(t, map)->abandoned)
 			return false;
 	return true;
 }
@@ -22,17 +22,17 @@ judge(const struct key_field *f, const struct counters *c, enum counter all, str
 }
 
 int
-check_key_fields(struct task_table *l, struct error *e)
+check_key_fields(struct task_table *t, struct error *e)
 {
-	const struct plan *plan = l->plan;
+	const struct plan *plan = t->plan;
 	const struct key_field sorted = sorted_key_field(&plan->spec),
 	                       written = written_key_field(&plan->spec);
 	struct summary s;
 	int result;
 
-	if ((sorted.unseen == 0 && written.unseen == 0) || !maps_have_finished(l))
+	if ((sorted.unseen == 0 && written.unseen == 0) || !maps_have_finished(t))
 		return 0;
-	if ((result = summary_load(&s, l->dirs->journal, e)) == 0)
+	if ((result = summary_load(&s, t->dirs->journal, e)) == 0)
 		result = judge(&sorted, &s.counters, MAP_OUTPUT_RECORDS, e);
 	if (result == 0)
 		result = judge(&written, &s.counters,

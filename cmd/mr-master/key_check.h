@@ -4,4 +4,4 @@
 #include "task_table.h"
 
 /* Judge by the counters of all committed tasks, unless some map has still to finish. */
-int check_key_fields(struct task_table *l, struct error *e) MUST_CHECK;
+int check_key_fields(struct task_table *t, struct error *e) MUST_CHECK;

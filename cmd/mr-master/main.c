@@ -3,6 +3,7 @@
 #include "cli/program.h"
 #include "dry_run.h"
 #include "job.h"
+#include "mr-master/pool/pool_job.h"
 #include "mr-master/verify/verify.h"
 #include "os/child.h"
 #include "os/signals.h"
@@ -44,7 +45,8 @@ run(struct options *o, struct error *e)
 	if ((reads_stdin && refuse_terminal_input("files", e) < 0) ||
 	    prepare_stores(plan, watch, e) < 0 || (signals = catch_signals(e)) < 0)
 		return -1;
-	return o->verify ? verify_job(plan, watch, signals, e) : run_job(plan, watch, signals, e);
+	return o->verify ? verify_job(plan, watch, signals, e)
+	                 : run_job(plan, watch, NULL, signals, e);
 }
 
 int

@@ -1,18 +1,14 @@
-/* master.h - the event loop around the scheduler. */
+/* master.h - put the master's modules together, and run their event loop. */
 #pragma once
 
-#include "task_table.h"
-
-struct ending_of_job {
-	int caught;           /* the signal that stopped it, or 0 */
-	bool cut_short;       /* its machines were taken away */
-	bool was_killed;      /* through the standing master */
-	struct buffer report; /* if a task's failure ended it: more than fits in an error */
-};
+#include "loop.h"
+#include "recovery.h"
 
 /*
  * Run every task, and copy the parts to standard output if that is where they go. No process is
- * left afterwards. signals is from catch_signals, and own_plan are for the master's own worker.
+ * left afterwards. signals is from catch_signals. own_plan and own_watch are for the master's own
+ * worker.
  */
-int master_run(struct task_table *table, const struct plan *own_plan, const struct watch *own_watch,
-               int signals, struct ending_of_job *ending, struct error *e) MUST_CHECK;
+int master_run(struct recovery *recovery, const struct plan *own_plan,
+               const struct watch *own_watch, int signals, struct job_ending *ending,
+               struct error *e) MUST_CHECK;

@@ -1,9 +1,7 @@
-/* publish.h - put the committed parts together, and make the output appear in one step. */
+/* publish.h - put the committed parts together, so that the output can appear in one step. */
 #pragma once
 
 #include "task_table.h"
 
-/* Write the list of all that the job has left out, as _SKIPPED has it. */
-int list_skipped(struct task_table *l, int fd, const char *name, struct error *e) MUST_CHECK;
-/* After a failure the output is as it was. */
-int publish(struct task_table *l, bool has_skipped, struct error *e) MUST_CHECK;
+/* Do all up to committer_publish. With no -o, only list on standard error what was left out. */
+int stage_output(struct task_table *t, bool has_skipped, struct error *e) MUST_CHECK;

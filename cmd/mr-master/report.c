@@ -10,7 +10,7 @@
 #include "base/memory.h"
 #include "input/files.h"
 #include "os/machine.h"
-#include "splitter.h"
+#include "pieces.h"
 #include "task/pipeline.h"
 
 enum { PIECES_NAMED = 3, LOG_LINES = 10, DEBUG_LINES = 100, COUNTING_SECONDS = 10 };
@@ -85,12 +85,12 @@ insert_line(const struct piece *p, void *counting)
 }
 
 void
-add_first_line(struct failure *f, const struct task_table *l)
+add_first_line(struct failure *f, const struct task_table *t)
 {
 	struct error ignored;
 
 	if (f->line_at > 0)
-		(void)!visit_pieces(l, f->id.task, insert_line, &(struct counting){f, l->plan},
+		(void)!pieces_visit(t, f->id.task, insert_line, &(struct counting){f, t->plan},
 		                    &ignored);
 }
 
@@ -134,11 +134,11 @@ add_commands(struct buffer *to, const struct plan *plan, enum phase phase)
 }
 
 void
-describe_failure(struct failure *f, struct task_table *l, const struct outcome *outcome,
+describe_failure(struct failure *f, struct task_table *t, const struct outcome *outcome,
                  const char *host)
 {
-	const uint32_t tries = outcome->id.number + 1 - task_entry(l, outcome->id)->first_attempt;
-	struct paths p = task_table_paths(l, outcome->id);
+	const uint32_t tries = outcome->id.number + 1 - task_entry(t, outcome->id)->first_attempt;
+	struct paths p = attempt_paths(t, outcome->id);
 	struct naming naming = {f, 0};
 	struct error e;
 
@@ -151,18 +151,18 @@ describe_failure(struct failure *f, struct task_table *l, const struct outcome *
 	if (host != NULL)
 		buffer_printf(&f->text, "\n  host: %s", SHOW(host));
 	if (outcome->fault == FAULT_TIMEOUT)
-		add_commands(&f->text, l->plan, f->id.phase);
+		add_commands(&f->text, t->plan, f->id.phase);
 	if (f->id.phase == PHASE_REDUCE)
 		buffer_printf(&f->text, "\n  input: partition %" PRIu32 " of the maps' output",
 		              f->id.task);
-	else if (visit_pieces(l, f->id.task, name_piece, &naming, &e) < 0)
+	else if (pieces_visit(t, f->id.task, name_piece, &naming, &e) < 0)
 		buffer_printf(&f->text, "\n  input: %s", e.text);
 	if (naming.count > PIECES_NAMED)
 		buffer_printf(&f->text, "\n  input: %" PRIu64 " more files",
 		              naming.count - PIECES_NAMED);
 	add_tail(&f->text, "its standard error ends:", p.work, LOG_ENDING, LOG_LINES);
 	add_tail(&f->text, "the debug script says:", p.work, DEBUG_ENDING, DEBUG_LINES);
-	add_advice(&f->text, l->plan, outcome);
+	add_advice(&f->text, t->plan, outcome);
 	paths_free(&p);
 }
 
@@ -185,20 +185,20 @@ count_left_out(struct left_out *totals, const struct commit *commit, const struc
 }
 
 int
-total_left_out(struct task_table *l, struct left_out *totals, struct error *e)
+total_left_out(struct task_table *t, struct left_out *totals, struct error *e)
 {
 	*totals = (struct left_out){0};
 	for (struct attempt_id task = {0}; task.phase < PHASE_COUNT; task.phase++) {
 		const uint64_t before = totals->records;
 		bool took_records = false;
 
-		for (task.task = 0; task.task < l->tasks[task.phase]; task.task++) {
-			const struct task_entry *entry = task_entry(l, task);
+		for (task.task = 0; task.task < t->tasks[task.phase]; task.task++) {
+			const struct task_entry *entry = task_entry(t, task);
 
 			totals->tasks += !entry->committed;
 			took_records |= entry->committed && entry->commit.took_records;
 			if (entry->committed &&
-			    count_left_out(totals, &entry->commit, l->plan, e) < 0)
+			    count_left_out(totals, &entry->commit, t->plan, e) < 0)
 				return -1;
 		}
 		if (totals->records > before && !took_records)

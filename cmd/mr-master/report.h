@@ -11,10 +11,10 @@ struct failure {
 };
 
 /* host is NULL for this machine. */
-void describe_failure(struct failure *f, struct task_table *l, const struct outcome *outcome,
+void describe_failure(struct failure *f, struct task_table *t, const struct outcome *outcome,
                       const char *host);
 /* Add that line, if it can be counted in a few seconds. For the failure that ends a job. */
-void add_first_line(struct failure *f, const struct task_table *l);
+void add_first_line(struct failure *f, const struct task_table *t);
 
 struct left_out {
 	uint64_t records, files, tasks;
@@ -24,5 +24,5 @@ struct left_out {
 int count_left_out(struct left_out *totals, const struct commit *commit, const struct plan *plan,
                    struct error *e) MUST_CHECK;
 /* Of a finished job. It is an error if a command has had every record left out. */
-int total_left_out(struct task_table *l, struct left_out *totals, struct error *e) MUST_CHECK;
+int total_left_out(struct task_table *t, struct left_out *totals, struct error *e) MUST_CHECK;
 void warn_of_left_out(const struct left_out *totals, const struct plan *plan);

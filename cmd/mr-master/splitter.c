@@ -1,17 +1,13 @@
 #include "splitter.h"
 
-#include <fcntl.h>
 #include <stdlib.h>
 #include <unistd.h>
 
 #include "base/memory.h"
-#include "cli/program.h"
 #include "mr-master/reuse/renames.h"
-#include "os/scratch.h"
-#include "os/tree.h"
+#include "pieces.h"
 #include "plan/own_paths.h"
 #include "plan/sizing.h"
-#include "sort/budget.h"
 #include "store/store.h"
 #include "task/pipeline.h"
 
@@ -38,33 +34,55 @@ splitter_arguments(const struct plan *plan, uint64_t slots, const char *spool, c
 	plan_arguments(plan, SPLIT, argv);
 }
 
-static int
-flush(struct splitter *s, struct error *e)
+/* A map must know the number of partitions, which under -R auto waits for the end of the input. */
+static void
+post_maps(struct splitter *s)
 {
-	char *path = task_table_pieces_path(s->table, s->table->tasks[PHASE_MAP]);
-	int result = -1;
+	struct task_table *t = s->loop->table;
 
-	if (s->fd >= 0 || (s->fd = open_file(path, O_WRONLY | O_CREAT | O_TRUNC, e)) >= 0)
-		result = write_fully(s->fd, path, buffer_bytes(&s->waiting), e);
-	s->waiting.size = 0;
-	free(path);
-	return result;
+	if (t->plan->reducers == REDUCERS_AUTO && !t->input_ended)
+		return;
+	for (; s->maps_posted < t->tasks[PHASE_MAP]; s->maps_posted++) {
+		const struct task_entry *map = &t->entries[PHASE_MAP][s->maps_posted];
+
+		s->has_remote_input |= map->host > OWN_HOST;
+		POST(s->loop, EVENT_MAP_ADDED, .size = map->size, .host = map->host,
+		     .rack = host_rack(s->hosts, map->host), .needs_host = map->host > OWN_HOST);
+	}
 }
 
 static int
-end_task(struct splitter *s, struct error *e)
+end_input(struct splitter *s, struct error *e)
 {
-	struct task_table *l = s->table;
+	struct task_table *t = s->loop->table;
 
-	if (s->waiting.size == 0 && s->fd < 0)
+	t->input_ended = true;
+	t->partitions = partitions_for(t->plan, t->input_size);
+	t->parts_per_task = parts_per_task(t->plan, t->input_size, s->loop->slots);
+	if (t->plan->reducers > 0)
+		t->tasks[PHASE_REDUCE] = (t->partitions - 1) / t->parts_per_task + 1;
+	post_maps(s);
+	POST(s->loop, EVENT_INPUT_ENDED, .count = t->tasks[PHASE_REDUCE]);
+	return check_reduce_tasks(t->plan, t->tasks[PHASE_REDUCE], e);
+}
+
+static int
+flush(struct splitter *s, bool ends_task, struct error *e)
+{
+	struct task_table *t = s->loop->table;
+
+	if (s->waiting.size == 0 && !s->has_written)
 		return 0;
-	if (flush(s, e) < 0)
+	if (pieces_add(t, buffer_bytes(&s->waiting), !s->has_written, ends_task && !s->has_written,
+	               e) < 0)
 		return -1;
-	close_fd(&s->fd);
-	task_entry(l, (struct attempt_id){PHASE_MAP, l->tasks[PHASE_MAP]++})->fingerprint =
-	    s->fingerprint;
-	s->fingerprint = l->seeds[PHASE_MAP];
-	s->notify(s->context);
+	s->waiting.size = 0;
+	s->has_written = !ends_task;
+	if (ends_task) {
+		t->entries[PHASE_MAP][t->tasks[PHASE_MAP]++].fingerprint = s->fingerprint;
+		s->fingerprint = t->seeds[PHASE_MAP];
+		post_maps(s);
+	}
 	return 0;
 }
 
@@ -72,31 +90,30 @@ static int
 add_piece(struct tsv_line *line, void *splitter, struct error *e)
 {
 	struct splitter *s = splitter;
+	struct task_table *t = s->loop->table;
 	struct task_entry *entry;
 	struct piece p;
 
 	if (!piece_read(line, &p))
 		return fail(e, FAULT_SYSTEM, "mr-split printed a malformed piece");
-	if (p.task != s->table->tasks[PHASE_MAP] && end_task(s, e) < 0)
+	if (p.task != t->tasks[PHASE_MAP] && flush(s, true, e) < 0)
 		return -1;
-	entry = task_entry(s->table, (struct attempt_id){PHASE_MAP, s->table->tasks[PHASE_MAP]});
-
+	entry = task_entry(t, (struct attempt_id){PHASE_MAP, t->tasks[PHASE_MAP]});
 	if (s->columns.size == 0)
 		buffer_set(&s->columns, p.columns);
 	if (p.columns.size > 0)
 		p.columns = buffer_bytes(&s->columns);
-	if (is_clustered(s->table->plan) && (p.host != NULL || p.identity.inode == 0))
+	if (s->hosts != NULL && (p.host != NULL || p.identity.inode == 0))
 		entry->host = p.host != NULL ? host_number(s->hosts, p.host) : OWN_HOST;
 	entry->size += p.length;
 	entry->packed |= p.kind != PIECE_TEXT;
-	s->total_size += piece_unpacked_size(&p);
+	entry->is_spooled |= p.identity.inode == 0;
+	t->input_size += piece_unpacked_size(&p);
 	s->fingerprint = piece_fingerprint(&p, s->fingerprint);
-	if (!may_be_renamed(s->table->plan, &p))
+	if (!may_be_renamed(t->plan, &p))
 		s->fingerprint = piece_name_fingerprint(&p, s->fingerprint);
 	piece_write(&p, &s->waiting);
-	if (p.ends_task)
-		return end_task(s, e);
-	return s->waiting.size >= CHUNK_SIZE ? flush(s, e) : 0;
+	return p.ends_task || s->waiting.size >= CHUNK_SIZE ? flush(s, p.ends_task, e) : 0;
 }
 
 /* The allocated HOST of an input that is HOST:PATH, or NULL. */
@@ -134,19 +151,20 @@ splitter_own_files(const struct plan *plan, const struct watch *watch, struct st
 	strings_free(&own);
 }
 
-static void
-add_run_arguments(const struct splitter *s, bool is_here, struct strings *argv)
+void
+splitter_run_arguments(const struct splitter *s, struct strings *argv)
 {
-	const struct job_dirs *dirs = s->table->dirs;
+	const bool is_here = s->host == 0;
+	const struct job_dirs *dirs = s->loop->table->dirs;
 	const struct plan *plan = dirs->plan;
 	char *host = plan->input.count > 0 ? host_of(plan, s->first_input) : NULL;
 
-	splitter_arguments(plan, s->slots, is_here ? dirs->work.directories.items[0] : NULL,
+	splitter_arguments(plan, s->loop->slots, is_here ? job_directory(dirs) : NULL,
 	                   is_here && dirs->committer.replaces ? dirs->committer.output : NULL,
 	                   argv);
 	add_number(argv, "--most-tasks", tasks_within(plan->resources.memory));
 	if (is_here)
-		splitter_own_files(plan, s->table->watch, argv);
+		splitter_own_files(plan, s->loop->watch, argv);
 	for (size_t i = 1; is_here && i < dirs->work.directories.count; i++) {
 		add_option(argv, "--spool", dirs->work.directories.items[i]);
 		add_option(argv, "-T", dirs->work.directories.items[i]);
@@ -156,7 +174,7 @@ add_run_arguments(const struct splitter *s, bool is_here, struct strings *argv)
 	if (s->input_end - s->first_input < plan->input.count) {
 		add_number(argv, "--first-input", s->first_input);
 		add_number(argv, "--input-end", s->input_end);
-		add_number(argv, "--first-task", s->table->tasks[PHASE_MAP]);
+		add_number(argv, "--first-task", s->loop->table->tasks[PHASE_MAP]);
 	}
 	free(host);
 }
@@ -166,7 +184,7 @@ static line_handler on_line;
 static int
 start_run(struct splitter *s, struct error *e)
 {
-	const struct plan *plan = s->table->plan;
+	const struct plan *plan = s->loop->plan;
 	char *host = (s->first_input = s->input_end) < plan->input.count
 	                 ? host_of(plan, s->first_input)
 	                 : NULL;
@@ -180,10 +198,10 @@ start_run(struct splitter *s, struct error *e)
 	if (s->host != OWN_HOST)
 		return 0;
 	s->host = 0;
-	add_run_arguments(s, true, &argv);
+	splitter_run_arguments(s, &argv);
 	if ((s->pid = stage_start_limited(&argv, s->task_limit, &s->stats, &output, e)) > 0)
-		s->pieces =
-		    async_conn_new(s->base, (struct connection){output}, MESSAGE_MOST, on_line, s);
+		s->pieces = async_conn_new(s->loop->base, (struct connection){output}, MESSAGE_MOST,
+		                           on_line, s);
 	strings_free(&argv);
 	return s->pid > 0 ? 0 : -1;
 }
@@ -194,7 +212,6 @@ close_run(struct splitter *s)
 	child_end(&s->pid);
 	async_conn_free(s->pieces);
 	task_stats_destroy(s->stats);
-	close_fd(&s->relayed);
 	s->pieces = NULL;
 	s->stats = NULL;
 	s->host = 0;
@@ -202,16 +219,13 @@ close_run(struct splitter *s)
 
 /* Takes how the run went. */
 static void
-end_run(struct splitter *s, int result)
+end_run(struct splitter *s, int result, struct error *e)
 {
-	const bool is_last = s->input_end == s->table->plan->input.count;
-
 	close_run(s);
-	if (result == 0 && (result = end_task(s, &s->error)) == 0 && !is_last)
-		result = start_run(s, &s->error);
-	s->result = result;
-	if ((s->ended = is_last || result < 0))
-		s->notify(s->context);
+	if (result == 0 && (result = flush(s, true, e)) == 0)
+		result =
+		    s->input_end < s->loop->plan->input.count ? start_run(s, e) : end_input(s, e);
+	loop_check(s->loop, result, e);
 }
 
 static void
@@ -219,125 +233,60 @@ on_line(struct tsv_line *line, void *splitter)
 {
 	struct splitter *s = splitter;
 	const pid_t pid = s->pid;
+	struct error e;
 
 	if (line == NULL) {
 		s->pid = 0;
-		end_run(s, stage_await(pid, s->stats, "mr-split", &s->error));
-	} else if (add_piece(line, s, &s->error) < 0) {
-		end_run(s, -1);
+		end_run(s, stage_await(pid, s->stats, "mr-split", &e), &e);
+	} else if (add_piece(line, s, &e) < 0) {
+		end_run(s, -1, &e);
 	}
 }
 
 int
 splitter_start(struct splitter *s, struct error *e)
 {
-	s->fd = s->relayed = -1;
-	s->fingerprint = s->table->seeds[PHASE_MAP];
-	s->has_started = true;
+	s->fingerprint = s->loop->table->seeds[PHASE_MAP];
 	return start_run(s, e);
 }
 
-int
-splitter_ask(struct splitter *s, struct buffer *to, struct error *e)
-{
-	struct strings argv = {0};
-
-	close_fd(&s->relayed);
-	if ((s->relayed = open_nameless(s->table->dirs->work.directories.items[0], e)) < 0)
-		return -1;
-	add_run_arguments(s, false, &argv);
-	for (size_t i = 0; i < argv.count; i++)
-		tsv_add(to, i + 1 < argv.count ? "s+" : "s", i == 0 ? "split" : argv.items[i]);
-	strings_free(&argv);
-	return 0;
-}
-
-int
-splitter_relay(struct splitter *s, const char *piece, struct error *e)
-{
-	return dprintf(s->relayed, "%s\n", piece) < 0
-	           ? fail_errno(e, "a scratch file: cannot write")
-	           : 0;
-}
-
 void
-splitter_end_relay(struct splitter *s)
+splitter_end_remote_run(struct splitter *s, const char *pieces)
 {
-	char *path = format_string("/proc/self/fd/%d", s->relayed);
+	struct error e;
 
-	end_run(s, read_lines(path, add_piece, s, &s->error));
-	free(path);
-}
-
-int
-splitter_check_reducers(const struct task_table *l, struct error *e)
-{
-	const uint32_t count = l->tasks[PHASE_REDUCE];
-
-	if (count <= tasks_within(l->plan->resources.memory))
-		return 0;
-	return fail(e, FAULT_DATA,
-	            "there is no memory for %" PRIu32 " reduce tasks: give -S %" PRIu64
-	            "M, or a smaller -R",
-	            count, mebibytes_for_tasks(count));
+	end_run(s, read_lines(pieces, add_piece, s, &e), &e);
 }
 
 void
 splitter_stop(struct splitter *s)
 {
-	if (!s->has_started)
-		return;
 	close_run(s);
-	close_fd(&s->fd);
 	buffer_free(&s->waiting);
 	buffer_free(&s->columns);
 }
 
+/* Maps whose input is on another host may be waiting for the end of the splitting. */
 void
 splitter_limit(struct splitter *s, uint32_t tasks)
 {
-	s->task_limit = tasks;
-	if (s->stats != NULL)
-		task_stats_limit_tasks(s->stats, tasks);
+	const uint32_t limit = s->has_remote_input ? 0 : tasks;
+
+	if (s->stats != NULL && limit != s->task_limit)
+		task_stats_limit_tasks(s->stats, limit);
+	s->task_limit = limit;
 }
 
 void
 splitter_release(const struct splitter *s, uint32_t task)
 {
-	const struct strings *directories = &s->table->dirs->work.directories;
+	const struct strings *directories = &s->loop->table->dirs->work.directories;
 
-	for (size_t i = 0; i < directories->count; i++) {
+	for (size_t i = 0;
+	     s->loop->table->entries[PHASE_MAP][task].is_spooled && i < directories->count; i++) {
 		char *path = format_string(SPOOL_PATH, directories->items[i], (uint64_t)task);
 
 		unlink(path);
 		free(path);
 	}
-}
-
-struct visiting {
-	piece_visitor *visit;
-	void *context;
-};
-
-static int
-visit_line(struct tsv_line *line, void *visiting, struct error *e)
-{
-	const struct visiting *v = visiting;
-	struct piece p;
-
-	(void)e;
-	if (piece_read(line, &p))
-		v->visit(&p, v->context);
-	return 0;
-}
-
-int
-visit_pieces(const struct task_table *l, uint32_t task, piece_visitor *visit, void *context,
-             struct error *e)
-{
-	char *path = task_table_pieces_path(l, task);
-	int result = read_lines(path, visit_line, &(struct visiting){visit, context}, e);
-
-	free(path);
-	return result;
 }

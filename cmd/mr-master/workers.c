@@ -1,276 +1,274 @@
+#include "workers.h"
+
+#include <assert.h>
+#include <errno.h>
 #include <stdlib.h>
 #include <sys/wait.h>
 #include <unistd.h>
 
 #include "base/memory.h"
 #include "os/machine.h"
-#include "plan/sizing.h"
-#include "state.h"
 #include "task/pipeline.h"
 
-enum { FALSE_STARTS_MOST = 8, HEARD_LATELY_TICKS = 15 };
+enum { FALSE_STARTS_MOST = 8 };
 
 const char *
-worker_conn_name(const struct worker_conn *w)
+worker_name(const struct worker_conn *w)
 {
 	return w->name != NULL ? w->name : "this machine";
 }
 
 struct running_attempt *
-worker_conn_attempt(const struct worker_conn *w, struct attempt_id id)
+worker_attempt(const struct worker_conn *w, struct attempt_id id)
 {
 	for (size_t i = 0; i < w->attempt_count; i++)
-		if (same_attempt(w->attempts[i].id, id))
+		if (same_attempt(w->attempts[i].start.attempt, id))
 			return &w->attempts[i];
 	return NULL;
 }
 
 void
-worker_conn_drop_attempt(struct worker_conn *w, struct running_attempt *attempt)
+worker_drop_attempt(struct worker_conn *w, struct running_attempt *attempt)
 {
 	counters_free(&attempt->counters);
 	*attempt = w->attempts[--w->attempt_count];
 }
 
-struct worker_conn *
-workers_on_host(const struct workers *c, uint32_t host)
-{
-	for (size_t i = c->count; i-- > 0;)
-		if (c->conns[i]->conn != NULL && c->conns[i]->host == host &&
-		    c->conns[i]->state >= WORKER_READY)
-			return c->conns[i];
-	return NULL;
-}
-
-static bool
-is_masters(pid_t pid, void *master)
-{
-	const struct master *m = master;
-
-	return pid == m->splitter.pid || pid == m->page || cluster_owns(&m->cluster, pid);
-}
-
-/* If both it and a guard were killed, that attempt's processes are ours by now. */
-static void
-await_own(struct master *m, struct worker_conn *w)
-{
-	int status;
-
-	/* Only one that is stopped is continued: the signal would undo a debugger's attaching. */
-	while (w->pid > 0 && waitpid(w->pid, &status, WUNTRACED) > 0 && WIFSTOPPED(status))
-		kill(w->pid, SIGCONT);
-	w->pid = 0;
-	if (m->adopts)
-		end_children(is_masters, m);
-}
-
-static void
-hang_up(struct worker_conn *w)
+void
+worker_hang_up(struct worker_conn *w)
 {
 	async_conn_free(w->conn);
 	w->conn = NULL;
 }
 
-/* The journal gets the last that was heard of each of its attempts. */
-static int
-close_attempts(struct master *m, struct worker_conn *w, struct error *e)
+static bool
+is_helper(pid_t pid, void *workers)
 {
-	char *cause = format_string("the worker on %s was lost", worker_conn_name(w));
-	struct buffer lines = {0};
-	int result;
+	const struct workers *all = workers;
+	bool owns = pid == *all->helpers[0] || pid == *all->helpers[1];
 
-	while (w->attempt_count > 0) {
-		const struct running_attempt *attempt = w->attempts;
+	CALL_SOURCES(all->sources, owns, pid, &owns);
+	return owns;
+}
 
-		outcome_write(
-		    &(struct outcome){attempt->id, ENDED_KILLED, .cause = cause, .status = "",
-		                      .milliseconds =
-		                          (uint64_t)((machine_time() - attempt->started) * 1000),
-		                      .counters = attempt->counters},
-		    &lines);
-		worker_conn_drop_attempt(w, w->attempts);
+/* If both it and a guard were killed, that attempt's processes are ours by now. */
+static void
+await_own(struct workers *all)
+{
+	int status;
+
+	worker_hang_up(all->own);
+	/* Only one that is stopped is continued: the signal would undo a debugger's attaching. */
+	while (all->own_pid > 0 && waitpid(all->own_pid, &status, WUNTRACED) > 0 &&
+	       WIFSTOPPED(status))
+		kill(all->own_pid, SIGCONT);
+	all->own_pid = 0;
+	if (all->adopts)
+		end_children(is_helper, all);
+}
+
+/* The journal gets the last that was reported of each of its attempts. */
+static void
+close_attempts(struct worker_conn *w)
+{
+	struct loop *loop = w->workers->loop;
+	char *cause = format_string("the worker on %s was lost", worker_name(w));
+	struct error e;
+
+	for (; w->attempt_count > 0; worker_drop_attempt(w, w->attempts)) {
+		const struct running_attempt *a = w->attempts;
+		const struct outcome outcome = {
+		    a->start.attempt, ENDED_KILLED, .cause = cause,
+		    .milliseconds = (uint64_t)((machine_time() - a->started) * 1000),
+		    .counters = a->counters};
+
+		loop_check(loop, JOURNAL(loop->table->dirs, &e, RECORD_ENDED, .ended = outcome),
+		           &e);
 	}
-	result = job_dirs_record(m->table->dirs, buffer_bytes(&lines), e);
-	buffer_free(&lines);
 	free(cause);
-	return result;
 }
 
-/* Nothing more is heard from it, so nothing that it goes on to do can count. */
-int
-workers_lose(struct master *m, struct worker_conn *w, const char *how, struct error *e)
+void
+worker_lose(struct worker_conn *w, const char *how)
 {
-	const bool is_own = w == m->workers.own;
+	struct workers *all = w->workers;
+	struct error e;
 
-	child_end(&w->pid);
-	hang_up(w);
-	if (is_own)
-		await_own(m, w);
-	else if (w->state != WORKER_NEW)
-		master_warn(m, "the worker on %s %s", SHOW(worker_conn_name(w)), how);
-	if (w->launched_host != NULL)
-		launcher_replace(w->launched_host, w->state >= WORKER_READY);
-	cluster_forget(m, w);
-	master_post_event(m, (struct sched_event){EVENT_WORKER_LOST, .worker = w->number});
-	if (close_attempts(m, w, e) < 0)
-		return -1;
-	if (!is_own)
-		return 0;
-	m->workers.false_starts = w->state != WORKER_NEW ? 0 : m->workers.false_starts + 1;
-	return m->workers.false_starts < FALSE_STARTS_MOST
-	           ? workers_start_own(m, e)
-	           : fail(e, FAULT_SYSTEM, "mr-worker does not start");
+	if (w == all->own) {
+		child_end(&all->own_pid);
+		await_own(all);
+	} else if (w->state != WORKER_NEW) {
+		LOOP_WARN(all->loop, "the worker on %s %s", SHOW(worker_name(w)), how);
+	}
+	worker_hang_up(w);
+	CALL_SOURCES(all->sources, forget, w);
+	POST(all->loop, EVENT_WORKER_LOST, .worker = w->number);
+	close_attempts(w);
+	if (w != all->own || all->loop->over)
+		return;
+	all->false_starts = w->state != WORKER_NEW ? 0 : all->false_starts + 1;
+	loop_check(all->loop,
+	           all->false_starts < FALSE_STARTS_MOST
+	               ? workers_start_own(all, &e)
+	               : fail(&e, FAULT_SYSTEM, "mr-worker does not start"),
+	           &e);
 }
 
+/* A malformed line from another machine drops that connection, not the job. */
+static void
+refuse(struct worker_conn *w, struct error *e)
+{
+	blame(e, FAULT_SYSTEM);
+	if (w == w->workers->own) {
+		loop_check(w->workers->loop, fail_at(e, "from mr-worker"), e);
+		return;
+	}
+	if (e->number == EPROTONOSUPPORT) {
+		LOOP_WARN(w->workers->loop, "a worker is refused: %s", e->text);
+		SEND(w, TO_WORKER_ERROR, .error = {FAULT_DATA, e->text});
+	}
+	fail_at(e, "is dropped");
+	worker_lose(w, SHOW(e->text));
+}
+
+void
+worker_refuse(struct worker_conn *w)
+{
+	struct error e;
+
+	fail(&e, FAULT_SYSTEM, "a message is out of turn");
+	refuse(w, &e);
+}
+
+/* A message of an unknown kind is passed over. */
 static void
 on_line(struct tsv_line *line, void *worker_conn)
 {
 	struct worker_conn *w = worker_conn;
-	struct master *m = w->master;
+	struct workers *all = w->workers;
+	struct from_worker message;
 	struct error e;
-	int result;
 
-	if (m->over) {
+	if (all->loop->over) {
 		if (line == NULL)
-			hang_up(w);
+			worker_hang_up(w);
 		return;
 	}
 	w->silent_ticks = 0;
-	result = line != NULL ? master_receive(m, w, line, &e) : workers_lose(m, w, "has left", &e);
-	/* A stranger's nonsense costs only that worker. */
-	if (result == MALFORMED_MESSAGE && w != m->workers.own)
-		result = workers_lose(m, w, show(bytes_of(e.text)).text, &e);
-	master_check(m, result, &e);
-	master_advance(m);
+	if (line == NULL) {
+		worker_lose(w, "has left");
+	} else if (MESSAGE_READ(from_worker, &message, line, &e) == 0) {
+		all->handle(all->context, w, &message);
+		from_worker_free(&message);
+	} else if (message.kind != 0) {
+		refuse(w, &e);
+	}
 }
 
 static struct worker_conn *
-add_worker_conn(struct master *m, struct connection c, const struct plan *plan,
-                const struct watch *watch)
+add_worker(struct workers *all, struct connection c, const struct plan *plan,
+           const struct watch *watch)
 {
+	const struct job_dirs *dirs = all->loop->table->dirs;
 	struct worker_conn *w = allocate(1, sizeof *w);
 	struct buffer job = {0};
 
-	*w = (struct worker_conn){m, (uint32_t)m->workers.count,
-	                          .conn = async_conn_new(m->base, c, MESSAGE_MOST, on_line, w)};
-	m->workers.conns =
-	    grow_array(m->workers.conns, m->workers.count, sizeof(struct worker_conn *));
-	m->workers.conns[m->workers.count++] = w;
-	tsv_add(&job, "sus", "job", (uint64_t)PROTOCOL_VERSION, m->table->dirs->job);
-	job_write(plan, watch, &m->table->dirs->work.directories, &job);
+	*w = (struct worker_conn){all, (uint32_t)all->count,
+	                          async_conn_new(all->loop->base, c, MESSAGE_MOST, on_line, w)};
+	all->conns = grow_array(all->conns, all->count, sizeof(struct worker_conn *));
+	all->conns[all->count++] = w;
+	message_write(&job, MESSAGE(to_worker, TO_WORKER_JOB, .job = dirs->job));
+	job_write(plan, watch, &dirs->work.directories, &job);
 	async_conn_send(w->conn, buffer_bytes(&job));
 	buffer_free(&job);
 	return w;
 }
 
 int
-workers_start_own(struct master *m, struct error *e)
+workers_start_own(struct workers *all, struct error *e)
 {
 	struct strings argv = {0};
-	struct worker_conn *w;
 	int ends[2];
 
 	if (open_socket_pair(ends, e) < 0)
 		return -1;
 	add_program(&argv, "mr-worker");
-	add_number(&argv, "-j", m->slots);
-	add_size(&argv, "-S", attempts_memory(m->plan, true));
+	add_number(&argv, "-j", all->loop->slots);
+	add_size(&argv, "-S", attempts_memory(all->loop->plan, true));
 	strings_add(&argv, "-");
-	w = m->workers.own =
-	    add_worker_conn(m, (struct connection){ends[0]}, m->own_plan, m->own_watch);
-	w->pid = child_start(argv.items, (struct streams){ends[1], STDERR_FILENO, -1}, NULL, e);
+	all->own = add_worker(all, (struct connection){ends[0]}, all->own_plan, all->own_watch);
+	all->own_pid =
+	    child_start(argv.items, (struct streams){ends[1], STDERR_FILENO, -1}, NULL, e);
 	close(ends[1]);
 	strings_free(&argv);
-	return w->pid > 0 ? 0 : -1;
+	return all->own_pid > 0 ? 0 : -1;
+}
+
+struct worker_conn *
+workers_accept(struct workers *all, struct connection c)
+{
+	return add_worker(all, c, all->loop->plan, all->loop->watch);
 }
 
 void
-workers_accept(struct connection c, void *master)
+worker_schedule(struct worker_conn *w)
 {
-	struct master *m = master;
-	const struct address from = address_of_socket(c.fd, true, NULL);
-
-	add_worker_conn(m, c, m->plan, m->watch)->from =
-	    host_is_loopback(from.text) ? NULL : copy_string(from.text);
-}
-
-void
-workers_schedule_on(struct master *m, struct worker_conn *w)
-{
+	assert(w->state == WORKER_READY);
 	w->state = WORKER_WORKING;
-	master_post_event(
-	    m, (struct sched_event){EVENT_WORKER_JOINED, .worker = w->number,
-	                            .count = pool_slots_slots(m, w),
-	                            .most = {w->most[PHASE_MAP], w->most[PHASE_REDUCE]},
-	                            .host = w->host, .rack = host_rack(&m->hosts, w->host)});
+	POST(w->workers->loop, EVENT_WORKER_JOINED, .worker = w->number, .count = w->usable_slots,
+	     .most = {w->most[PHASE_MAP], w->most[PHASE_REDUCE]}, .host = w->host, .rack = w->rack);
 }
 
 /* Ticks are counted, not seconds, so that a master that was suspended gives up on nobody. */
 void
-workers_watch(struct master *m, double tick_seconds)
+workers_tick(struct workers *all)
 {
-	const double patience = m->plan->faults.worker_timeout;
-	struct error e;
+	const double patience = all->loop->plan->faults.worker_timeout;
 
-	for (size_t i = 0; i < m->workers.count && !m->over; i++) {
-		struct worker_conn *w = m->workers.conns[i];
+	for (size_t i = 0; i < all->count && !all->loop->over; i++) {
+		struct worker_conn *w = all->conns[i];
 
 		if (w->conn != NULL &&
-		    (double)++w->silent_ticks * tick_seconds > MAX(patience, 1) && patience > 0)
-			master_check(m,
-			             workers_lose(m, w,
-			                          "has been silent too long (see --worker-timeout)",
-			                          &e),
-			             &e);
+		    (double)++w->silent_ticks * TICK_SECONDS > MAX(patience, 1) && patience > 0)
+			worker_lose(w, "has been silent too long (see --worker-timeout)");
 	}
-}
-
-static bool
-any_is_parting(const struct workers *c)
-{
-	for (size_t i = 0; i < c->count; i++)
-		if (c->conns[i]->conn != NULL)
-			return true;
-	return false;
-}
-
-/* To close first could cost a worker the word that it is not to call again. */
-void
-workers_stop(struct master *m, bool keep)
-{
-	const double deadline = machine_time() + PARTING_SECONDS;
-
-	for (size_t i = 0; i < m->workers.count; i++) {
-		struct worker_conn *w = m->workers.conns[i];
-
-		if (w->conn != NULL && w != m->workers.own)
-			async_conn_write_line(w->conn, "su", "bye", (uint64_t)keep);
-		if (w == m->workers.own || w->silent_ticks > HEARD_LATELY_TICKS)
-			hang_up(w);
-		if (w->conn == NULL && w->launched_host != NULL &&
-		    w->silent_ticks > HEARD_LATELY_TICKS)
-			w->launched_host->state = LAUNCH_GIVEN_UP;
-	}
-	if (m->workers.own != NULL)
-		await_own(m, m->workers.own);
-	while (any_is_parting(&m->workers) && machine_time() < deadline)
-		event_base_loop(m->base, EVLOOP_ONCE);
+	if (!all->loop->over)
+		CALL_SOURCES(all->sources, tick);
 }
 
 void
-workers_free(struct workers *c)
+workers_add_source(struct workers *all, struct slot_source *source)
 {
-	for (size_t i = 0; i < c->count; i++) {
-		struct worker_conn *w = c->conns[i];
+	source->next = all->sources;
+	all->sources = source;
+}
 
-		hang_up(w);
+static void
+close_sources(struct slot_source *first)
+{
+	if (first == NULL)
+		return;
+	close_sources(first->next);
+	first->close(first);
+}
+
+void
+workers_close(struct workers *all)
+{
+	if (all->own != NULL)
+		await_own(all);
+	close_sources(all->sources);
+	for (size_t i = 0; i < all->count; i++) {
+		struct worker_conn *w = all->conns[i];
+
+		assert(w->conn == NULL);
 		while (w->attempt_count > 0)
-			worker_conn_drop_attempt(w, w->attempts);
+			worker_drop_attempt(w, w->attempts);
 		free(w->attempts);
 		free(w->name);
 		free(w->dialled);
 		free(w->from);
 		free(w);
 	}
-	free(c->conns);
+	free(all->conns);
 }

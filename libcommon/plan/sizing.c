@@ -1,5 +1,7 @@
 #include "plan/sizing.h"
 
+#include <inttypes.h>
+
 #include "base/tsv_line.h"
 #include "os/machine.h"
 #include "sort/budget.h"
@@ -7,6 +9,8 @@
 /* What the master and its worker have resident, and the process that guards an attempt. */
 #define SUPERVISORS_MEMORY (4 * MIB)
 #define GUARD_MEMORY (1 * MIB)
+/* What the master holds for each task, in the task table and the scheduler, with room to spare. */
+enum { TASK_MEMORY = 256 };
 /* The tasks may take an eighth of --memory. That much is free once the splitter has ended. */
 enum { MEMORY_FOR_EACH_TASK = 8 * TASK_MEMORY };
 
@@ -58,6 +62,12 @@ attempts_memory(const struct plan *p, bool splitting)
 }
 
 uint64_t
+own_worker_memory(const struct plan *p, bool splitting, uint64_t maps)
+{
+	return attempts_memory(p, splitting) - maps * TASK_MEMORY;
+}
+
+uint64_t
 tasks_within(uint64_t memory)
 {
 	return MIN(memory / MEMORY_FOR_EACH_TASK, MAX_TASKS);
@@ -67,6 +77,17 @@ uint64_t
 mebibytes_for_tasks(uint64_t tasks)
 {
 	return (tasks * MEMORY_FOR_EACH_TASK + MIB - 1) / MIB;
+}
+
+int
+check_reduce_tasks(const struct plan *p, uint32_t count, struct error *e)
+{
+	if (count <= tasks_within(p->resources.memory))
+		return 0;
+	return fail(e, FAULT_DATA,
+	            "there is no memory for %" PRIu32 " reduce tasks: give -S %" PRIu64
+	            "M, or a smaller -R",
+	            count, mebibytes_for_tasks(count));
 }
 
 /* The mapping stage's share is such that it and the sorting one take equally long lines. */
@@ -123,6 +144,25 @@ partitions_for(const struct plan *p, uint64_t input_size)
 
 	return p->reducers == REDUCERS_AUTO ? (uint32_t)MIN(input_size / (128 * MIB) + 1, AUTO_MOST)
 	                                    : p->spec.partitions;
+}
+
+/* Many small partitions share reduce tasks, since each task costs as much as several of them. */
+uint32_t
+parts_per_task(const struct plan *p, uint64_t input_size, uint64_t slots)
+{
+	enum { MANY = 64, SMALL = 2 * MIB, TASKS_LEAST = 8, TASK_SIZE = 16 * MIB };
+	const uint64_t partitions = partitions_for(p, input_size), tasks = MAX(slots, TASKS_LEAST);
+	const uint64_t size_each = input_size / partitions + 1;
+	const bool would_show = has_command(p, PHASE_REDUCE) || p->output.by_key ||
+	                        p->output.no_empty_parts ||
+	                        p->faults.max_failed[PHASE_REDUCE] > 0 || p->output.resume;
+	/* A mapper may make far more than it reads, and then every slot of a cluster is needed. */
+	const bool may_idle_slots =
+	    p->commands.mappers.count > 0 && (is_clustered(p) || p->pool.directory != NULL);
+
+	if (partitions < MAX(MANY, tasks) || size_each > SMALL || would_show || may_idle_slots)
+		return 1;
+	return (uint32_t)MIN(partitions / tasks, TASK_SIZE / size_each);
 }
 
 void

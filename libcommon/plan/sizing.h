@@ -9,8 +9,6 @@
 /* What OpenSSL adds to a process. */
 #define TLS_MEMORY (8 * MIB)
 #define SERVER_LEAST_MEMORY (16 * MIB)
-/* What the master holds for each task, in the task table and the scheduler, with room to spare. */
-enum { TASK_MEMORY = 256 };
 
 /* As many slots as are wanted, or else as there are CPUs, but no more than the memory can serve. */
 uint64_t slots_within(uint64_t wanted, uint64_t memory, bool in_cluster);
@@ -23,9 +21,12 @@ uint64_t server_memory(uint64_t memory);
 uint64_t cluster_overhead(uint64_t memory);
 /* For all attempts on the master's machine together. */
 uint64_t attempts_memory(const struct plan *p, bool splitting);
+/* The same once the master has taken its part for so many maps. */
+uint64_t own_worker_memory(const struct plan *p, bool splitting, uint64_t maps);
 /* How many tasks a master can keep track of, and the reverse. */
 uint64_t tasks_within(uint64_t memory);
 uint64_t mebibytes_for_tasks(uint64_t tasks);
+int check_reduce_tasks(const struct plan *p, uint32_t count, struct error *e) MUST_CHECK;
 
 /* An attempt's memory, shared out among its stages. */
 struct stage_memory {
@@ -45,6 +46,8 @@ struct split_sizes {
 struct split_sizes split_sizes(const struct plan *p, uint64_t slots);
 /* How many partitions there are, for input of that size once it is unpacked. */
 uint32_t partitions_for(const struct plan *p, uint64_t input_size);
+/* How many of those each reduce task has. */
+uint32_t parts_per_task(const struct plan *p, uint64_t input_size, uint64_t slots);
 
 /* Append the plan, and the sizes that follow from it, as lines of words. */
 void plan_dump(const struct plan *p, struct buffer *to);

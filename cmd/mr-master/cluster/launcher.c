@@ -25,14 +25,15 @@ static const char slurm_shares[] =
     "[ \"$memory\" -lt 8 ] || set -- \"$@\" -S $((memory / 2))M; ";
 
 static const char *
-worker_name(const struct launched_host *s)
+launched_name(const struct launched_host *s)
 {
 	const char *at = strrchr(s->destination, '@');
 
 	return at != NULL ? at + 1 : s->destination;
 }
 
-/* For any machine's sh. The worker is where ours is, or else on PATH; site is NULL under Slurm. */
+/* For any machine's sh. The worker is where ours is, or else on PATH; the host is NULL under Slurm.
+ */
 static void
 add_script(const struct launcher *l, const struct launched_host *launched_host,
            struct buffer *script)
@@ -45,7 +46,7 @@ add_script(const struct launcher *l, const struct launched_host *launched_host,
 	add_option(&words, "--wait", "20");
 	strings_add(&words, "--once");
 	if (launched_host != NULL)
-		add_option(&words, "--name", worker_name(launched_host));
+		add_option(&words, "--name", launched_name(launched_host));
 	plan_arguments(l->plan, WORKER, &words);
 	buffer_printf(script, "%sworker=", launched_host == NULL ? slurm_shares : "");
 	shell_quote(script, path);
@@ -269,7 +270,7 @@ struct launched_host *
 launcher_welcome(struct launcher *l, const char *name)
 {
 	for (struct launched_host *s = l->hosts; s < l->hosts + l->count; s++)
-		if (s->state == LAUNCH_STARTING && strcmp(worker_name(s), name) == 0) {
+		if (s->state == LAUNCH_STARTING && strcmp(launched_name(s), name) == 0) {
 			s->state = LAUNCH_WORKING;
 			return s;
 		}

@@ -38,9 +38,9 @@ struct launcher {
 int launcher_start(struct launcher *l, struct event_base *base, struct error *e) MUST_CHECK;
 /* From time to time: see to what has ended, and start what is due. Fails once none can work. */
 int launcher_tend(struct launcher *l, struct error *e) MUST_CHECK;
-/* A worker of that name has joined. Returns its site, or NULL if it is none of ours. */
+/* A worker of that name has joined. Returns its host, or NULL if it is none of ours. */
 struct launched_host *launcher_welcome(struct launcher *l, const char *name);
-/* The site's worker has gone. One that was never ready counts against the site. */
+/* The host's worker has gone. One that was never ready counts against the host. */
 void launcher_replace(struct launched_host *s, bool was_ready);
 bool launcher_owns(const struct launcher *l, pid_t pid);
 /* Give the workers that have been dismissed a moment to clear up, and end what is left. */

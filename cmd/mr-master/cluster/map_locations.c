@@ -1,160 +1,196 @@
-/* map_locations.c - tell workers where an attempt's input is, and where its results go. */
-#include <fcntl.h>
+#include "map_locations.h"
+
 #include <stdlib.h>
 #include <unistd.h>
 
 #include "base/memory.h"
-#include "mr-master/state.h"
+#include "mr-master/pieces.h"
+#include "net/address.h"
+#include "os/move_tree.h"
 #include "os/tree.h"
+
+struct worker_conn *
+worker_on_host(const struct workers *all, uint32_t host)
+{
+	for (size_t i = all->count; i-- > 0;)
+		if (all->conns[i]->conn != NULL && all->conns[i]->host == host &&
+		    all->conns[i]->state >= WORKER_READY)
+			return all->conns[i];
+	return NULL;
+}
 
 /* A holder of NULL is the master. */
 static struct address
-server_of(const struct master *m, const struct worker_conn *holder, const struct worker_conn *asker)
+server_of(const struct map_locations *m, const struct worker_conn *holder,
+          const struct worker_conn *asker)
 {
-	const struct address ours = address_host(m->cluster.listening.text);
-	const char *master = asker->dialled != NULL ? asker->dialled
-	                     : *ours.text != '\0'   ? ours.text
-	                                            : "127.0.0.1";
+	const char *master = asker->dialled != NULL  ? asker->dialled
+	                     : *m->host.text != '\0' ? m->host.text
+	                                             : "127.0.0.1";
 
-	if (holder == NULL || holder == m->workers.own)
-		return address_join(master, m->cluster.server.port);
+	if (holder == NULL || holder == m->workers->own)
+		return address_join(master, m->port);
 	return address_join(holder->from != NULL ? holder->from : master, holder->port);
 }
 
-struct directing {
+struct piece_sender {
 	struct address server; /* empty if the worker is where the input is */
 	bool is_masters;       /* the input may also be on a shared file system */
-	uint64_t place;
-	struct buffer lines;
+	uint64_t line_offset;
+	struct buffer piece, lines;
 };
 
 static int
-direct_piece(struct tsv_line *line, void *directing, struct error *e)
+add_piece(struct tsv_line *line, void *piece_sender, struct error *e)
 {
-	struct directing *d = directing;
+	struct piece_sender *s = piece_sender;
 	const size_t size = strlen(line->rest) + 1;
 	char *absolute = NULL;
 	struct piece p;
 
 	if (!piece_read(line, &p))
 		return fail(e, FAULT_SYSTEM, "a list of pieces is damaged");
-	if (*d->server.text != '\0' && !p.in_store) {
-		const bool may_be_shared = d->is_masters && p.identity.inode != 0;
+	if (*s->server.text != '\0' && !p.in_store) {
+		const bool may_be_shared = s->is_masters && p.identity.inode != 0;
 
 		if (may_be_shared && (absolute = absolute_path(p.path, e)) == NULL)
 			return -1;
 		p.path = may_be_shared ? absolute : "";
-		p.server = d->server.text;
-		p.place = d->place;
+		p.server = s->server.text;
+		p.place = s->line_offset;
 	}
-	tsv_add(&d->lines, "s+", "piece");
-	piece_write(&p, &d->lines);
-	d->place += size;
+	s->piece.size = 0;
+	piece_write(&p, &s->piece);
+	message_write(&s->lines,
+	              MESSAGE(to_worker, TO_WORKER_PIECE, .words = buffer_bytes(&s->piece)));
+	s->line_offset += size;
 	free(absolute);
 	return 0;
 }
 
 static int
-send_pieces(struct worker_conn *to, const char *list, struct directing d, struct error *e)
+send_pieces(struct worker_conn *to, struct attempt_id map, struct piece_sender s, struct error *e)
 {
-	int result = read_lines(list, direct_piece, &d, e);
+	const int result = pieces_read(to->workers->loop->table, map.task, add_piece, &s, e);
 
-	async_conn_send(to->conn, buffer_bytes(&d.lines));
-	buffer_free(&d.lines);
+	async_conn_send(to->conn, buffer_bytes(&s.lines));
+	buffer_free(&s.piece);
+	buffer_free(&s.lines);
 	return result;
 }
 
 static int
-direct_map(struct master *m, struct worker_conn *w, const struct assignment *a, struct error *e)
+prepare_map(struct map_locations *m, struct worker_conn *w, struct attempt_id id, struct error *e)
 {
-	const uint32_t host = task_entry(m->table, a->id)->host;
+	const uint32_t host = task_entry(m->workers->loop->table, id)->host;
 	struct worker_conn *holder;
 
 	if (host <= OWN_HOST)
-		return w == m->workers.own
+		return w == m->workers->own
 		           ? 0
-		           : send_pieces(w, a->input,
-		                         (struct directing){server_of(m, NULL, w), true}, e);
+		           : send_pieces(w, id, (struct piece_sender){server_of(m, NULL, w), true},
+		                         e);
 	if (host == w->host)
-		return send_pieces(w, a->input, (struct directing){0}, e);
-	if ((holder = workers_on_host(&m->workers, host)) == NULL)
-		return fail(e, FAULT_SYSTEM, "%s has no worker", SHOW(host_name(&m->hosts, host)));
-	if (send_pieces(holder, a->input, (struct directing){0}, e) < 0)
+		return send_pieces(w, id, (struct piece_sender){0}, e);
+	if ((holder = worker_on_host(m->workers, host)) == NULL)
+		return fail(e, FAULT_SYSTEM, "%s has no worker", SHOW(host_name(m->hosts, host)));
+	if (send_pieces(holder, id, (struct piece_sender){0}, e) < 0)
 		return -1;
-	async_conn_write_line(holder->conn, "ss", "offer", attempt_name(a->id).text);
-	return send_pieces(w, a->input, (struct directing){server_of(m, holder, w)}, e);
+	SEND(holder, TO_WORKER_OFFER, .attempt = id);
+	return send_pieces(w, id, (struct piece_sender){server_of(m, holder, w)}, e);
 }
 
 /* Each line says how things stand now, whatever the change that it is sent for. */
 static void
-add_output(struct master *m, const struct worker_conn *w, uint32_t task, struct buffer *to)
+add_output(const struct map_locations *m, const struct worker_conn *w, uint32_t task,
+           struct buffer *to)
 {
-	const struct task_entry *entry = task_entry(m->table, (struct attempt_id){PHASE_MAP, task});
+	const struct task_entry *entry = &m->workers->loop->table->entries[PHASE_MAP][task];
 	const struct worker_conn *holder =
-	    entry->holder > 0 ? m->workers.conns[entry->holder - 1] : NULL;
-	const bool is_its_own = w == (holder != NULL ? holder : m->workers.own);
+	    entry->holder > 0 ? m->workers->conns[entry->holder - 1] : m->workers->own;
+	const struct address server = w != holder ? server_of(m, holder, w) : (struct address){""};
+	const struct name name = attempt_name(entry->commit.id);
+	struct output_location location = {task, server.text, name.text};
 
-	if (entry->committed)
-		tsv_add(to, "suss", "output", (uint64_t)task,
-		        is_its_own ? "" : server_of(m, holder, w).text,
-		        attempt_name(entry->commit.id).text);
-	else
-		tsv_add(to, "suss", "output", (uint64_t)task, entry->abandoned ? "-" : "?", "");
+	if (!entry->committed)
+		location = (struct output_location){task, entry->abandoned ? "-" : "?"};
+	message_write(to, MESSAGE(to_worker, TO_WORKER_OUTPUT, .output = location));
 }
 
-void
-tell_outputs(struct master *m, struct worker_conn *w)
+static void
+send_changes(const struct map_locations *m, struct worker_conn *w)
 {
-	const struct cluster *c = &m->cluster;
 	struct buffer lines = {0};
 
-	while (w->follows && w->conn != NULL && w->told < c->change_count &&
+	while (w->follows && w->conn != NULL && w->changes_sent < m->change_count &&
 	       !async_conn_is_congested(w->conn)) {
-		for (lines.size = 0; w->told < c->change_count && lines.size < 16 * KIB; w->told++)
-			add_output(m, w, c->changes[w->told], &lines);
+		for (lines.size = 0; w->changes_sent < m->change_count && lines.size < 16 * KIB;)
+			add_output(m, w, m->changes[w->changes_sent++], &lines);
 		async_conn_send(w->conn, buffer_bytes(&lines));
 	}
 	buffer_free(&lines);
 }
 
-/* Until the last map, the next tick is soon enough, and sends many at once. */
 void
-note_output(struct master *m, uint32_t task)
+locations_send_changes(struct map_locations *m)
 {
-	struct cluster *c = &m->cluster;
-
-	if (!is_clustered(m->plan) || m->plan->reducers == 0)
-		return;
-	APPEND(c->changes, c->change_count, task);
-	for (size_t i = 0; sched_is_finished(m->sched, PHASE_MAP) && i < m->workers.count; i++)
-		tell_outputs(m, m->workers.conns[i]);
+	for (size_t i = 0; i < m->workers->count; i++)
+		send_changes(m, m->workers->conns[i]);
 }
 
-static void
-direct_reducer(struct master *m, struct worker_conn *w)
+/* The job's server finds a segment by its attempt's name, which one in --reuse does not have. */
+static int
+link_segment(struct task_table *t, struct attempt_id map, struct error *e)
 {
-	if (!w->follows)
-		async_conn_write_line(w->conn, "su", "count", (uint64_t)m->table->tasks[PHASE_MAP]);
-	w->follows = true;
-	tell_outputs(m, w);
-	async_conn_write_line(w->conn, "su", "await", (uint64_t)m->cluster.change_count + 1);
+	struct paths p = committed_paths(t, map);
+	char *link = format_string("%s" SEGMENT_ENDING, p.work);
+	int result;
+
+	unlink(link);
+	result = link_or_copy(p.output, link, e);
+	free(link);
+	paths_free(&p);
+	return result;
+}
+
+/* Until the last map, the next tick is soon enough, and sends many at once. */
+int
+locations_note_change(struct map_locations *m, struct attempt_id map, struct error *e)
+{
+	const struct loop *loop = m->workers->loop;
+	struct task_table *t = loop->table;
+
+	if (task_entry(t, map)->committed && !t->homes[PHASE_MAP]->is_segment &&
+	    link_segment(t, map, e) < 0)
+		return -1;
+	APPEND(m->changes, m->change_count, map.task);
+	if (sched_is_finished(loop->sched, PHASE_MAP))
+		locations_send_changes(m);
+	return 0;
+}
+
+/* Is the attempt's output written in the staging directory? */
+static bool
+is_staged(const struct task_table *t, struct attempt_id id)
+{
+	return t->dirs->committer.staging != NULL && id.phase == last_phase(t) &&
+	       t->homes[id.phase]->results == NULL;
 }
 
 static char *
-inbox_path(const struct master *m, struct attempt_id id)
+inbox_path(const struct task_table *t, struct attempt_id id)
 {
-	return format_string("%s/%s" INBOX_ENDING, m->table->dirs->work.directories.items[0],
-	                     attempt_name(id).text);
+	return format_string("%s/%s" INBOX_ENDING, job_directory(t->dirs), attempt_name(id).text);
 }
 
 void
-close_inbox(struct master *m, struct attempt_id id)
+close_inbox(struct task_table *t, struct attempt_id id)
 {
-	char *inbox = inbox_path(m, id);
+	char *inbox = inbox_path(t, id);
 
 	/* With no inbox, a worker may have made the results through a shared file system. */
-	if (unlink(inbox) < 0 && task_table_is_staged(m->table, id)) {
-		struct paths p = task_table_paths(m->table, id);
+	if (unlink(inbox) < 0 && is_staged(t, id)) {
+		struct paths p = attempt_paths(t, id);
 
 		refresh_directory(p.results);
 		paths_free(&p);
@@ -163,20 +199,27 @@ close_inbox(struct master *m, struct attempt_id id)
 }
 
 int
-prepare_attempt(struct master *m, struct worker_conn *w, struct assignment *a, struct error *e)
+locations_prepare(struct map_locations *m, struct worker_conn *w, struct assignment *a,
+                  struct error *e)
 {
+	const struct task_table *t = m->workers->loop->table;
 	int result = 0;
 
-	if (w != m->workers.own) {
-		char *inbox = inbox_path(m, a->id);
+	if (w != m->workers->own) {
+		char *inbox = inbox_path(t, a->id);
 
-		a->host = worker_conn_name(w);
-		a->direct = w->shares_output && task_table_is_staged(m->table, a->id);
+		a->host = w->name;
+		a->direct = w->shares_output && is_staged(t, a->id);
 		if (!a->direct)
 			result = write_pointer(inbox, a->results, e);
 		free(inbox);
 	}
-	if (a->id.phase == PHASE_REDUCE)
-		direct_reducer(m, w);
-	return result < 0 || a->id.phase == PHASE_REDUCE ? result : direct_map(m, w, a, e);
+	if (a->id.phase == PHASE_MAP)
+		return result < 0 ? -1 : prepare_map(m, w, a->id, e);
+	if (!w->follows)
+		SEND(w, TO_WORKER_COUNT, .count = t->tasks[PHASE_MAP]);
+	w->follows = true;
+	send_changes(m, w);
+	SEND(w, TO_WORKER_AWAIT, .count = m->change_count + 1);
+	return result;
 }

@@ -5,7 +5,10 @@
 #include <unistd.h>
 
 #include "base/memory.h"
+#include "mr-master/job.h"
+#include "mr-master/stores.h"
 #include "os/move_tree.h"
+#include "os/signals.h"
 #include "os/tree.h"
 #include "pool/submission.h"
 #include "pool_slots.h"
@@ -27,46 +30,39 @@ redirect(const char *directory, const char *name, int flags, int target)
 	free(path);
 }
 
-int
-pool_job_enter(struct plan *plan, struct watch *watch, struct error *e)
+static int
+localise_snapshot(const struct job_dirs *dirs, struct plan *here, struct watch *watch,
+                  struct error *e)
 {
-	fcntl(POOL_FD, F_SETFD, FD_CLOEXEC);
-	redirect(plan->pool.directory, MESSAGES_NAME, O_WRONLY | O_CREAT | O_TRUNC | O_APPEND,
-	         STDERR_FILENO);
-	redirect(plan->pool.directory, GIVEN_NAME INPUT_NAME, O_RDONLY, STDIN_FILENO);
-	return submission_load(plan, watch, plan->pool.directory, e);
-}
-
-int
-pool_job_localise(const struct job_dirs *p, struct plan *here, struct watch *watch, struct error *e)
-{
-	const char *directory = p->work.directories.items[0];
+	const char *directory = job_directory(dirs);
 	char *shipped = shipped_path(directory), *named = format_string("%s" NAMED_NAME, directory);
 	struct cache snapshot = {.directories[0] =
-	                             format_string("%s" GIVEN_NAME, p->plan->pool.directory)};
+	                             format_string("%s" GIVEN_NAME, dirs->plan->pool.directory)};
 	int result = 0;
 
 	tree_remove(shipped);
 	tree_remove(named);
 	if (mkdir(shipped, 0700) < 0)
 		result = fail_errno(e, "%s", SHOW(shipped));
-	else if (p->plan->pool.snapshot != NULL)
-		result = localise(&snapshot, p->plan->pool.snapshot, directory, e);
+	else if (dirs->plan->pool.snapshot != NULL)
+		result = localise(&snapshot, dirs->plan->pool.snapshot, directory, e);
 	free(snapshot.directories[0]);
 	free(named);
 	free(shipped);
-	return result < 0 ? -1
-	                  : localise_job(p->plan, p->watch, &p->work.directories, here, watch, e);
+	return result < 0
+	           ? -1
+	           : localise_job(dirs->plan, dirs->watch, &dirs->work.directories, here, watch, e);
 }
 
-int
-pool_job_note_output(const struct job_dirs *p, const char *staged, struct error *e)
+/* Note which directory is about to become the output, so that a later run can tell that it has. */
+static int
+note_output(const struct job_dirs *dirs, struct error *e)
 {
 	struct stat st = {0};
 
-	stat(staged, &st);
+	stat(dirs->committer.staged, &st);
 
-	char *path = format_string("%s" PUBLISHED_NAME, p->plan->pool.directory),
+	char *path = format_string("%s" PUBLISHED_NAME, dirs->plan->pool.directory),
 	     *mark = format_string("%ju", (uintmax_t)st.st_ino);
 	int result = write_file(path, bytes_of(mark), e) < 0 ? -1 : sync_path(path, e);
 
@@ -75,11 +71,11 @@ pool_job_note_output(const struct job_dirs *p, const char *staged, struct error 
 	return result;
 }
 
-bool
-pool_job_has_published(const struct job_dirs *p)
+static bool
+has_published(const struct job_dirs *dirs)
 {
-	const struct committer *c = &p->committer;
-	char *path = format_string("%s" PUBLISHED_NAME, p->plan->pool.directory);
+	const struct committer *c = &dirs->committer;
+	char *path = format_string("%s" PUBLISHED_NAME, dirs->plan->pool.directory);
 	struct buffer noted = {0};
 	struct error ignored;
 	const bool has = read_file(path, &noted, &ignored) == 0 &&
@@ -124,12 +120,31 @@ copy_logs(const char *from, const char *to)
 		closedir(listing);
 }
 
-void
-pool_job_archive(const struct job_dirs *p)
+/* Copy the journal and the logs into the job's directory in the pool's state. */
+static void
+finish(const struct job_dirs *dirs)
 {
-	for (size_t i = 0; i < p->work.directories.count; i++)
-		copy_logs(p->work.directories.items[i], p->plan->pool.directory);
+	pool_slots_end();
+	for (size_t i = 0; i < dirs->work.directories.count; i++)
+		copy_logs(dirs->work.directories.items[i], dirs->plan->pool.directory);
 	/* A run that had only to find the output in place has nothing to add. */
-	if (p->journal_fd >= 0 && (p->resumed || !p->is_published))
-		copy_in(p->journal, p->plan->pool.directory);
+	if (dirs->journal_fd >= 0 && (dirs->resumed || !dirs->is_published))
+		copy_in(dirs->journal, dirs->plan->pool.directory);
+}
+
+int
+run_pool_job(struct plan *plan, struct watch *watch, struct error *e)
+{
+	static const struct job_supervisor pool = {has_published, localise_snapshot, note_output,
+	                                           finish};
+	int signals;
+
+	fcntl(POOL_FD, F_SETFD, FD_CLOEXEC);
+	redirect(plan->pool.directory, MESSAGES_NAME, O_WRONLY | O_CREAT | O_TRUNC | O_APPEND,
+	         STDERR_FILENO);
+	redirect(plan->pool.directory, GIVEN_NAME INPUT_NAME, O_RDONLY, STDIN_FILENO);
+	if (submission_load(plan, watch, plan->pool.directory, e) < 0 ||
+	    prepare_stores(plan, watch, e) < 0 || (signals = catch_signals(e)) < 0)
+		return -1;
+	return run_job(plan, watch, &pool, signals, e);
 }

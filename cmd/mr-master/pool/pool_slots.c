@@ -1,216 +1,255 @@
+#include "pool_slots.h"
+
 #include <fcntl.h>
 #include <stdlib.h>
 #include <sys/socket.h>
 
 #include "base/memory.h"
-#include "mr-master/state.h"
 #include "os/machine.h"
 #include "os/signals.h"
 
-static struct holding *
-holding_on(struct pool_slots *l, uint32_t node)
-{
-	const struct holding none = {node};
+#define SEND_POOL(p, ...) async_conn_put((p)->conn, MESSAGE(from_job, __VA_ARGS__))
 
-	for (size_t i = 0; i < l->count; i++)
-		if (l->local_input[i].node == node)
-			return &l->local_input[i];
-	APPEND(l->local_input, l->count, none);
-	return &l->local_input[l->count - 1];
+/* Node 0 is the master's own worker. */
+struct node_grant {
+	uint32_t node, slots;
+	bool is_blacklisted;
+};
+
+struct pool_slots {
+	struct slot_source source;
+	struct loop *loop;
+	struct workers *workers;
+	const struct cluster *cluster;
+	struct async_conn *conn;
+	struct node_grant *grants;
+	size_t count;
+	uint32_t held, limit;
+	uint32_t demand; /* as it was last sent */
+	bool has_sent_demand, has_ticked, wants_backup;
+	struct buffer progress; /* the last that was sent */
+};
+
+static struct node_grant *
+grant_on(struct pool_slots *p, uint32_t node)
+{
+	const struct node_grant none = {node};
+
+	for (size_t i = 0; i < p->count; i++)
+		if (p->grants[i].node == node)
+			return &p->grants[i];
+	APPEND(p->grants, p->count, none);
+	return &p->grants[p->count - 1];
 }
 
 static struct worker_conn *
-worker_conn_on(const struct workers *c, uint32_t node)
+worker_on_node(const struct workers *all, uint32_t node)
 {
-	for (size_t i = c->count; i-- > 0;)
-		if (c->conns[i]->conn != NULL && c->conns[i]->state != WORKER_NEW &&
-		    c->conns[i]->node == node)
-			return c->conns[i];
+	for (size_t i = all->count; i-- > 0;)
+		if (all->conns[i]->conn != NULL && all->conns[i]->state != WORKER_NEW &&
+		    all->conns[i]->node == node)
+			return all->conns[i];
 	return NULL;
 }
 
-uint32_t
-pool_slots_slots(struct master *m, const struct worker_conn *w)
+static void
+greet(void *pool_slots, struct worker_conn *w)
 {
-	return m->pool_slots.conn != NULL ? holding_on(&m->pool_slots, w->node)->slots : w->slots;
+	w->usable_slots = grant_on(pool_slots, w->node)->slots;
 }
 
 static void
-resize(struct master *m, struct holding *h, uint32_t slots)
+resize(struct pool_slots *p, struct node_grant *g, uint32_t slots)
 {
-	const struct worker_conn *w = worker_conn_on(&m->workers, h->node);
+	struct worker_conn *w = worker_on_node(p->workers, g->node);
 
-	m->pool_slots.held += slots - h->slots;
-	h->slots = slots;
+	p->held += slots - g->slots;
+	g->slots = slots;
+	if (w != NULL)
+		w->usable_slots = slots;
 	if (w != NULL && w->state == WORKER_WORKING)
-		master_post_event(m, (struct sched_event){EVENT_WORKER_RESIZED, .worker = w->number,
-		                                          .count = slots});
+		POST(p->loop, EVENT_WORKER_RESIZED, .worker = w->number, .count = slots);
 }
 
 static void
-kill_attempt(struct master *m, struct attempt_id id)
+kill_attempt(struct pool_slots *p, struct attempt_id id)
 {
 	bool is_running = false;
 
-	for (size_t i = 0; i < m->workers.count; i++)
-		if (worker_conn_attempt(m->workers.conns[i], id) != NULL) {
-			async_conn_write_line(m->workers.conns[i]->conn, "ss", "kill",
-			                      attempt_name(id).text);
+	for (size_t i = 0; i < p->workers->count; i++)
+		if (worker_attempt(p->workers->conns[i], id) != NULL) {
+			SEND(p->workers->conns[i], TO_WORKER_KILL, .attempt = id);
 			is_running = true;
 		}
-	async_conn_write_line(m->pool_slots.conn, "ssu", "killed", attempt_name(id).text,
-	                      (uint64_t)is_running);
-}
-
-static uint32_t
-take_count(struct tsv_line *line)
-{
-	return (uint32_t)tsv_take_number(line, UINT32_MAX);
+	SEND_POOL(p, FROM_JOB_KILLED, .killed = {id, is_running});
 }
 
 static int
-receive_of_node(struct master *m, bool is_gone, struct tsv_line *line, struct error *e)
+receive(struct pool_slots *p, const struct to_job *m, struct error *e)
 {
-	struct holding *h = holding_on(&m->pool_slots, take_count(line));
-	struct worker_conn *w = worker_conn_on(&m->workers, h->node);
-	const char *cause = is_gone ? tsv_take(line) : "";
+	struct node_grant *g;
+	struct worker_conn *w;
 
-	if (*cause != '\0')
-		master_warn(m, "%s", cause);
-	if (is_gone && w != NULL && workers_lose(m, w, "has left", e) < 0)
-		return -1;
-	resize(m, h, is_gone ? 0 : h->slots + take_count(line));
-	return 0;
-}
-
-static int
-obey(struct master *m, const char *verb, struct tsv_line *line, struct error *e)
-{
-	if (strcmp(verb, "give") == 0 || strcmp(verb, "gone") == 0)
-		return receive_of_node(m, strcmp(verb, "gone") == 0, line, e);
-	if (strcmp(verb, "limit") == 0) {
-		m->pool_slots.limit = take_count(line);
-		master_post_event(
-		    m, (struct sched_event){EVENT_LIMITED, .count = m->pool_slots.limit});
-	} else if (strcmp(verb, "evict") == 0) {
-		master_post_event(m,
-		                  (struct sched_event){EVENT_EVICTED, .count = take_count(line)});
-	} else if (strcmp(verb, "kill") == 0 && line->rest != NULL) {
-		kill_attempt(m, take_attempt(line));
-	} else if (strcmp(verb, "kill") == 0) {
-		m->ending->was_killed = true;
+	switch (m->kind) {
+	case TO_JOB_GIVE:
+		g = grant_on(p, m->give.node);
+		resize(p, g, g->slots + m->give.slots);
+		break;
+	case TO_JOB_GONE:
+		if (*m->gone.cause != '\0')
+			LOOP_WARN(p->loop, "%s", m->gone.cause);
+		if ((w = worker_on_node(p->workers, m->gone.node)) != NULL)
+			worker_lose(w, "has left");
+		resize(p, grant_on(p, m->gone.node), 0);
+		break;
+	case TO_JOB_LIMIT:
+		POST(p->loop, EVENT_LIMITED, .count = p->limit = m->count);
+		break;
+	case TO_JOB_EVICT:
+		POST(p->loop, EVENT_EVICTED, .count = m->count);
+		break;
+	case TO_JOB_KILL_ATTEMPT:
+		kill_attempt(p, m->attempt);
+		break;
+	case TO_JOB_KILL:
+		p->loop->ending->was_killed = true;
 		return fail(e, FAULT_SYSTEM, "killed");
-	} else if (strcmp(verb, "stranded") == 0) {
+	case TO_JOB_STRANDED:
 		return fail(e, FAULT_SYSTEM, "no machine of the pool can run the job");
 	}
 	return 0;
 }
 
-/* A job must not go on, nor clear up, behind the back of the next standing master. */
+/* If the pool dies, the job must not go on, nor clear up: the next pool starts it again. */
 static void
-on_pool(struct tsv_line *line, void *master)
+on_line(struct tsv_line *line, void *pool_slots)
 {
-	struct master *m = master;
+	struct pool_slots *p = pool_slots;
+	struct to_job message;
 	struct error e;
 
 	if (line == NULL)
 		die_of(SIGKILL);
-	if (!m->over)
-		master_check(m, obey(m, tsv_take(line), line, &e), &e);
-	master_advance(m);
-}
-
-void
-pool_slots_open(struct master *m)
-{
-	m->pool_slots.conn =
-	    async_conn_new(m->base, (struct connection){fcntl(POOL_FD, F_DUPFD_CLOEXEC, 0)},
-	                   MESSAGE_MOST, on_pool, m);
-	master_post_event(m, (struct sched_event){EVENT_LIMITED});
+	if (!p->loop->over && MESSAGE_READ(to_job, &message, line, &e) == 0)
+		loop_check(p->loop, receive(p, &message, &e), &e);
 }
 
 /* Slots that have no worker yet, or a blacklisted one, go first. */
 static void
-give_back(struct master *m, uint32_t wanted, bool useless_only)
+give_back(struct pool_slots *p, uint32_t wanted, bool useless_only)
 {
-	struct pool_slots *l = &m->pool_slots;
-
-	for (struct holding *h = l->local_input; h < l->local_input + l->count; h++) {
-		const bool is_unwanted = h->is_blacklisted && l->held > h->slots;
+	for (struct node_grant *g = p->grants; g < p->grants + p->count; g++) {
+		const bool is_unwanted = g->is_blacklisted && p->held > g->slots;
 		const struct worker_conn *w;
 		uint32_t slots;
 
-		if (h->slots == 0 || (l->held <= wanted && !is_unwanted))
+		if (g->slots == 0 || (p->held <= wanted && !is_unwanted))
 			continue;
-		w = worker_conn_on(&m->workers, h->node);
+		w = worker_on_node(p->workers, g->node);
 		if (useless_only && !is_unwanted && w != NULL && w->state == WORKER_WORKING)
 			continue;
-		slots = h->slots - (w != NULL ? (uint32_t)MIN(w->attempt_count, h->slots) : 0);
-		if ((slots = is_unwanted ? slots : MIN(slots, l->held - wanted)) == 0)
+		slots = g->slots - (w != NULL ? (uint32_t)MIN(w->attempt_count, g->slots) : 0);
+		if ((slots = is_unwanted ? slots : MIN(slots, p->held - wanted)) == 0)
 			continue;
-		resize(m, h, h->slots - slots);
-		async_conn_write_line(l->conn, "suu", "return", (uint64_t)h->node, (uint64_t)slots);
+		resize(p, g, g->slots - slots);
+		SEND_POOL(p, FROM_JOB_RETURN, .returned = {g->node, slots});
 	}
 }
 
-/* A large demand is rounded up, so that it need not be told after every task. */
-void
-pool_slots_settle(struct master *m)
+/* Say what the job needs. A large demand is rounded up, so that it need not be sent after every
+ * task. */
+static void
+settle(void *pool_slots)
 {
-	struct pool_slots *l = &m->pool_slots;
-	uint32_t demand;
+	struct pool_slots *p = pool_slots;
+	uint32_t demand = sched_demand(p->loop->sched) + p->wants_backup;
 
-	if (l->conn == NULL ||
-	    (!l->has_spoken && m->maps_added == 0 && !m->input_ended && m->ticks == 0))
+	if (!p->has_sent_demand && demand == 0 && !p->loop->table->input_ended && !p->has_ticked)
 		return;
-	demand = sched_demand(m->sched) + l->wants_backup;
-	demand = demand > 2 * l->held + 64 ? (demand + 63) / 64 * 64 : demand;
-	if (demand != l->demand || !l->has_spoken)
-		async_conn_write_line(l->conn, "su", "demand", (uint64_t)demand);
-	l->demand = demand;
-	l->has_spoken = true;
-	give_back(m, MIN(demand, l->limit), true);
-	give_back(m, MIN(demand, l->limit), false);
+	demand = demand > 2 * p->held + 64 ? (demand + 63) / 64 * 64 : demand;
+	if (demand != p->demand || !p->has_sent_demand)
+		SEND_POOL(p, FROM_JOB_DEMAND, .demand = demand);
+	p->demand = demand;
+	p->has_sent_demand = true;
+	give_back(p, MIN(demand, p->limit), true);
+	give_back(p, MIN(demand, p->limit), false);
 }
 
-void
-pool_slots_report(struct master *m)
+static void
+send_progress(struct pool_slots *p)
 {
-	struct pool_slots *l = &m->pool_slots;
-	const struct job_progress progress = master_progress(m);
 	struct buffer line = {0};
 
-	if (l->conn == NULL)
+	message_write(&line,
+	              MESSAGE(from_job, FROM_JOB_PROGRESS, .progress = loop_progress(p->loop)));
+	if (!bytes_equal(buffer_bytes(&line), buffer_bytes(&p->progress)))
+		async_conn_send(p->conn, buffer_bytes(&line));
+	buffer_free(&p->progress);
+	p->progress = line;
+}
+
+static void
+tick(void *pool_slots)
+{
+	struct pool_slots *p = pool_slots;
+
+	p->has_ticked = true;
+	p->wants_backup = sched_wants_backup(p->loop->sched, machine_time());
+	for (uint32_t host = 1; p->cluster != NULL && host <= p->cluster->hosts.names.count; host++)
+		if (cluster_awaits_host(p->cluster, host))
+			SEND_POOL(p, FROM_JOB_NEED, .host = host_name(&p->cluster->hosts, host));
+	send_progress(p);
+}
+
+static void
+after_action(void *pool_slots, const struct sched_action *action)
+{
+	struct pool_slots *p = pool_slots;
+
+	if (action->kind != ACTION_BLACKLIST)
 		return;
-	l->wants_backup = sched_wants_backup(m->sched, machine_time());
-	tsv_add(&line, "s+", "progress");
-	progress_write(&progress, &line);
-	if (!bytes_equal(buffer_bytes(&line), buffer_bytes(&l->progress)))
-		async_conn_send(l->conn, buffer_bytes(&line));
-	buffer_free(&l->progress);
-	l->progress = line;
+
+	const uint32_t node = p->workers->conns[action->worker]->node;
+
+	grant_on(p, node)->is_blacklisted = true;
+	SEND_POOL(p, FROM_JOB_SHUN, .node = node);
+}
+
+static void
+close_pool(void *pool_slots)
+{
+	struct pool_slots *p = pool_slots;
+
+	/* The task that has failed a job would count as finished. */
+	if (!p->loop->failed)
+		send_progress(p);
+	async_conn_free(p->conn);
+	pool_slots_end();
+	free(p->grants);
+	buffer_free(&p->progress);
+	free(p);
 }
 
 void
-pool_slots_blacklist(struct master *m, const struct worker_conn *w)
+pool_slots_open(struct workers *workers, struct cluster *cluster)
 {
-	if (m->pool_slots.conn == NULL)
-		return;
-	holding_on(&m->pool_slots, w->node)->is_blacklisted = true;
-	async_conn_write_line(m->pool_slots.conn, "su", "shun", (uint64_t)w->node);
-}
+	const struct connection pool = {fcntl(POOL_FD, F_DUPFD_CLOEXEC, 0)};
+	struct pool_slots *p = allocate(1, sizeof *p);
 
-void
-pool_slots_close(struct pool_slots *l)
-{
-	const bool was_open = l->conn != NULL;
-
-	async_conn_free(l->conn);
-	if (was_open)
-		pool_slots_end();
-	free(l->local_input);
-	buffer_free(&l->progress);
-	*l = (struct pool_slots){0};
+	*p = (struct pool_slots){
+	    {greet, .after_action = after_action, settle, tick, .close = close_pool},
+	    workers->loop,
+	    workers,
+	    cluster,
+	    async_conn_new(workers->loop->base, pool, MESSAGE_MOST, on_line, p)};
+	workers_add_source(workers, &p->source);
+	POST(p->loop, EVENT_LIMITED);
+	if (cluster != NULL) {
+		/* The pool starts a worker as soon as a host is needed. */
+		cluster->first_ready = machine_time();
+		SEND_POOL(p, FROM_JOB_LISTENING,
+		          .listening = {cluster->port, cluster->launcher.key.text});
+	}
 }
 
 void

@@ -3,10 +3,10 @@
 #include <fcntl.h>
 
 #include "base/hash.h"
-#include "mr-master/splitter.h"
+#include "mr-master/pieces.h"
 #include "os/parallel.h"
 
-#define STRETCH_SIZE (4 * MIB)
+#define RANGE_SIZE (4 * MIB)
 
 struct hashing {
 	const struct piece *piece;
@@ -16,12 +16,12 @@ struct hashing {
 };
 
 static void
-hash_stretch(size_t number, void *hashing)
+hash_one_range(size_t number, void *hashing)
 {
 	struct hashing *h = hashing;
-	const uint64_t start = number * STRETCH_SIZE,
+	const uint64_t start = number * RANGE_SIZE,
 	               hash = hash_range(h->fd, h->piece->offset + start,
-	                                 MIN(h->piece->length - start, STRETCH_SIZE));
+	                                 MIN(h->piece->length - start, RANGE_SIZE));
 
 	if (hash == 0)
 		h->failed = true;
@@ -32,7 +32,7 @@ hash_stretch(size_t number, void *hashing)
 static uint64_t
 piece_digest(const struct piece *p)
 {
-	const size_t stretches = (p->length + STRETCH_SIZE - 1) / STRETCH_SIZE;
+	const size_t ranges = (p->length + RANGE_SIZE - 1) / RANGE_SIZE;
 	struct hashing h = {p};
 	struct error ignored;
 
@@ -40,7 +40,7 @@ piece_digest(const struct piece *p)
 		return 1;
 	if ((h.fd = open_file(p->path, O_RDONLY | O_NONBLOCK, &ignored)) < 0)
 		return 0;
-	run_parallel(stretches, threads_for(stretches, 1), hash_stretch, &h);
+	run_parallel(ranges, threads_for(ranges, 1), hash_one_range, &h);
 	if (!is_untouched(h.fd, &p->identity))
 		h.failed = true;
 	close_fd(&h.fd);
@@ -64,11 +64,11 @@ add_piece(const struct piece *p, void *surveying)
 }
 
 struct input_state
-input_state(const struct task_table *l, uint32_t task, bool with_digest)
+input_state(const struct task_table *t, uint32_t task, bool with_digest)
 {
-	struct surveying s = {l->plan, {.digest = with_digest}};
+	struct surveying s = {t->plan, {.digest = with_digest}};
 	struct error ignored;
 
-	return visit_pieces(l, task, add_piece, &s, &ignored) == 0 ? s.state
+	return pieces_visit(t, task, add_piece, &s, &ignored) == 0 ? s.state
 	                                                           : (struct input_state){0};
 }

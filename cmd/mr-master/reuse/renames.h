@@ -8,7 +8,11 @@
 
 #include "input/piece.h"
 #include "mr-master/task_table.h"
-#include "reuse.h"
+
+/* Hashes of what the fingerprint leaves out, so that a file may be renamed. 0 is not known. */
+struct input_state {
+	uint64_t names, digest;
+};
 
 /* Can a map's output be reused if the piece's file has only been renamed? */
 static inline bool
@@ -19,4 +23,4 @@ may_be_renamed(const struct plan *plan, const struct piece *p)
 }
 
 /* How a map's input stands. Its bytes are read, and a digest taken, only if asked for. */
-struct input_state input_state(const struct task_table *l, uint32_t task, bool with_digest);
+struct input_state input_state(const struct task_table *t, uint32_t task, bool with_digest);

@@ -7,13 +7,22 @@
 #include <unistd.h>
 
 #include "base/memory.h"
+#include "mr-master/commit.h"
 #include "os/lockdir.h"
 #include "os/tree.h"
-#include "task/work_dirs.h"
+#include "renames.h"
 
 #define FORMAT_WORD "mr-reuse\t"
 #define UNFINISHED "unfinished-"
 enum { REUSE_VERSION = 2, FINGERPRINT_DIGITS = 16 };
+
+/* What an entry says of itself. */
+struct reuse_record {
+	struct attempt_id id; /* to read it as */
+	struct buffer *ended; /* that line of the journal */
+	struct commit commit;
+	struct input_state input;
+};
 
 /* Version 1 has no seed, and entries whose fingerprints no later run has. */
 static int
@@ -58,34 +67,14 @@ update_format(const char *directory, uint64_t seed, struct earlier_run *earlier,
 	return result;
 }
 
-int
-reuse_open(const char *directory, uint64_t seed, struct earlier_run *earlier, char **real,
-           struct error *e)
+static char *
+results_path(const struct output_home *home, struct attempt_id id, const struct commit *commit)
 {
-	char *parent = parent_directory(directory);
-	int lock = make_directories(parent, e);
+	const struct reuse *r = (const struct reuse *)home;
 
-	free(parent);
-	if (lock < 0)
-		return -1;
-	if ((mkdir(directory, 0700) < 0 && errno != EEXIST) ||
-	    (*real = realpath(directory, NULL)) == NULL)
-		return fail_errno(e, "%s", SHOW(directory));
-	if ((lock = lockdir_acquire(*real, e)) >= 0 && update_format(*real, seed, earlier, e) < 0)
-		lockdir_release(*real, &lock);
-	return lock;
-}
-
-char *
-reuse_entry_path(const char *directory, uint64_t fingerprint)
-{
-	return format_string("%s/%016" PRIx64, directory, fingerprint);
-}
-
-char *
-reuse_attempt_path(const char *directory, const char *job, struct attempt_id id)
-{
-	return format_string("%s/" UNFINISHED "%s-%s", directory, job, attempt_name(id).text);
+	return commit != NULL ? format_string("%s/%016" PRIx64, r->directory, commit->fingerprint)
+	                      : format_string("%s/" UNFINISHED "%s-%s", r->directory,
+	                                      r->table->dirs->job, attempt_name(id).text);
 }
 
 static int
@@ -95,10 +84,11 @@ write_record(const char *results, const struct reuse_record *r, struct error *e)
 	int fd = open_file(path, O_WRONLY | O_CREAT | O_TRUNC, e), result = -1;
 	struct buffer lines = {0};
 
-	tsv_add(&lines, "sus", "journal", (uint64_t)JOURNAL_VERSION, "-");
-	tsv_add(&lines, "sxx", "input", r->input.names, r->input.digest);
-	buffer_add(&lines, buffer_bytes(&r->ended));
-	commit_write(&r->commit, &lines);
+	message_write(&lines, MESSAGE(journal_record, RECORD_JOURNAL, .id = "-"));
+	message_write(&lines, MESSAGE(journal_record, RECORD_INPUT,
+	                              .input = {r->input.names, r->input.digest}));
+	buffer_add(&lines, buffer_bytes(r->ended));
+	message_write(&lines, MESSAGE(journal_record, RECORD_COMMIT, .commit = r->commit));
 	if (fd >= 0)
 		result =
 		    close_written(fd, path, journal_append(fd, path, buffer_bytes(&lines), e), e);
@@ -107,58 +97,44 @@ write_record(const char *results, const struct reuse_record *r, struct error *e)
 	return result;
 }
 
-int
-reuse_store(const char *directory, const char *results, const struct reuse_record *record,
-            struct error *e)
+/* An entry appears in one rename, with its record in it. */
+static int
+store(const struct output_home *home, const struct outcome *outcome, struct error *e)
 {
-	char *entry = reuse_entry_path(directory, record->commit.fingerprint);
-	int result = write_record(results, record, e);
+	struct task_table *t = ((const struct reuse *)home)->table;
+	const struct attempt_id id = outcome->id;
+	struct buffer ended = {0};
+	const struct reuse_record record = {id, &ended, task_entry(t, id)->commit,
+	                                    input_state(t, id.task, true)};
+	char *results = results_path(home, id, NULL),
+	     *entry = results_path(home, id, &record.commit);
+	int result;
 
-	if (result == 0 && (result = rename(results, entry) == 0) == 0 && errno != ENOTEMPTY &&
-	    errno != EEXIST)
+	message_write(&ended, MESSAGE(journal_record, RECORD_ENDED, .ended = *outcome));
+	if ((result = write_record(results, &record, e)) == 0 &&
+	    (result = rename(results, entry) == 0) == 0 && errno != ENOTEMPTY && errno != EEXIST)
 		result = fail_errno(e, "%s", SHOW(entry));
+	buffer_free(&ended);
+	free(results);
 	free(entry);
 	return result;
 }
 
-int
-reuse_amend(const char *directory, const struct reuse_record *record, struct error *e)
+static bool
+load_line(const struct journal_record *line, void *reuse_record)
 {
-	char *entry = reuse_entry_path(directory, record->commit.fingerprint);
-	const int result = write_record(entry, record, e);
+	struct reuse_record *r = reuse_record;
+	struct journal_record renamed = *line;
 
-	free(entry);
-	return result;
-}
-
-struct loading {
-	struct attempt_id id;
-	struct reuse_record *record;
-	bool complete;
-	struct attempt_id made_as;
-};
-
-static void
-load_line(const char *kind, struct tsv_line *line, void *loading)
-{
-	struct loading *l = loading;
-	struct reuse_record *r = l->record;
-
-	if (strcmp(kind, "input") == 0) {
-		r->input.names = tsv_take_hex(line);
-		r->input.digest = tsv_take_hex(line);
-	} else if (strcmp(kind, "ended") == 0) {
-		struct outcome outcome = outcome_read(line);
-
-		outcome.id = l->id;
-		outcome_write(&outcome, &r->ended);
-		counters_free(&outcome.counters);
-	} else if (strcmp(kind, "commit") == 0) {
-		r->commit = commit_read(line);
-		l->made_as = r->commit.id;
-		r->commit.id = l->id;
-		l->complete = !line->bad;
+	if (line->kind == RECORD_INPUT) {
+		r->input = (struct input_state){line->input.names, line->input.digest};
+	} else if (line->kind == RECORD_ENDED) {
+		renamed.ended.id = r->id;
+		message_write(r->ended, MESSAGE_AT(journal_record, &renamed));
+	} else if (line->kind == RECORD_COMMIT) {
+		r->commit = line->commit;
 	}
+	return true;
 }
 
 static int
@@ -178,21 +154,63 @@ suits_task(const char *entry, struct attempt_id made_as, struct attempt_id id)
 	return made_as.task == id.task || tree_walk(entry, refuse_task_name, &old, &ignored) == 0;
 }
 
-bool
-reuse_load(const char *directory, uint64_t fingerprint, struct attempt_id id,
-           struct reuse_record *record)
+static bool
+has_same_input(const struct task_table *t, const char *entry, struct reuse_record *record)
 {
-	char *entry = reuse_entry_path(directory, fingerprint),
-	     *path = format_string("%s" REUSE_RECORD, entry);
-	struct loading loading = {id, record};
-	struct error ignored;
-	bool found = journal_replay(path, load_line, &loading, &ignored) >= 0 && loading.complete &&
-	             record->commit.fingerprint == fingerprint &&
-	             suits_task(entry, loading.made_as, id);
+	const struct input_state earlier = record->input;
 
+	if (input_state(t, record->id.task, false).names == earlier.names)
+		return true;
+	/* What was left out is listed under the file's old name. */
+	if (earlier.digest == 0 ||
+	    record->commit.skipped_records + record->commit.skipped_files > 0)
+		return false;
+	record->input = input_state(t, record->id.task, true);
+	return record->input.digest == earlier.digest &&
+	       write_record(entry, record, &(struct error){0}) == 0;
+}
+
+static bool
+find(const struct output_home *home, struct attempt_id id, uint64_t fingerprint,
+     struct buffer *ended)
+{
+	struct task_table *t = ((const struct reuse *)home)->table;
+	const struct commit none = {id, fingerprint};
+	char *entry = results_path(home, id, &none),
+	     *path = format_string("%s" REUSE_RECORD, entry);
+	struct reuse_record record = {id, ended};
+	struct error ignored;
+	bool found = journal_read(path, load_line, &record, &ignored) >= 0 &&
+	             record.commit.fingerprint == fingerprint &&
+	             suits_task(entry, record.commit.id, id);
+
+	record.commit.id = id;
+	found = found && has_same_input(t, entry, &record);
+	task_entry(t, id)->commit = found ? record.commit : none;
 	free(path);
 	free(entry);
 	return found;
+}
+
+int
+reuse_open(struct reuse *r, struct task_table *t, struct earlier_run *earlier, struct error *e)
+{
+	const char *given = t->plan->output.reuse;
+	char *parent = parent_directory(given);
+	const int made = make_directories(parent, e);
+
+	*r = (struct reuse){{.results = results_path, store, find}, t, .lock = -1};
+	t->homes[PHASE_MAP] = &r->home;
+	free(parent);
+	if (made < 0)
+		return -1;
+	if ((mkdir(given, 0700) < 0 && errno != EEXIST) ||
+	    (r->directory = realpath(given, NULL)) == NULL)
+		return fail_errno(e, "%s", SHOW(given));
+	if ((r->lock = lockdir_acquire(r->directory, e)) >= 0 &&
+	    update_format(r->directory, t->seeds[PHASE_MAP], earlier, e) < 0)
+		lockdir_release(r->directory, &r->lock);
+	return r->lock < 0 ? -1 : 0;
 }
 
 struct in_use {
@@ -226,12 +244,9 @@ static bool
 is_entry(const char *directory, const char *name)
 {
 	char *record = format_string("%s/%s" REUSE_RECORD, directory, name);
-	struct reuse_record loaded = {0};
 	struct error ignored;
-	const bool is =
-	    journal_replay(record, load_line, &(struct loading){.record = &loaded}, &ignored) > 0;
+	const bool is = journal_read(record, NULL, NULL, &ignored) > 0;
 
-	buffer_free(&loaded.ended);
 	free(record);
 	return is;
 }
@@ -251,9 +266,20 @@ is_wanted(const char *name, void *in_use)
 }
 
 void
-reuse_prune(const char *directory, uint64_t *used, size_t count)
+reuse_close(struct reuse *r, bool succeeded)
 {
-	if (used != NULL)
-		qsort(used, count, sizeof *used, by_value);
-	lockdir_clear(directory, is_wanted, &(struct in_use){directory, used, count});
+	struct in_use used = {r->directory};
+
+	if (succeeded && r->lock >= 0) {
+		used.count = r->table->tasks[PHASE_MAP];
+		used.fingerprints = allocate(used.count, sizeof *used.fingerprints);
+		for (size_t i = 0; i < used.count; i++)
+			used.fingerprints[i] = r->table->entries[PHASE_MAP][i].commit.fingerprint;
+		qsort(used.fingerprints, used.count, sizeof *used.fingerprints, by_value);
+	}
+	if (r->lock >= 0)
+		lockdir_clear(r->directory, is_wanted, &used);
+	lockdir_release(r->directory, &r->lock);
+	free(used.fingerprints);
+	free(r->directory);
 }

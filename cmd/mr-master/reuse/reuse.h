@@ -1,40 +1,18 @@
 /* reuse.h - the --reuse directory: each map's results, named by the fingerprint of its input. */
 #pragma once
 
-#include "proto/journal.h"
-#include "takeover.h"
+#include "mr-master/recovery.h"
 
-#define REUSE_RECORD "/record"
-
-/* Hashes of what the fingerprint leaves out, so that a file may be renamed. 0 is not known. */
-struct input_state {
-	uint64_t names, digest;
+struct reuse {
+	struct output_home home;
+	struct task_table *table;
+	char *directory; /* absolute */
+	int lock;
 };
 
-/* What an entry says of itself. */
-struct reuse_record {
-	struct commit commit;
-	struct input_state input;
-	struct buffer ended; /* that line of the journal */
-};
-
-/*
- * Returns the descriptor that locks it. *real is set to its allocated, absolute path. The
- * directory gives the last run's seed, and keeps this one's.
- */
-int reuse_open(const char *directory, uint64_t seed, struct earlier_run *earlier, char **real,
-               struct error *e) MUST_CHECK;
-char *reuse_entry_path(const char *directory, uint64_t fingerprint);
-char *reuse_attempt_path(const char *directory, const char *job, struct attempt_id id);
-
-/* Make an attempt's results the entry for its fingerprint. Returns 0 if there is one already. */
-int reuse_store(const char *directory, const char *results, const struct reuse_record *record,
-                struct error *e) MUST_CHECK;
-/* Replace the record of an entry. */
-int reuse_amend(const char *directory, const struct reuse_record *record, struct error *e)
+/* Lock it, and make it the home of the maps' output. It gives the last run's seed, and keeps this
+ * one's. */
+int reuse_open(struct reuse *r, struct task_table *t, struct earlier_run *earlier, struct error *e)
     MUST_CHECK;
-/* Read an entry's record, as if it were of the attempt id. The caller frees its line. */
-bool reuse_load(const char *directory, uint64_t fingerprint, struct attempt_id id,
-                struct reuse_record *record);
-/* Remove unfinished entries and, unless used is NULL, those not in it. Sorts used. */
-void reuse_prune(const char *directory, uint64_t *used, size_t count);
+/* Remove unfinished entries and, after a job that has succeeded, those that it did not use. */
+void reuse_close(struct reuse *r, bool succeeded);

@@ -7,6 +7,8 @@
 
 #include "base/hash.h"
 #include "base/memory.h"
+#include "mr-master/commit.h"
+#include "mr-master/recovery.h"
 #include "mr-master/splitter.h"
 #include "os/tree.h"
 #include "seeds.h"
@@ -18,7 +20,7 @@
 #define RECORD_NAME "/.mr-update"
 
 static int
-fingerprint_inputs(const struct task_table *l, uint64_t *fingerprint, struct error *e)
+fingerprint_inputs(const struct task_table *t, uint64_t *fingerprint, struct error *e)
 {
 	struct strings argv = {0};
 	struct buffer printed = {0};
@@ -26,8 +28,8 @@ fingerprint_inputs(const struct task_table *l, uint64_t *fingerprint, struct err
 	int output, result = -1;
 	pid_t pid;
 
-	splitter_arguments(l->plan, 1, NULL, NULL, &argv);
-	splitter_own_files(l->plan, l->watch, &argv);
+	splitter_arguments(t->plan, 1, NULL, NULL, &argv);
+	splitter_own_files(t->plan, t->dirs->watch, &argv);
 	strings_add(&argv, "--fingerprint");
 	if ((pid = stage_start(&argv, &m, &output, e)) > 0) {
 		result = read_rest(output, "mr-split", &printed, e);
@@ -74,54 +76,55 @@ sum_output(const struct committer *c, bool is_staged, uint64_t *sum, struct erro
 }
 
 static uint64_t
-job_fingerprint(const struct task_table *l)
+job_fingerprint(const struct task_table *t)
 {
-	return plan_fingerprint(l->plan, CHANGES_PARTS, l->seeds[PHASE_REDUCE]);
+	return plan_fingerprint(t->plan, CHANGES_PARTS, t->seeds[PHASE_REDUCE]);
 }
 
-struct checking {
+struct update_check {
 	const struct task_table *table;
+	uint64_t inputs;
 	struct error *error;
 	enum { UNFINISHED, CURRENT, STALE } verdict;
 };
 
 static int
-check_origin(const struct task_table *l, struct tsv_line *line, struct error *e)
+check_origin(const struct update_check *c, const struct journal_record *r, struct error *e)
 {
 	uint64_t sum;
 
-	if (tsv_take_hex(line) != job_fingerprint(l))
+	if (r->origin.job != job_fingerprint(c->table))
 		return fail(e, FAULT_DATA, SEEDS_DIFFER);
-	if (tsv_take_hex(line) != l->inputs)
+	if (r->origin.inputs != c->inputs)
 		return fail(e, FAULT_DATA, "the input has changed");
-	if (sum_output(&l->dirs->committer, false, &sum, e) < 0)
+	if (sum_output(&c->table->dirs->committer, false, &sum, e) < 0)
 		return -1;
-	return tsv_take_hex(line) == sum ? 0 : fail(e, FAULT_DATA, "its files have been changed");
+	return r->origin.files == sum ? 0 : fail(e, FAULT_DATA, "its files have been changed");
 }
 
-static void
-check_line(const char *kind, struct tsv_line *line, void *checking)
+static bool
+check_line(const struct journal_record *r, void *update_check)
 {
-	struct checking *c = checking;
+	struct update_check *c = update_check;
 
-	if ((strcmp(kind, "origin") == 0 && check_origin(c->table, line, c->error) < 0) ||
-	    (strcmp(kind, "dependencies") == 0 &&
-	     check_dependencies(c->table->plan, c->table->watch, tsv_take_bytes(line), c->error) <
+	if ((r->kind == RECORD_ORIGIN && check_origin(c, r, c->error) < 0) ||
+	    (r->kind == RECORD_DEPENDENCIES &&
+	     check_dependencies(c->table->plan, c->table->dirs->watch, r->dependencies, c->error) <
 	         0))
 		c->verdict = STALE;
-	else if (strcmp(kind, "end") == 0)
+	else if (r->kind == RECORD_COMPLETE)
 		c->verdict = CURRENT;
-	line->bad |= c->verdict != UNFINISHED;
+	return c->verdict == UNFINISHED;
 }
 
 static int
-check_record(const struct task_table *l, struct error *e)
+check_record(const struct task_table *t, uint64_t inputs, struct error *e)
 {
-	char *record = l->dirs->committer.ops->fetch(&l->dirs->committer, RECORD_NAME);
-	struct checking c = {l, e};
+	char *record = t->dirs->committer.ops->fetch(&t->dirs->committer, RECORD_NAME);
+	struct update_check c = {t, inputs, e};
 	struct error ignored;
 
-	if (journal_replay(record, check_line, &c, &ignored) < 0 || c.verdict == UNFINISHED)
+	if (journal_read(record, check_line, &c, &ignored) < 0 || c.verdict == UNFINISHED)
 		fail(e, FAULT_DATA,
 		     "it was made without --update, or from a pipe, or something was left out");
 	free(record);
@@ -135,16 +138,17 @@ is_missing(const char *path)
 }
 
 bool
-update_is_current(struct task_table *l)
+update_is_current(struct task_table *t, uint64_t *inputs)
 {
-	const struct plan *plan = l->plan;
+	const struct plan *plan = t->plan;
 	struct error e;
-	bool is_current = fingerprint_inputs(l, &l->inputs, &e) == 0 &&
-	                  l->dirs->committer.replaces && check_record(l, &e) == 0;
+	bool is_current = fingerprint_inputs(t, inputs, &e) == 0 && t->dirs->committer.replaces &&
+	                  check_record(t, *inputs, &e) == 0;
 
-	if (is_current && (is_missing(l->watch->counters) || is_missing(l->watch->report)))
+	if (is_current &&
+	    (is_missing(t->dirs->watch->counters) || is_missing(t->dirs->watch->report)))
 		is_current = fail(&e, FAULT_DATA, "its counters or its report are gone") == 0;
-	if (l->dirs->committer.replaces && !l->watch->quiet)
+	if (t->dirs->committer.replaces && !t->dirs->watch->quiet)
 		warnx("%s is %s%s", SHOW(plan->output.path),
 		      is_current ? "up to date" : "made again: ", is_current ? "" : e.text);
 	return is_current;
@@ -152,26 +156,27 @@ update_is_current(struct task_table *l)
 
 /* Tasks mostly have the same dependencies, which are then written once. */
 static int
-write_dependencies(struct task_table *l, int fd, const char *path, struct error *e)
+write_dependencies(struct task_table *t, int fd, const char *path, struct error *e)
 {
 	uint64_t written[VERDICTS_MOST] = {0};
 	struct buffer text = {0}, line = {0};
 	int result = 0;
 
 	for (struct attempt_id task = {0}; task.phase < PHASE_COUNT; task.phase++)
-		for (task.task = 0; result == 0 && is_traced(l->plan, task.phase) &&
-		                    task.task < l->tasks[task.phase];
+		for (task.task = 0; result == 0 && is_traced(t->plan, task.phase) &&
+		                    task.task < t->tasks[task.phase];
 		     task.task++) {
 			uint64_t hash;
 
 			text.size = line.size = 0;
-			if (!task_table_read_dependencies(l, task, &text))
+			if (!commit_read_dependencies(t, task, &text))
 				dependencies_write_unknown("its list has gone", &text);
 			hash = hash_bytes(buffer_bytes(&text), 0);
 			if (written[hash % LENGTH(written)] == hash)
 				continue;
 			written[hash % LENGTH(written)] = hash;
-			tsv_add(&line, "sb", "dependencies", buffer_bytes(&text));
+			message_write(&line, MESSAGE(journal_record, RECORD_DEPENDENCIES,
+			                             .dependencies = buffer_bytes(&text)));
 			result = journal_append(fd, path, buffer_bytes(&line), e);
 		}
 	buffer_free(&line);
@@ -181,29 +186,32 @@ write_dependencies(struct task_table *l, int fd, const char *path, struct error 
 
 /* It is not synced: a record that a crash has cut short has no "end", and is not believed. */
 int
-update_record(struct task_table *l, const char *directory, struct error *e)
+update_record(struct task_table *t, uint64_t inputs, struct error *e)
 {
-	struct buffer lines = {0};
+	struct buffer lines = {0}, last = {0};
 	uint64_t sum;
 	char *path;
 	int fd, result = -1;
 
-	if (l->inputs == 0)
+	if (inputs == 0)
 		return 0;
-	if (sum_output(&l->dirs->committer, true, &sum, e) < 0)
+	if (sum_output(&t->dirs->committer, true, &sum, e) < 0)
 		return -1;
-	path = format_string("%s" RECORD_NAME, directory);
-	tsv_add(&lines, "sus", "journal", (uint64_t)JOURNAL_VERSION, l->dirs->job);
-	tsv_add(&lines, "sxxx", "origin", job_fingerprint(l), l->inputs, sum);
+	path = format_string("%s" RECORD_NAME, t->dirs->committer.staged);
+	message_write(&lines, MESSAGE(journal_record, RECORD_JOURNAL, .id = t->dirs->job));
+	message_write(&lines, MESSAGE(journal_record, RECORD_ORIGIN,
+	                              .origin = {job_fingerprint(t), inputs, sum}));
+	message_write(&last, MESSAGE(journal_record, RECORD_COMPLETE));
 	/* A weak password could be guessed from its hash. */
 	if ((fd = open(path, O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, 0600)) < 0)
 		fail_errno(e, "%s", SHOW(path));
 	else if (journal_append(fd, path, buffer_bytes(&lines), e) == 0 &&
-	         write_dependencies(l, fd, path, e) == 0)
-		result = journal_append(fd, path, bytes_of("end\n"), e);
+	         write_dependencies(t, fd, path, e) == 0)
+		result = journal_append(fd, path, buffer_bytes(&last), e);
 	if (fd >= 0)
 		result = close_written(fd, path, result, e);
 	buffer_free(&lines);
+	buffer_free(&last);
 	free(path);
 	return result;
 }

@@ -1,0 +1,122 @@
+#include "local_slots.h"
+
+#include <fcntl.h>
+#include <inttypes.h>
+#include <stdlib.h>
+
+#include "base/memory.h"
+#include "commit.h"
+#include "segment/segment.h"
+
+struct local_slots {
+	struct slot_source source;
+	struct loop *loop;
+	/* A running reducer may be reading the list of segments, so each change makes a new one. */
+	uint32_t list;
+	char *list_path; /* NULL until it is written */
+};
+
+static void
+greet(void *local_slots, struct worker_conn *w)
+{
+	(void)local_slots;
+	worker_schedule(w);
+}
+
+static int
+write_list(struct task_table *t, const char *path, struct error *e)
+{
+	int fd = open_file(path, O_WRONLY | O_CREAT | O_TRUNC, e), result = fd < 0 ? -1 : 0;
+	struct buffer line = {0};
+
+	for (struct attempt_id map = {PHASE_MAP}; result == 0 && map.task < t->tasks[PHASE_MAP];
+	     map.task++) {
+		if (!task_entry(t, map)->committed)
+			continue;
+
+		struct paths p = committed_paths(t, map);
+
+		line.size = 0;
+		tsv_add(&line, "s", p.output);
+		result = write_fully(fd, path, buffer_bytes(&line), e);
+		paths_free(&p);
+	}
+	buffer_free(&line);
+	close_fd(&fd);
+	return result;
+}
+
+static void
+prepare(void *local_slots, struct worker_conn *w, struct assignment *a)
+{
+	struct local_slots *s = local_slots;
+	struct task_table *t = s->loop->table;
+	struct error e;
+
+	(void)w;
+	if (a->id.phase == PHASE_MAP)
+		return;
+	if (s->list_path == NULL) {
+		s->list_path =
+		    format_string("%s/segments.%" PRIu32, job_directory(t->dirs), s->list);
+		loop_check(s->loop, write_list(t, s->list_path, &e), &e);
+	}
+	task_entry(t, a->id)->list = s->list;
+	a->input = s->list_path;
+}
+
+static void
+after_action(void *local_slots, const struct sched_action *action)
+{
+	struct local_slots *s = local_slots;
+
+	if (action->kind != ACTION_REVOKE || action->attempt.phase != PHASE_MAP)
+		return;
+	s->list++;
+	free(s->list_path);
+	s->list_path = NULL;
+}
+
+/* Find the segment's map, and any other whose output has gone too. */
+static void
+find_lost(void *local_slots, const struct outcome *reducer, bool *found)
+{
+	struct local_slots *s = local_slots;
+	struct task_table *t = s->loop->table;
+
+	*found |= task_entry(t, reducer->id)->list != s->list;
+	for (struct attempt_id map = {PHASE_MAP}; map.task < t->tasks[PHASE_MAP]; map.task++) {
+		if (!task_entry(t, map)->committed)
+			continue;
+
+		struct paths p = committed_paths(t, map);
+
+		if (strcmp(segment_label(p.output), reducer->segment) == 0 ||
+		    !commit_is_intact(t, map)) {
+			loop_lose_output(s->loop, map.task);
+			*found = true;
+		}
+		paths_free(&p);
+	}
+}
+
+static void
+close_local(void *local_slots)
+{
+	free(((struct local_slots *)local_slots)->list_path);
+	free(local_slots);
+}
+
+void
+local_slots_open(struct workers *workers)
+{
+	struct local_slots *s = allocate(1, sizeof *s);
+
+	*s = (struct local_slots){{.greet = greet,
+	                           .prepare = prepare,
+	                           .find_lost = find_lost,
+	                           .after_action = after_action,
+	                           .close = close_local},
+	                          workers->loop};
+	workers_add_source(workers, &s->source);
+}

@@ -1,0 +1,100 @@
+#include "loop.h"
+
+#include <err.h>
+#include <stdarg.h>
+
+#include "os/machine.h"
+
+static struct sched *
+new_scheduler(const struct plan *plan, bool resumed)
+{
+	const struct plan_faults *f = &plan->faults;
+	const bool is_pooled = plan->pool.directory != NULL;
+	/* Whether an earlier run has made a part is known only once every map is in. In a pool, a
+	 * slot that only waits is another job's loss. */
+	struct sched_policy policy = {.shuffles = is_clustered(plan),
+	                              resumed || is_pooled ? 100 : plan->cluster.slow_start,
+	                              is_pooled};
+
+	for (enum phase phase = 0; phase < PHASE_COUNT; phase++) {
+		policy.attempts[phase] = (uint32_t)f->attempts[phase];
+		policy.speculation[phase] = f->speculation[phase] == TOGGLE_ON;
+		policy.max_failed[phase] = f->max_failed[phase];
+		policy.skip_bad[phase] =
+		    f->skip_bad > 0 && (f->skip_bad_in == phase || f->skip_bad_in == PHASE_COUNT);
+	}
+	return sched_new(&policy);
+}
+
+int
+loop_open(struct loop *loop, struct error *e)
+{
+	loop->progress = progress_for(loop->watch);
+	if ((loop->base = event_base_new()) == NULL)
+		return fail(e, FAULT_SYSTEM, "cannot start an event loop");
+	loop->sched = new_scheduler(loop->plan, loop->table->dirs->resumed);
+	return 0;
+}
+
+void
+loop_free(struct loop *loop)
+{
+	sched_free(loop->sched);
+	event_base_free(loop->base);
+	buffer_free(&loop->latest.text);
+	buffer_free(&loop->progress.status);
+}
+
+void
+loop_check(struct loop *loop, int result, const struct error *e)
+{
+	if (result >= 0 || loop->over)
+		return;
+	*loop->error = *e;
+	loop->over = loop->failed = true;
+}
+
+void
+loop_print(struct loop *loop, const char *format, ...)
+{
+	va_list arguments;
+
+	progress_erase(&loop->progress);
+	va_start(arguments, format);
+	vwarnx(format, arguments);
+	va_end(arguments);
+}
+
+/* The scheduler counts attempts from 0, and a resumed job from where its last run stopped. */
+void
+loop_post(struct loop *loop, struct sched_event event)
+{
+	if (event.kind >= EVENT_PROGRESS)
+		event.attempt.number -= task_entry(loop->table, event.attempt)->first_attempt;
+	sched_post_event(loop->sched, &event, machine_time());
+}
+
+bool
+loop_next_action(struct loop *loop, struct sched_action *action)
+{
+	if (loop->over || !sched_next(loop->sched, machine_time(), action))
+		return false;
+	action->attempt.number += task_entry(loop->table, action->attempt)->first_attempt;
+	return true;
+}
+
+void
+loop_lose_output(struct loop *loop, uint32_t map)
+{
+	POST(loop, EVENT_OUTPUT_LOST,
+	     {PHASE_MAP, map, loop->table->entries[PHASE_MAP][map].committed_as});
+}
+
+struct job_progress
+loop_progress(const struct loop *loop)
+{
+	return (struct job_progress){
+	    {sched_progress(loop->sched, PHASE_MAP), sched_progress(loop->sched, PHASE_REDUCE)},
+	    loop->table->input_size,
+	    loop->table->input_ended};
+}

@@ -1,0 +1,23 @@
+/*
+ * pieces.h - the list of each map's pieces.
+ *
+ * A file for each would cost more than a small task does, so short lists share one, and reach the
+ * worker as messages. A list has its own file if it is long, or if another program may read it.
+ */
+#pragma once
+
+#include "base/stream.h"
+#include "input/piece.h"
+#include "task_table.h"
+
+/* The allocated path that a map's own file has, or would have. */
+char *pieces_path(const struct task_table *t, uint32_t task);
+/* Add lines to the list of the map that is being made. is_whole: they are all that it has. */
+int pieces_add(struct task_table *t, struct bytes lines, bool is_first, bool is_whole,
+               struct error *e) MUST_CHECK;
+int pieces_read(const struct task_table *t, uint32_t task, line_visitor *visit, void *context,
+                struct error *e) MUST_CHECK;
+
+typedef void piece_visitor(const struct piece *p, void *context);
+int pieces_visit(const struct task_table *t, uint32_t task, piece_visitor *visit, void *context,
+                 struct error *e) MUST_CHECK;
