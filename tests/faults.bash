@@ -51,7 +51,7 @@ the_worker() {
 process_named() {
 	case $1 in
 	mr-worker) the_worker ;;
-	guard) pgrep -o -P "$(the_worker)" ;;
+	mr-guard) pgrep -o -P "$(the_worker)" ;;
 	*) pgrep -o -s "$master" -x "$1" ;;
 	esac
 }

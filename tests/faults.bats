@@ -216,7 +216,7 @@ launch_with_daemon() {
 
 @test "after kill -9 of any process under the master, the job finishes and leaves nothing" {
 	seq 3 >in
-	for victim in mr-worker guard mr-map mr-spill; do
+	for victim in mr-worker mr-guard mr-runner; do
 		launch_with_daemon in
 		kill -KILL "$(process_named "$victim")"
 		ends_with 0
@@ -227,7 +227,7 @@ launch_with_daemon() {
 	rm starts
 	launch -r "setsid -f sleep 600 >/dev/null; $NOTE; cat; ((MR_ATTEMPT > 0)) || sleep 600" in
 	await has_started reduce-00000.0
-	kill -KILL "$(process_named mr-reduce)"
+	kill -KILL "$(process_named mr-runner)"
 	ends_with 0
 	cmp stdout in
 	nothing_left
@@ -250,7 +250,7 @@ launch_with_daemon() {
 	exec 5<>pipe
 	seq 3 >&5
 	launch_with_daemon -o out --split-records 1 pipe
-	kill -STOP "$(process_named guard)" "$(the_worker)"
+	kill -STOP "$(process_named mr-guard)" "$(the_worker)"
 	kill -KILL "$master"
 	ends_with 137
 	await no_job_processes
@@ -262,7 +262,7 @@ launch_with_daemon() {
 @test "a stopped guard still ends its attempt when its worker is killed" {
 	seq 3 >in
 	launch_with_daemon in
-	kill -STOP "$(process_named guard)"
+	kill -STOP "$(process_named mr-guard)"
 	kill -KILL "$(the_worker)"
 	ends_with 0
 	equal "$(job_processes)" ''
@@ -272,7 +272,7 @@ launch_with_daemon() {
 	seq 3 >in
 	launch_with_daemon in
 	kill -STOP "$(the_worker)"
-	kill -KILL "$(process_named guard)" "$(the_worker)"
+	kill -KILL "$(process_named mr-guard)" "$(the_worker)"
 	ends_with 0
 	equal "$(job_processes)" ''
 }

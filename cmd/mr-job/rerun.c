@@ -10,7 +10,7 @@
 #include "os/tree.h"
 #include "output/clobber.h"
 #include "ship/shipping.h"
-#include "task/attempt.h"
+#include "task/runner.h"
 #include "verbs.h"
 
 static int
@@ -40,20 +40,21 @@ restore_surroundings(const char *kept, const char *working_directory, struct err
 }
 
 static void
-print_pipeline(const struct attempt *a, const char *working_directory)
+print_pipeline(const struct runner_job *job, struct assignment a, const char *working_directory)
 {
 	char *shipped =
-	    ships_files(a->plan) ? shipped_path(a->plan->resources.scratch.items[0]) : NULL;
-	struct assignment assignment = a->assignment;
+	    ships_files(job->plan) ? shipped_path(job->plan->resources.scratch.items[0]) : NULL;
+	char *side_files = format_string("%s" SIDE_FILES, a.results);
 	struct strings settings = {0};
 	struct buffer text = {0};
 	struct pipeline p;
 
-	assignment.directory = shipped;
-	p = pipeline_for(a->plan, &assignment, false);
+	a.directory = shipped;
+	p = pipeline_for(job->plan, &a, false);
 	free(shipped);
 
-	attempt_settings(a, &settings);
+	attempt_settings(job->id, &a, side_files, &settings);
+	free(side_files);
 	buffer_printf(&text, "cd ");
 	shell_quote(&text, working_directory);
 	buffer_printf(&text, "\nexport ");
@@ -67,30 +68,22 @@ print_pipeline(const struct attempt *a, const char *working_directory)
 	pipeline_free(&p);
 }
 
-/* In a process of its own, which ends all that descend from it and none of our caller's. */
 static int
-run_guarded(struct attempt *a, struct error *e)
+run_attempt(struct runner_job *job, const struct assignment *a, struct error *e)
 {
-	const pid_t parent = getpid();
-	int result = 0;
-	pid_t guard;
+	struct runner *runner = runner_new(job);
+	int result = runner_start(runner, a, -1, e);
 
-	if ((a->stats = task_stats_create(&a->stats_fd, e)) == NULL)
-		return -1;
-	if ((guard = fork()) == 0) {
-		a->signals = catch_signals(e);
-		_exit(
-		    (int)(a->signals >= 0 && watch_parent(parent) ? attempt_run(a) : ENDED_KILLED));
+	if (result == 0) {
+		const struct outcome outcome = runner_wait(runner);
+
+		if (outcome.kind == ENDED_FAILED)
+			result = fail(e, outcome.fault, "%s: %s", attempt_name(a->id).text,
+			              outcome.cause);
+		else if (outcome.kind == ENDED_KILLED)
+			result = fail(e, FAULT_SYSTEM, "the attempt was killed");
 	}
-	if (guard < 0) {
-		result = fail_errno(e, "cannot start a process");
-	} else if (child_wait(guard) != 0) {
-		*e = a->stats->failure;
-		result = a->stats->failed ? fail_at(e, "%s", attempt_name(a->assignment.id).text)
-		                          : fail(e, FAULT_SYSTEM, "the attempt was killed");
-	}
-	task_stats_destroy(a->stats);
-	close(a->stats_fd);
+	runner_free(runner);
 	return result;
 }
 
@@ -115,9 +108,9 @@ print_segment(const char *path, struct error *e)
 
 /* A line of an attempt's list is a map's piece, or the path of a reducer's segment. */
 static int
-spare_listed_input(struct tsv_line *line, void *attempt, struct error *e)
+refuse_listed_input(struct tsv_line *line, void *assignment, struct error *e)
 {
-	const struct assignment *a = &((const struct attempt *)attempt)->assignment;
+	const struct assignment *a = assignment;
 	struct piece p = {.name = ""};
 
 	if (a->id.phase == PHASE_REDUCE)
@@ -130,40 +123,40 @@ spare_listed_input(struct tsv_line *line, void *attempt, struct error *e)
 }
 
 static int
-spare_inputs(struct attempt *a, struct error *e)
+refuse_inputs(struct assignment *a, struct error *e)
 {
-	if (refuse_same_file("--save-input", a->assignment.output, a->assignment.input, e) < 0)
+	if (refuse_same_file("--save-input", a->output, a->input, e) < 0)
 		return -1;
-	return read_lines(a->assignment.input, spare_listed_input, a, e);
+	return read_lines(a->input, refuse_listed_input, a, e);
 }
 
 /* Its files go to a directory of their own, so that the kept job stays as it is. */
 static int
-run_again(const struct request *r, struct attempt *a, const char *kept,
+run_again(const struct request *r, struct runner_job *job, struct assignment *a, const char *kept,
           const char *working_directory, struct error *e)
 {
 	char *directory = format_string("%s/rerun", kept),
-	     *work = format_string("%s/%s", directory, attempt_name(a->assignment.id).text);
+	     *work = format_string("%s/%s", directory, attempt_name(a->id).text);
 	char *results = format_string("%s" RESULTS_ENDING, work), *output = NULL;
 	int result = -1;
 
-	a->fed_only = r->options->save_input != NULL;
-	output = a->fed_only ? absolute_path(r->options->save_input, e)
-	                     : format_string("%s.output", work);
-	a->assignment.work = work;
-	a->assignment.results = results;
-	a->assignment.output = output;
+	job->fed_only = r->options->save_input != NULL;
+	output = job->fed_only ? absolute_path(r->options->save_input, e)
+	                       : format_string("%s.output", work);
+	a->work = work;
+	a->results = results;
+	a->output = output;
 	if (r->options->print) {
-		print_pipeline(a, working_directory);
+		print_pipeline(job, *a, working_directory);
 		result = 0;
 	} else {
 		tree_remove(directory);
 		if (output != NULL && make_directories(directory, e) == 0 &&
 		    restore_surroundings(kept, working_directory, e) == 0 &&
-		    (!a->fed_only || spare_inputs(a, e) == 0))
-			result = run_guarded(a, e);
-		if (result == 0 && !a->fed_only)
-			result = a->assignment.id.phase == PHASE_MAP && a->plan->reducers > 0
+		    (!job->fed_only || refuse_inputs(a, e) == 0))
+			result = run_attempt(job, a, e);
+		if (result == 0 && !job->fed_only)
+			result = a->id.phase == PHASE_MAP && job->plan->reducers > 0
 			             ? print_segment(output, e)
 			             : send_file(output, STDOUT_FILENO, "standard output", e);
 	}
@@ -200,13 +193,14 @@ rerun(const struct request *r, struct error *e)
 	if ((result = past_job(h, past, &plan, &watch, e)) == 0) {
 		const struct watch ours = {
 		    .verbose = watch.verbose, .keep = watch.keep, .wrap = r->options->watch.wrap};
-		struct attempt a = {&plan, &ours, h->job, past_assignment(past, &scratch)};
+		struct runner_job job = {&plan, &ours, h->job, .is_rerun = true};
+		struct assignment a = past_assignment(past, &scratch);
 
-		result = is_clustered(&plan) && a.assignment.id.phase == PHASE_REDUCE
+		result = is_clustered(&plan) && a.id.phase == PHASE_REDUCE
 		             ? fail(e, FAULT_DATA,
 		                    "%s fetched its input from workers, which have removed it",
 		                    SHOW(r->name))
-		             : run_again(r, &a, kept, h->runs[past->begun].directory, e);
+		             : run_again(r, &job, &a, kept, h->runs[past->begun].directory, e);
 	}
 	plan_free(&plan);
 	watch_free(&watch);

@@ -7,11 +7,8 @@
 #include "os/account.h"
 #include "os/machine.h"
 #include "os/signals.h"
+#include "session.h"
 #include "sort/budget.h"
-#include "state.h"
-
-/* How a connection has ended, if not in a failure. */
-enum parting { PARTING_FINAL, PARTING_WITH_JOB, PARTING_WITH_POOL };
 
 static int
 serve(const struct options *o, struct connection c, const char *address, int signals,
@@ -20,22 +17,11 @@ serve(const struct options *o, struct connection c, const char *address, int sig
 	const struct address host =
 	    address_is_tcp(address) ? address_host(address) : (struct address){""};
 	const struct host_name machine = machine_name();
-	struct worker w = {o,
-	                   address_is_tcp(address) ? host.text : NULL,
-	                   o->name != NULL ? o->name : machine.text,
-	                   event_base_new(),
-	                   .signals = signals,
-	                   .error = e};
 
-	if (w.base == NULL)
-		return fail(e, FAULT_SYSTEM, "cannot start an event loop");
-	worker_serve(&w, c);
-	event_base_free(w.base);
-	if (w.caught != 0)
-		die_of(w.caught);
-	if (w.result < 0 || w.is_node_agent)
-		return w.result < 0 ? -1 : PARTING_WITH_POOL;
-	return w.dialled != NULL && !w.dismissed ? PARTING_WITH_JOB : PARTING_FINAL;
+	return session_run((struct master_conn){&o->plan, o->name != NULL ? o->name : machine.text,
+	                                        (uint32_t)o->node,
+	                                        address_is_tcp(address) ? host.text : NULL, e},
+	                   c, signals);
 }
 
 static int
@@ -58,20 +44,20 @@ serve_parent(const struct options *o, int signals, struct error *e)
  * has gone for good, but a standing one is waited for.
  */
 static int
-serve_callee(const struct options *o, struct dialling *d, struct error *e)
+dial_and_serve(const struct options *o, struct dialling *d, struct error *e)
 {
 	struct connection c;
-	int parting = PARTING_FINAL;
+	int end = SESSION_FINISHED;
 	bool is_pool = false;
 
 	do {
 		if (dial(d, &c, e) < 0)
-			return parting == PARTING_FINAL ? -1 : fail_at(e, "the master is lost");
-		parting = serve(o, c, d->answered.text, d->signals, e);
-		d->awaits_start = is_pool |= parting == PARTING_WITH_POOL;
+			return end == SESSION_FINISHED ? -1 : fail_at(e, "the master is lost");
+		end = serve(o, c, d->answered.text, d->signals, e);
+		d->awaits_start = is_pool |= end == SESSION_LOST_POOL;
 		d->seconds = o->wait;
-	} while (parting > PARTING_FINAL && !o->once);
-	return parting > PARTING_FINAL ? fail(e, FAULT_SYSTEM, "the master is lost") : parting;
+	} while (end > SESSION_FINISHED && !o->once);
+	return end > SESSION_FINISHED ? fail(e, FAULT_SYSTEM, "the master is lost") : end;
 }
 
 static int
@@ -99,7 +85,7 @@ run(struct options *o, struct error *e)
 	                  ? keyring_load(&keys, o->plan.cluster.key_file, e)
 	                  : 0) == 0) {
 		announce_ready("calling the master");
-		result = serve_callee(o, &d, e);
+		result = dial_and_serve(o, &d, e);
 	}
 	keyring_free(&keys);
 	return result;

@@ -1,193 +1,195 @@
 /* node_agent.c - in a standing master's pool: start a worker for each job, as that job's user. */
-#include <errno.h>
 #include <stdlib.h>
-#include <sys/wait.h>
 #include <unistd.h>
 
 #include "base/memory.h"
 #include "os/account.h"
 #include "os/machine.h"
+#include "role.h"
 #include "ship/cache.h"
 #include "sort/budget.h"
-#include "state.h"
+#include "task/pipeline.h"
 
 enum { GRACE_TICKS = 50 };
 
-struct agent {
-	struct agent *next;
+struct child_worker {
+	struct child_worker *next;
 	pid_t pid;
 	char *job;
-	uint64_t port;
-	int said;          /* its standard error */
-	unsigned overstay; /* ticks since its job ended, if it has */
+	uint16_t port;
+	int errors;          /* a file that is its standard error */
+	unsigned late_ticks; /* since its job ended, if it has */
 };
 
-static uint64_t
-node_memory(const struct options *o)
-{
-	return MAX(o->plan.resources.memory, CLUSTER_LEAST_MEMORY);
-}
+struct node_agent {
+	struct role role;
+	struct master_conn *master;
+	uint64_t slots, memory;
+	struct child_worker *workers;
+};
 
-static uint64_t
-node_slots(const struct options *o)
+static void
+tend_cache(const struct plan *machine)
 {
-	return slots_within(o->plan.resources.slots,
-	                    node_memory(o) - cluster_overhead(node_memory(o)), true);
-}
-
-int
-node_agent_join(struct worker *w, struct tsv_line *line, struct error *e)
-{
-	const struct options *o = w->own;
-
-	if (take_version(line, e) < 0)
-		return -1;
-	if ((line->bad |= w->job != NULL))
-		return 0;
-	w->is_node_agent = true;
-	socket_tune(async_conn_fd(w->master), (double)tsv_take_number(line, UINT32_MAX));
 	if (geteuid() == 0)
-		cache_tend_public(o->plan.resources.scratch.items[0], o->plan.cluster.cache_size);
-	async_conn_write_line(w->master, "sssuu", "node", w->name, user_name(geteuid()).text,
-	                      node_slots(o), node_memory(o));
-	return 0;
+		cache_tend_public(machine->resources.scratch.items[0], machine->cluster.cache_size);
 }
 
 static void
-add_arguments(const struct worker *w, const char *host, uint64_t port, uint64_t node,
+add_arguments(const struct node_agent *agent, const struct worker_order *order,
               struct strings *argv)
 {
-	const struct options *o = w->own;
+	const struct master_conn *master = agent->master;
+	const struct strings *scratch = &master->machine->resources.scratch;
+	const char *host = *order->host != '\0' ? order->host : "127.0.0.1";
 
 	add_program(argv, "mr-worker");
 	add_option(argv, "--key-file", "-");
 	add_option(argv, "--once", "--wait=0");
-	add_option(argv, "--name", w->name);
-	add_number(argv, "--node", node);
-	add_number(argv, "-j", node_slots(o));
-	add_size(argv, "-S", node_memory(o));
-	add_number(argv, "--cache-size", o->plan.cluster.cache_size);
-	for (size_t i = 0; i < o->plan.resources.scratch.count; i++) {
-		char *real = realpath(o->plan.resources.scratch.items[i], NULL);
+	add_option(argv, "--name", master->name);
+	add_number(argv, "--node", order->node);
+	add_number(argv, "-j", agent->slots);
+	add_size(argv, "-S", agent->memory);
+	add_number(argv, "--cache-size", master->machine->cluster.cache_size);
+	for (size_t i = 0; i < scratch->count; i++) {
+		char *real = realpath(scratch->items[i], NULL);
 
-		add_option(argv, "-T", real != NULL ? real : o->plan.resources.scratch.items[i]);
+		add_option(argv, "-T", real != NULL ? real : scratch->items[i]);
 		free(real);
 	}
-	strings_add(argv, address_join(w->dialled != NULL ? w->dialled
-	                               : *host != '\0'    ? host
-	                                                  : "127.0.0.1",
-	                               port)
-	                      .text);
+	strings_add(
+	    argv, address_join(master->dialled != NULL ? master->dialled : host, order->port).text);
 }
 
 /* It gets the job's key, and never the cluster's. */
-int
-node_agent_open(struct worker *w, struct tsv_line *line, struct error *e)
+static void
+start_worker(struct node_agent *agent, const struct worker_order *order, struct error *e)
 {
-	const char *job = tsv_take(line), *user = tsv_take(line), *key = tsv_take(line);
-	const uint64_t port = tsv_take_number(line, UINT16_MAX),
-	               node = tsv_take_number(line, UINT32_MAX);
-	const char *host = tsv_take(line);
-	struct agent *a;
+	int key = open_memory(bytes_of(order->key), e), errors = open_memory(bytes_of(""), e);
 	struct strings argv = {0};
-	int key_fd, said;
+	struct child_worker *w;
 	pid_t pid = -1;
 
-	if ((line->bad |= !w->is_node_agent))
-		return 0;
-	add_arguments(w, host, port, node, &argv);
-	key_fd = open_memory(bytes_of(key), e);
-	if ((said = open_memory(bytes_of(""), e)) >= 0 && key_fd >= 0 &&
-	    (pid = fork_as(user, (int[]){key_fd, said, said}, 3, SIGTERM, e)) == 0)
+	add_arguments(agent, order, &argv);
+	if (key >= 0 && errors >= 0 &&
+	    (pid = fork_as(order->user, (int[]){key, errors, errors}, 3, SIGTERM, e)) == 0) {
+		limit_descriptors(descriptor_limit_before());
 		become_program(argv.items);
-	close_fd(&key_fd);
+	}
+	close_fd(&key);
 	strings_free(&argv);
 	if (pid < 0) {
-		close_fd(&said);
-		async_conn_write_line(w->master, "ssus", "closed", job, port, e->text);
-		return 0;
+		close_fd(&errors);
+		MASTER_SEND(agent->master, FROM_WORKER_CLOSED,
+		            .closed = {order->job, order->port, e->text});
+		return;
 	}
-	a = allocate(1, sizeof *a);
-	*a = (struct agent){w->agents, pid, copy_string(job), port, said};
-	w->agents = a;
-	return 0;
+	w = allocate(1, sizeof *w);
+	*w = (struct child_worker){agent->workers, pid, copy_string(order->job), order->port,
+	                           errors};
+	agent->workers = w;
 }
 
-int
-node_agent_close(struct worker *w, struct tsv_line *line, struct error *e)
+static int
+obey(struct role *self, const struct to_worker *m, struct error *e)
 {
-	const char *job = tsv_take(line);
+	struct node_agent *agent = (struct node_agent *)self;
 
-	(void)e;
-	for (struct agent *a = w->agents; a != NULL; a = a->next)
-		a->overstay += a->overstay == 0 && strcmp(a->job, job) == 0;
+	if (m->kind == TO_WORKER_OPEN)
+		start_worker(agent, &m->open, e);
+	else if (m->kind == TO_WORKER_CLOSE)
+		for (struct child_worker *w = agent->workers; w != NULL; w = w->next)
+			w->late_ticks += w->late_ticks == 0 && strcmp(w->job, m->job) == 0;
+	else
+		return OUT_OF_TURN;
 	return 0;
 }
 
 static void
-bury(struct worker *w, struct agent *a)
+await_worker(struct master_conn *master, struct child_worker *w)
 {
-	const int status = child_wait(a->pid);
-	char last[300] = "";
+	const int status = child_wait(w->pid);
+	const struct ending ending = describe_ending(status);
+	char line[300] = "";
 	struct error ignored;
 
-	if (read_fully(a->said, "", last, sizeof last - 1, 0, &ignored) < 0)
-		last[0] = '\0';
-	last[strcspn(last, "\n")] = '\0';
+	if (read_fully(w->errors, "", line, sizeof line - 1, 0, &ignored) < 0)
+		line[0] = '\0';
+	line[strcspn(line, "\n")] = '\0';
 	if (status != 0)
-		async_conn_write_line(w->master, "ssus", "closed", a->job, a->port,
-		                      *last != '\0' ? last : describe_ending(status).text);
-	if (geteuid() == 0)
-		cache_tend_public(w->own->plan.resources.scratch.items[0],
-		                  w->own->plan.cluster.cache_size);
-	close(a->said);
-	free(a->job);
-	free(a);
+		MASTER_SEND(master, FROM_WORKER_CLOSED,
+		            .closed = {w->job, w->port, *line != '\0' ? line : ending.text});
+	tend_cache(master->machine);
+	close(w->errors);
+	free(w->job);
+	free(w);
 }
 
 static bool
-is_agent(pid_t pid, void *worker)
+is_worker(pid_t pid, void *workers)
 {
-	for (const struct agent *a = ((struct worker *)worker)->agents; a != NULL; a = a->next)
-		if (a->pid == pid)
+	for (const struct child_worker *w = workers; w != NULL; w = w->next)
+		if (w->pid == pid)
 			return true;
 	return false;
 }
 
 /* One that was killed has left its processes to us. */
-void
-node_agent_reap(struct worker *w)
+static void
+reap(struct role *self)
 {
-	for (struct agent **place = &w->agents, *a; (a = *place) != NULL;)
-		if (child_has_ended(a->pid)) {
-			*place = a->next;
-			bury(w, a);
+	struct node_agent *agent = (struct node_agent *)self;
+
+	for (struct child_worker **at = &agent->workers, *w; (w = *at) != NULL;)
+		if (child_has_ended(w->pid)) {
+			*at = w->next;
+			await_worker(agent->master, w);
 		} else {
-			place = &a->next;
+			at = &w->next;
 		}
-	end_children(is_agent, w);
+	end_children(is_worker, agent->workers);
 }
 
-void
-node_agent_watch(struct worker *w)
+/* End the workers that go on after their jobs. */
+static void
+tick(struct role *self)
 {
-	for (struct agent *a = w->agents; a != NULL; a = a->next)
-		if (a->overstay > 0 && ++a->overstay % GRACE_TICKS == 0)
-			kill(a->pid, a->overstay == GRACE_TICKS ? SIGTERM : SIGKILL);
+	for (struct child_worker *w = ((struct node_agent *)self)->workers; w != NULL; w = w->next)
+		if (w->late_ticks > 0 && ++w->late_ticks % GRACE_TICKS == 0)
+			kill(w->pid, w->late_ticks == GRACE_TICKS ? SIGTERM : SIGKILL);
 }
 
-/* They keep what they hold, and the next master's workers take their directories over. */
-void
-node_agent_dismiss(struct worker *w)
+/* The workers keep their files, and those of the next master take their directories over. */
+static void
+close_agent(struct role *self)
 {
+	struct node_agent *agent = (struct node_agent *)self;
 	const double deadline = machine_time() + 1;
 
-	for (const struct agent *a = w->agents; a != NULL; a = a->next)
-		kill(a->pid, SIGTERM);
-	for (struct agent *a; (a = w->agents) != NULL;) {
-		w->agents = a->next;
-		child_await(a->pid, deadline);
-		kill(a->pid, SIGKILL);
-		bury(w, a);
+	for (const struct child_worker *w = agent->workers; w != NULL; w = w->next)
+		kill(w->pid, SIGTERM);
+	for (struct child_worker *w; (w = agent->workers) != NULL;) {
+		agent->workers = w->next;
+		child_await(w->pid, deadline);
+		kill(w->pid, SIGKILL);
+		await_worker(agent->master, w);
 	}
+	free(agent);
+}
+
+struct role *
+node_agent_new(struct master_conn *master, double timeout)
+{
+	const struct plan_resources *own = &master->machine->resources;
+	const uint64_t memory = MAX(own->memory, CLUSTER_LEAST_MEMORY),
+	               slots = slots_within(own->slots, memory - cluster_overhead(memory), true);
+	const struct user_name user = user_name(geteuid());
+	struct node_agent *agent = allocate(1, sizeof *agent);
+
+	*agent = (struct node_agent){{obey, reap, tick, close_agent}, master, slots, memory};
+	socket_tune(async_conn_fd(master->conn), timeout);
+	tend_cache(master->machine);
+	MASTER_SEND(master, FROM_WORKER_NODE,
+	            .node = {master->name, user.text, (uint32_t)slots, memory});
+	return &agent->role;
 }

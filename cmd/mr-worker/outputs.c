@@ -1,105 +1,120 @@
-/* outputs.c - pass on to reducers where the maps' outputs are, and to the master what they miss. */
+#include "outputs.h"
+
 #include <fcntl.h>
 #include <stdlib.h>
 #include <unistd.h>
 
 #include "base/memory.h"
-#include "state.h"
+
+struct follower {
+	struct follower *next;
+	struct outputs *outputs;
+	struct async_conn *conn;
+	uint64_t offset;
+};
 
 void
-outputs_feed(struct worker *w)
+outputs_feed(struct outputs *o)
 {
-	struct outputs *o = &w->outputs;
 	char chunk[16 * KIB];
 	struct error e;
-	ssize_t got = 0;
+	ssize_t got;
 
 	if (o->path == NULL)
 		return;
-	if (write_at(o->fd, o->path, buffer_bytes(&o->waiting), o->size, &e) < 0)
-		got = -1;
-	o->size += o->waiting.size;
-	o->waiting.size = 0;
-	for (struct slot *s = w->slots; s != NULL; s = s->next)
-		while (got >= 0 && s->list != NULL && s->fed < o->size &&
-		       !async_conn_is_congested(s->list) &&
-		       (got = read_some(o->fd, o->path, chunk, sizeof chunk, s->fed, &e)) > 0) {
-			async_conn_send(s->list, (struct bytes){chunk, (size_t)got});
-			s->fed += (size_t)got;
+	got = write_at(o->fd, o->path, buffer_bytes(&o->unwritten), o->size, &e);
+	o->size += o->unwritten.size;
+	o->unwritten.size = 0;
+	for (struct follower *f = o->followers; f != NULL; f = f->next)
+		while (got >= 0 && f->offset < o->size && !async_conn_is_congested(f->conn) &&
+		       (got = read_some(o->fd, o->path, chunk, sizeof chunk, f->offset, &e)) > 0) {
+			async_conn_send(f->conn, (struct bytes){chunk, (size_t)got});
+			f->offset += (size_t)got;
 		}
 	if (got < 0)
-		worker_give_up(w, &e);
+		master_conn_give_up(o->master, &e);
 }
 
 static void
-on_flush(evutil_socket_t fd, short what, void *worker)
+on_flush(evutil_socket_t fd, short what, void *outputs)
 {
 	(void)fd, (void)what;
-	outputs_feed(worker);
+	outputs_feed(outputs);
 }
 
-/* One of our own is read in place. */
+/* One of our own is read from its file. */
 static void
-add_output(struct worker *w, struct tsv_line *line)
+add_output(struct outputs *o, const struct output_location *at)
 {
-	const struct strings *directories = &w->plan.resources.scratch;
-	const uint64_t position = tsv_take_number(line, MAX_TASKS);
-	const char *address = tsv_take(line), *id = tsv_take(line);
-	char *place = *id != '\0' ? format_string("%s/%s", address, id) : copy_string(address);
+	char *source = format_string("%s%s%s", at->address, *at->id != '\0' ? "/" : "", at->id);
 
-	for (size_t i = 0; *address == '\0' && i < directories->count; i++) {
-		free(place);
-		place = format_string("%s/%s" SEGMENT_ENDING, directories->items[i], id);
-		if (access(place, F_OK) == 0)
+	for (size_t i = 0; *at->address == '\0' && i < o->directories->count; i++) {
+		free(source);
+		source = format_string("%s/%s" SEGMENT_ENDING, o->directories->items[i], at->id);
+		if (access(source, F_OK) == 0)
 			break;
 	}
-	tsv_add(&w->outputs.waiting, "us", position, place);
-	free(place);
+	tsv_add(&o->unwritten, "us", (uint64_t)at->task, source);
+	free(source);
 }
 
 int
-outputs_receive(struct worker *w, const char *verb, struct tsv_line *line, struct error *e)
+outputs_receive(struct outputs *o, const struct to_worker *m, struct error *e)
 {
-	struct outputs *o = &w->outputs;
-
-	if (worker_compile_plan(w, e) < 0)
-		return -1;
 	if (o->path == NULL) {
-		o->path = format_string("%s/outputs", w->plan.resources.scratch.items[0]);
-		o->flush = event_new(w->base, -1, 0, on_flush, w);
+		o->path = format_string("%s/outputs", o->directories->items[0]);
+		o->flush = event_new(o->master->base, -1, 0, on_flush, o);
 		if ((o->fd = open_file(o->path, O_RDWR | O_CREAT | O_TRUNC, e)) < 0)
 			return -1;
 	}
-	if (strcmp(verb, "output") == 0)
-		add_output(w, line);
-	else if (strcmp(verb, "count") == 0)
-		tsv_add(&o->waiting, "su", "count", tsv_take_number(line, MAX_TASKS));
+	if (m->kind == TO_WORKER_OUTPUT)
+		add_output(o, &m->output);
+	else if (m->kind == TO_WORKER_COUNT)
+		message_write(&o->unwritten, MESSAGE_AT(to_worker, m));
 	else
-		o->lines_due = tsv_take_number(line, INT64_MAX);
+		o->lines_due = m->count;
 	event_active(o->flush, 0, 0);
 	return 0;
 }
 
 static void
-on_complaint(struct tsv_line *line, void *worker)
+on_unfetched(struct tsv_line *line, void *master)
 {
-	struct worker *w = worker;
+	struct from_worker m;
+	struct error ignored;
 
-	if (line != NULL && strcmp(tsv_take(line), "unfetched") == 0) {
-		const char *id = tsv_take(line);
-
-		async_conn_write_line(w->master, "sss", "unfetched", id, tsv_take(line));
-	}
+	if (line != NULL && MESSAGE_READ(from_worker, &m, line, &ignored) == 0 &&
+	    m.kind == FROM_WORKER_UNFETCHED)
+		master_conn_send(master, MESSAGE_AT(from_worker, &m));
 }
 
 /* Earlier lines may name outputs that have since been taken back. */
-void
-outputs_follow(struct worker *w, struct slot *s, int socket)
+struct follower *
+outputs_follow(struct outputs *o, int socket)
 {
-	s->list =
-	    async_conn_new(w->base, (struct connection){socket}, MESSAGE_MOST, on_complaint, w);
-	async_conn_write_line(s->list, "su", "hold", w->outputs.lines_due);
-	outputs_feed(w);
+	struct follower *f = allocate(1, sizeof *f);
+
+	*f = (struct follower){o->followers, o,
+	                       async_conn_new(o->master->base, (struct connection){socket},
+	                                      MESSAGE_MOST, on_unfetched, o->master)};
+	o->followers = f;
+	async_conn_write_line(f->conn, "su", "hold", o->lines_due);
+	outputs_feed(o);
+	return f;
+}
+
+void
+outputs_unfollow(struct follower *f)
+{
+	struct follower **at;
+
+	if (f == NULL)
+		return;
+	for (at = &f->outputs->followers; *at != f;)
+		at = &(*at)->next;
+	*at = f->next;
+	async_conn_free(f->conn);
+	free(f);
 }
 
 void
@@ -109,6 +124,6 @@ outputs_close(struct outputs *o)
 		return;
 	close_fd(&o->fd);
 	event_free(o->flush);
-	buffer_free(&o->waiting);
+	buffer_free(&o->unwritten);
 	free(o->path);
 }

@@ -1,10 +1,10 @@
-/* remote_worker.c - work for a master on another machine: our own directories, and a server for
- * them. */
+/* remote_worker.c - work for a master on another machine, in directories that we make and serve. */
 #include <stdlib.h>
-#include <sys/wait.h>
 #include <unistd.h>
 
 #include "base/memory.h"
+#include "job.h"
+#include "local_input.h"
 #include "os/lockdir.h"
 #include "os/scratch.h"
 #include "os/signals.h"
@@ -13,109 +13,126 @@
 #include "ship/localise.h"
 #include "ship/shipping.h"
 #include "shuffle/tree_transfer.h"
-#include "state.h"
+#include "task/server.h"
 #include "task/sweep.h"
 
 enum { LOG_PART = 256 * 1024 };
 
-struct leftovers {
-	struct async_conn *master;
-	const char *directory;
+struct remote_worker {
+	struct worker_job job;
+	struct work_dirs dirs;
+	size_t turn; /* among those */
+	struct server server;
+	struct address master_server;
+	struct credentials credentials;
+	char *key;
+	char *output;       /* the job's, to know what was kept for it; NULL until "cluster" */
+	bool shares_output; /* the master's staging directory is here too */
+	bool keeps;         /* the job may be resumed */
+	pid_t localiser;    /* it fetches the job's files */
+	struct task_stats *localiser_stats;
+	struct local_input input;
 };
+
+static const char *
+first_directory(const struct remote_worker *w)
+{
+	return w->dirs.directories.items[0];
+}
 
 /* A whole segment that an earlier worker left may save a resumed job from running its map again. */
 static bool
-announce_segment(const char *name, void *context)
+announce_segment(const char *name, void *worker)
 {
-	const struct leftovers *in = context;
+	const struct remote_worker *w = worker;
+	const struct strings *directories = &w->dirs.directories;
 	const char *ending = strstr(name, SEGMENT_ENDING);
-	char *path = format_string("%s/%s", in->directory, name);
+	char *path = format_string("%s/%s", directories->items[directories->count - 1], name),
+	     *attempt = format_string("%.*s", ending != NULL ? (int)(ending - name) : 0, name);
 	struct segment s = segment_at(path);
+	struct attempt_id id;
 	struct error ignored;
 	struct sort_spec spec;
-	const bool is_whole =
-	    ending != NULL && segment_inspect(&s, ALL_PARTITIONS, &spec, NULL, &ignored) == 0;
+	bool has_number;
+	const bool is_whole = parse_name(attempt, &id, &has_number) && has_number &&
+	                      segment_inspect(&s, ALL_PARTITIONS, &spec, NULL, &ignored) == 0;
 
 	if (is_whole)
-		async_conn_write_line(in->master, "sbx", "have", bytes_between(name, ending),
-		                      s.summary.digest);
+		MASTER_SEND(w->job.master, FROM_WORKER_HAVE, .have = {id, s.summary.digest});
 	segment_free(&s);
+	free(attempt);
 	free(path);
 	return is_whole || strcmp(name, basename(KEEP_MARK)) == 0;
 }
 
 /* A scratch directory that cannot be used is passed over, as long as one can. */
 static int
-make_directories_here(struct worker *w, struct error *e)
+make_work_dirs(struct remote_worker *w, struct error *e)
 {
-	struct remote_worker *p = &w->remote;
-	const struct strings *scratch = &w->own->plan.resources.scratch;
-	struct leftovers in = {w->master};
+	const struct strings *scratch = &w->job.master->machine->resources.scratch,
+	                     *made = &w->dirs.directories;
 	char *shipped;
 	int result = 0;
 
 	for (size_t i = 0; i < scratch->count; i++) {
-		sweep(scratch->items[i], p->output, w->job);
+		sweep(scratch->items[i], w->output, w->job.id);
 		if (work_dirs_wants(scratch, i) &&
-		    work_dirs_add(&p->place, scratch->items[i], w->job, CLAIM_ANY,
-		                  p->keeps ? p->output : NULL, e) > 0) {
-			in.directory = p->place.directories.items[p->place.directories.count - 1];
-			lockdir_clear(in.directory, announce_segment, &in);
-		}
+		    work_dirs_add(&w->dirs, scratch->items[i], w->job.id, CLAIM_ANY,
+		                  w->keeps ? w->output : NULL, e) > 0)
+			lockdir_clear(made->items[made->count - 1], announce_segment, w);
 	}
-	if (p->place.directories.count == 0)
+	if (made->count == 0)
 		return -1;
-	shipped = shipped_path(p->place.directories.items[0]);
+	shipped = shipped_path(first_directory(w));
 	if (mkdir(shipped, 0700) < 0)
 		result = fail_errno(e, "%s", SHOW(shipped));
 	free(shipped);
 	return result;
 }
 
-static void
-become_ready(struct worker *w)
+static int
+become_ready(struct remote_worker *w, struct error *e)
 {
+	struct worker_job *j = &w->job;
 	struct plan here = plan_new();
 	struct watch watch = {0};
-	struct error e;
+	const int result =
+	    localise_job(&j->plan, &j->watch, &w->dirs.directories, &here, &watch, e);
 
-	if (localise_job(&w->plan, &w->watch, &w->remote.place.directories, &here, &watch, &e) <
-	        0 ||
-	    check_shipped_programs(&here, &watch, here.resources.scratch.items[0], &e) < 0)
-		worker_give_up(w, &e);
-	else
-		async_conn_write_line(w->master, "suu", "ready", (uint64_t)w->remote.server.port,
-		                      (uint64_t)w->remote.is_shared);
-	plan_free(&w->plan);
-	watch_free(&w->watch);
-	w->plan = here;
-	w->watch = watch;
+	plan_free(&j->plan);
+	watch_free(&j->watch);
+	j->plan = here;
+	j->watch = watch;
+	if (result < 0 || check_shipped_programs(&here, &watch, first_directory(w), e) < 0)
+		return -1;
+	worker_job_set_ready(j, true);
+	MASTER_SEND(j->master, FROM_WORKER_READY, .ready = {w->server.port, w->shares_output});
+	return 0;
 }
 
 /* In a process of its own, so that heartbeats go on. */
 static int
-start_preparer(struct worker *w, const char *manifest, struct error *e)
+start_localiser(struct remote_worker *w, const char *manifest, struct error *e)
 {
-	struct remote_worker *p = &w->remote;
 	const pid_t worker = getpid();
 	int stats_fd, result = 0;
 
-	if ((p->stats = task_stats_create(&stats_fd, e)) == NULL)
+	if ((w->localiser_stats = task_stats_create(&stats_fd, e)) == NULL)
 		return -1;
 	close(stats_fd);
-	if ((p->preparer = fork()) == 0) {
-		char *scratch = parent_directory(p->place.directories.items[0]);
-		struct cache cache = cache_open(scratch, w->own->plan.cluster.cache_size,
-		                                &p->credentials, p->master.text);
+	if ((w->localiser = child_fork(e)) == 0) {
+		char *scratch = parent_directory(first_directory(w));
+		struct cache cache = cache_open(scratch, w->job.master->machine->cluster.cache_size,
+		                                &w->credentials, w->master_server.text);
 
 		end_with_parent(SIGKILL);
 		if (getppid() == worker &&
-		    (result = localise(&cache, manifest, p->place.directories.items[0], e)) < 0)
-			task_stats_fail(p->stats, e);
+		    (result = localise(&cache, manifest, first_directory(w), e)) < 0)
+			task_stats_fail(w->localiser_stats, e);
 		cache_close(&cache);
 		_exit(result < 0);
 	}
-	return p->preparer < 0 ? fail_errno(e, "cannot start a process") : 0;
+	return MIN(w->localiser, 0);
 }
 
 static bool
@@ -132,93 +149,56 @@ file_holds(const char *path, const char *text)
 
 /* Others reach us where we reach the master from, or on any address if that is its own machine. */
 static int
-start_server(struct worker *w, const char *secret, bool master_is_wide, struct error *e)
+start_server(struct remote_worker *w, const struct cluster_setup *setup, struct error *e)
 {
-	const struct address here = address_of_socket(async_conn_fd(w->master), false, NULL);
-	struct plan settings = w->own->plan;
+	const struct master_conn *master = w->job.master;
+	const struct address here = address_of_socket(async_conn_fd(master->conn), false, NULL);
+	struct plan settings = *master->machine;
 
-	settings.faults.worker_timeout = w->plan.faults.worker_timeout;
-	return server_start(&w->remote.server, &settings,
-	                    master_is_wide && host_is_loopback(here.text) ? "" : here.text, w->job,
-	                    secret, &w->remote.place.directories, e);
+	settings.faults.worker_timeout = w->job.plan.faults.worker_timeout;
+	return server_start(&w->server, &settings,
+	                    setup->is_wide && host_is_loopback(here.text) ? "" : here.text,
+	                    w->job.id, setup->key, &w->dirs.directories, e);
 }
 
-int
-remote_worker_open(struct worker *w, struct tsv_line *line, struct error *e)
+static int
+join_cluster(struct remote_worker *w, const struct cluster_setup *setup, struct error *e)
 {
-	struct remote_worker *p = &w->remote;
-	const char *secret = tsv_take(line);
-	const uint64_t port = tsv_take_number(line, UINT16_MAX);
-	const bool is_wide = tsv_take_number(line, 1), keeps = tsv_take_number(line, 1);
-	const char *output = tsv_take(line), *manifest = tsv_take(line), *probe = tsv_take(line);
-	const char *probe_text = tsv_take(line);
+	const double timeout = w->job.plan.faults.worker_timeout;
 
-	if (line->bad || w->dialled == NULL || p->output != NULL || w->job == NULL ||
-	    !is_job_id(w->job))
-		return fail(e, FAULT_DATA, "\"cluster\" is malformed or out of turn");
-	*p = (struct remote_worker){.master = address_join(w->dialled, port),
-	                            .output = copy_string(output),
-	                            .is_shared = file_holds(probe, probe_text),
-	                            .keeps = keeps};
-	socket_tune(async_conn_fd(w->master), w->plan.faults.worker_timeout);
-	if (make_directories_here(w, e) < 0 || start_server(w, secret, is_wide, e) < 0) {
-		worker_give_up(w, e);
-		return 0;
-	}
-	w->key = format_string("%s" JOB_KEY_NAME, p->place.directories.items[0]);
-	w->is_compiled = true;
-	p->credentials = (struct credentials){w->key, w->job, w->plan.faults.worker_timeout};
-	if (*manifest == '\0')
-		become_ready(w);
-	else if (start_preparer(w, manifest, e) < 0)
-		worker_give_up(w, e);
-	return 0;
-}
-
-bool
-remote_worker_owns(const struct remote_worker *p, pid_t pid)
-{
-	return pid == p->server.pid || pid == p->preparer || pid == p->splitter;
-}
-
-void
-remote_worker_reap(struct worker *w)
-{
-	struct remote_worker *p = &w->remote;
-	struct error e;
-
-	if (server_watch(&p->server, &e) < 0)
-		worker_give_up(w, &e);
-	if (p->preparer > 0 && child_has_ended(p->preparer)) {
-		if (stage_await(p->preparer, p->stats, "the fetching of the job's files", &e) < 0)
-			worker_give_up(w, &e);
-		else
-			become_ready(w);
-		task_stats_destroy(p->stats);
-		p->stats = NULL;
-		p->preparer = 0;
-	}
+	w->master_server = address_join(w->job.master->dialled, setup->port);
+	w->output = copy_string(setup->output);
+	w->shares_output = file_holds(setup->probe, setup->probe_text);
+	w->keeps = setup->keeps;
+	socket_tune(async_conn_fd(w->job.master->conn), timeout);
+	if (make_work_dirs(w, e) < 0 || start_server(w, setup, e) < 0)
+		return -1;
+	w->key = format_string("%s" JOB_KEY_NAME, first_directory(w));
+	w->credentials = (struct credentials){w->key, w->job.id, timeout};
+	return *setup->manifest == '\0' ? become_ready(w, e)
+	                                : start_localiser(w, setup->manifest, e);
 }
 
 static int
 deliver(const struct attempt *a, struct error *e)
 {
-	struct remote_worker *p = a->context;
-	struct peer master = peer_new(&p->credentials);
-	int answer = peer_open(&master, p->master.text, e);
+	struct remote_worker *w = a->job->context;
+	const struct name name = attempt_name(a->assignment.id);
+	struct peer master = peer_new(&w->credentials);
+	int answer = peer_open(&master, w->master_server.text, e);
 
 	master.conn.stats = a->stats;
 	if (answer == 0) {
-		peer_ask(&master, "results", "su", attempt_name(a->assignment.id).text,
-		         (uint64_t)results_must_last(a->plan));
+		peer_request(&master,
+		             (struct data_request){DATA_RESULTS, .id = name.text,
+		                                   .durable = results_must_last(a->job->plan)});
 		answer = peer_answer(&master, e);
 	}
 	if (answer == ANSWER_OK) {
 		const int sent = tree_transfer_send(&master.conn, a->assignment.results, e);
 		struct error refusal;
 
-		/* The master takes as long as its disk does, and may have said why it stopped us.
-		 */
+		/* The master takes as long as its disk does, and may have said why it refused. */
 		master.conn.seconds = sent < 0 ? 1 : 0;
 		a->stats->step = STEP_DELIVER;
 		answer = peer_answer(&master, &refusal);
@@ -229,83 +209,156 @@ deliver(const struct attempt *a, struct error *e)
 	return answer == ANSWER_OK ? 0 : fail_at(e, "cannot give the results to the master");
 }
 
-void
-remote_worker_relocate(struct worker *w, struct attempt *a, struct strings *paths)
+/* Give the attempt paths on this machine, unless it can write at the master's. */
+static int
+run_here(struct remote_worker *w, struct to_worker m, struct error *e)
 {
-	const struct strings *directories = &w->remote.place.directories;
-	struct assignment *given = &a->assignment;
-	const size_t turn = next_with_room(directories, w->remote.turn++, 2 * given->size);
-	const bool is_result = starts_with(given->output, given->results);
-	char *work = format_string("%s/%s", directories->items[turn], attempt_name(given->id).text);
+	const struct strings *directories = &w->dirs.directories;
+	struct assignment *a = &m.run;
+	const size_t turn = next_with_room(directories, w->turn++, 2 * a->size);
+	char *work = format_string("%s/%s", directories->items[turn], attempt_name(a->id).text),
+	     *results = format_string("%s" RESULTS_ENDING, work),
+	     *output = starts_with(a->output, a->results)
+	                   ? format_string("%s" OUTPUT_NAME, results)
+	                   : format_string("%s" SEGMENT_ENDING, work);
+	int result;
 
-	strings_adopt(paths, work);
-	given->work = work;
-	a->is_apart = true;
-	if (given->direct)
-		return;
-	strings_adopt(paths, format_string("%s" RESULTS_ENDING, work));
-	given->results = paths->items[paths->count - 1];
-	strings_adopt(paths, is_result ? format_string("%s" OUTPUT_NAME, given->results)
-	                               : format_string("%s" SEGMENT_ENDING, work));
-	given->output = paths->items[paths->count - 1];
-	given->unsynced = true;
-	a->deliver = deliver;
-	a->context = &w->remote;
+	a->work = work;
+	if (!a->direct) {
+		a->results = results;
+		a->output = output;
+		a->unsynced = true;
+	}
+	result = worker_job_obey(&w->job, &m, e);
+	free(output);
+	free(results);
+	free(work);
+	return result;
+}
+
+/* Let other workers read the task whose pieces have just come. The server may be reading a copy. */
+static int
+offer_task(struct remote_worker *w, struct attempt_id id, struct error *e)
+{
+	char *path = format_string("%s/%s" PIECES_ENDING, first_directory(w), task_name(id).text);
+	const int result = replace_file(path, buffer_bytes(&w->job.pieces), e);
+
+	buffer_free(&w->job.pieces);
+	free(path);
+	return result;
+}
+
+static int
+obey(struct role *self, const struct to_worker *m, struct error *e)
+{
+	struct remote_worker *w = (struct remote_worker *)self;
+
+	if (m->kind == TO_WORKER_CLUSTER && w->output == NULL && is_job_id(w->job.id)) {
+		if (join_cluster(w, &m->cluster, e) < 0)
+			master_conn_give_up(w->job.master, e);
+	} else if (m->kind == TO_WORKER_SPLIT && w->job.is_ready && w->input.pieces == NULL) {
+		local_input_split(&w->input, first_directory(w), m->words);
+	} else if (m->kind == TO_WORKER_OFFER && w->job.is_ready) {
+		return offer_task(w, m->attempt, e);
+	} else if (m->kind == TO_WORKER_RUN && w->job.is_ready) {
+		return run_here(w, *m, e);
+	} else if (m->kind == TO_WORKER_BYE) {
+		w->keeps &= m->keep;
+	} else {
+		return worker_job_obey(&w->job, m, e);
+	}
+	return 0;
 }
 
 static void
-add_log(const struct slot *s, const char *ending, struct buffer *to)
+reap(struct role *self)
 {
-	char *path = format_string("%s%s", s->work, ending);
+	struct remote_worker *w = (struct remote_worker *)self;
+	struct error e;
+
+	if (server_watch(&w->server, &e) < 0)
+		master_conn_give_up(w->job.master, &e);
+	if (!child_has_ended(w->localiser))
+		return;
+	if (stage_await(w->localiser, w->localiser_stats, "the fetching of the job's files", &e) <
+	        0 ||
+	    become_ready(w, &e) < 0)
+		master_conn_give_up(w->job.master, &e);
+	w->localiser = 0;
+}
+
+static void
+tick(struct role *self)
+{
+	worker_job_tick(self);
+	local_input_throttle(&((struct remote_worker *)self)->input);
+}
+
+static void
+send_log(struct master_conn *master, const struct assignment *a, const char *ending)
+{
+	char *path = format_string("%s%s", a->work, ending);
 	struct buffer text = {0};
 	struct error ignored;
 
 	if (read_file(path, &text, &ignored) == 0)
 		for (size_t at = text.size - MIN(text.size, 2 * MIB); at < text.size;
 		     at += LOG_PART)
-			tsv_add(to, "sssb", "log", attempt_name(s->id).text, ending,
-			        bytes_head(bytes_after(buffer_bytes(&text), at), LOG_PART));
+			MASTER_SEND(
+			    master, FROM_WORKER_LOG,
+			    .log = {a->id, ending,
+			            bytes_head(bytes_after(buffer_bytes(&text), at), LOG_PART)});
 	buffer_free(&text);
 	free(path);
 }
 
+/* The master gets the logs, and only the segment of an attempt that is done stays here. */
 static void
-remove_work(const struct slot *s, const char *ending)
+on_attempt_end(const struct assignment *a, bool is_done, void *master)
 {
-	char *path = format_string("%s%s", s->work, ending);
+	static const char *const endings[] = {SEGMENT_ENDING, LOG_ENDING, DEBUG_ENDING,
+	                                      RESULTS_ENDING, PIECES_ENDING};
 
-	tree_remove(path);
-	free(path);
+	send_log(master, a, LOG_ENDING);
+	send_log(master, a, DEBUG_ENDING);
+	for (size_t i = is_done; i < LENGTH(endings); i++) {
+		char *path = format_string("%s%s", a->work, endings[i]);
+
+		tree_remove(path);
+		free(path);
+	}
 }
 
-void
-remote_worker_report(const struct slot *s, bool done, struct buffer *to)
+static void
+close_worker(struct role *self)
 {
-	static const char *const spent[] = {LOG_ENDING, DEBUG_ENDING, RESULTS_ENDING,
-	                                    PIECES_ENDING};
+	struct remote_worker *w = (struct remote_worker *)self;
+	const struct strings *scratch = &w->job.master->machine->resources.scratch;
 
-	add_log(s, LOG_ENDING, to);
-	add_log(s, DEBUG_ENDING, to);
-	for (size_t i = 0; i < LENGTH(spent); i++)
-		remove_work(s, spent[i]);
-	if (!done)
-		remove_work(s, SEGMENT_ENDING);
+	worker_job_close(&w->job);
+	server_stop(&w->server);
+	end_children(NULL, NULL);
+	local_input_close(&w->input);
+	task_stats_destroy(w->localiser_stats);
+	keyring_free(&w->credentials.keys);
+	work_dirs_close(&w->dirs, w->keeps);
+	for (size_t i = 0; w->output != NULL && !w->keeps && i < scratch->count; i++)
+		sweep(scratch->items[i], w->output, NULL);
+	free(w->output);
+	free(w->key);
+	free(w);
 }
 
-void
-remote_worker_close(struct worker *w)
+struct role *
+remote_worker_new(struct master_conn *master, const char *job)
 {
-	struct remote_worker *p = &w->remote;
+	struct remote_worker *w = allocate(1, sizeof *w);
 
-	/* Its children have been reaped with the rest. */
-	p->server.pid = 0;
-	server_stop(&p->server);
-	async_conn_free(p->pieces);
-	task_stats_destroy(p->stats);
-	keyring_free(&p->credentials.keys);
-	work_dirs_close(&p->place, p->keeps);
-	for (size_t i = 0;
-	     p->output != NULL && !p->keeps && i < w->own->plan.resources.scratch.count; i++)
-		sweep(w->own->plan.resources.scratch.items[i], p->output, NULL);
-	free(p->output);
+	worker_job_init(&w->job, (struct role){obey, reap, tick, close_worker}, master, job);
+	w->job.runners.is_remote = true;
+	w->job.runners.deliver = deliver;
+	w->job.runners.context = w;
+	w->job.slots.on_end = on_attempt_end;
+	w->job.slots.context = w->input.master = master;
+	return &w->job.role;
 }

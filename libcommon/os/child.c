@@ -2,6 +2,7 @@
 
 #include <err.h>
 #include <errno.h>
+#include <fcntl.h>
 #include <glob.h>
 #include <limits.h>
 #include <poll.h>
@@ -85,6 +86,8 @@ child_start(char *const argv[], struct streams streams, const struct strings *se
 {
 	const int fds[] = {streams.in, streams.out, streams.err};
 	char **variables = overlay_environment(settings != NULL ? settings : &(struct strings){0});
+	const uint64_t unraised = descriptor_limit_before(),
+	               raised = unraised > 0 ? machine_descriptors() : 0;
 	posix_spawn_file_actions_t actions;
 	posix_spawnattr_t attributes;
 	sigset_t signals;
@@ -106,7 +109,11 @@ child_start(char *const argv[], struct streams streams, const struct strings *se
 	posix_spawnattr_setflags(&attributes, POSIX_SPAWN_SETSIGMASK | POSIX_SPAWN_SETSIGDEF);
 
 	pthread_mutex_lock(&own.lock);
+	if (raised != unraised)
+		limit_descriptors(unraised);
 	failure = posix_spawnp(&pid, argv[0], &actions, &attributes, argv, variables);
+	if (raised != unraised)
+		limit_descriptors(raised);
 	add_own_and_unlock(failure == 0 ? pid : -1);
 	posix_spawnattr_destroy(&attributes);
 	posix_spawn_file_actions_destroy(&actions);
@@ -148,6 +155,40 @@ child_start_tied(char *const argv[], struct streams streams, const struct string
 	free(path);
 	free(variables);
 	return pid;
+}
+
+pid_t
+child_fork(struct error *e)
+{
+	pid_t pid;
+
+	pthread_mutex_lock(&own.lock);
+	if ((pid = fork()) == 0) {
+		own.is_kept = false;
+		own.count = 0;
+	}
+	add_own_and_unlock(pid);
+	return pid >= 0 ? pid : fail_errno(e, "cannot start a process");
+}
+
+/* closefrom would also close what our caller has left open for the commands. */
+void
+close_private_descriptors(const int *kept, size_t count)
+{
+	DIR *listing = opendir("/proc/self/fd");
+
+	if (listing == NULL)
+		return;
+	for (const struct dirent *entry; (entry = next_entry(listing)) != NULL;) {
+		const int fd = (int)strtol(entry->d_name, NULL, 10);
+		bool is_kept = fd == dirfd(listing);
+
+		for (size_t i = 0; i < count; i++)
+			is_kept |= fd == kept[i];
+		if (!is_kept && fcntl(fd, F_GETFD) == FD_CLOEXEC)
+			close(fd);
+	}
+	closedir(listing);
 }
 
 int

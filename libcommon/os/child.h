@@ -14,8 +14,9 @@ struct streams {
 };
 
 /*
- * Start argv[0], found through PATH, with no signal blocked and SIGPIPE at its default. settings
- * is NULL, or NAME=VALUE strings that are laid over our environment.
+ * Start argv[0], found through PATH, with no signal blocked, SIGPIPE at its default, and the limit
+ * on descriptors that we were started with. settings is NULL, or NAME=VALUE strings that are laid
+ * over our environment.
  */
 pid_t child_start(char *const argv[], struct streams streams, const struct strings *settings,
                   struct error *e) MUST_CHECK;
@@ -23,6 +24,10 @@ pid_t child_start(char *const argv[], struct streams streams, const struct strin
  * directory. */
 pid_t child_start_tied(char *const argv[], struct streams streams, const struct strings *settings,
                        int signal_number, struct error *e) MUST_CHECK;
+/* A fork, which tracks no orphans until it asks to. */
+pid_t child_fork(struct error *e) MUST_CHECK;
+/* In a fork: close the descriptors that exec would, but for those kept. */
+void close_private_descriptors(const int *kept, size_t count);
 /* The wait status of a child, once it has ended. */
 int child_wait(pid_t pid);
 
@@ -62,7 +67,7 @@ void add_children(pid_t parent, pid_t **pids, size_t *count);
 /* Append the files of a process that match a pattern. One that has just ended has none. */
 char *read_proc(pid_t pid, const char *names, struct buffer *text);
 bool has_children(void);
-/* Kill and reap every child, and so in turn every descendant, that spared does not claim. */
+/* Kill and reap every child, and so in turn every descendant, that is not spared. */
 void end_children(bool (*spared)(pid_t pid, void *context), void *context);
 /* Is any thread of the process running, or waiting for a disk? */
 bool process_is_busy(pid_t pid);

@@ -1,37 +1,65 @@
-/* attempt.h - run one attempt, as the guard of all its processes. */
+/* attempt.h - one attempt, as mr-runner runs it. */
 #pragma once
 
-#include "plan/watch.h"
+#include <limits.h>
+
 #include "task/pipeline.h"
 
-/* Asks a guard to end its attempt as a failure. Any other signal that it catches just ends it. */
-#define TIMEOUT_SIGNAL SIGALRM
-/* Tells a guard that has set wants_log in its stats that the log is complete. */
-#define LOG_SIGNAL SIGUSR1
+struct attempt;
 
-struct attempt {
+/* What all of a job's attempts on one machine have in common. */
+struct runner_job {
 	const struct plan *plan;
 	const struct watch *watch;
-	const char *job;
+	const char *id;
+	const char *key; /* NULL, or the file that lets it ask other machines for input */
+	bool is_remote;  /* the caller's directory is elsewhere, so commands need their own */
+	bool is_rerun;   /* its log is our standard error, and it is neither timed nor traced */
+	bool fed_only;   /* as for pipeline_for */
+	/* NULL, or what takes an attempt's results elsewhere, if it has any. */
+	int (*deliver)(const struct attempt *a, struct error *e);
+	void *context;
+
+	char *why_untraced; /* the runners set this once a command has needed to run untraced */
+};
+
+/* An empty directory that is renamed for the next attempt, which costs less than making one. */
+struct spare_dir {
+	char path[PATH_MAX]; /* "" if there is none */
+	uint64_t stamp;      /* of when it was last new or renamed */
+};
+
+/* It lies in memory that the owner, mr-guard and mr-runner share, at one address. */
+struct attempt {
+	/* The owner's, which it sets between attempts. */
+	const struct runner_job *job;
 	struct assignment assignment;
 	struct task_stats *stats;
 	int stats_fd;
-	int signals; /* from catch_signals */
-	bool fed_only;
-	bool is_traced;           /* its dependencies are among its results */
-	const char *why_untraced; /* NULL, or why they are only to say that they are not known */
-	bool is_apart; /* from the caller's directory, so that its commands need one of their own */
-	/* NULL, or what takes its results elsewhere, if it has any. It runs in a process of its
-	 * own. */
-	int (*deliver)(const struct attempt *a, struct error *e);
-	void *context;
+	const char *why_untraced;
+	time_t started;
+
+	_Atomic enum { ATTEMPT_NONE, ATTEMPT_RUNNING, ATTEMPT_DONE } state;
+	_Atomic pid_t runner;
+	atomic_bool wants_log;                 /* mr-guard waits for LOG_SIGNAL */
+	bool needs_no_tracer;                  /* it was ended for that, and its failure says why */
+	uint64_t cpu_microseconds, peak_bytes; /* of all attempts so far */
+	struct spare_dir temporary, side_files;
+	char strings[6 * PATH_MAX]; /* that the owner's members point to */
 };
 
-/* Add the variables that the attempt's commands get. */
-void attempt_settings(const struct attempt *a, struct strings *settings);
+static inline bool
+job_runs_commands(const struct runner_job *job, enum phase phase)
+{
+	return has_command(job->plan, phase) || job->watch->wrap != NULL ||
+	       job->watch->debug_script != NULL;
+}
 
-/*
- * Returns once no descendant of this process is left. Standard error is the attempt's log. After
- * a failure the stats have its cause.
- */
-enum ending_kind attempt_run(const struct attempt *a);
+/* Add the variables that an attempt's commands get. */
+void attempt_settings(const char *job, const struct assignment *a, const char *side_files,
+                      struct strings *settings);
+/* The public programs that would do its work, in any --wrap, and the variables that they need. */
+struct pipeline attempt_pipeline(const struct attempt *a, struct strings *settings);
+
+/* Standard error is its log. If it succeeds, no descendant of this process is left. */
+int attempt_run(struct attempt *a, struct error *e) MUST_CHECK;

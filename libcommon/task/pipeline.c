@@ -57,11 +57,23 @@ add_credentials(struct strings *argv, const struct plan *plan, const char *key, 
 	strings_adopt(argv, format_string("%g", plan->faults.worker_timeout));
 }
 
+struct strings
+scratch_for(const struct plan *plan, struct attempt_id id)
+{
+	const struct strings *all = &plan->resources.scratch;
+	struct strings turned = {0};
+
+	for (size_t i = 0; i < all->count; i++)
+		strings_add(&turned, all->items[(id.task + i) % all->count]);
+	return turned;
+}
+
 static struct strings *
 add_stage(struct pipeline *p, const struct plan *plan, const struct assignment *a, unsigned stage,
           uint64_t memory)
 {
 	struct strings *argv = &p->stages[p->count++];
+	struct strings scratch = scratch_for(plan, a->id);
 	const bool skips = a->skipping && (stage & (READER | REDUCE));
 
 	add_program(argv, stage & MAP ? "mr-map" : stage & SPILL ? "mr-spill" : "mr-reduce");
@@ -86,10 +98,9 @@ add_stage(struct pipeline *p, const struct plan *plan, const struct assignment *
 	if (stage & WRITER)
 		p->output = a->output;
 	add_size(argv, "-S", memory);
-	for (size_t i = 0; i < plan->resources.scratch.count; i++)
-		add_option(argv, "-T",
-		           plan->resources.scratch
-		               .items[(a->id.task + i) % plan->resources.scratch.count]);
+	for (size_t i = 0; i < scratch.count; i++)
+		add_option(argv, "-T", scratch.items[i]);
+	strings_free(&scratch);
 	return argv;
 }
 
@@ -163,6 +174,15 @@ pipeline_for(const struct plan *plan, const struct assignment *a, bool fed_only)
 	if (fed_only)
 		p.output = a->output;
 	return p;
+}
+
+size_t
+pipeline_length(const struct plan *plan, const struct assignment *a, bool fed_only)
+{
+	struct pipeline p = pipeline_for(plan, a, fed_only);
+
+	pipeline_free(&p);
+	return p.count;
 }
 
 void

@@ -10,6 +10,9 @@ results_must_last(const struct plan *plan)
 	return plan->output.path != NULL || plan->output.reuse != NULL;
 }
 
+/* The scratch directories, from the one whose turn it is for that task. */
+struct strings scratch_for(const struct plan *plan, struct attempt_id id);
+
 struct pipeline {
 	struct strings stages[2]; /* the arguments of each */
 	size_t count;
@@ -18,6 +21,7 @@ struct pipeline {
 
 /* With fed_only, the pipeline prints what the mapper or reducer would be fed, and runs neither. */
 struct pipeline pipeline_for(const struct plan *plan, const struct assignment *a, bool fed_only);
+size_t pipeline_length(const struct plan *plan, const struct assignment *a, bool fed_only);
 void pipeline_free(struct pipeline *p);
 /* Append it as a shell command. */
 void pipeline_print(const struct pipeline *p, struct buffer *to);

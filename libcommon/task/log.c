@@ -1,4 +1,4 @@
-#include "log.h"
+#include "task/log.h"
 
 #include <ctype.h>
 #include <fcntl.h>
@@ -125,6 +125,7 @@ log_flush(struct log *log)
 	}
 	store(log, buffer_bytes(&log->tail));
 	log->tail.size = log->dropped = 0;
+	close_fd(&log->fd);
 }
 
 void
