@@ -199,6 +199,13 @@ input_from_source(struct input *in, struct source *from, const char *name)
 }
 
 void
+input_from_pipe(struct input *in, struct source *from, const char *name)
+{
+	files_open_source(&in->files, from, name, PIECE_PACKED);
+	in->piece_open = true;
+}
+
+void
 input_free(struct input *in)
 {
 	files_free(&in->files);

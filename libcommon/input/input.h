@@ -38,6 +38,8 @@ void input_init(struct input *in, const struct format *f, struct read_limits lim
 /* Read the pieces that a source lists, or else read its records. It stays the caller's. */
 void input_from_list(struct input *in, struct source *list, const char *name);
 void input_from_source(struct input *in, struct source *from, const char *name);
+/* The same for a whole input, which may be compressed or an archive. */
+void input_from_pipe(struct input *in, struct source *from, const char *name);
 void input_free(struct input *in);
 
 /* Begin a stretch, once the last has been read. in->files is at its first file. 0 if none is left.

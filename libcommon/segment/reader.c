@@ -53,22 +53,30 @@ read_payload(struct segment_reader *r, struct buffer *to, struct error *e)
 	return segment_check_head(s, r->offset, stored + size, &r->head, e);
 }
 
+/* Set the reader at the start of the next block's groups. */
 static int
 read_data(struct segment_reader *r, struct error *e)
 {
 	struct read_context *c = r->context;
-	size_t size = r->head.plain_size;
+	const size_t size = r->head.plain_size;
+	const bool is_plain = r->head.stored_size == size;
 
 	r->group.partition = r->head.partition;
-	if (r->head.stored_size == size)
-		return read_payload(r, &r->block, e);
-	if (read_payload(r, &c->packed, e) < 0 || block_coder_open(&c->zstd, e) < 0)
+	if (r->segment.memory != NULL) {
+		r->at = r->segment.memory + r->offset + BLOCK_HEAD_SIZE;
+		r->end = r->at + size;
+		r->offset += BLOCK_HEAD_SIZE + size;
+		return segment_check_head(&r->segment, r->offset, r->end, &r->head, e);
+	}
+	if (read_payload(r, is_plain ? &r->block : &c->packed, e) < 0 ||
+	    (!is_plain && block_coder_open(&c->zstd, e) < 0))
 		return -1;
 	r->block.size = 0;
-	if (!c->zstd.plugin->decompress(c->zstd.state, buffer_bytes(&c->packed),
-	                                buffer_reserve(&r->block, size), size))
+	if (!is_plain && !c->zstd.plugin->decompress(c->zstd.state, buffer_bytes(&c->packed),
+	                                             buffer_reserve(&r->block, size), size))
 		return segment_reader_malformed(r, e);
-	r->block.size = size;
+	r->at = r->block.data;
+	r->end = r->at + size;
 	return 0;
 }
 
@@ -123,12 +131,11 @@ segment_reader_next_block(struct segment_reader *r, struct error *e)
 			return -1;
 		if (r->selection.partition == ALL_PARTITIONS ||
 		    r->group.partition - r->selection.partition <= r->selection.more_partitions) {
-			r->at = r->block.data;
-			r->end = r->at + r->block.size;
 			r->near_bound = r->before_low || (r->selection.keys.bounded &&
 			                                  r->offset > r->segment.below_high);
 			return 1;
 		}
+		r->at = r->end;
 	}
 	return 0;
 }

@@ -45,7 +45,7 @@ segment_blame(const struct segment *s, struct error *e)
 int
 segment_unpark(struct segment *s, struct error *e)
 {
-	if (s->fd >= 0 || (s->fd = open_file(s->name, O_RDONLY, e)) >= 0)
+	if (s->fd >= 0 || s->memory != NULL || (s->fd = open_file(s->name, O_RDONLY, e)) >= 0)
 		return 0;
 	return errno == EMFILE || errno == ENFILE ? -1 : segment_blame(s, e);
 }
@@ -77,10 +77,16 @@ segment_damaged(const struct segment *s, uint64_t offset, const char *cause, str
 static ssize_t
 read_up_to(const struct segment *s, uint64_t offset, char *to, size_t size, struct error *e)
 {
-	ssize_t got = read_fully(s->fd, s->name, to, size,
-	                         segment_is_pipe(s) ? NO_OFFSET : s->base + offset, e);
+	ssize_t got;
 
-	return got >= 0 ? got : segment_blame(s, e);
+	size = MIN(size, s->size - offset);
+	if (s->memory != NULL) {
+		memcpy(to, s->memory + offset, size);
+		return (ssize_t)size;
+	}
+	got = read_fully(s->fd, s->name, to, size,
+	                 segment_is_pipe(s) ? NO_OFFSET : s->base + offset, e);
+	return got < 0 ? segment_blame(s, e) : got;
 }
 
 int

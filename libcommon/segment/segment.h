@@ -14,6 +14,8 @@
 struct segment {
 	char *name; /* the path, if it has one */
 	int fd;
+	const char
+	    *memory; /* NULL, or where it lies instead, padded, with no checksums on its data */
 	bool has_path;
 	bool is_borrowed; /* its file has other readers, so its space cannot be given back */
 	uint8_t version;

@@ -73,6 +73,20 @@ compress_payload(struct writer *w)
 }
 
 static int
+flush(struct writer *w, struct error *e)
+{
+	struct buffer *memory = w->target.memory;
+
+	if (memory == NULL)
+		return write_fully(w->target.fd, w->target.name, buffer_bytes(&w->out), e);
+	if (memory->size + w->out.size + PADDING > memory->capacity)
+		return fail(e, FAULT_MEMORY, "%s: it is full", w->target.name);
+	memcpy(memory->data + memory->size, w->out.data, w->out.size);
+	memory->size += w->out.size;
+	return 0;
+}
+
+static int
 close_block(struct writer *w, enum block_kind kind, struct error *e)
 {
 	struct block_head head = {.kind = kind, .plain_size = (uint32_t)open_payload(w).size};
@@ -80,16 +94,17 @@ close_block(struct writer *w, enum block_kind kind, struct error *e)
 	if (kind == BLOCK_DATA && w->target.compress)
 		compress_payload(w);
 	head.stored_size = (uint32_t)open_payload(w).size;
-	head.checksum = block_checksum(open_payload(w), w->flushed + w->block_at);
+	if (kind != BLOCK_DATA || w->target.memory == NULL)
+		head.checksum = block_checksum(open_payload(w), w->flushed + w->block_at);
 	if (kind == BLOCK_DATA) {
 		head.partition = (uint32_t)w->row.partition;
 		summary_add_block(&w->summary, &head);
 	}
 	block_head_store(w->out.data + w->block_at, &head);
 	w->block_open = false;
-	if (w->out.size < FLUSH_SIZE && kind != BLOCK_END)
+	if (w->target.memory == NULL && w->out.size < FLUSH_SIZE && kind != BLOCK_END)
 		return 0;
-	if (write_fully(w->target.fd, w->target.name, buffer_bytes(&w->out), e) < 0)
+	if (flush(w, e) < 0)
 		return -1;
 	w->flushed += w->out.size;
 	w->out.size = 0;

@@ -11,6 +11,9 @@ struct segment_target {
 	const char *name;
 	bool compress;
 	struct task_stats *stats; /* NULL, or where writing counts as progress */
+	/* NULL, or where it goes instead, uncompressed. That never grows: lack of room is a
+	 * FAULT_MEMORY. */
+	struct buffer *memory;
 };
 
 /* What was written. */

@@ -25,6 +25,14 @@ struct inserter {
 	struct buffer scratch;
 };
 
+/* Are ranges to be cut by a sample? Lines that stay as they are can be counted where they are
+ * stored. */
+static inline bool
+needs_sample(const struct sort_spec *o, bool has_combiner)
+{
+	return sort_spec_cuts_ranges(o) && (o->aggregate_count > 0 || has_combiner);
+}
+
 struct inserter inserter_for(struct sort_buffer *b, struct key_table *table, struct sample *sample,
                              size_t record_limit);
 /* Go on into another buffer, which must be empty. */

@@ -96,9 +96,9 @@ runs_add(struct runs *r, struct segment segment, struct error *e)
 	return 0;
 }
 
-static int
-write_scratch(struct runs *r, const struct sort_spec *o, struct groups *groups,
-              enum counter counter, struct segment *written, struct error *e)
+int
+runs_write(struct runs *r, const struct sort_spec *o, struct ranges *ranges, struct groups *groups,
+           enum counter counter, struct segment *written, struct error *e)
 {
 	size_t turn = next_with_room(r->settings->scratch, r->written++,
 	                             settings_buffer_size(r->settings).usual);
@@ -113,7 +113,7 @@ write_scratch(struct runs *r, const struct sort_spec *o, struct groups *groups,
 	name = format_string("a scratch file in %s", directory);
 	result = segment_write(
 	    (struct segment_target){file->fd, name, r->settings->compress, r->settings->stats}, o,
-	    NULL, groups, &totals, e);
+	    ranges, groups, &totals, e);
 	if (result == 0) {
 		*written = segment_within(file->fd, name, file->size, totals.size);
 		file->size += totals.size;
@@ -129,7 +129,8 @@ runs_spill(struct runs *r, const struct sort_spec *o, struct groups *groups, str
 {
 	struct segment written;
 
-	return write_scratch(r, o, groups, SPILLS, &written, e) < 0 ? -1 : runs_add(r, written, e);
+	return runs_write(r, o, NULL, groups, SPILLS, &written, e) < 0 ? -1
+	                                                               : runs_add(r, written, e);
 }
 
 static size_t
@@ -210,7 +211,7 @@ runs_merge(struct runs *r, bool combine)
 static void
 release(struct segment *s)
 {
-	if (!s->has_path && !s->is_borrowed && s->fd != STDIN_FILENO)
+	if (!s->has_path && !s->is_borrowed && s->fd > STDIN_FILENO)
 		fallocate(s->fd, FALLOC_FL_PUNCH_HOLE | FALLOC_FL_KEEP_SIZE, (off_t)s->base,
 		          (off_t)s->size);
 	segment_free(s);
@@ -224,8 +225,8 @@ merge_into_one(struct runs *r, struct segment *segments, size_t count, struct er
 	struct sort_spec o;
 
 	if (unpark(segments, count, e) < 0 ||
-	    write_scratch(r, &r->spec, start_merge(r, segments, count, false), MERGES, &merged, e) <
-	        0)
+	    runs_write(r, &r->spec, NULL, start_merge(r, segments, count, false), MERGES, &merged,
+	               e) < 0)
 		return -1;
 	for (size_t i = 0; i < count; i++)
 		release(&segments[i]);

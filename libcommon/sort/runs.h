@@ -53,7 +53,11 @@ void runs_free(struct runs *r);
 
 /* Add the next segment, which the runs then own. One that is unlike the others is refused. */
 int runs_add(struct runs *r, struct segment segment, struct error *e) MUST_CHECK;
-/* Write groups to scratch space, and add that. */
+/* Write groups to scratch space, which lasts as long as the runs. ranges may be NULL. */
+int runs_write(struct runs *r, const struct sort_spec *o, struct ranges *ranges,
+               struct groups *groups, enum counter counter, struct segment *written,
+               struct error *e) MUST_CHECK;
+/* The same for a spill, which is added. */
 int runs_spill(struct runs *r, const struct sort_spec *o, struct groups *groups, struct error *e)
     MUST_CHECK;
 /* After the last is added, if all partitions were wanted: read only count of them in a row. */

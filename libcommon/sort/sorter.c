@@ -30,9 +30,7 @@ struct sorter {
 struct sorter *
 sorter_new(const struct sort_spec *o, const struct sort_settings *settings)
 {
-	/* Other lines can be counted where they are stored. */
-	const bool samples =
-	    sort_spec_cuts_ranges(o) && (o->aggregate_count > 0 || settings->combiner != NULL);
+	const bool samples = needs_sample(o, settings->combiner != NULL);
 	struct sorter *s = allocate(1, sizeof *s);
 
 	s->spec = o;

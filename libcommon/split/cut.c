@@ -225,7 +225,7 @@ should_spool(const struct cutter *c, const struct piece *whole)
 	const bool size_is_given = split->plan->input.split_records > 0 ||
 	                           (split->sizes.size > 0 && split->sizes.even == 0);
 
-	return split_can_spool(split) && !split->sizes.alone &&
+	return (split_can_spool(split) || split->small_size > 0) && !split->sizes.alone &&
 	       split->plan->faults.skip_bad_files == 0 &&
 	       (size_is_given || whole->length > c->total_size / 2);
 }

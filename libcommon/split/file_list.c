@@ -36,6 +36,18 @@ check_spared(const struct file_list *r, const char *path, bool in_store, struct 
 	           : 0;
 }
 
+/* What is listed with no bytes may be a pipe. */
+static bool
+is_still_small(const struct file_list *r, const struct object *o)
+{
+	enum { FEW = 1024 };
+	struct stat st;
+
+	return r->count <= FEW && r->total_size <= r->split->small_size &&
+	       (o->size > 0 ||
+	        (stat(o->name, &st) == 0 && S_ISREG(st.st_mode) && strcmp(o->name, "-") != 0));
+}
+
 static int
 add_entry(struct file_list *r, const struct object *o, bool in_store, struct error *e)
 {
@@ -53,6 +65,8 @@ add_entry(struct file_list *r, const struct object *o, bool in_store, struct err
 	entry = buffer_bytes(&r->entry);
 	r->count++;
 	r->total_size += o->size;
+	if (r->split->small_size > 0 && !is_still_small(r, o))
+		return fail_not_small(e);
 	return check_spared(r, o->name, in_store, e) < 0 ? -1 : sorter_add(r->sorter, &entry, e);
 }
 

@@ -21,6 +21,9 @@ struct split {
 	const struct strings *spool;     /* NULL, or directories for what can be read only once */
 	const char *spare;               /* NULL, or a directory that no input may be in */
 	const char *host;                /* NULL, or that of every input, which is HOST:PATH */
+	/* Unless this is 0: fail at once, with no pipe opened, for any input but a few regular
+	 * files of so many bytes in all. */
+	uint64_t small_size;
 };
 
 /* For all the inputs, with the plan's -s, memory and scratch, and no standard input. */
@@ -31,6 +34,12 @@ int split_run(const struct split *s, struct error *e) MUST_CHECK;
  * nothing, if an input is a pipe, which cannot be known to be the same.
  */
 int split_fingerprint(const struct split *s, uint64_t *hash, struct error *e) MUST_CHECK;
+
+static inline int
+fail_not_small(struct error *e)
+{
+	return fail(e, FAULT_DATA, "the input is not a few small files");
+}
 
 static inline bool
 split_can_spool(const struct split *s)

@@ -136,9 +136,13 @@ int
 spool_files(struct cutter *c, uint32_t mapper, struct error *e)
 {
 	const uint64_t share = c->tasks.share, cap = c->tasks.cap;
-	struct spool s = {.fd = -1, .hash = running_hash_new()};
-	int got = tasks_end(&c->tasks, e);
+	struct spool s = {.fd = -1};
+	int got;
 
+	if (c->split->small_size > 0)
+		return fail_not_small(e);
+	s.hash = running_hash_new();
+	got = tasks_end(&c->tasks, e);
 	c->tasks.mapper = mapper;
 	while (got == 0 && (got = files_next(&c->files, e)) > 0)
 		got = spool_file(c, &s, mapper, e);

@@ -100,10 +100,25 @@ stage_input_open(struct stage_input *in, const struct stage *s, size_t record_li
 	/* A record that is left out is listed with its offset, which is known only for a chunk. */
 	if (s->skip_bad > 0)
 		in->input.most_records = 1;
+	in->list.opened = -1;
+	if (s->input.name == NULL)
+		return 0;
 	if (list_open(&in->list, &s->input, e) < 0)
 		return -1;
 	input_from_list(&in->input, in->list.source, s->input.name);
 	return 0;
+}
+
+int
+stage_input_begin(struct input *in, const struct stage *s, struct sort_spec *spec, struct error *e)
+{
+	int got;
+
+	*spec = s->plan->spec;
+	spec->partitions = s->partitions;
+	in->named = sort_spec_has_names(spec) ? &s->plan->spec : NULL;
+	got = input_begin(in, e);
+	return got >= 0 && input_resolve_names(in, spec, e) < 0 ? -1 : got;
 }
 
 void

@@ -26,7 +26,7 @@ struct open_list {
 
 int list_open(struct open_list *open, const struct stage_list *list, struct error *e) MUST_CHECK;
 
-/* The records of the stage's pieces. */
+/* The records of the stage's pieces, if it has any. */
 struct stage_input {
 	struct input input;
 	struct skipped skipped;
@@ -37,6 +37,9 @@ struct stage_input {
 /* Free it even on failure. */
 int stage_input_open(struct stage_input *in, const struct stage *s, size_t record_limit,
                      struct error *e) MUST_CHECK;
+/* As input_begin, for records to be sorted. The first header says where spec has named columns. */
+int stage_input_begin(struct input *in, const struct stage *s, struct sort_spec *spec,
+                      struct error *e) MUST_CHECK;
 void stage_input_free(struct stage_input *in);
 
 /* Where the stage's segment or lines go. By hand, a file appears only when it is whole. */

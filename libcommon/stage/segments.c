@@ -3,9 +3,11 @@
 #include <assert.h>
 #include <inttypes.h>
 
+#include "base/memory.h"
 #include "base/tsv_line.h"
 #include "output/clobber.h"
 #include "sort/budget.h"
+#include "sort/parallel_sorter.h"
 #include "sort/totalling.h"
 
 /* A job's attempts have files of their own. */
@@ -66,6 +68,14 @@ add_segments(struct runs *runs, const struct stage *s, struct error *e)
 	struct tsv_line line;
 	int got;
 
+	for (size_t i = 0; s->sorted != NULL && i < s->sorted->count; i++) {
+		struct segment run = s->sorted->segments[i];
+
+		run.name = copy_string(run.name);
+		run.is_borrowed = s->partitions > 1;
+		if (runs_add(runs, run, e) < 0)
+			return -1;
+	}
 	for (size_t i = 0; s->segments != NULL && i < s->segments->count; i++)
 		if (add_segment(runs, s, s->segments->items[i], e) < 0)
 			return -1;
@@ -118,7 +128,13 @@ stage_check_partition(const struct runs *runs, const struct stage *s, struct err
 	return 0;
 }
 
-/* A job's segments are as its plan says, but for the names of columns, which only they resolve. */
+/* Then they are as it says, but for the names of columns, which only they resolve. */
+static bool
+are_made_by_plan(const struct stage *s)
+{
+	return s->in_job || s->sorted != NULL;
+}
+
 int
 stage_segments_open(struct stage_segments *in, const struct stage *s, struct command *combiner,
                     struct error *e)
@@ -127,12 +143,13 @@ stage_segments_open(struct stage_segments *in, const struct stage *s, struct com
 	    (struct stage_segments){.settings = stage_sort_settings(s, s->memory.reduce, combiner),
 	                            .credentials = stage_credentials(s)};
 	runs_init(&in->runs, &in->settings, s->parts > 0 ? ALL_PARTITIONS : s->partition);
-	in->runs.spec = s->in_job ? sort_spec_default() : s->plan->spec;
-	if ((s->in_job && sort_spec_finish(&in->runs.spec, e) < 0) ||
+	in->runs.spec = are_made_by_plan(s) ? sort_spec_default() : s->plan->spec;
+	if ((are_made_by_plan(s) && sort_spec_finish(&in->runs.spec, e) < 0) ||
 	    (s->fetch ? fetch_segments(in, s, e) : add_segments(&in->runs, s, e)) < 0)
 		return -1;
-	return !s->in_job && in->runs.first_name != NULL ? check_agreement(&in->runs, s->plan, e)
-	                                                 : 0;
+	return !are_made_by_plan(s) && in->runs.first_name != NULL
+	           ? check_agreement(&in->runs, s->plan, e)
+	           : 0;
 }
 
 int
@@ -140,7 +157,7 @@ stage_segments_settle(struct stage_segments *in, const struct stage *s, struct e
 {
 	if (runs_settle(&in->runs, e) < 0)
 		return -1;
-	return s->in_job ? 0 : runs_total(&in->runs, &s->plan->spec, e);
+	return are_made_by_plan(s) ? 0 : runs_total(&in->runs, &s->plan->spec, e);
 }
 
 void

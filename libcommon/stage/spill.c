@@ -50,7 +50,7 @@ sort_input(const struct stage *s, struct input *in, struct error *e)
 	struct task_stats *stats = s->context.stats;
 	struct command combiner;
 	struct sort_settings settings = stage_sort_settings(s, s->memory.sort, &combiner);
-	struct sort_spec spec = s->plan->spec;
+	struct sort_spec spec;
 	struct stage_file file;
 	struct key_field field;
 	struct sorter *sorter;
@@ -58,12 +58,7 @@ sort_input(const struct stage *s, struct input *in, struct error *e)
 
 	if (stage_file_open(&file, s, e) < 0)
 		return -1;
-	spec.partitions = s->partitions;
-	in->named = sort_spec_has_names(&spec) ? &s->plan->spec : NULL;
-	/* The first header says where named columns are. */
-	got = input_begin(in, e);
-	if (got >= 0 && input_resolve_names(in, &spec, e) < 0)
-		got = -1;
+	got = stage_input_begin(in, s, &spec, e);
 	settings.lone_buffer = in->has_list && settings.combiner == NULL && s->in_job &&
 	                       stats->total < lone_buffer_size(settings.memory);
 	sorter = sorter_new(&spec, &settings);

@@ -1,0 +1,350 @@
+/*
+ * In sixteenths of the memory, the runs have 6, the threads 3, and the decoders 3. The other 4 are
+ * for one long record, which is sorted and written while no other thread can read.
+ */
+#include "sort/parallel_sorter.h"
+
+#include <pthread.h>
+#include <stdlib.h>
+
+#include "base/memory.h"
+#include "os/parallel.h"
+#include "sort/budget.h"
+
+#define THREAD_LEAST_MEMORY (4 * MIB)
+/* A smaller block is not worth a thread, and a larger one of lines falls out of the cache. */
+#define BLOCK_LEAST (256 * KIB)
+#define BLOCK_OF_PIPE (1 * MIB)
+#define BLOCK_OF_LINES_MOST (16 * MIB)
+#define BLOCK_MOST (64 * MIB)
+
+/* Where a chunk of a block came from. */
+struct chunk_origin {
+	size_t at;
+	char *file;
+	uint64_t line;
+};
+
+struct numbered_run {
+	uint64_t block, number;
+	struct segment segment;
+};
+
+struct sort_thread {
+	uint64_t block_number;
+	struct buffer block; /* never grows, and neither does store */
+	struct chunk_origin *origins;
+	size_t origin_count;
+
+	struct sort_buffer buffer;
+	struct key_table table;
+	struct ranges ranges;
+	struct inserter inserter;
+	struct buffer store; /* of runs */
+	bool store_is_full;
+	struct runs files;
+	struct numbered_run *runs;
+	size_t run_count;
+
+	bool failed;
+	struct error error;
+};
+
+struct shared_input {
+	struct parallel_sorter *sorter;
+	size_t thread_memory, block_most;
+	bool totals_commute;
+	atomic_bool ended;
+
+	pthread_mutex_t lock;
+	struct bytes next; /* a chunk that has been read, and is in no block yet */
+	uint64_t blocks, taken;
+};
+
+/* Then one buffer can take blocks that are not neighbours. Other keys have several spellings. */
+static bool
+totals_commute(const struct sort_spec *o)
+{
+	bool commute = o->aggregate_count > 0 && o->key_count == 1 &&
+	               o->keys[0].kind == KEY_BYTES && !o->keys[0].fold && !o->dialect.csv;
+
+	for (uint32_t i = 0; i < o->aggregate_count; i++) {
+		const enum aggregate_kind kind = o->aggregates[i].kind;
+
+		commute &=
+		    kind == AGGREGATE_COUNT || kind == AGGREGATE_DISTINCT || aggregate_sums(kind);
+	}
+	return commute;
+}
+
+static void
+start_thread(struct sort_thread *t, const struct shared_input *all)
+{
+	const struct parallel_sorter *s = all->sorter;
+	const size_t memory = s->settings->memory, limit = record_limit(memory),
+	             usual = MIN(all->thread_memory / 8 * 5, SORT_BUFFER_MOST),
+	             store = usable_memory(memory) / 16 * 6 / s->threads;
+
+	sort_buffer_init(&t->buffer, s->spec, (struct buffer_size){usual, MAX(usual, 3 * limit)});
+	t->table = key_table_within(all->thread_memory / 8);
+	t->ranges.sample = sample_for(s->spec);
+	t->inserter = inserter_for(&t->buffer, &t->table,
+	                           needs_sample(s->spec, false) ? &t->ranges.sample : NULL, limit);
+	t->store = (struct buffer){map_pages(store), 0, store};
+	runs_init(&t->files, s->settings, ALL_PARTITIONS);
+}
+
+static int
+store_run(struct sort_thread *t, struct segment *run, struct error *e)
+{
+	const struct segment_target target = {-1, "a run in memory", .memory = &t->store};
+	const struct sort_spec *spec = t->buffer.spec;
+	const size_t start = t->store.size;
+	struct segment_totals totals;
+
+	t->store_is_full =
+	    t->store_is_full ||
+	    segment_write(target, spec, &t->ranges, sort_buffer_groups(&t->buffer), &totals, e) < 0;
+	if (t->store_is_full)
+		return runs_write(&t->files, spec, &t->ranges, sort_buffer_groups(&t->buffer),
+		                  SPILLS, run, e);
+	*run = segment_within(-1, target.name, 0, totals.size);
+	run->memory = t->store.data + start;
+	return 0;
+}
+
+static int
+end_run(struct sort_thread *t, struct error *e)
+{
+	struct numbered_run run = {t->block_number, t->run_count};
+
+	if (t->buffer.count == 0)
+		return 0;
+	sort_buffer_sort(&t->buffer);
+	sort_buffer_partition(&t->buffer);
+	if (store_run(t, &run.segment, e) < 0)
+		return -1;
+	APPEND(t->runs, t->run_count, run);
+	sample_free(&t->ranges.sample);
+	t->ranges.sample = sample_for(t->buffer.spec);
+	sort_buffer_clear(&t->buffer);
+	inserter_switch(&t->inserter, &t->buffer);
+	return 0;
+}
+
+static int
+fail_at_line(const struct sort_thread *t, const char *block, const char *line, struct error *e)
+{
+	const struct chunk_origin *origin = &t->origins[t->origin_count - 1];
+
+	while (block + origin->at > line)
+		origin--;
+	return fail_at(e, "%s, line %" PRIu64, SHOW(input_name(origin->file)),
+	               origin->line + 1 +
+	                   scan_count(bytes_between(block + origin->at, line),
+	                              t->buffer.spec->dialect.terminator));
+}
+
+static int
+add_block(struct sort_thread *t, struct bytes block, struct error *e)
+{
+	for (struct bytes rest = block; rest.size > 0;) {
+		if (inserter_add(&t->inserter, &rest, e) < 0)
+			return fail_at_line(t, block.data, rest.data, e);
+		if (rest.size > 0 && end_run(t, e) < 0)
+			return -1;
+	}
+	return 0;
+}
+
+static void
+clear_block(struct sort_thread *t)
+{
+	while (t->origin_count > 0)
+		free(t->origins[--t->origin_count].file);
+	t->block.size = 0;
+}
+
+/* Have a chunk waiting, if any is left. */
+static int
+peek_chunk(struct shared_input *all, struct error *e)
+{
+	struct input *in = all->sorter->input;
+	int got = all->ended ? 0 : 1;
+
+	while (got > 0 && all->next.size == 0 &&
+	       (got = in->stream.next(&in->stream, &all->next, e)) == 0) {
+		all->next.size = 0;
+		got = input_begin(in, e);
+	}
+	if (got <= 0)
+		all->ended = true;
+	return got;
+}
+
+static struct bytes
+take_chunk(struct sort_thread *t, struct shared_input *all)
+{
+	struct files *file = &all->sorter->input->files;
+	const struct chunk_origin origin = {t->block.size, copy_string(buffer_string(&file->name)),
+	                                    file->text.line};
+	const struct bytes chunk = all->next;
+
+	APPEND(t->origins, t->origin_count, origin);
+	key_field_seek(&all->sorter->key_field, chunk);
+	task_stats_count(file->limits.stats, MAP_OUTPUT_RECORDS, file->text.records, chunk.size);
+	all->taken += chunk.size;
+	all->next.size = 0;
+	return chunk;
+}
+
+/* A pipe's blocks grow with its size, so that the runs are few, and yet the last is soon sorted. */
+static size_t
+block_size(const struct shared_input *all)
+{
+	const struct parallel_sorter *s = all->sorter;
+	const bool totals = s->spec->aggregate_count > 0;
+	const uint64_t least = s->size > 0 ? s->size / s->threads : BLOCK_OF_PIPE;
+
+	if (all->totals_commute)
+		return BLOCK_LEAST / 4;
+	return MIN(MAX(all->taken / (totals ? 4 : 8), least),
+	           totals ? BLOCK_MOST : BLOCK_OF_LINES_MOST);
+}
+
+/* A thread that is alone has no need to copy, and a long record is given no room to. */
+static int
+sort_in_place(struct sort_thread *t, struct shared_input *all, struct error *e)
+{
+	const struct bytes chunk = take_chunk(t, all);
+	const struct buffer_size size = {t->buffer.usual, t->buffer.arena.capacity};
+
+	if (add_block(t, chunk, e) < 0 || (all->sorter->threads > 1 && end_run(t, e) < 0))
+		return -1;
+	if (all->sorter->threads > 1 && chunk.size > size.usual / 4) {
+		sort_buffer_free(&t->buffer);
+		sort_buffer_init(&t->buffer, all->sorter->spec, size);
+		buffer_free(&t->inserter.batcher.keys);
+	}
+	return 1;
+}
+
+/* Returns 0 if that was the last. After a failure, the block has what came before. */
+static int
+read_block(struct sort_thread *t, struct shared_input *all, struct error *e)
+{
+	const size_t size = block_size(all);
+	int got;
+
+	t->block_number = all->blocks++;
+	while (t->block.size < size && (got = peek_chunk(all, e)) > 0) {
+		struct bytes chunk;
+
+		if (all->sorter->threads == 1 ||
+		    t->block.size + all->next.size + PADDING > all->block_most)
+			return t->block.size > 0 ? 1 : sort_in_place(t, all, e);
+		if (t->block.data == NULL)
+			t->block = (struct buffer){map_pages(all->block_most), 0, all->block_most};
+		chunk = take_chunk(t, all);
+		memcpy(t->block.data + t->block.size, chunk.data, chunk.size);
+		t->block.size += chunk.size;
+	}
+	return t->block.size < size ? got : 1;
+}
+
+static void
+sort_blocks(size_t thread, void *shared_input)
+{
+	struct shared_input *all = shared_input;
+	struct sort_thread *t = &all->sorter->states[thread];
+	const bool keeps_buffer = all->totals_commute || all->sorter->threads == 1;
+	int got;
+
+	start_thread(t, all);
+	do {
+		pthread_mutex_lock(&all->lock);
+		got = read_block(t, all, &t->error);
+		pthread_mutex_unlock(&all->lock);
+		if (add_block(t, buffer_bytes(&t->block), &t->error) < 0 ||
+		    (got >= 0 && (got == 0 || !keeps_buffer) && end_run(t, &t->error) < 0))
+			got = -1;
+		clear_block(t);
+	} while (got > 0);
+	t->failed = got < 0;
+	all->ended = true;
+	unmap_pages(t->block.data, t->block.capacity);
+	free(t->origins);
+	sort_buffer_free(&t->buffer);
+	key_table_free(&t->table);
+	sample_free(&t->ranges.sample);
+	inserter_free(&t->inserter);
+}
+
+static int
+by_block(const void *a, const void *b)
+{
+	const struct numbered_run *first = a, *second = b;
+
+	if (first->block != second->block)
+		return first->block < second->block ? -1 : 1;
+	return (first->number > second->number) - (first->number < second->number);
+}
+
+/* Of several failures, that of the earliest block is the one that a single thread would meet. */
+static int
+gather_runs(struct parallel_sorter *s, struct error *e)
+{
+	const struct sort_thread *failed = NULL;
+	struct numbered_run *runs = NULL;
+
+	for (struct sort_thread *t = s->states; t < s->states + s->threads; t++) {
+		for (size_t i = 0; i < t->run_count; i++)
+			APPEND(runs, s->count, t->runs[i]);
+		free(t->runs);
+		s->lines += t->inserter.lines;
+		s->memory_held += t->store.size;
+		if (t->failed && (failed == NULL || t->block_number < failed->block_number))
+			failed = t;
+	}
+	if (s->count > 0)
+		qsort(runs, s->count, sizeof *runs, by_block);
+	s->segments = allocate(s->count, sizeof *s->segments);
+	for (size_t i = 0; i < s->count; i++)
+		s->segments[i] = runs[i].segment;
+	free(runs);
+	if (failed != NULL)
+		*e = failed->error;
+	return failed != NULL ? -1 : 0;
+}
+
+int
+parallel_sorter_run(struct parallel_sorter *s, struct error *e)
+{
+	const size_t memory = usable_memory(s->settings->memory) / 16 * 3;
+	struct shared_input all = {s, .totals_commute = totals_commute(s->spec),
+	                           .lock = PTHREAD_MUTEX_INITIALIZER};
+
+	s->threads = MIN(s->threads, memory / THREAD_LEAST_MEMORY);
+	if (s->size > 0)
+		s->threads = MIN(s->threads, s->size / BLOCK_LEAST);
+	s->threads = MAX(s->threads, 1);
+	s->states = allocate(s->threads, sizeof *s->states);
+	s->key_field = sorted_key_field(s->spec);
+	all.thread_memory = memory / s->threads;
+	all.block_most = MIN(all.thread_memory / 4, BLOCK_MOST);
+	run_parallel(s->threads, s->threads, sort_blocks, &all);
+	return gather_runs(s, e);
+}
+
+void
+parallel_sorter_free(struct parallel_sorter *s)
+{
+	for (size_t i = 0; i < s->count; i++)
+		segment_free(&s->segments[i]);
+	for (size_t i = 0; s->states != NULL && i < s->threads; i++) {
+		unmap_pages(s->states[i].store.data, s->states[i].store.capacity);
+		runs_free(&s->states[i].files);
+	}
+	free(s->segments);
+	free(s->states);
+}

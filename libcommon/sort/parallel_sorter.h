@@ -1,0 +1,41 @@
+/*
+ * parallel_sorter.h - sort one input on several threads, into runs that stay in memory while they
+ * fit.
+ *
+ * The threads take turns to copy the next block of the input, and each sorts its own. A run holds
+ * lines of one block, so a merge of the runs in the order of their blocks keeps equal keys in
+ * order.
+ */
+#pragma once
+
+#include "input/input.h"
+#include "key/key_field.h"
+#include "sort/runs.h"
+
+struct parallel_sorter {
+	struct input *input; /* that has begun, and is read to its end */
+	const struct sort_spec *spec;
+	const struct sort_settings *settings; /* with no combiner */
+	size_t threads;
+	uint64_t size; /* about how large the input is; 0 if that is not known */
+
+	/* The result. */
+	struct segment *segments; /* not yet inspected */
+	size_t count;
+	size_t memory_held;
+	uint64_t lines;
+	struct key_field key_field;
+
+	struct sort_thread *states;
+};
+
+/* What it leaves of the settings' memory for the input's decoders. */
+static inline size_t
+parallel_sorter_spare(size_t memory)
+{
+	return memory / 16 * 3;
+}
+
+/* Fill in the members before the result, with the rest zeroed. Free it even on failure. */
+int parallel_sorter_run(struct parallel_sorter *s, struct error *e) MUST_CHECK;
+void parallel_sorter_free(struct parallel_sorter *s);
