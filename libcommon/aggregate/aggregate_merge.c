@@ -88,9 +88,9 @@ next_merged(struct groups *self, const struct group **group, struct error *e)
 }
 
 struct merged_totals
-merged_totals(struct groups *from, const struct sort_spec *o)
+merged_totals(struct groups *from, const struct sort_spec *spec)
 {
-	return (struct merged_totals){{next_merged}, o, .ahead.from = from};
+	return (struct merged_totals){{next_merged}, spec, .ahead.from = from};
 }
 
 void
@@ -145,9 +145,9 @@ next_result(struct groups *self, const struct group **group, struct error *e)
 }
 
 struct results
-results(struct groups *from, const struct sort_spec *o)
+results(struct groups *from, const struct sort_spec *spec)
 {
-	return (struct results){{next_result}, o, .ahead.from = from};
+	return (struct results){{next_result}, spec, .ahead.from = from};
 }
 
 void

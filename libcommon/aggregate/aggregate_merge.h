@@ -13,7 +13,7 @@ struct lookahead {
 	struct buffer key, body;
 };
 
-/* Partial totals, with those of each key folded into one. */
+/* Partial totals, with those of each key merged into one. */
 struct merged_totals {
 	struct groups groups;
 	const struct sort_spec *spec;
@@ -21,10 +21,10 @@ struct merged_totals {
 	struct buffer heap, scratch;
 };
 
-struct merged_totals merged_totals(struct groups *from, const struct sort_spec *o);
+struct merged_totals merged_totals(struct groups *from, const struct sort_spec *spec);
 void merged_totals_free(struct merged_totals *f);
 
-/* Folded totals as the lines that are printed. */
+/* Merged totals as the lines that are printed. */
 struct results {
 	struct groups groups;
 	const struct sort_spec *spec;
@@ -34,5 +34,5 @@ struct results {
 	uint64_t records, bytes; /* of the totals that have passed */
 };
 
-struct results results(struct groups *from, const struct sort_spec *o);
+struct results results(struct groups *from, const struct sort_spec *spec);
 void results_free(struct results *r);

@@ -6,12 +6,12 @@
 #include "key/field.h"
 
 size_t
-totals_cell_count(const struct sort_spec *o)
+totals_cell_count(const struct sort_spec *spec)
 {
 	size_t count = 0;
 
-	for (uint32_t i = 0; i < o->aggregate_count; i++)
-		count += aggregate_has_cell(o->aggregates[i].kind);
+	for (uint32_t i = 0; i < spec->aggregate_count; i++)
+		count += aggregate_has_cell(spec->aggregates[i].kind);
 	return count;
 }
 
@@ -31,18 +31,18 @@ fail_value(const struct aggregate *a, struct bytes text, enum addend_status stat
 }
 
 int
-values_from_totals(const struct sort_spec *o, struct bytes body, struct bytes *label,
+values_from_totals(const struct sort_spec *spec, struct bytes body, struct bytes *label,
                    struct values *v, struct error *e)
 {
 	v->heap_most = 0;
 	if (!take_counted(&body, label))
 		return totals_malformed(e);
-	for (uint32_t i = 0; i < o->aggregate_count; i++) {
+	for (uint32_t i = 0; i < spec->aggregate_count; i++) {
 		v->of[i] = &v->held[i];
 		v->held[i].status = ADDEND_UNREAD;
-		if (aggregate_has_cell(o->aggregates[i].kind) &&
+		if (aggregate_has_cell(spec->aggregates[i].kind) &&
 		    (!take_counted(&body, &v->held[i].text) ||
-		     parse_value(&o->aggregates[i], true, &v->held[i], &v->heap_most, e) < 0))
+		     parse_value(&spec->aggregates[i], true, &v->held[i], &v->heap_most, e) < 0))
 			return totals_malformed(e);
 	}
 	return 0;
@@ -67,13 +67,13 @@ compare_numbers(struct bytes a, struct bytes b, struct buffer *scratch)
 }
 
 void
-totals_store(const struct sort_spec *o, struct bytes label, const union cell *cells,
+totals_store(const struct sort_spec *spec, struct bytes label, const union cell *cells,
              const struct buffer *heap, struct buffer *to)
 {
 	buffer_add_varint(to, label.size);
 	buffer_add_padded(to, label);
-	for (uint32_t i = 0; i < o->aggregate_count; i++) {
-		enum aggregate_kind kind = o->aggregates[i].kind;
+	for (uint32_t i = 0; i < spec->aggregate_count; i++) {
+		enum aggregate_kind kind = spec->aggregates[i].kind;
 
 		if (aggregate_sums(kind)) {
 			/* No sum has more than 127 bytes, so its size is one byte. */
@@ -109,23 +109,23 @@ print_value(struct dialect d, enum aggregate_kind kind, struct bytes *body, uint
 }
 
 int
-totals_print(const struct sort_spec *o, struct bytes body, uint64_t count, const uint64_t *distinct,
-             struct buffer *to, struct error *e)
+totals_print(const struct sort_spec *spec, struct bytes body, uint64_t count,
+             const uint64_t *distinct, struct buffer *to, struct error *e)
 {
 	struct bytes label;
 
 	if (!take_counted(&body, &label))
 		return totals_malformed(e);
 	buffer_add_padded(to, label);
-	for (uint32_t i = 0; i < o->aggregate_count; i++) {
-		enum aggregate_kind kind = o->aggregates[i].kind;
+	for (uint32_t i = 0; i < spec->aggregate_count; i++) {
+		enum aggregate_kind kind = spec->aggregates[i].kind;
 
-		buffer_add_byte(to, o->dialect.separator);
+		buffer_add_byte(to, spec->dialect.separator);
 		if (!aggregate_has_cell(kind))
 			buffer_add_decimal(to, kind == AGGREGATE_COUNT ? count : distinct[i]);
-		else if (!print_value(o->dialect, kind, &body, count, to))
+		else if (!print_value(spec->dialect, kind, &body, count, to))
 			return totals_malformed(e);
 	}
-	buffer_add_byte(to, o->dialect.terminator);
+	buffer_add_byte(to, spec->dialect.terminator);
 	return 0;
 }

@@ -2,7 +2,7 @@
  * aggregate_state.h - the running results of a key's aggregates.
  *
  * Partial totals are stored as a label (the keys as they were written) and one value, in text,
- * for each aggregate that has a cell. So totals are folded in just as a line's fields are.
+ * for each aggregate that has a cell. So totals are merged in just as a line's fields are.
  *
  * Distinct values are not held here, since one key may have any number. Each is a group of its
  * own, with no body, whose key is the real key and then the aggregate's number and the value.
@@ -52,7 +52,7 @@ aggregate_sums(enum aggregate_kind kind)
 	return kind == AGGREGATE_SUM || kind == AGGREGATE_MEAN;
 }
 
-size_t totals_cell_count(const struct sort_spec *o);
+size_t totals_cell_count(const struct sort_spec *spec);
 int fail_value(const struct aggregate *a, struct bytes text, enum addend_status status,
                struct error *e);
 /* Both are numbers. */
@@ -123,22 +123,22 @@ parse_value(const struct aggregate *a, bool is_sum, struct value *value, size_t 
 /* A missing field, or a non-number where one is needed, is a FAULT_DATA. The caller adds the place.
  */
 static inline int MUST_CHECK
-values_from_line(const struct sort_spec *o, struct bytes line, struct values *v, struct error *e)
+values_from_line(const struct sort_spec *spec, struct bytes line, struct values *v, struct error *e)
 {
 	struct value *value = v->held;
 	uint32_t found = 0;
 
 	v->heap_most = 0;
-	for (uint32_t i = 0; i < o->aggregate_count; i++) {
-		const struct aggregate *a = &o->aggregates[i];
+	for (uint32_t i = 0; i < spec->aggregate_count; i++) {
+		const struct aggregate *a = &spec->aggregates[i];
 
 		if (a->kind == AGGREGATE_COUNT)
 			continue;
 		if (a->field != found) {
 			value = &v->held[i];
 			value->status = ADDEND_UNREAD;
-			if (!find_field(o, line, found = a->field, &value->text))
-				return fail_missing_field(o, line, a->field, e);
+			if (!find_field(spec, line, found = a->field, &value->text))
+				return fail_missing_field(spec, line, a->field, e);
 		}
 		v->of[i] = value;
 		if (parse_value(a, false, value, &v->heap_most, e) < 0)
@@ -147,16 +147,16 @@ values_from_line(const struct sort_spec *o, struct bytes line, struct values *v,
 	return 0;
 }
 
-int values_from_totals(const struct sort_spec *o, struct bytes body, struct bytes *label,
+int values_from_totals(const struct sort_spec *spec, struct bytes body, struct bytes *label,
                        struct values *v, struct error *e) MUST_CHECK;
 
 /* The cells must not lie in a heap that can move. The heap must not be empty. */
 static inline void
-totals_merge(const struct sort_spec *o, union cell *cells, const struct values *v,
+totals_merge(const struct sort_spec *spec, union cell *cells, const struct values *v,
              struct buffer *heap, struct buffer *scratch)
 {
-	for (uint32_t i = 0; i < o->aggregate_count; i++) {
-		const enum aggregate_kind kind = o->aggregates[i].kind;
+	for (uint32_t i = 0; i < spec->aggregate_count; i++) {
+		const enum aggregate_kind kind = spec->aggregates[i].kind;
 
 		if (aggregate_sums(kind))
 			sum_add(&cells++->sum, &v->of[i]->addend, heap);
@@ -172,9 +172,9 @@ totals_merge(const struct sort_spec *o, union cell *cells, const struct values *
 /* NOLINTEND(clang-analyzer-core.*) */
 
 /* Append the stored form. */
-void totals_store(const struct sort_spec *o, struct bytes label, const union cell *cells,
+void totals_store(const struct sort_spec *spec, struct bytes label, const union cell *cells,
                   const struct buffer *heap, struct buffer *to);
 /* Append the finished line for stored totals. distinct has a count for each aggregate. */
-int totals_print(const struct sort_spec *o, struct bytes body, uint64_t count,
+int totals_print(const struct sort_spec *spec, struct bytes body, uint64_t count,
                  const uint64_t *distinct, struct buffer *to, struct error *e) MUST_CHECK;
 int totals_malformed(struct error *e);

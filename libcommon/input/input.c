@@ -114,7 +114,7 @@ open_next_file(struct input *in, struct error *e)
 }
 
 static bool
-starts_stretch(const struct input *in)
+starts_section(const struct input *in)
 {
 	const struct files *f = &in->files;
 
@@ -151,7 +151,7 @@ next_chunk(struct stream *self, struct bytes *chunk, struct error *e)
 		*chunk = buffer_bytes(&in->header);
 		return 1;
 	}
-	while (!in->stretch_ended) {
+	while (!in->section_ended) {
 		if ((got = text_next(text, chunk, e)) < 0)
 			return e->fault == FAULT_DATA || e->fault == FAULT_MEMORY || in->has_list
 			           ? files_fail_at(&in->files, 0, e)
@@ -167,7 +167,7 @@ next_chunk(struct stream *self, struct bytes *chunk, struct error *e)
 		in->file_open = false;
 		if ((got = open_next_file(in, e)) < 0)
 			return -1;
-		in->stretch_ended = got == 0 || starts_stretch(in);
+		in->section_ended = got == 0 || starts_section(in);
 	}
 	return 0;
 }
@@ -224,7 +224,7 @@ input_begin(struct input *in, struct error *e)
 
 	if (got <= 0)
 		return got;
-	in->stretch_ended = false;
+	in->section_ended = false;
 	in->task = in->files.piece.task;
 	buffer_set(&in->header, buffer_bytes(&in->files.text.header));
 	in->header_due = in->files.format->header == HEADER_REPEAT && in->header.size > 0;
@@ -232,9 +232,9 @@ input_begin(struct input *in, struct error *e)
 }
 
 int
-input_resolve_names(const struct input *in, struct sort_spec *o, struct error *e)
+input_resolve_names(const struct input *in, struct sort_spec *spec, struct error *e)
 {
-	return in->columns.size > 0 ? sort_spec_resolve(o, unterminated(&in->columns), e) : 0;
+	return in->columns.size > 0 ? sort_spec_resolve(spec, unterminated(&in->columns), e) : 0;
 }
 
 int

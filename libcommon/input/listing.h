@@ -4,7 +4,8 @@
 #include "input/own.h"
 #include "store/store.h"
 
-/* Told of each file, in no set order. size is 0 for a pipe, and for a link that leads nowhere. */
+/* Called for each file, in no set order. size is 0 for a pipe, and for a link that leads nowhere.
+ */
 typedef int file_visitor(const char *path, uint64_t size, void *context, struct error *e);
 
 /*

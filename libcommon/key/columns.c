@@ -67,34 +67,34 @@ resolve(const struct strings *names, struct bytes name, uint32_t *field, struct 
 }
 
 bool
-sort_spec_has_names(const struct sort_spec *o)
+sort_spec_has_names(const struct sort_spec *spec)
 {
 	size_t size = 0;
 
-	for (uint32_t i = 0; i < o->key_count; i++)
-		size += o->keys[i].name.size;
-	for (uint32_t i = 0; i < o->aggregate_count; i++)
-		size += o->aggregates[i].name.size;
+	for (uint32_t i = 0; i < spec->key_count; i++)
+		size += spec->keys[i].name.size;
+	for (uint32_t i = 0; i < spec->aggregate_count; i++)
+		size += spec->aggregates[i].name.size;
 	return size > 0;
 }
 
 int
-sort_spec_resolve(struct sort_spec *o, struct bytes header, struct error *e)
+sort_spec_resolve(struct sort_spec *spec, struct bytes header, struct error *e)
 {
-	struct strings names = header_names(o->dialect, header);
+	struct strings names = header_names(spec->dialect, header);
 	int result = 0;
 
-	for (uint32_t i = 0; result == 0 && i < o->key_count; i++) {
-		struct key_definition *key = &o->keys[i];
+	for (uint32_t i = 0; result == 0 && i < spec->key_count; i++) {
+		struct key_definition *key = &spec->keys[i];
 
 		result = resolve(&names, key->name, &key->start.field, e);
 		if (key->name.size > 0)
 			key->end.field = key->start.field;
 	}
-	for (uint32_t i = 0; result == 0 && i < o->aggregate_count; i++)
-		result = resolve(&names, o->aggregates[i].name, &o->aggregates[i].field, e);
+	for (uint32_t i = 0; result == 0 && i < spec->aggregate_count; i++)
+		result = resolve(&names, spec->aggregates[i].name, &spec->aggregates[i].field, e);
 	strings_free(&names);
-	return result < 0 ? -1 : sort_spec_finish(o, e);
+	return result < 0 ? -1 : sort_spec_finish(spec, e);
 }
 
 struct rearrangement

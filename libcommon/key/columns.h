@@ -4,9 +4,9 @@
 #include "key/sort_spec.h"
 
 /* Does a key or an aggregate name a column? */
-bool sort_spec_has_names(const struct sort_spec *o);
+bool sort_spec_has_names(const struct sort_spec *spec);
 /* Turn names into field numbers. An unknown one is a FAULT_DATA that lists those there are. */
-int sort_spec_resolve(struct sort_spec *o, struct bytes header, struct error *e) MUST_CHECK;
+int sort_spec_resolve(struct sort_spec *spec, struct bytes header, struct error *e) MUST_CHECK;
 
 /* Puts the fields of one file's records in the order of another's header. */
 struct rearrangement {

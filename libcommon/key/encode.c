@@ -125,18 +125,18 @@ encode_column(const struct key_definition *key, struct bytes value, struct buffe
 
 /* Columns are compared one by one. Where their number can vary, a byte says whether more follow. */
 static int
-encode_columns(const struct sort_spec *o, const struct key_definition *key, struct bytes line,
+encode_columns(const struct sort_spec *spec, const struct key_definition *key, struct bytes line,
                struct buffer *to, struct error *e)
 {
 	struct key_columns columns;
 	struct bytes value;
 
-	if (key->start.field == key->end.field && find_field(o, line, key->start.field, &value))
+	if (key->start.field == key->end.field && find_field(spec, line, key->start.field, &value))
 		return encode_column(key, value, to, e);
-	columns = key_columns(o, key, line);
+	columns = key_columns(spec, key, line);
 	if (columns.rest.data == NULL)
-		return fail_missing_field(o, line, key->start.field, e);
-	while (next_key_column(o, &columns, &value)) {
+		return fail_missing_field(spec, line, key->start.field, e);
+	while (next_key_column(spec, &columns, &value)) {
 		if (encode_column(key, value, to, e) < 0)
 			return -1;
 		if (key->end.field == 0)
@@ -144,26 +144,26 @@ encode_columns(const struct sort_spec *o, const struct key_definition *key, stru
 	}
 	return key->end.field == 0 || columns.left == 0
 	           ? 0
-	           : fail_missing_field(o, line, key->end.field, e);
+	           : fail_missing_field(spec, line, key->end.field, e);
 }
 
 ssize_t
-encode_keys(const struct sort_spec *o, struct bytes line, uint32_t count, struct buffer *to,
+encode_keys(const struct sort_spec *spec, struct bytes line, uint32_t count, struct buffer *to,
             struct error *e)
 {
 	size_t start = to->size, partition_size = 0;
 
 	for (uint32_t i = 0; i < count; i++) {
-		const struct key_definition *key = &o->keys[i];
+		const struct key_definition *key = &spec->keys[i];
 		size_t key_start = to->size;
 
-		if (!o->dialect.csv)
-			encode_value(key, find_key(o, key, line), to);
-		else if (encode_columns(o, key, line, to, e) < 0)
+		if (!spec->dialect.csv)
+			encode_value(key, find_key(spec, key, line), to);
+		else if (encode_columns(spec, key, line, to, e) < 0)
 			return -1;
 		if (key->reverse)
 			invert_from(to, key_start);
-		if (i < o->partition_keys)
+		if (i < spec->partition_keys)
 			partition_size = to->size - start;
 	}
 	return (ssize_t)partition_size;

@@ -14,8 +14,8 @@
  * Append the first count keys of a padded line. Returns the size of the partition keys among them.
  * Only CSV can fail: where sort would take a missing field or a non-number for nothing.
  */
-ssize_t encode_keys(const struct sort_spec *o, struct bytes line, uint32_t count, struct buffer *to,
-                    struct error *e);
+ssize_t encode_keys(const struct sort_spec *spec, struct bytes line, uint32_t count,
+                    struct buffer *to, struct error *e);
 
 /* Append padded text so that it compares as it did, and is no prefix of any other. */
 void encode_text(struct bytes text, bool fold, struct buffer *to);

@@ -84,17 +84,18 @@ skip_value(struct cursor *c, enum key_kind kind)
 }
 
 size_t
-encoded_partition_size(const struct sort_spec *o, struct bytes key)
+encoded_partition_size(const struct sort_spec *spec, struct bytes key)
 {
 	struct cursor c = {key};
 
-	for (const struct key_definition *k = o->keys; k < o->keys + o->partition_keys; k++) {
+	for (const struct key_definition *k = spec->keys; k < spec->keys + spec->partition_keys;
+	     k++) {
 		uint32_t column = k->start.field;
 
 		c.mask = k->reverse ? 0xff : 0;
 		do
 			skip_value(&c, k->kind);
-		while (o->dialect.csv && c.at <= key.size &&
+		while (spec->dialect.csv && c.at <= key.size &&
 		       (k->end.field == 0 ? take(&c) == 1 : column++ < k->end.field));
 	}
 	return c.at;

@@ -3,9 +3,9 @@
 #include <inttypes.h>
 
 static const char *
-skip_fields(const struct sort_spec *o, const char *from, const char *end, uint32_t count)
+skip_fields(const struct sort_spec *spec, const char *from, const char *end, uint32_t count)
 {
-	const char *start = scan_past(from, end, o->dialect.separator, count);
+	const char *start = scan_past(from, end, spec->dialect.separator, count);
 
 	return start != NULL ? start : end;
 }
@@ -20,19 +20,19 @@ step_into(const char *field, const char *end, bool blanks_first, uint32_t bytes)
 }
 
 struct bytes
-find_any_key(const struct sort_spec *o, const struct key_definition *key, struct bytes line)
+find_any_key(const struct sort_spec *spec, const struct key_definition *key, struct bytes line)
 {
 	const char *end = bytes_end(line), *stop = end;
-	const char *field = skip_fields(o, line.data, end, key->start.field - 1);
+	const char *field = skip_fields(spec, line.data, end, key->start.field - 1);
 	const char *start = step_into(field, end, key->start.skip_blanks, key->start.byte - 1);
 
 	if (key->end.field > 0) {
 		if (key->end.field >= key->start.field)
-			field = skip_fields(o, field, end, key->end.field - key->start.field);
+			field = skip_fields(spec, field, end, key->end.field - key->start.field);
 		else
-			field = skip_fields(o, line.data, end, key->end.field - 1);
+			field = skip_fields(spec, line.data, end, key->end.field - 1);
 		if (key->end.byte == 0)
-			stop = scan_for(field, end, o->dialect.separator);
+			stop = scan_for(field, end, spec->dialect.separator);
 		else
 			stop = step_into(field, end, key->end.skip_blanks, key->end.byte);
 	}
@@ -40,12 +40,12 @@ find_any_key(const struct sort_spec *o, const struct key_definition *key, struct
 }
 
 int
-fail_missing_field(const struct sort_spec *o, struct bytes line, uint32_t n, struct error *e)
+fail_missing_field(const struct sort_spec *spec, struct bytes line, uint32_t n, struct error *e)
 {
 	return fail(e, FAULT_DATA,
 	            "there is no field %" PRIu32 " in \"%s\" (fields end at \"%s\": see -t)", n,
 	            show(bytes_head(line, 80)).text,
-	            show((struct bytes){&o->dialect.separator, 1}).text);
+	            show((struct bytes){&spec->dialect.separator, 1}).text);
 }
 
 struct bytes
@@ -61,62 +61,63 @@ first_line(struct dialect d, struct bytes lines)
 }
 
 struct key_columns
-key_columns(const struct sort_spec *o, const struct key_definition *key, struct bytes line)
+key_columns(const struct sort_spec *spec, const struct key_definition *key, struct bytes line)
 {
 	uint32_t last = key->end.field > 0 ? key->end.field : INT32_MAX;
 
-	csv_skip_fields(o->dialect, &line, key->start.field - 1);
+	csv_skip_fields(spec->dialect, &line, key->start.field - 1);
 	return (struct key_columns){line, last + 1 - key->start.field};
 }
 
 bool
-next_key_column(const struct sort_spec *o, struct key_columns *columns, struct bytes *value)
+next_key_column(const struct sort_spec *spec, struct key_columns *columns, struct bytes *value)
 {
 	if (columns->left == 0 || columns->rest.data == NULL)
 		return false;
 	columns->left--;
-	*value = csv_value(csv_take_field(o->dialect, &columns->rest));
+	*value = csv_value(csv_take_field(spec->dialect, &columns->rest));
 	return true;
 }
 
 static void
-add_columns(const struct sort_spec *o, const struct key_definition *key, struct bytes line,
+add_columns(const struct sort_spec *spec, const struct key_definition *key, struct bytes line,
             struct buffer *to)
 {
 	struct key_columns columns;
 	struct bytes value;
 
-	if (key->start.field == key->end.field && find_field(o, line, key->start.field, &value)) {
-		csv_add_field(o->dialect, to, value);
+	if (key->start.field == key->end.field &&
+	    find_field(spec, line, key->start.field, &value)) {
+		csv_add_field(spec->dialect, to, value);
 		return;
 	}
-	columns = key_columns(o, key, line);
-	for (bool first = true; next_key_column(o, &columns, &value); first = false) {
+	columns = key_columns(spec, key, line);
+	for (bool first = true; next_key_column(spec, &columns, &value); first = false) {
 		if (!first)
-			buffer_add_byte(to, o->dialect.separator);
-		csv_add_field(o->dialect, to, value);
+			buffer_add_byte(to, spec->dialect.separator);
+		csv_add_field(spec->dialect, to, value);
 	}
 }
 
 void
-add_key_label(const struct sort_spec *o, struct bytes line, uint32_t count, struct buffer *to)
+add_key_label(const struct sort_spec *spec, struct bytes line, uint32_t count, struct buffer *to)
 {
 	for (uint32_t i = 0; i < count; i++) {
 		if (i > 0)
-			buffer_add_byte(to, o->dialect.separator);
-		if (o->dialect.csv)
-			add_columns(o, &o->keys[i], line, to);
+			buffer_add_byte(to, spec->dialect.separator);
+		if (spec->dialect.csv)
+			add_columns(spec, &spec->keys[i], line, to);
 		else
-			buffer_add_padded(to, find_key(o, &o->keys[i], line));
+			buffer_add_padded(to, find_key(spec, &spec->keys[i], line));
 	}
 }
 
 void
-add_key_name(const struct sort_spec *o, struct bytes label, struct buffer *to)
+add_key_name(const struct sort_spec *spec, struct bytes label, struct buffer *to)
 {
-	struct bytes rest = label, field = csv_take_field(o->dialect, &rest);
+	struct bytes rest = label, field = csv_take_field(spec->dialect, &rest);
 
-	if (o->dialect.csv && rest.data == NULL)
+	if (spec->dialect.csv && rest.data == NULL)
 		csv_add_plain(to, field);
 	else
 		buffer_add(to, label);

@@ -20,21 +20,22 @@ skip_blanks(const char *at, const char *end)
 
 /* Field n, counted from 1. False if the line has fewer. Under CSV it is a csv_value. */
 static inline __attribute__((always_inline)) bool
-find_field(const struct sort_spec *o, struct bytes line, uint32_t n, struct bytes *field)
+find_field(const struct sort_spec *spec, struct bytes line, uint32_t n, struct bytes *field)
 {
 	const char *end = bytes_end(line), *start;
 
-	if (o->dialect.csv)
-		return (*field = csv_find_value(o->dialect, line, n)).data != NULL;
-	if (scan_nth_field(match64(line.data, o->dialect.separator), line, n, field))
+	if (spec->dialect.csv)
+		return (*field = csv_find_value(spec->dialect, line, n)).data != NULL;
+	if (scan_nth_field(match64(line.data, spec->dialect.separator), line, n, field))
 		return true;
-	if ((start = scan_past(line.data, end, o->dialect.separator, n - 1)) == NULL)
+	if ((start = scan_past(line.data, end, spec->dialect.separator, n - 1)) == NULL)
 		return false;
-	*field = bytes_between(start, scan_for(start, end, o->dialect.separator));
+	*field = bytes_between(start, scan_for(start, end, spec->dialect.separator));
 	return true;
 }
 
-int fail_missing_field(const struct sort_spec *o, struct bytes line, uint32_t n, struct error *e);
+int fail_missing_field(const struct sort_spec *spec, struct bytes line, uint32_t n,
+                       struct error *e);
 
 /* The first of some terminated lines, or CSV records, without its terminator. */
 struct bytes first_line(struct dialect d, struct bytes lines);
@@ -45,36 +46,38 @@ struct key_columns {
 	uint32_t left;
 };
 
-struct key_columns key_columns(const struct sort_spec *o, const struct key_definition *key,
+struct key_columns key_columns(const struct sort_spec *spec, const struct key_definition *key,
                                struct bytes line);
-bool next_key_column(const struct sort_spec *o, struct key_columns *columns, struct bytes *value);
+bool next_key_column(const struct sort_spec *spec, struct key_columns *columns,
+                     struct bytes *value);
 
 /* The general case of the next. */
-struct bytes find_any_key(const struct sort_spec *o, const struct key_definition *key,
+struct bytes find_any_key(const struct sort_spec *spec, const struct key_definition *key,
                           struct bytes line);
 
-/* The stretch of line that key selects, exactly as sort -t does. Not for CSV. */
+/* The part of line that key selects, exactly as sort -t does. Not for CSV. */
 static inline struct bytes
-find_key(const struct sort_spec *o, const struct key_definition *key, struct bytes line)
+find_key(const struct sort_spec *spec, const struct key_definition *key, struct bytes line)
 {
 	struct bytes field;
 
-	return key->one_field && find_field(o, line, key->start.field, &field)
+	return key->one_field && find_field(spec, line, key->start.field, &field)
 	           ? field
-	           : find_any_key(o, key, line);
+	           : find_any_key(spec, key, line);
 }
 
 /* The key of a line under a plain order. */
 static inline struct bytes
-find_plain_key(const struct sort_spec *o, struct bytes line)
+find_plain_key(const struct sort_spec *spec, struct bytes line)
 {
-	if (o->first_field)
+	if (spec->first_field)
 		return bytes_between(line.data,
-		                     scan_for(line.data, bytes_end(line), o->dialect.separator));
-	return find_key(o, &o->keys[0], line);
+		                     scan_for(line.data, bytes_end(line), spec->dialect.separator));
+	return find_key(spec, &spec->keys[0], line);
 }
 
 /* Append the first count keys as they are written in line, with separators between them. */
-void add_key_label(const struct sort_spec *o, struct bytes line, uint32_t count, struct buffer *to);
+void add_key_label(const struct sort_spec *spec, struct bytes line, uint32_t count,
+                   struct buffer *to);
 /* Append a label as a user would name it: a single CSV column loses its quotes. */
-void add_key_name(const struct sort_spec *o, struct bytes label, struct buffer *to);
+void add_key_name(const struct sort_spec *spec, struct bytes label, struct buffer *to);

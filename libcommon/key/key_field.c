@@ -6,28 +6,29 @@
 
 /* Every line has a first field. */
 static struct key_field
-last_start(const struct sort_spec *o, uint32_t keys, uint32_t fields_before, enum counter counter)
+last_start(const struct sort_spec *spec, uint32_t keys, uint32_t fields_before,
+           enum counter counter)
 {
 	uint32_t field = 1;
 
 	for (uint32_t i = 0; i < keys; i++)
-		field = MAX(field, o->keys[i].start.field);
-	return (struct key_field){o->dialect, field > 1 ? fields_before + field : 0, counter};
+		field = MAX(field, spec->keys[i].start.field);
+	return (struct key_field){spec->dialect, field > 1 ? fields_before + field : 0, counter};
 }
 
 /* A CSV record that lacks a key's column is an error by itself. */
 struct key_field
-sorted_key_field(const struct sort_spec *o)
+sorted_key_field(const struct sort_spec *spec)
 {
-	return last_start(o, o->dialect.csv ? 0 : o->key_count, o->partitioner == PARTITION_FIELD,
-	                  KEYLESS_MAP_RECORDS);
+	return last_start(spec, spec->dialect.csv ? 0 : spec->key_count,
+	                  spec->partitioner == PARTITION_FIELD, KEYLESS_MAP_RECORDS);
 }
 
 /* A row of totals always has its keys. */
 struct key_field
-written_key_field(const struct sort_spec *o)
+written_key_field(const struct sort_spec *spec)
 {
-	return last_start(o, o->aggregate_count > 0 ? 0 : o->partition_keys, 0,
+	return last_start(spec, spec->aggregate_count > 0 ? 0 : spec->partition_keys, 0,
 	                  KEYLESS_OUTPUT_RECORDS);
 }
 

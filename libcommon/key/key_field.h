@@ -16,8 +16,8 @@ struct key_field {
 };
 
 /* The last field at which a key starts: in lines to be sorted, and in those of --output-by-key. */
-struct key_field sorted_key_field(const struct sort_spec *o);
-struct key_field written_key_field(const struct sort_spec *o);
+struct key_field sorted_key_field(const struct sort_spec *spec);
+struct key_field written_key_field(const struct sort_spec *spec);
 
 /* Look in some padded, terminated lines. */
 void key_field_seek(struct key_field *f, struct bytes lines);

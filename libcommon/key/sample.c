@@ -12,11 +12,11 @@ enum { KEYS_MOST = 512 * 1024, KEYS_HELD_MOST = 2 * (KEYS_MOST - RANGE_KEY_MOST)
 typedef bool item_order(const struct sample *s, struct sample_item a, struct sample_item b);
 
 struct sample
-sample_for(const struct sort_spec *o)
+sample_for(const struct sort_spec *spec)
 {
 	return (struct sample){.wanted =
-	                           MIN((size_t)o->partitions * SAMPLE_PER_PARTITION, ITEMS_MOST),
-	                       .bar = sort_spec_cuts_ranges(o) ? UINT64_MAX : 0};
+	                           MIN((size_t)spec->partitions * SAMPLE_PER_PARTITION, ITEMS_MOST),
+	                       .bar = sort_spec_cuts_ranges(spec) ? UINT64_MAX : 0};
 }
 
 static struct bytes
@@ -39,12 +39,12 @@ has_lower_hash(const struct sample *s, struct sample_item a, struct sample_item 
 }
 
 /*
- * The item that sorting those from first to last would put at place. None after it is then below
+ * The item that sorting those from first to last would put at position. None after it is then below
  * it. Every reducer of a job does this, and a sort would take it longer than a small partition
  * does.
  */
 static struct sample_item
-select_item(struct sample *s, size_t first, size_t last, size_t place, item_order *is_below)
+select_item(struct sample *s, size_t first, size_t last, size_t position, item_order *is_below)
 {
 	struct sample_item *low = s->items + first, *high = s->items + last;
 
@@ -63,7 +63,7 @@ select_item(struct sample *s, size_t first, size_t last, size_t place, item_orde
 			*left = *right;
 			*right = moving;
 		}
-		if (s->items + place <= right)
+		if (s->items + position <= right)
 			high = right;
 		else
 			low = right + 1;

@@ -29,7 +29,7 @@ struct sample {
 	    chosen_end; /* the items that sorting by key would put there are there */
 };
 
-struct sample sample_for(const struct sort_spec *o);
+struct sample sample_for(const struct sort_spec *spec);
 void sample_add(struct sample *s, uint64_t hash, struct bytes partition_key);
 /* Append the sample in its stored form, or add such a form, padded, to the sample. */
 void sample_write(struct sample *s, struct buffer *to);

@@ -28,14 +28,14 @@ aggregate_name(enum aggregate_kind kind)
 }
 
 int
-sort_spec_set_separator(struct sort_spec *o, const char *text, struct error *e)
+sort_spec_set_separator(struct sort_spec *spec, const char *text, struct error *e)
 {
 	if (strcmp(text, "\\t") == 0)
-		o->dialect.separator = '\t';
+		spec->dialect.separator = '\t';
 	else if (strcmp(text, "\\0") == 0)
-		o->dialect.separator = '\0';
+		spec->dialect.separator = '\0';
 	else if (strlen(text) == 1)
-		o->dialect.separator = text[0];
+		spec->dialect.separator = text[0];
 	else
 		return fail(e, FAULT_USAGE, "the separator must be one byte, \\t or \\0");
 	return 0;
@@ -101,14 +101,14 @@ take_key_name(const char *text, struct key_definition *key)
 }
 
 int
-sort_spec_add_key(struct sort_spec *o, const char *text, struct error *e)
+sort_spec_add_key(struct sort_spec *spec, const char *text, struct error *e)
 {
-	struct key_definition *key = &o->keys[o->key_count];
+	struct key_definition *key = &spec->keys[spec->key_count];
 	const char *modifiers;
 
-	if (o->key_count == MAX_KEYS)
+	if (spec->key_count == MAX_KEYS)
 		return fail(e, FAULT_USAGE, "there can be %d keys at most", MAX_KEYS);
-	o->key_count++;
+	spec->key_count++;
 	*key = (struct key_definition){.start = {1, 1}};
 	modifiers = take_key_name(text, key);
 	if (key->name.size > 0)
@@ -157,55 +157,58 @@ take_aggregate(const char **text, struct aggregate *a, struct error *e)
 }
 
 int
-sort_spec_add_aggregates(struct sort_spec *o, const char *list, struct error *e)
+sort_spec_add_aggregates(struct sort_spec *spec, const char *list, struct error *e)
 {
 	do {
-		if (o->aggregate_count == MAX_AGGREGATES)
+		if (spec->aggregate_count == MAX_AGGREGATES)
 			return fail(e, FAULT_USAGE, "there can be %d aggregates at most",
 			            MAX_AGGREGATES);
-		if (take_aggregate(&list, &o->aggregates[o->aggregate_count++], e) < 0)
+		if (take_aggregate(&list, &spec->aggregates[spec->aggregate_count++], e) < 0)
 			return -1;
 	} while (*list++ == ',');
 	return 0;
 }
 
 static int
-sort_spec_set_partitioner(struct sort_spec *o, const char *name, struct error *e)
+sort_spec_set_partitioner(struct sort_spec *spec, const char *name, struct error *e)
 {
-	o->partitioner =
+	spec->partitioner =
 	    (enum partitioner)find_choice(name, partitioner_names, LENGTH(partitioner_names));
-	return o->partitioner < LENGTH(partitioner_names)
+	return spec->partitioner < LENGTH(partitioner_names)
 	           ? 0
 	           : fail(e, FAULT_USAGE, "the partitioners are hash, range and field");
 }
 
 int
-sort_spec_finish(struct sort_spec *o, struct error *e)
+sort_spec_finish(struct sort_spec *spec, struct error *e)
 {
-	const struct key_definition *key = &o->keys[0];
+	const struct key_definition *key = &spec->keys[0];
 
-	if (o->key_count == 0)
-		o->keys[o->key_count++] = (struct key_definition){.start = {1, 1}, .end = {1, 0}};
-	if (o->partition_keys < 1 || o->partition_keys > o->key_count)
+	if (spec->key_count == 0)
+		spec->keys[spec->key_count++] =
+		    (struct key_definition){.start = {1, 1}, .end = {1, 0}};
+	if (spec->partition_keys < 1 || spec->partition_keys > spec->key_count)
 		return fail(e, FAULT_USAGE,
 		            "--partition-keys is %" PRIu32 ", but -k is given %" PRIu32 " times",
-		            o->partition_keys, o->key_count);
-	if (o->dialect.separator == o->dialect.terminator)
+		            spec->partition_keys, spec->key_count);
+	if (spec->dialect.separator == spec->dialect.terminator)
 		return fail(e, FAULT_USAGE,
 		            "the byte that ends records cannot also separate fields");
-	for (uint32_t i = 0; o->dialect.csv && i < o->key_count; i++)
-		if (o->keys[i].start.byte != 1 || o->keys[i].end.byte != 0 ||
-		    (o->keys[i].end.field > 0 && o->keys[i].end.field < o->keys[i].start.field))
+	for (uint32_t i = 0; spec->dialect.csv && i < spec->key_count; i++)
+		if (spec->keys[i].start.byte != 1 || spec->keys[i].end.byte != 0 ||
+		    (spec->keys[i].end.field > 0 &&
+		     spec->keys[i].end.field < spec->keys[i].start.field))
 			return fail(e, FAULT_USAGE, "a key of CSV is one or more whole columns");
-	for (struct key_definition *k = o->keys; k < o->keys + o->key_count; k++)
+	for (struct key_definition *k = spec->keys; k < spec->keys + spec->key_count; k++)
 		k->one_field = k->start.field == k->end.field && k->start.byte == 1 &&
 		               !k->start.skip_blanks && k->end.byte == 0;
-	o->distinct = false;
-	for (uint32_t i = 0; i < o->aggregate_count; i++)
-		o->distinct |= o->aggregates[i].kind == AGGREGATE_DISTINCT;
-	o->plain = o->key_count == 1 && key->kind == KEY_BYTES && !key->fold && !key->reverse &&
-	           !o->distinct && !o->dialect.csv && o->partitioner != PARTITION_FIELD;
-	o->first_field = o->plain && key->one_field && key->start.field == 1;
+	spec->distinct = false;
+	for (uint32_t i = 0; i < spec->aggregate_count; i++)
+		spec->distinct |= spec->aggregates[i].kind == AGGREGATE_DISTINCT;
+	spec->plain = spec->key_count == 1 && key->kind == KEY_BYTES && !key->fold &&
+	              !key->reverse && !spec->distinct && !spec->dialect.csv &&
+	              spec->partitioner != PARTITION_FIELD;
+	spec->first_field = spec->plain && key->one_field && key->start.field == 1;
 	return 0;
 }
 
@@ -233,25 +236,25 @@ write_key(struct buffer *to, const struct key_definition *key)
 }
 
 void
-sort_spec_write(const struct sort_spec *o, struct buffer *to)
+sort_spec_write(const struct sort_spec *spec, struct buffer *to)
 {
 	struct buffer value = {0};
 
-	tsv_add(to, "sbsbsssusu+", "separator", (struct bytes){&o->dialect.separator, 1},
-	        "terminator", (struct bytes){&o->dialect.terminator, 1}, "partitioner",
-	        partitioner_names[o->partitioner], "partitions", (uint64_t)o->partitions,
-	        "partition-keys", (uint64_t)o->partition_keys);
-	if (o->dialect.csv)
+	tsv_add(to, "sbsbsssusu+", "separator", (struct bytes){&spec->dialect.separator, 1},
+	        "terminator", (struct bytes){&spec->dialect.terminator, 1}, "partitioner",
+	        partitioner_names[spec->partitioner], "partitions", (uint64_t)spec->partitions,
+	        "partition-keys", (uint64_t)spec->partition_keys);
+	if (spec->dialect.csv)
 		tsv_add(to, "ss+", "format", "csv");
-	for (uint32_t i = 0; i < o->key_count; i++) {
+	for (uint32_t i = 0; i < spec->key_count; i++) {
 		value.size = 0;
-		write_key(&value, &o->keys[i]);
+		write_key(&value, &spec->keys[i]);
 		tsv_add(to, "sb+", "key", buffer_bytes(&value));
 	}
-	for (uint32_t i = 0; i < o->aggregate_count; i++) {
-		buffer_set(&value, bytes_of(aggregate_names[o->aggregates[i].kind]));
-		if (o->aggregates[i].field > 0)
-			buffer_printf(&value, ":%" PRIu32, o->aggregates[i].field);
+	for (uint32_t i = 0; i < spec->aggregate_count; i++) {
+		buffer_set(&value, bytes_of(aggregate_names[spec->aggregates[i].kind]));
+		if (spec->aggregates[i].field > 0)
+			buffer_printf(&value, ":%" PRIu32, spec->aggregates[i].field);
 		tsv_add(to, "sb+", "aggregate", buffer_bytes(&value));
 	}
 	tsv_add(to, "");
@@ -259,43 +262,43 @@ sort_spec_write(const struct sort_spec *o, struct buffer *to)
 }
 
 static int
-read_setting(struct sort_spec *o, struct tsv_line *w, struct error *e)
+read_setting(struct sort_spec *spec, struct tsv_line *w, struct error *e)
 {
 	const char *name = tsv_take(w);
 
 	if (strcmp(name, "key") == 0)
-		return sort_spec_add_key(o, tsv_take(w), e);
+		return sort_spec_add_key(spec, tsv_take(w), e);
 	if (strcmp(name, "aggregate") == 0)
-		return sort_spec_add_aggregates(o, tsv_take(w), e);
+		return sort_spec_add_aggregates(spec, tsv_take(w), e);
 	if (strcmp(name, "partitioner") == 0)
-		return sort_spec_set_partitioner(o, tsv_take(w), e);
+		return sort_spec_set_partitioner(spec, tsv_take(w), e);
 	if (strcmp(name, "separator") == 0)
-		o->dialect.separator = tsv_take(w)[0];
+		spec->dialect.separator = tsv_take(w)[0];
 	else if (strcmp(name, "terminator") == 0)
-		o->dialect.terminator = tsv_take(w)[0];
+		spec->dialect.terminator = tsv_take(w)[0];
 	else if (strcmp(name, "format") == 0)
-		w->bad |= !(o->dialect.csv = strcmp(tsv_take(w), "csv") == 0);
+		w->bad |= !(spec->dialect.csv = strcmp(tsv_take(w), "csv") == 0);
 	else if (strcmp(name, "partitions") == 0)
-		o->partitions = (uint32_t)tsv_take_number(w, MAX_PARTITIONS);
+		spec->partitions = (uint32_t)tsv_take_number(w, MAX_PARTITIONS);
 	else if (strcmp(name, "partition-keys") == 0)
-		o->partition_keys = (uint32_t)tsv_take_number(w, MAX_KEYS);
+		spec->partition_keys = (uint32_t)tsv_take_number(w, MAX_KEYS);
 	else
 		return fail(e, FAULT_USAGE, "unknown setting \"%s\"", SHOW(name));
 	return 0;
 }
 
 int
-sort_spec_read(struct sort_spec *o, char *line, struct error *e)
+sort_spec_read(struct sort_spec *spec, char *line, struct error *e)
 {
 	struct tsv_line w = tsv_line_of(line);
 
-	*o = sort_spec_default();
+	*spec = sort_spec_default();
 	while (w.rest != NULL)
-		if (read_setting(o, &w, e) < 0)
+		if (read_setting(spec, &w, e) < 0)
 			return -1;
-	if (w.bad || o->partitions == 0 || sort_spec_has_names(o))
+	if (w.bad || spec->partitions == 0 || sort_spec_has_names(spec))
 		return fail(e, FAULT_USAGE, "a setting is malformed");
-	return sort_spec_finish(o, e);
+	return sort_spec_finish(spec, e);
 }
 
 bool

@@ -53,34 +53,34 @@ struct sort_spec {
 	uint32_t partitions;
 
 	/* Worked out by sort_spec_finish. */
-	bool plain;       /* the key is a stretch of the line, and needs no encoding */
-	bool first_field; /* and that stretch is the first field */
+	bool plain;       /* the key is a part of the line, and needs no encoding */
+	bool first_field; /* and that part is the first field */
 	bool distinct;    /* some aggregate counts distinct values */
 };
 
 /* Range partitions are stored as one, and cut by key when they are read. */
 static inline bool
-sort_spec_cuts_ranges(const struct sort_spec *o)
+sort_spec_cuts_ranges(const struct sort_spec *spec)
 {
-	return o->partitions > 1 && o->partitioner == PARTITION_RANGE;
+	return spec->partitions > 1 && spec->partitioner == PARTITION_RANGE;
 }
 
 static inline bool
-sort_spec_stores_partitions(const struct sort_spec *o)
+sort_spec_stores_partitions(const struct sort_spec *spec)
 {
-	return o->partitions > 1 && o->partitioner != PARTITION_RANGE;
+	return spec->partitions > 1 && spec->partitioner != PARTITION_RANGE;
 }
 
 /* The defaults. Change them with the order_set functions, and then call sort_spec_finish. */
 struct sort_spec sort_spec_default(void);
 /* Each takes an option's value, which must last, and fails with a FAULT_USAGE. */
-int sort_spec_set_separator(struct sort_spec *o, const char *text, struct error *e) MUST_CHECK;
-int sort_spec_add_key(struct sort_spec *o, const char *text, struct error *e) MUST_CHECK;
-int sort_spec_add_aggregates(struct sort_spec *o, const char *list, struct error *e) MUST_CHECK;
-int sort_spec_finish(struct sort_spec *o, struct error *e) MUST_CHECK;
+int sort_spec_set_separator(struct sort_spec *spec, const char *text, struct error *e) MUST_CHECK;
+int sort_spec_add_key(struct sort_spec *spec, const char *text, struct error *e) MUST_CHECK;
+int sort_spec_add_aggregates(struct sort_spec *spec, const char *list, struct error *e) MUST_CHECK;
+int sort_spec_finish(struct sort_spec *spec, struct error *e) MUST_CHECK;
 
 /* Append a line of words that is the same for equal orders. sort_spec_read overwrites its line. */
-void sort_spec_write(const struct sort_spec *o, struct buffer *to);
-int sort_spec_read(struct sort_spec *o, char *line, struct error *e) MUST_CHECK;
+void sort_spec_write(const struct sort_spec *spec, struct buffer *to);
+int sort_spec_read(struct sort_spec *spec, char *line, struct error *e) MUST_CHECK;
 bool sort_spec_equal(const struct sort_spec *a, const struct sort_spec *b);
 const char *aggregate_name(enum aggregate_kind kind);

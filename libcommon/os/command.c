@@ -285,8 +285,8 @@ show_input_pipe(struct filter *f)
 	char path[64];
 
 	snprintf(path, sizeof path, "/proc/self/fd/%d", f->to);
-	f->witness = open(path, O_PATH | O_CLOEXEC);
-	f->command.context.stats->feed_fd = f->witness;
+	f->input_path_fd = open(path, O_PATH | O_CLOEXEC);
+	f->command.context.stats->feed_fd = f->input_path_fd;
 	f->command.context.stats->feeder = getpid();
 }
 
@@ -295,11 +295,14 @@ filter_start(struct filter *f, const struct command *command, struct stream *inp
 {
 	int in[2] = {-1, -1}, out[2] = {-1, -1};
 
-	*f = (struct filter){
-	    {read_output}, *command,
-	    input,         .pid = -1,
-	    .witness = -1, .input_ended = input == NULL,
-	    .reports = -1, .next_tick = machine_time() + LEFTOVER_TICK_MILLISECONDS / 1e3};
+	*f = (struct filter){{read_output},
+	                     *command,
+	                     input,
+	                     .pid = -1,
+	                     .input_path_fd = -1,
+	                     .input_ended = input == NULL,
+	                     .reports = -1,
+	                     .next_tick = machine_time() + LEFTOVER_TICK_MILLISECONDS / 1e3};
 	if (!command->rules->is_bare)
 		track_orphans();
 	if ((input == NULL || open_pipe(in, e) == 0) &&
@@ -332,7 +335,7 @@ filter_over_socket(struct filter *f, const char *role, int socket, struct stream
 	                     input,
 	                     .to = fcntl(socket, F_DUPFD_CLOEXEC, 0),
 	                     .from = fcntl(socket, F_DUPFD_CLOEXEC, 0),
-	                     .witness = -1,
+	                     .input_path_fd = -1,
 	                     .reports = -1};
 }
 
@@ -341,9 +344,9 @@ filter_close(struct filter *f)
 {
 	/* Killed first, so that it cannot take the closing of its input for the end. */
 	child_end_with_descendants(&f->pid);
-	if (f->witness >= 0)
+	if (f->input_path_fd >= 0)
 		f->command.context.stats->feeder = 0;
-	close_fd(&f->witness);
+	close_fd(&f->input_path_fd);
 	close_fd(&f->reports);
 	close_fd(&f->to);
 	close_fd(&f->from);

@@ -50,7 +50,8 @@ struct filter {
 	struct stream *input;
 	struct bytes unfed;
 	pid_t pid;
-	int to, from, witness;
+	int to, from;
+	int input_path_fd; /* -1, or an O_PATH descriptor of its input pipe */
 	struct pipe_backoff backoff;
 	bool input_ended;
 	bool is_grep;       /* that was started without bash */

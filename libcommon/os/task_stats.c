@@ -162,15 +162,15 @@ counter_name(enum counter counter)
 void
 rank_key(struct large_key largest[LARGEST_KEYS], struct bytes key, uint64_t records)
 {
-	size_t place = LARGEST_KEYS;
+	size_t at = LARGEST_KEYS;
 
-	while (place > 0 && largest[place - 1].records < records)
-		place--;
-	if (place == LARGEST_KEYS)
+	while (at > 0 && largest[at - 1].records < records)
+		at--;
+	if (at == LARGEST_KEYS)
 		return;
-	memmove(&largest[place + 1], &largest[place], (LARGEST_KEYS - place - 1) * sizeof *largest);
+	memmove(&largest[at + 1], &largest[at], (LARGEST_KEYS - at - 1) * sizeof *largest);
 	key = bytes_head(key, sizeof largest->text);
-	largest[place] = (struct large_key){.records = records, .size = (uint32_t)key.size};
+	largest[at] = (struct large_key){.records = records, .size = (uint32_t)key.size};
 	if (key.size > 0)
-		memcpy(largest[place].text, key.data, key.size);
+		memcpy(largest[at].text, key.data, key.size);
 }

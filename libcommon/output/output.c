@@ -269,14 +269,14 @@ key_width(const struct key_definition *key)
 
 /* Is every key after the partition keys, and every result, just one field of a row of totals? */
 static bool
-has_single_fields_after_key(const struct sort_spec *o)
+has_single_fields_after_key(const struct sort_spec *spec)
 {
-	bool single = !isdigit((uint8_t)o->dialect.separator);
+	bool single = !isdigit((uint8_t)spec->dialect.separator);
 
-	for (uint32_t i = o->partition_keys; i < o->key_count; i++)
-		single &= key_width(&o->keys[i]) == 1;
-	for (uint32_t i = 0; o->dialect.separator == '.' && i < o->aggregate_count; i++)
-		single &= !aggregate_sums(o->aggregates[i].kind);
+	for (uint32_t i = spec->partition_keys; i < spec->key_count; i++)
+		single &= key_width(&spec->keys[i]) == 1;
+	for (uint32_t i = 0; spec->dialect.separator == '.' && i < spec->aggregate_count; i++)
+		single &= !aggregate_sums(spec->aggregates[i].kind);
 	return single;
 }
 
@@ -287,22 +287,23 @@ has_single_fields_after_key(const struct sort_spec *o)
 static int
 find_keys_of_totals(struct output *out, struct error *e)
 {
-	struct sort_spec *o = &out->spec;
+	struct sort_spec *spec = &out->spec;
 	uint32_t fields = 0;
 	bool varies = false;
 
-	for (uint32_t i = 0; i < o->partition_keys; i++) {
-		fields += key_width(&o->keys[i]);
-		varies |= key_width(&o->keys[i]) == 0;
+	for (uint32_t i = 0; i < spec->partition_keys; i++) {
+		fields += key_width(&spec->keys[i]);
+		varies |= key_width(&spec->keys[i]) == 0;
 	}
-	if ((varies || fields > o->partition_keys) && has_single_fields_after_key(o))
-		out->fields_after_key = o->key_count - o->partition_keys + o->aggregate_count;
+	if ((varies || fields > spec->partition_keys) && has_single_fields_after_key(spec))
+		out->fields_after_key =
+		    spec->key_count - spec->partition_keys + spec->aggregate_count;
 	else if (varies)
 		return fail(e, FAULT_USAGE,
 		            "--output-by-key cannot tell where the key ends in a row of totals: "
 		            "end each -k at a field, as in -k2,2");
-	o->keys[0] = (struct key_definition){.start = {1, 1}, .end = {fields, 0}};
-	o->partition_keys = 1;
+	spec->keys[0] = (struct key_definition){.start = {1, 1}, .end = {fields, 0}};
+	spec->partition_keys = 1;
 	return 0;
 }
 

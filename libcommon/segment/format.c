@@ -5,7 +5,7 @@
 enum { HEAD_CHECK_AT = 20 };
 
 uint64_t
-block_place(uint64_t offset)
+offset_hash(uint64_t offset)
 {
 	return hash_number(offset, 0);
 }
@@ -13,7 +13,7 @@ block_place(uint64_t offset)
 uint64_t
 block_checksum(struct bytes stored, uint64_t offset)
 {
-	return hash_bytes(stored, 0) ^ block_place(offset);
+	return hash_bytes(stored, 0) ^ offset_hash(offset);
 }
 
 void
@@ -27,9 +27,9 @@ summary_add_block(struct segment_summary *summary, const struct block_head *data
 }
 
 size_t
-index_key_most(const struct sort_spec *o, unsigned version)
+index_key_most(const struct sort_spec *spec, unsigned version)
 {
-	return version > 1 && sort_spec_cuts_ranges(o) ? RANGE_KEY_MOST : INDEX_KEY_MOST;
+	return version > 1 && sort_spec_cuts_ranges(spec) ? RANGE_KEY_MOST : INDEX_KEY_MOST;
 }
 
 static void

@@ -52,10 +52,10 @@ enum {
 /* The low bits of the number that starts a group. */
 enum { GROUP_COUNTED = 1, GROUP_REPEATED = 2, GROUP_KEY_INSIDE = 4, GROUP_FLAG_BITS = 3 };
 
-/* Seeded with the block's place, so that one that is moved, lost or doubled is noticed. */
+/* Seeded with the block's offset, so that one that is moved, lost or doubled is noticed. */
 uint64_t block_checksum(struct bytes stored, uint64_t offset);
-/* What that place adds to the hash of the payload, by exclusive or. */
-uint64_t block_place(uint64_t offset);
+/* What that offset adds to the hash of the payload, by exclusive or. */
+uint64_t offset_hash(uint64_t offset);
 void summary_add_block(struct segment_summary *summary, const struct block_head *data);
 
 /* A data block, the lines before it, and its first key, which may be cut short. */
@@ -64,8 +64,8 @@ struct index_entry {
 	struct bytes key;
 };
 
-/* Where an index cuts keys. That of ranges must tell apart keys that share much. */
-size_t index_key_most(const struct sort_spec *o, unsigned version);
+/* Where an index cuts keys. That of ranges must tell apart keys that fraction much. */
+size_t index_key_most(const struct sort_spec *spec, unsigned version);
 /* Start an index, and add to it. Version 1 has no counts of lines. */
 void index_start(struct buffer *index, unsigned version, uint64_t heaviest);
 void index_add_entry(struct buffer *index, unsigned version, struct index_entry entry);

@@ -19,7 +19,7 @@ ranges_write(struct ranges *r, struct buffer *to)
 }
 
 bool
-ranges_read(struct ranges *r, const struct sort_spec *o, unsigned version, struct bytes stored)
+ranges_read(struct ranges *r, const struct sort_spec *spec, unsigned version, struct bytes stored)
 {
 	const char *at = stored.data;
 	uint64_t only = 0;
@@ -28,10 +28,10 @@ ranges_read(struct ranges *r, const struct sort_spec *o, unsigned version, struc
 		only = varint_take(&at);
 		r->lines_before += varint_take(&at);
 	}
-	if (at > bytes_end(stored) || only > o->partitions)
+	if (at > bytes_end(stored) || only > spec->partitions)
 		return false;
 	if (!r->has_any)
-		r->sample = sample_for(o);
+		r->sample = sample_for(spec);
 	r->only = !r->has_any || only == r->only ? (uint32_t)only : 0;
 	r->has_any = true;
 	r->last_was_sampled = at < bytes_end(stored);

@@ -18,5 +18,5 @@ struct ranges {
 void ranges_pass_on(struct ranges *r, uint32_t only);
 /* Append a sample block's payload in the current version, or add a padded one of any. */
 void ranges_write(struct ranges *r, struct buffer *to);
-bool ranges_read(struct ranges *r, const struct sort_spec *o, unsigned version, struct bytes stored)
-    MUST_CHECK;
+bool ranges_read(struct ranges *r, const struct sort_spec *spec, unsigned version,
+                 struct bytes stored) MUST_CHECK;

@@ -169,7 +169,7 @@ find_size(struct segment *s, struct error *e)
 }
 
 static int
-read_front(struct segment *s, struct sort_spec *o, struct ranges *ranges, struct buffer *payload,
+read_front(struct segment *s, struct sort_spec *spec, struct ranges *ranges, struct buffer *payload,
            struct error *e)
 {
 	char preamble[PREAMBLE_SIZE];
@@ -193,14 +193,14 @@ read_front(struct segment *s, struct sort_spec *o, struct ranges *ranges, struct
 	if (segment_read_block(s, &s->start, BLOCK_ORDER, payload, e) < 0)
 		return -1;
 	buffer_string(payload)[strcspn(buffer_string(payload), "\n")] = '\0';
-	if (sort_spec_read(o, payload->data, e) < 0) {
+	if (sort_spec_read(spec, payload->data, e) < 0) {
 		fail_at(e, "%s: cannot use the segment's key definition", SHOW(s->name));
 		return segment_blame(s, e);
 	}
 	if (segment_read_block(s, &s->start, BLOCK_SAMPLE, payload, e) < 0)
 		return -1;
-	s->index_key_most = (uint16_t)index_key_most(o, s->version);
-	if (ranges != NULL && !ranges_read(ranges, o, s->version, buffer_bytes(payload)))
+	s->index_key_most = (uint16_t)index_key_most(spec, s->version);
+	if (ranges != NULL && !ranges_read(ranges, spec, s->version, buffer_bytes(payload)))
 		return segment_damaged(s, s->start, "the sample is malformed", e);
 	return 0;
 }
@@ -261,10 +261,10 @@ segment_check_tables(const struct segment *s, struct error *e)
 }
 
 int
-segment_read_ends(struct segment *s, struct sort_spec *o, struct ranges *ranges, struct error *e)
+segment_read_ends(struct segment *s, struct sort_spec *spec, struct ranges *ranges, struct error *e)
 {
 	struct buffer payload = {0};
-	int result = find_size(s, e) < 0 ? -1 : read_front(s, o, ranges, &payload, e);
+	int result = find_size(s, e) < 0 ? -1 : read_front(s, spec, ranges, &payload, e);
 
 	s->end = NO_OFFSET;
 	if (result == 0 && !segment_is_pipe(s))
@@ -274,26 +274,26 @@ segment_read_ends(struct segment *s, struct sort_spec *o, struct ranges *ranges,
 }
 
 int
-segment_inspect(struct segment *s, uint32_t partition, struct sort_spec *o, struct ranges *ranges,
-                struct error *e)
+segment_inspect(struct segment *s, uint32_t partition, struct sort_spec *spec,
+                struct ranges *ranges, struct error *e)
 {
-	if (segment_read_ends(s, o, ranges, e) < 0)
+	if (segment_read_ends(s, spec, ranges, e) < 0)
 		return -1;
 	if (segment_is_pipe(s))
 		return 0;
-	return partition != ALL_PARTITIONS && sort_spec_stores_partitions(o)
+	return partition != ALL_PARTITIONS && sort_spec_stores_partitions(spec)
 	           ? segment_select(s, partition, 1, NULL, e)
 	           : segment_check_tables(s, e);
 }
 
 int
-segment_check_partition(const struct segment *s, const struct sort_spec *o, uint32_t partition,
+segment_check_partition(const struct segment *s, const struct sort_spec *spec, uint32_t partition,
                         struct error *e)
 {
-	if (partition != ALL_PARTITIONS && partition >= o->partitions)
+	if (partition != ALL_PARTITIONS && partition >= spec->partitions)
 		return fail(e, FAULT_USAGE,
 		            "%s: there is no partition %" PRIu32 ": the last is %" PRIu32,
-		            SHOW(s->name), partition, o->partitions - 1);
+		            SHOW(s->name), partition, spec->partitions - 1);
 	return 0;
 }
 

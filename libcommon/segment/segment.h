@@ -28,7 +28,7 @@ struct segment {
 	struct segment_summary summary; /* all zero for a pipe */
 };
 
-/* Name a segment by its path ("-" is standard input), or as a stretch of a file that stays the
+/* Name a segment by its path ("-" is standard input), or as a part of a file that stays the
  * caller's. */
 struct segment segment_at(const char *path);
 struct segment segment_within(int fd, const char *name, uint64_t base, uint64_t size);
@@ -38,13 +38,13 @@ const char *segment_label(const char *path);
 int segment_blame(const struct segment *s, struct error *e);
 
 /*
- * Check both ends of the segment, once. Fills o, adds to ranges unless that is NULL, and narrows
+ * Check both ends of the segment, once. Fills spec, adds to ranges unless that is NULL, and narrows
  * the data blocks to one partition's unless that is ALL_PARTITIONS.
  */
-int segment_inspect(struct segment *s, uint32_t partition, struct sort_spec *o,
+int segment_inspect(struct segment *s, uint32_t partition, struct sort_spec *spec,
                     struct ranges *ranges, struct error *e) MUST_CHECK;
 /* The first step of that, which leaves a file's tables unread. */
-int segment_read_ends(struct segment *s, struct sort_spec *o, struct ranges *ranges,
+int segment_read_ends(struct segment *s, struct sort_spec *spec, struct ranges *ranges,
                       struct error *e) MUST_CHECK;
 /* Whoever reads all the data refuses a segment that is damaged anywhere. */
 int segment_check_tables(const struct segment *s, struct error *e) MUST_CHECK;
@@ -54,9 +54,9 @@ int segment_check_tables(const struct segment *s, struct error *e) MUST_CHECK;
  */
 int segment_select(struct segment *s, uint32_t first, uint32_t count, struct buffer *rows,
                    struct error *e) MUST_CHECK;
-/* Fail if a segment of that order has no such partition. */
-int segment_check_partition(const struct segment *s, const struct sort_spec *o, uint32_t partition,
-                            struct error *e) MUST_CHECK;
+/* Fail if a segment of that spec has no such partition. */
+int segment_check_partition(const struct segment *s, const struct sort_spec *spec,
+                            uint32_t partition, struct error *e) MUST_CHECK;
 /* Let go of the descriptor where the segment can be opened again, and get it back. */
 void segment_park(struct segment *s);
 int segment_unpark(struct segment *s, struct error *e) MUST_CHECK;

@@ -43,17 +43,17 @@ plan_front(struct subsegment *x, const struct ranges *ranges, struct error *e)
 	return result;
 }
 
-/* No block is decoded, so the records and bytes of a range are its share by the blocks' size. */
+/* No block is decoded, so the records and bytes of a range are its fraction by the blocks' size. */
 static void
 move_row(struct subsegment *x, struct partition_row *row)
 {
 	const uint64_t start = MAX(row->start, x->segment.start),
 	               end = MIN(row->end, x->segment.end);
-	const double share = (double)(end - start) / (double)MAX(row->end - row->start, 1);
+	const double fraction = (double)(end - start) / (double)MAX(row->end - row->start, 1);
 
 	*row = (struct partition_row){row->partition, moved(x, start), moved(x, end),
-	                              (uint64_t)((double)row->records * share),
-	                              (uint64_t)((double)row->bytes * share)};
+	                              (uint64_t)((double)row->records * fraction),
+	                              (uint64_t)((double)row->bytes * fraction)};
 	x->summary.records += row->records;
 	x->summary.bytes += row->bytes;
 }
@@ -88,7 +88,7 @@ plan_back(struct subsegment *x, struct buffer *rows, const struct segment_index 
 	buffer_free(&entries);
 }
 
-/* A checksum is tied to its block's place, and can be moved without reading the payload. */
+/* A checksum is tied to its block's offset, and can be moved without reading the payload. */
 static int
 move_head(struct subsegment *x, char *stored, struct error *e)
 {
@@ -96,7 +96,7 @@ move_head(struct subsegment *x, char *stored, struct error *e)
 
 	if (segment_check_head(&x->segment, x->next_head, stored, &head, e) < 0)
 		return -1;
-	head.checksum ^= block_place(x->next_head) ^ block_place(moved(x, x->next_head));
+	head.checksum ^= offset_hash(x->next_head) ^ offset_hash(moved(x, x->next_head));
 	block_head_store(stored, &head);
 	summary_add_block(&x->summary, &head);
 	x->next_head += BLOCK_HEAD_SIZE + head.stored_size;

@@ -6,7 +6,7 @@
 
 enum { INDEX_MOST = 128 * 1024, FLUSH_SIZE = 256 * 1024, REST_MOST = 32 };
 
-struct writer {
+struct segment_writer {
 	struct segment_target target;
 	const struct sort_spec *spec;
 	struct block_coder zstd;
@@ -28,13 +28,13 @@ struct writer {
 };
 
 static uint64_t
-position(const struct writer *w)
+position(const struct segment_writer *w)
 {
 	return w->flushed + w->out.size;
 }
 
 static void
-open_block(struct writer *w)
+open_block(struct segment_writer *w)
 {
 	w->block_at = w->out.size;
 	w->block_open = true;
@@ -43,14 +43,14 @@ open_block(struct writer *w)
 }
 
 static struct bytes
-open_payload(const struct writer *w)
+open_payload(const struct segment_writer *w)
 {
 	return bytes_after(buffer_bytes(&w->out), w->block_at + BLOCK_HEAD_SIZE);
 }
 
 /* A payload that does not shrink by an eighth is left as it is. */
 static void
-compress_payload(struct writer *w)
+compress_payload(struct segment_writer *w)
 {
 	struct bytes plain = open_payload(w);
 	size_t size;
@@ -73,7 +73,7 @@ compress_payload(struct writer *w)
 }
 
 static int
-flush(struct writer *w, struct error *e)
+flush(struct segment_writer *w, struct error *e)
 {
 	struct buffer *memory = w->target.memory;
 
@@ -87,7 +87,7 @@ flush(struct writer *w, struct error *e)
 }
 
 static int
-close_block(struct writer *w, enum block_kind kind, struct error *e)
+close_block(struct segment_writer *w, enum block_kind kind, struct error *e)
 {
 	struct block_head head = {.kind = kind, .plain_size = (uint32_t)open_payload(w).size};
 
@@ -113,7 +113,7 @@ close_block(struct writer *w, enum block_kind kind, struct error *e)
 }
 
 static int
-add_block(struct writer *w, enum block_kind kind, struct bytes payload, struct error *e)
+add_block(struct segment_writer *w, enum block_kind kind, struct bytes payload, struct error *e)
 {
 	open_block(w);
 	buffer_add(&w->out, payload);
@@ -122,7 +122,7 @@ add_block(struct writer *w, enum block_kind kind, struct bytes payload, struct e
 
 /* Drop every second entry, so that the index stays small however large the segment grows. */
 static void
-thin_index(struct writer *w)
+thin_index(struct segment_writer *w)
 {
 	struct buffer kept = {0};
 	struct bytes rest = buffer_bytes(&w->index);
@@ -137,7 +137,7 @@ thin_index(struct writer *w)
 }
 
 static void
-index_key(struct writer *w, struct bytes key)
+index_key(struct segment_writer *w, struct bytes key)
 {
 	const struct index_entry entry = {
 	    position(w), w->summary.records + w->row.records,
@@ -147,7 +147,7 @@ index_key(struct writer *w, struct bytes key)
 }
 
 static void
-index_block(struct writer *w, struct bytes first_key)
+index_block(struct segment_writer *w, struct bytes first_key)
 {
 	if (w->data_blocks++ % w->index_stride != 0)
 		return;
@@ -157,7 +157,7 @@ index_block(struct writer *w, struct bytes first_key)
 }
 
 static int
-close_partition(struct writer *w, struct error *e)
+close_partition(struct segment_writer *w, struct error *e)
 {
 	if (w->block_open && close_block(w, BLOCK_DATA, e) < 0)
 		return -1;
@@ -171,7 +171,7 @@ close_partition(struct writer *w, struct error *e)
 }
 
 static void
-add_group(struct writer *w, const struct group *g)
+add_group(struct segment_writer *w, const struct group *g)
 {
 	size_t key_at = (uintptr_t)g->key.data - (uintptr_t)g->body.data;
 	bool inside = key_at < g->body.size;
@@ -191,7 +191,7 @@ add_group(struct writer *w, const struct group *g)
 }
 
 static void
-weigh_key(struct writer *w, const struct group *g)
+weigh_key(struct segment_writer *w, const struct group *g)
 {
 	if (hold_partition_key(w->spec, &w->key, g->key))
 		w->before_key = w->row.records;
@@ -199,7 +199,7 @@ weigh_key(struct writer *w, const struct group *g)
 }
 
 static int
-add_groups(struct writer *w, struct groups *groups, struct error *e)
+add_groups(struct segment_writer *w, struct groups *groups, struct error *e)
 {
 	const bool has_ranges = sort_spec_cuts_ranges(w->spec);
 	const struct group *g;
@@ -224,7 +224,7 @@ add_groups(struct writer *w, struct groups *groups, struct error *e)
 }
 
 static int
-add_front(struct writer *w, struct ranges *ranges, struct error *e)
+add_front(struct segment_writer *w, struct ranges *ranges, struct error *e)
 {
 	struct buffer text = {0};
 	int result;
@@ -241,7 +241,7 @@ add_front(struct writer *w, struct ranges *ranges, struct error *e)
 }
 
 static int
-add_back(struct writer *w, struct error *e)
+add_back(struct segment_writer *w, struct error *e)
 {
 	w->summary.partitions_offset = position(w);
 	if (w->key.data != NULL)
@@ -259,10 +259,10 @@ add_back(struct writer *w, struct error *e)
 }
 
 int
-segment_write(struct segment_target target, const struct sort_spec *o, struct ranges *ranges,
+segment_write(struct segment_target target, const struct sort_spec *spec, struct ranges *ranges,
               struct groups *groups, struct segment_totals *totals, struct error *e)
 {
-	struct writer w = {.target = target, .spec = o, .index_stride = 1};
+	struct segment_writer w = {.target = target, .spec = spec, .index_stride = 1};
 	int result = -1;
 
 	if (target.compress && block_coder_open(&w.zstd, e) < 0)

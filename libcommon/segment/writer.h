@@ -23,5 +23,5 @@ struct segment_totals {
 
 /* Write all of groups as one segment. ranges may be NULL. On failure what was written is cut short.
  */
-int segment_write(struct segment_target target, const struct sort_spec *o, struct ranges *ranges,
+int segment_write(struct segment_target target, const struct sort_spec *spec, struct ranges *ranges,
                   struct groups *groups, struct segment_totals *totals, struct error *e) MUST_CHECK;

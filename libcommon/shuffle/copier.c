@@ -14,33 +14,33 @@ enum { BATCH_MOST = 32, CONNECTIONS_MOST = 16, FAILURES_BY_HAND = 3 };
 /* A batch is asked for before any answer is read, so its bounds must fit in the socket. */
 enum { BATCH_KEYS_MOST = 8 * 1024 };
 
-struct errand {
+struct output_request {
 	size_t position;
 	uint32_t version;
 	char *id;
 };
 
-struct batch {
-	struct host *host;
-	struct errand errands[BATCH_MOST];
+struct request_batch {
+	struct output_host *host;
+	struct output_request requests[BATCH_MOST];
 	size_t count;
 	bool for_range;
 };
 
 static bool
-is_current(const struct fetch *f, const struct errand *errand)
+is_current(const struct fetch *f, const struct output_request *request)
 {
-	return f->outputs[errand->position].version == errand->version;
+	return f->outputs[request->position].version == request->version;
 }
 
 /* Of the hosts with work, the one that has waited longest. *wake is when a resting one is due. */
-static struct host *
+static struct output_host *
 choose_host(const struct fetch *f, double *wake)
 {
 	const double now = machine_time();
-	struct host *best = NULL;
+	struct output_host *best = NULL;
 
-	for (struct host *h = f->hosts; h != NULL && !f->held; h = h->next) {
+	for (struct output_host *h = f->hosts; h != NULL && !f->held; h = h->next) {
 		if (h->busy || h->first == h->count)
 			continue;
 		if (h->rests_until > now)
@@ -51,12 +51,12 @@ choose_host(const struct fetch *f, double *wake)
 	return best;
 }
 
-static struct host *
+static struct output_host *
 await_host(struct fetch *f)
 {
 	while (!f->over) {
 		double wake = machine_time() + 3600;
-		struct host *h = choose_host(f, &wake);
+		struct output_host *h = choose_host(f, &wake);
 
 		if (h != NULL)
 			return h;
@@ -65,19 +65,19 @@ await_host(struct fetch *f)
 	return NULL;
 }
 
-static struct batch
-take_batch(struct fetch *f, struct host *h)
+static struct request_batch
+take_batch(struct fetch *f, struct output_host *h)
 {
-	struct batch b = {h, .for_range = f->has_range};
+	struct request_batch b = {h, .for_range = f->has_range};
 
 	while (h->first < h->count && b.count < BATCH_MOST &&
 	       b.count * (f->low.size + f->high.size) < BATCH_KEYS_MOST) {
 		const size_t position = h->wanted[h->first++];
-		const struct output_place *o = &f->outputs[position];
+		const struct map_output *o = &f->outputs[position];
 
 		if (o->state == OUTPUT_WANTED && o->host == h) {
-			b.errands[b.count++] =
-			    (struct errand){position, o->version, copy_string(o->id)};
+			b.requests[b.count++] =
+			    (struct output_request){position, o->version, copy_string(o->id)};
 			fetch_set_state(f, position, OUTPUT_COPYING);
 		}
 	}
@@ -87,31 +87,32 @@ take_batch(struct fetch *f, struct host *h)
 }
 
 static void
-ask(const struct fetch *f, struct batch *b)
+ask(const struct fetch *f, struct request_batch *b)
 {
 	struct peer *p = &b->host->peer;
 
 	for (size_t i = 0; i < b->count; i++)
 		if (!b->for_range && f->partitions == 1)
-			peer_ask(p, "partition", "su", b->errands[i].id,
+			peer_ask(p, "partition", "su", b->requests[i].id,
 			         (uint64_t)f->first_partition);
 		else if (!b->for_range)
-			peer_ask(p, "partition", "suu", b->errands[i].id,
+			peer_ask(p, "partition", "suu", b->requests[i].id,
 			         (uint64_t)f->first_partition, (uint64_t)f->partitions);
 		else if (f->range.bounded)
-			peer_ask(p, "range", "sbb", b->errands[i].id, f->range.low, f->range.high);
+			peer_ask(p, "range", "sbb", b->requests[i].id, f->range.low, f->range.high);
 		else
-			peer_ask(p, "range", "sb", b->errands[i].id, f->range.low);
+			peer_ask(p, "range", "sb", b->requests[i].id, f->range.low);
 }
 
 /* A worker's master runs the map again if this keeps happening; by hand, it ends the fetch. */
 static void
-note_failure(struct fetch *f, const struct host *h, const struct errand *errand, struct error e)
+note_failure(struct fetch *f, const struct output_host *h, const struct output_request *request,
+             struct error e)
 {
-	struct output_place *o = &f->outputs[errand->position];
+	struct map_output *o = &f->outputs[request->position];
 	struct buffer line = {0};
 
-	if (!is_current(f, errand) || f->over)
+	if (!is_current(f, request) || f->over)
 		return;
 	task_stats_add(f->settings.stats, FETCH_FAILURES, 1);
 	o->failures = (uint8_t)MIN(o->failures + 1, UINT8_MAX);
@@ -126,34 +127,34 @@ note_failure(struct fetch *f, const struct host *h, const struct errand *errand,
 }
 
 static void
-keep_sample(struct fetch *f, const struct errand *errand, struct segment *copy)
+keep_sample(struct fetch *f, const struct output_request *request, struct segment *copy)
 {
 	struct error e;
 
-	if (fetch_note_ranges(f, errand->position, copy, &e) < 0)
+	if (fetch_note_ranges(f, request->position, copy, &e) < 0)
 		fetch_fail(f, &e);
 	else
-		fetch_set_state(f, errand->position, OUTPUT_SAMPLED);
+		fetch_set_state(f, request->position, OUTPUT_SAMPLED);
 }
 
 static void
-keep_copy(struct fetch *f, const struct errand *errand, const struct segment *copy)
+keep_copy(struct fetch *f, const struct output_request *request, const struct segment *copy)
 {
-	struct output_place *o = &f->outputs[errand->position];
+	struct map_output *o = &f->outputs[request->position];
 
 	o->fd = copy->fd;
 	o->base = copy->base;
 	o->size = copy->size;
 	task_stats_count(f->settings.stats, FETCHED_OUTPUTS, 1, copy->size);
-	fetch_set_state(f, errand->position, OUTPUT_HERE);
+	fetch_set_state(f, request->position, OUTPUT_HERE);
 }
 
 /* Trouble with our own memory or disk ends the fetch. Any other is returned. */
 static int
-receive(struct fetch *f, struct peer *p, const struct errand *errand, bool is_sample,
+receive(struct fetch *f, struct peer *p, const struct output_request *request, bool is_sample,
         struct error *e)
 {
-	struct segment copy = segment_within(-1, errand->id, 0, p->conn.announced);
+	struct segment copy = segment_within(-1, request->id, 0, p->conn.announced);
 	int result;
 
 	pthread_mutex_lock(&f->lock);
@@ -167,10 +168,10 @@ receive(struct fetch *f, struct peer *p, const struct errand *errand, bool is_sa
 	pthread_mutex_lock(&f->lock);
 	if (result == RECEIPT_UNSTORED)
 		fetch_fail(f, e);
-	if (result == 0 && is_current(f, errand) && is_sample)
-		keep_sample(f, errand, &copy);
-	else if (result == 0 && is_current(f, errand))
-		keep_copy(f, errand, &copy);
+	if (result == 0 && is_current(f, request) && is_sample)
+		keep_sample(f, request, &copy);
+	else if (result == 0 && is_current(f, request))
+		keep_copy(f, request, &copy);
 	if (is_sample)
 		close_fd(&copy.fd);
 	else if (copy.fd >= 0)
@@ -181,17 +182,18 @@ receive(struct fetch *f, struct peer *p, const struct errand *errand, bool is_sa
 }
 
 static void
-report(struct fetch *f, const struct batch *b, size_t first, size_t end, const struct error *e)
+report(struct fetch *f, const struct request_batch *b, size_t first, size_t end,
+       const struct error *e)
 {
 	pthread_mutex_lock(&f->lock);
 	for (size_t i = first; i < end; i++)
-		note_failure(f, b->host, &b->errands[i], *e);
+		note_failure(f, b->host, &b->requests[i], *e);
 	pthread_mutex_unlock(&f->lock);
 }
 
 /* Returns whether every output came. */
 static bool
-copy_batch(struct fetch *f, struct batch *b)
+copy_batch(struct fetch *f, struct request_batch *b)
 {
 	struct peer *p = &b->host->peer;
 	bool all_came = true;
@@ -207,7 +209,7 @@ copy_batch(struct fetch *f, struct batch *b)
 		const int answer = peer_answer(p, &e);
 
 		if (answer >= 0 && answer != ANSWER_REFUSED &&
-		    receive(f, p, &b->errands[i], answer == ANSWER_SAMPLE, &e) == 0)
+		    receive(f, p, &b->requests[i], answer == ANSWER_SAMPLE, &e) == 0)
 			continue;
 		if (answer != ANSWER_REFUSED)
 			peer_close(p);
@@ -219,15 +221,15 @@ copy_batch(struct fetch *f, struct batch *b)
 }
 
 static void
-end_batch(struct fetch *f, struct batch *b, bool all_came)
+end_batch(struct fetch *f, struct request_batch *b, bool all_came)
 {
-	struct host *h = b->host;
+	struct output_host *h = b->host;
 
 	for (size_t i = 0; i < b->count; i++) {
-		if (is_current(f, &b->errands[i]) &&
-		    f->outputs[b->errands[i].position].state == OUTPUT_COPYING)
-			fetch_set_state(f, b->errands[i].position, OUTPUT_WANTED);
-		free(b->errands[i].id);
+		if (is_current(f, &b->requests[i]) &&
+		    f->outputs[b->requests[i].position].state == OUTPUT_COPYING)
+			fetch_set_state(f, b->requests[i].position, OUTPUT_WANTED);
+		free(b->requests[i].id);
 	}
 	if (f->connections >= CONNECTIONS_MOST && h->first == h->count)
 		peer_close(&h->peer);
@@ -244,8 +246,8 @@ copy_outputs(void *fetch)
 	struct fetch *f = fetch;
 
 	pthread_mutex_lock(&f->lock);
-	for (struct host *h; (h = await_host(f)) != NULL;) {
-		struct batch b = take_batch(f, h);
+	for (struct output_host *h; (h = await_host(f)) != NULL;) {
+		struct request_batch b = take_batch(f, h);
 		bool all_came;
 
 		pthread_mutex_unlock(&f->lock);

@@ -47,7 +47,7 @@ fetch_free(struct fetch *f)
 {
 	if (f == NULL)
 		return;
-	for (struct host *h; (h = f->hosts) != NULL; free(h)) {
+	for (struct output_host *h; (h = f->hosts) != NULL; free(h)) {
 		f->hosts = h->next;
 		free(h->address);
 		free(h->wanted);
@@ -59,7 +59,7 @@ fetch_free(struct fetch *f)
 	close_fd(&f->memory.fd);
 	close_fd(&f->full.fd);
 	close_fd(&f->merged.fd);
-	close_fd(&f->news);
+	close_fd(&f->wakeup);
 	buffer_free(&f->low);
 	buffer_free(&f->high);
 	free(f->outputs);
@@ -74,13 +74,13 @@ fetch_fail(struct fetch *f, const struct error *e)
 		f->result = -1;
 		f->error = *e;
 	}
-	eventfd_write(f->news, 1);
+	eventfd_write(f->wakeup, 1);
 }
 
 void
-fetch_set_state(struct fetch *f, size_t position, enum output_state state)
+fetch_set_state(struct fetch *f, size_t position, enum copy_state state)
 {
-	struct output_place *o = &f->outputs[position];
+	struct map_output *o = &f->outputs[position];
 
 	f->here += (size_t)((state == OUTPUT_HERE) - (o->state == OUTPUT_HERE));
 	f->sampled += (size_t)((state == OUTPUT_SAMPLED) - (o->state == OUTPUT_SAMPLED));
@@ -92,7 +92,7 @@ fetch_set_state(struct fetch *f, size_t position, enum output_state state)
 		APPEND(o->host->wanted, o->host->count, (uint32_t)position);
 		pthread_cond_signal(&f->work);
 	} else if (f->here + f->sampled == f->count) {
-		eventfd_write(f->news, 1);
+		eventfd_write(f->wakeup, 1);
 	}
 }
 
@@ -113,33 +113,33 @@ fetch_note_ranges(struct fetch *f, size_t position, struct segment *s, struct er
 static void
 extend_to(struct fetch *f, size_t count)
 {
-	const struct output_place awaited = {0};
+	const struct map_output awaited = {0};
 
 	while (f->count < count)
 		APPEND(f->outputs, f->count, awaited);
 	f->settings.stats->total = f->count;
 }
 
-static struct host *
+static struct output_host *
 find_host(struct fetch *f, const char *address)
 {
-	struct host *h = f->hosts;
+	struct output_host *h = f->hosts;
 
 	while (h != NULL && strcmp(h->address, address) != 0)
 		h = h->next;
 	if (h != NULL)
 		return h;
 	h = allocate(1, sizeof *h);
-	*h = (struct host){f->hosts, copy_string(address), .peer = peer_new(f->credentials)};
+	*h = (struct output_host){f->hosts, copy_string(address), .peer = peer_new(f->credentials)};
 	return f->hosts = h;
 }
 
 static void
-move_output(struct fetch *f, size_t position, const char *place)
+move_output(struct fetch *f, size_t position, const char *location)
 {
-	char *address = format_string("%.*s", (int)strcspn(place, "/"), place);
-	const bool is_far = place[strlen(address)] == '/' && address_is_tcp(address);
-	struct output_place *o = (extend_to(f, position + 1), &f->outputs[position]);
+	char *address = format_string("%.*s", (int)strcspn(location, "/"), location);
+	const bool is_far = location[strlen(address)] == '/' && address_is_tcp(address);
+	struct map_output *o = (extend_to(f, position + 1), &f->outputs[position]);
 	struct error e;
 
 	/* A copy stays good: if a map's new output differs, the master starts us afresh. */
@@ -151,24 +151,24 @@ move_output(struct fetch *f, size_t position, const char *place)
 			fetch_fail(f, &e);
 		}
 		free(o->id);
-		o->id = strcmp(place, "?") == 0 || strcmp(place, "-") == 0
+		o->id = strcmp(location, "?") == 0 || strcmp(location, "-") == 0
 		            ? NULL
-		            : copy_string(is_far ? place + strlen(address) + 1 : place);
+		            : copy_string(is_far ? location + strlen(address) + 1 : location);
 		o->host = is_far ? find_host(f, address) : NULL;
 		o->failures = 0;
 		o->version++;
 		fetch_set_state(f, position,
-		                is_far                    ? OUTPUT_WANTED
-		                : strcmp(place, "?") == 0 ? OUTPUT_AWAITED
-		                                          : OUTPUT_HERE);
+		                is_far                       ? OUTPUT_WANTED
+		                : strcmp(location, "?") == 0 ? OUTPUT_AWAITED
+		                                             : OUTPUT_HERE);
 	}
 	free(address);
 }
 
 void
-fetch_add(struct fetch *f, const char *place)
+fetch_add(struct fetch *f, const char *location)
 {
-	move_output(f, f->count, place);
+	move_output(f, f->count, location);
 }
 
 struct list {
@@ -265,7 +265,7 @@ oversee(struct fetch *f, struct list *list, struct error *e)
 	for (;;) {
 		const bool all_known =
 		    f->is_counted && !f->held && f->here + f->sampled == f->count;
-		struct pollfd waits[] = {{f->news, POLLIN}, {list->fd, POLLIN}};
+		struct pollfd waits[] = {{f->wakeup, POLLIN}, {list->fd, POLLIN}};
 		eventfd_t count;
 
 		if (f->result < 0)
@@ -276,7 +276,7 @@ oversee(struct fetch *f, struct list *list, struct error *e)
 			return -1;
 		pthread_mutex_unlock(&f->lock);
 		poll(waits, LENGTH(waits), -1);
-		eventfd_read(f->news, &count);
+		eventfd_read(f->wakeup, &count);
 		pthread_mutex_lock(&f->lock);
 		if (waits[1].revents != 0 && read_list(f, list, e) < 0)
 			return -1;
@@ -290,7 +290,7 @@ copy_all(struct fetch *f, struct list *list, struct error *e)
 {
 	pthread_t copiers[COPIERS];
 	size_t started = 0;
-	int result = f->news < 0 ? fail_errno(e, "cannot make an event descriptor") : 0;
+	int result = f->wakeup < 0 ? fail_errno(e, "cannot make an event descriptor") : 0;
 
 	pthread_mutex_lock(&f->lock);
 	while (started < COPIERS &&
@@ -306,7 +306,7 @@ copy_all(struct fetch *f, struct list *list, struct error *e)
 	while (started > 0)
 		pthread_join(copiers[--started], NULL);
 	end_abandoning();
-	for (struct host *h = f->hosts; h != NULL; h = h->next)
+	for (struct output_host *h = f->hosts; h != NULL; h = h->next)
 		peer_close(&h->peer);
 	return result;
 }
@@ -327,7 +327,7 @@ fetch_run(struct fetch *f, int list_fd, bool in_job, struct error *e)
 	f->settings.stats->done = f->settings.stats->total = 0;
 	f->settings.stats->step = STEP_MERGE;
 	for (size_t i = 0; result == 0 && i < f->count; i++) {
-		const struct output_place *o = &f->outputs[i];
+		const struct map_output *o = &f->outputs[i];
 
 		if (o->host != NULL ? o->size > 0 : o->id != NULL)
 			result = runs_add(f->runs, output_segment(o), e);

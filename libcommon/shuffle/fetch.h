@@ -18,7 +18,7 @@ struct fetch;
 struct fetch *fetch_new(struct runs *runs, uint32_t first, uint32_t count, size_t memory,
                         struct credentials *credentials);
 /* List an output ahead of those in the list: HOST:PORT/ID, or a path. */
-void fetch_add(struct fetch *f, const char *place);
+void fetch_add(struct fetch *f, const char *location);
 /* Read the list, unless that is -1, copy everything, and add it to the runs in order. */
 int fetch_run(struct fetch *f, int list, bool in_job, struct error *e) MUST_CHECK;
 /* Only after the runs, which read from its files. Accepts NULL. */

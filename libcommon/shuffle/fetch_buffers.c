@@ -32,7 +32,7 @@ fetch_buffer_reserve(struct fetch *f, struct segment *copy, struct error *e)
 	if (is_small && s->size + copy->size > f->fetch_buffer_size && f->full.fd < 0) {
 		f->full = *s;
 		*s = (struct fetch_buffer){-1};
-		eventfd_write(f->news, 1);
+		eventfd_write(f->wakeup, 1);
 	}
 	if (!is_small || s->size + copy->size > f->fetch_buffer_size)
 		s = disk_with_room(f, copy->size, e);
@@ -50,11 +50,11 @@ fetch_buffer_done(struct fetch *f, int fd)
 {
 	f->memory.writers -= fd == f->memory.fd;
 	if (fd == f->full.fd && --f->full.writers == 0)
-		eventfd_write(f->news, 1);
+		eventfd_write(f->wakeup, 1);
 }
 
 struct segment
-output_segment(const struct output_place *o)
+output_segment(const struct map_output *o)
 {
 	char *name;
 	struct segment s;
@@ -70,23 +70,22 @@ output_segment(const struct output_place *o)
 static bool
 is_in_full_buffer(const struct fetch *f, size_t position)
 {
-	const struct output_place *o = &f->outputs[position];
+	const struct map_output *o = &f->outputs[position];
 
 	return position < f->count && o->state == OUTPUT_HERE && o->size > 0 && o->fd == f->full.fd;
 }
 
 static int
-merge_stretch(struct fetch *f, struct runs *stretch, struct segment_totals *totals, struct error *e)
+merge_to_disk(struct fetch *f, struct runs *runs, struct segment_totals *totals, struct error *e)
 {
 	const struct strings *scratch = f->settings.scratch;
 	const char *directory = scratch->items[next_with_room(scratch, 0, f->fetch_buffer_size)];
 
 	if ((f->merged.fd < 0 && (f->merged.fd = open_nameless(directory, e)) < 0) ||
-	    runs_settle(stretch, e) < 0 ||
+	    runs_settle(runs, e) < 0 ||
 	    segment_write((struct segment_target){f->merged.fd, "a scratch file",
 	                                          f->settings.compress, f->settings.stats},
-	                  &stretch->spec, &stretch->ranges, runs_merge(stretch, false), totals,
-	                  e) < 0)
+	                  &runs->spec, &runs->ranges, runs_merge(runs, false), totals, e) < 0)
 		return -1;
 	task_stats_add(f->settings.stats, MERGES, 1);
 	task_stats_count(f->settings.stats, MERGED_RECORDS, totals->records, totals->size);
@@ -96,23 +95,23 @@ merge_stretch(struct fetch *f, struct runs *stretch, struct segment_totals *tota
 
 /* Only neighbours are merged, which keeps equal keys in order. Returns the position after them. */
 static ssize_t
-clear_stretch(struct fetch *f, size_t first, struct error *e)
+clear_neighbours(struct fetch *f, size_t first, struct error *e)
 {
 	struct segment_totals totals = {0};
-	struct runs *stretch = allocate(1, sizeof *stretch);
+	struct runs *runs = allocate(1, sizeof *runs);
 	size_t end = first;
 	int result = 0;
 
-	runs_init(stretch, &f->settings, ALL_PARTITIONS);
+	runs_init(runs, &f->settings, ALL_PARTITIONS);
 	for (; result == 0 && is_in_full_buffer(f, end); end++) {
-		result = runs_add(stretch, output_segment(&f->outputs[end]), e);
+		result = runs_add(runs, output_segment(&f->outputs[end]), e);
 		f->outputs[end].size = 0;
 	}
 	pthread_mutex_unlock(&f->lock);
-	if (result == 0 && stretch->count > 0)
-		result = merge_stretch(f, stretch, &totals, e);
-	runs_free(stretch);
-	free(stretch);
+	if (result == 0 && runs->count > 0)
+		result = merge_to_disk(f, runs, &totals, e);
+	runs_free(runs);
+	free(runs);
 	pthread_mutex_lock(&f->lock);
 	f->outputs[first].fd = f->merged.fd;
 	f->outputs[first].base = f->merged.size;
@@ -129,7 +128,7 @@ fetch_buffer_clear(struct fetch *f, struct error *e)
 		return 0;
 	while (position >= 0 && (size_t)position < f->count)
 		position = is_in_full_buffer(f, (size_t)position)
-		               ? clear_stretch(f, (size_t)position, e)
+		               ? clear_neighbours(f, (size_t)position, e)
 		               : position + 1;
 	close_fd(&f->full.fd);
 	return position < 0 ? -1 : 0;

@@ -7,7 +7,7 @@
 
 enum { COPIERS = 4 };
 
-enum output_state {
+enum copy_state {
 	OUTPUT_AWAITED, /* its map has not finished, or is running again */
 	OUTPUT_WANTED,
 	OUTPUT_COPYING,
@@ -15,10 +15,10 @@ enum output_state {
 	OUTPUT_HERE
 };
 
-struct output_place {
+struct map_output {
 	char *id; /* a path, if it has no host */
-	struct host *host;
-	uint32_t version; /* rises when it moves, so that a copier's late news is ignored */
+	struct output_host *host;
+	uint32_t version; /* rises when it moves, so that a copier's late result is ignored */
 	uint8_t state, failures, moves;
 	bool is_ranked; /* its lines count towards the cuts, and must not again if it moves */
 	/* The copy. It has no size if there is none to read, or it was merged into one before. */
@@ -26,8 +26,8 @@ struct output_place {
 	uint64_t base, size;
 };
 
-struct host {
-	struct host *next;
+struct output_host {
+	struct output_host *next;
 	char *address;
 	uint32_t *wanted; /* positions, which may have moved since */
 	size_t first, count;
@@ -53,13 +53,13 @@ struct fetch {
 
 	pthread_mutex_t lock;
 	pthread_cond_t work;
-	int news;    /* wakes the main thread */
-	int reports; /* where failures are told; -1 if they are fatal */
+	int wakeup;  /* wakes the main thread */
+	int reports; /* where failures are reported; -1 if they are fatal */
 
-	struct output_place *outputs;
+	struct map_output *outputs;
 	size_t count, here, sampled;
 	bool is_counted, held, over;
-	struct host *hosts;
+	struct output_host *hosts;
 	size_t connections;
 	bool has_range;
 	struct buffer low, high;
@@ -75,7 +75,7 @@ struct fetch {
 
 /* fetch.c */
 void fetch_fail(struct fetch *f, const struct error *e);
-void fetch_set_state(struct fetch *f, size_t position, enum output_state state);
+void fetch_set_state(struct fetch *f, size_t position, enum copy_state state);
 /* Take in what an output's sample and index say of the ranges. */
 int fetch_note_ranges(struct fetch *f, size_t position, struct segment *s, struct error *e)
     MUST_CHECK;
@@ -92,4 +92,4 @@ void fetch_buffer_done(struct fetch *f, int fd);
 /* Move the full buffer to disk, if there is one and no copy is still being written there. */
 int fetch_buffer_clear(struct fetch *f, struct error *e) MUST_CHECK;
 /* An output that is here, as a segment of the caller's. */
-struct segment output_segment(const struct output_place *o);
+struct segment output_segment(const struct map_output *o);

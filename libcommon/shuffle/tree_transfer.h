@@ -1,4 +1,5 @@
-/* tree_transfer.h - a tree of files over a channel: how an attempt's results reach the master. */
+/* tree_transfer.h - a tree of files over a connection: how an attempt's results reach the master.
+ */
 #pragma once
 
 #include "net/blocking_conn.h"

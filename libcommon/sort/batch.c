@@ -16,19 +16,19 @@ place_keys(struct item *items, size_t count, const struct buffer *keys)
 static int
 encode_item(struct batcher *b, struct item *item, struct error *e)
 {
-	const struct sort_spec *o = b->spec;
+	const struct sort_spec *spec = b->spec;
 	size_t start = b->keys.size;
 	ssize_t partition_key_size;
 
 	item->partition = b->partition;
-	if (o->partitioner == PARTITION_FIELD && b->partition == PARTITION_FROM_LINE &&
-	    partition_by_field(o, &item->line, &item->partition, e) < 0)
+	if (spec->partitioner == PARTITION_FIELD && b->partition == PARTITION_FROM_LINE &&
+	    partition_by_field(spec, &item->line, &item->partition, e) < 0)
 		return -1;
-	if ((partition_key_size = encode_keys(o, item->line, o->key_count, &b->keys, e)) < 0)
+	if ((partition_key_size = encode_keys(spec, item->line, spec->key_count, &b->keys, e)) < 0)
 		return -1;
 	item->partition_key_size = (uint32_t)partition_key_size;
 	/* The same key in two partitions is two keys. */
-	if (o->partitioner == PARTITION_FIELD)
+	if (spec->partitioner == PARTITION_FIELD)
 		buffer_add_varint(&b->keys, item->partition);
 	item->key.size = b->keys.size - start;
 	if (item->line.size + item->key.size > b->record_limit)
@@ -69,14 +69,14 @@ scan_lines(struct dialect d, struct bytes *chunk, struct item *items, size_t mos
 ssize_t
 read_batch(struct batcher *b, struct bytes *chunk, struct item *items, struct error *e)
 {
-	const struct sort_spec *o = b->spec;
+	const struct sort_spec *spec = b->spec;
 	/* A line with distinct values takes several slots, and a batch must fit the least table. */
-	const size_t most = o->distinct ? BATCH / 4 : BATCH;
-	size_t count = o->dialect.csv ? scan_csv(o->dialect, chunk, items, most)
-	                              : scan_lines(o->dialect, chunk, items, most);
-	if (o->plain) {
+	const size_t most = spec->distinct ? BATCH / 4 : BATCH;
+	size_t count = spec->dialect.csv ? scan_csv(spec->dialect, chunk, items, most)
+	                                 : scan_lines(spec->dialect, chunk, items, most);
+	if (spec->plain) {
 		for (size_t i = 0; i < count; i++) {
-			items[i].key = find_plain_key(o, items[i].line);
+			items[i].key = find_plain_key(spec, items[i].line);
 			items[i].partition_key_size = (uint32_t)items[i].key.size;
 		}
 		return (ssize_t)count;

@@ -15,7 +15,7 @@ struct item {
 	struct bytes key;
 	uint32_t partition_key_size;
 	uint32_t partition, hash;
-	struct slot *slot; /* where the search for its key had come to, some lines ago */
+	struct key_slot *slot; /* where the search for its key had come to, some lines ago */
 };
 
 struct batcher {

@@ -29,7 +29,7 @@ all_lines(const struct runs *r)
 }
 
 /* A pass over a range of keys, which counts lines or, of totals, keys. */
-struct credentials {
+struct rank_pass {
 	struct key_range keys;
 	bool counts_keys;
 	struct division division;
@@ -39,7 +39,7 @@ struct credentials {
 
 /* Settle the cuts that the held key reaches. A cut keeps no more of it than it must. */
 static void
-place_key(struct cuts *c, struct credentials *p, struct bytes before, struct bytes key,
+place_key(struct cuts *c, struct rank_pass *p, struct bytes before, struct bytes key,
           uint64_t weight)
 {
 	for (; p->next < p->end &&
@@ -55,7 +55,7 @@ place_key(struct cuts *c, struct credentials *p, struct bytes before, struct byt
 
 /* With no cuts to find, this only counts. */
 static int
-count_groups(struct runs *r, struct groups *groups, struct credentials *p, struct error *e)
+count_groups(struct runs *r, struct groups *groups, struct rank_pass *p, struct error *e)
 {
 	const bool finds_cuts = p->next < p->end;
 	struct buffer held = {0}, key = {0}, before = {0};
@@ -91,7 +91,7 @@ count_groups(struct runs *r, struct groups *groups, struct credentials *p, struc
 }
 
 static int
-run_pass(struct runs *r, struct credentials *p, struct error *e)
+run_pass(struct runs *r, struct rank_pass *p, struct error *e)
 {
 	struct runs part;
 	int result = runs_borrow(&part, r, p->keys, p->counts_keys ? NULL : &p->counted, e);
@@ -120,9 +120,8 @@ static int64_t
 find_by_rank(struct runs *r, uint32_t first, uint32_t last, struct error *e)
 {
 	struct buffer low = {0};
-	struct credentials p = {
-	    window_of(r, first, last, &low), false, all_lines(r), first, last + 1,
-	    r->ranges.lines_before};
+	struct rank_pass p = {window_of(r, first, last, &low), false, all_lines(r), first, last + 1,
+	                      r->ranges.lines_before};
 	const int result = run_pass(r, &p, e);
 
 	buffer_free(&low);
@@ -212,9 +211,9 @@ cut_stratum(struct runs *r, struct division d, struct error *e)
 {
 	struct cuts *c = &r->cuts;
 	const uint32_t last = c->first + c->count, end = d.first + d.count;
-	struct credentials count = {sampled_keys(r, d.first, end), true},
-	                   find = {count.keys, true, d, MAX(c->first, d.first + 1),
-	                           MIN(last + 1, end)};
+	struct rank_pass count = {sampled_keys(r, d.first, end), true},
+	                 find = {count.keys, true, d, MAX(c->first, d.first + 1),
+	                         MIN(last + 1, end)};
 
 	if (d.first >= c->first)
 		buffer_set(&cut_at(c, d.first)->key, count.keys.low);

@@ -7,7 +7,7 @@ enum { LOOK_AHEAD = 8 };
 /* The table is dropped, until the next buffer, if it saves under 1 line in 64 over a trial. */
 enum { TRIAL_LINES = 32768, TRIAL_BYTES = 1 << 20, TRIAL_SHARE = 64 };
 
-enum outcome { FAILED = -1, FULL, TAKEN };
+enum insertion { FAILED = -1, FULL, TAKEN };
 enum item_kind { LINE, LINE_TO_TOTAL, DISTINCT_VALUE };
 
 struct inserter
@@ -42,20 +42,20 @@ inserter_free(struct inserter *in)
 }
 
 static uint32_t
-partition_of(const struct sort_spec *o, const struct item *item)
+partition_of(const struct sort_spec *spec, const struct item *item)
 {
-	if (!sort_spec_stores_partitions(o))
+	if (!sort_spec_stores_partitions(spec))
 		return 0;
-	if (o->partitioner == PARTITION_FIELD)
+	if (spec->partitioner == PARTITION_FIELD)
 		return item->partition;
-	return partition_by_hash(o, (struct bytes){item->key.data, item->partition_key_size});
+	return partition_by_hash(spec, (struct bytes){item->key.data, item->partition_key_size});
 }
 
 /* There must be room. A plain key is part of text. slot is NULL, or the key's, and then leads here.
  */
 static inline __attribute__((always_inline)) struct record *
 add_record(struct inserter *in, const struct item *item, struct bytes text, size_t cell_count,
-           struct slot *slot)
+           struct key_slot *slot)
 {
 	struct sort_buffer *b = in->buffer;
 	const uint32_t at = (uint32_t)(b->arena.size + 7 + cell_count * sizeof(union cell)) & ~7U;
@@ -69,17 +69,17 @@ add_record(struct inserter *in, const struct item *item, struct bytes text, size
 	for (size_t i = 0; i < cell_count; i++)
 		record_cells(r, cell_count)[i] = (union cell){0};
 	buffer_extend_to(&b->arena, copy_padded(plain ? end : copy_padded(end, item->key), text));
-	*--b->entries = (struct entry){key_prefix(item->key), at, partition_of(b->spec, item)};
+	*--b->entries = (struct sort_entry){key_prefix(item->key), at, partition_of(b->spec, item)};
 	b->count++;
 	if (slot != NULL) {
 		in->table->used += slot->at == 0;
-		*slot = (struct slot){item->hash, at};
+		*slot = (struct key_slot){item->hash, at};
 	}
 	return r;
 }
 
-static inline __attribute__((always_inline)) enum outcome
-add_line(struct inserter *in, const struct item *item, struct slot *slot)
+static inline __attribute__((always_inline)) enum insertion
+add_line(struct inserter *in, const struct item *item, struct key_slot *slot)
 {
 	struct sort_buffer *b = in->buffer;
 	const struct bytes text = {item->line.data, item->line.size + 1};
@@ -100,26 +100,26 @@ add_line(struct inserter *in, const struct item *item, struct slot *slot)
 	return TAKEN;
 }
 
-static inline enum outcome
-add_to_totals(struct inserter *in, const struct item *item, struct slot *slot, struct error *e)
+static inline enum insertion
+add_to_totals(struct inserter *in, const struct item *item, struct key_slot *slot, struct error *e)
 {
 	struct sort_buffer *b = in->buffer;
-	const struct sort_spec *o = b->spec;
+	const struct sort_spec *spec = b->spec;
 	struct record *r = record_at(b->arena.data, slot->at);
 	bool is_new = slot->at == 0 || r->count == UINT32_MAX;
 	struct bytes label = item->key;
 	struct values values;
 
-	if (values_from_line(o, item->line, &values, e) < 0)
+	if (values_from_line(spec, item->line, &values, e) < 0)
 		return FAILED;
-	if (is_new && !o->plain) {
+	if (is_new && !spec->plain) {
 		in->scratch.size = 0;
-		add_key_label(o, item->line, o->key_count, &in->scratch);
+		add_key_label(spec, item->line, spec->key_count, &in->scratch);
 		label = buffer_bytes(&in->scratch);
 	}
-	if (o->distinct)
+	if (spec->distinct)
 		in->promised +=
-		    values.heap_most + o->aggregate_count * (RECORD_OVERHEAD + item->key.size);
+		    values.heap_most + spec->aggregate_count * (RECORD_OVERHEAD + item->key.size);
 	if (!sort_buffer_has_room(b, label.size + item->key.size +
 	                                 b->cell_count * sizeof(union cell) + values.heap_most +
 	                                 in->promised))
@@ -127,12 +127,12 @@ add_to_totals(struct inserter *in, const struct item *item, struct slot *slot, s
 	if (is_new)
 		r = add_record(in, item, label, b->cell_count, slot);
 	r->count++;
-	totals_merge(o, record_cells(r, b->cell_count), &values, &b->arena, &in->scratch);
+	totals_merge(spec, record_cells(r, b->cell_count), &values, &b->arena, &in->scratch);
 	return TAKEN;
 }
 
-static inline __attribute__((always_inline)) enum outcome
-add_item(struct inserter *in, const struct item *item, enum item_kind kind, struct slot *slot,
+static inline __attribute__((always_inline)) enum insertion
+add_item(struct inserter *in, const struct item *item, enum item_kind kind, struct key_slot *slot,
          struct error *e)
 {
 	if (kind != DISTINCT_VALUE)
@@ -146,7 +146,7 @@ add_item(struct inserter *in, const struct item *item, enum item_kind kind, stru
  * A lookup misses the cache twice, at the slot and at the record. Both are fetched some lines
  * ahead, while earlier lines are worked on.
  */
-static inline __attribute__((always_inline)) enum outcome
+static inline __attribute__((always_inline)) enum insertion
 add_through_table(struct inserter *in, struct item *items, size_t count, size_t *taken,
                   enum item_kind kind, struct error *e)
 {
@@ -170,9 +170,9 @@ add_through_table(struct inserter *in, struct item *items, size_t count, size_t 
 			         sizeof(struct key_head) - 1);
 		}
 		if (i < count) {
-			struct slot *slot = key_table_find_from(&table, items[i].slot, items[i].key,
-			                                        items[i].hash, arena);
-			enum outcome outcome = add_item(in, &items[i], kind, slot, e);
+			struct key_slot *slot = key_table_find_from(
+			    &table, items[i].slot, items[i].key, items[i].hash, arena);
+			enum insertion outcome = add_item(in, &items[i], kind, slot, e);
 
 			if (outcome != TAKEN) {
 				*taken = i;
@@ -191,7 +191,7 @@ add_through_table(struct inserter *in, struct item *items, size_t count, size_t 
 static __attribute__((noinline)) void
 add_distinct_values(struct inserter *in, const struct item *lines, size_t count, uint32_t aggregate)
 {
-	const struct sort_spec *o = in->buffer->spec;
+	const struct sort_spec *spec = in->buffer->spec;
 	struct buffer *keys = &in->scratch;
 	struct item values[BATCH];
 
@@ -200,10 +200,10 @@ add_distinct_values(struct inserter *in, const struct item *lines, size_t count,
 		const size_t start = keys->size;
 		struct bytes text = bytes_head(lines[i].line, 0);
 
-		find_field(o, lines[i].line, o->aggregates[aggregate].field, &text);
+		find_field(spec, lines[i].line, spec->aggregates[aggregate].field, &text);
 		buffer_add_padded(keys, lines[i].key);
 		buffer_add_byte(keys, (char)aggregate);
-		if (o->dialect.csv)
+		if (spec->dialect.csv)
 			csv_add_plain(keys, text);
 		else
 			buffer_add_padded(keys, text);
@@ -214,30 +214,30 @@ add_distinct_values(struct inserter *in, const struct item *lines, size_t count,
 	add_through_table(in, values, count, &count, DISTINCT_VALUE, NULL);
 }
 
-static enum outcome
+static enum insertion
 total_batch(struct inserter *in, struct item *items, size_t count, size_t *taken, struct error *e)
 {
-	const struct sort_spec *o = in->buffer->spec;
-	const enum outcome outcome = add_through_table(in, items, count, taken, LINE_TO_TOTAL, e);
+	const struct sort_spec *spec = in->buffer->spec;
+	const enum insertion outcome = add_through_table(in, items, count, taken, LINE_TO_TOTAL, e);
 
-	for (uint32_t i = 0; o->distinct && i < o->aggregate_count; i++)
-		if (o->aggregates[i].kind == AGGREGATE_DISTINCT)
+	for (uint32_t i = 0; spec->distinct && i < spec->aggregate_count; i++)
+		if (spec->aggregates[i].kind == AGGREGATE_DISTINCT)
 			add_distinct_values(in, items, *taken, i);
 	in->promised = 0;
 	return outcome;
 }
 
 /* Sets *taken to how many of the items went in. */
-static enum outcome
+static enum insertion
 add_batch(struct inserter *in, struct item *items, size_t count, size_t *taken, struct error *e)
 {
-	const struct sort_spec *o = in->buffer->spec;
+	const struct sort_spec *spec = in->buffer->spec;
 	const bool has_room =
 	    in->table_wanted &&
-	    key_table_reserve(in->table, count * (o->distinct ? 1 + o->aggregate_count : 1));
+	    key_table_reserve(in->table, count * (spec->distinct ? 1 + spec->aggregate_count : 1));
 
 	*taken = 0;
-	if (o->aggregate_count > 0)
+	if (spec->aggregate_count > 0)
 		return has_room ? total_batch(in, items, count, taken, e) : FULL;
 	/* Lines can do without a table that is full. */
 	if ((in->table_wanted = has_room))
@@ -265,7 +265,7 @@ judge_table(struct inserter *in)
 int
 inserter_add(struct inserter *in, struct bytes *chunk, struct error *e)
 {
-	enum outcome outcome = TAKEN;
+	enum insertion outcome = TAKEN;
 
 	while (chunk->size > 0 && outcome == TAKEN) {
 		struct item items[BATCH];

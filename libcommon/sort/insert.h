@@ -2,7 +2,7 @@
  * insert.h - put lines into a sort buffer.
  *
  * With a key table, a line that repeats the last one with its key only raises a count, and under
- * aggregates each line is folded into its key's totals. So far fewer records are sorted.
+ * aggregates each line is merged into its key's totals. So far fewer records are sorted.
  */
 #pragma once
 
@@ -28,9 +28,9 @@ struct inserter {
 /* Are ranges to be cut by a sample? Lines that stay as they are can be counted where they are
  * stored. */
 static inline bool
-needs_sample(const struct sort_spec *o, bool has_combiner)
+needs_sample(const struct sort_spec *spec, bool has_combiner)
 {
-	return sort_spec_cuts_ranges(o) && (o->aggregate_count > 0 || has_combiner);
+	return sort_spec_cuts_ranges(spec) && (spec->aggregate_count > 0 || has_combiner);
 }
 
 struct inserter inserter_for(struct sort_buffer *b, struct key_table *table, struct sample *sample,

@@ -54,11 +54,11 @@ key_table_grow(struct key_table *t, size_t more)
 		count += old.slots[i].at != 0;
 	}
 	for (size_t i = 0; i < count; i++) {
-		size_t place = (size_t)(key_table_home(t, old.slots[i].hash) - t->slots);
+		size_t at = (size_t)(key_table_home(t, old.slots[i].hash) - t->slots);
 
-		while (t->slots[place].at != 0)
-			place = (place + 1) & (t->size - 1);
-		t->slots[place] = old.slots[i];
+		while (t->slots[at].at != 0)
+			at = (at + 1) & (t->size - 1);
+		t->slots[at] = old.slots[i];
 	}
 	key_table_free(&old);
 	return true;

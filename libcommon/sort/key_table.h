@@ -5,13 +5,13 @@
 #include "key/encode.h"
 #include "sort/record.h"
 
-struct slot {
+struct key_slot {
 	uint32_t hash;
 	uint32_t at; /* of the record; 0 if the slot is free */
 };
 
 struct key_table {
-	struct slot *slots;
+	struct key_slot *slots;
 	size_t size, most_size; /* powers of two */
 	size_t used;
 	uint64_t seed;
@@ -72,15 +72,15 @@ same_key(struct bytes a, struct bytes b)
 }
 
 /* The slot where the search for a hash starts. */
-static inline struct slot *
+static inline struct key_slot *
 key_table_home(const struct key_table *t, uint32_t hash)
 {
 	return &t->slots[(uint64_t)hash * t->size >> 32];
 }
 
 /* The next slot, from slot on, that is free or has that hash. */
-static inline struct slot *
-key_table_probe(const struct key_table *t, const struct slot *slot, uint32_t hash)
+static inline struct key_slot *
+key_table_probe(const struct key_table *t, const struct key_slot *slot, uint32_t hash)
 {
 	size_t i = (size_t)(slot - t->slots) & (t->size - 1);
 
@@ -90,9 +90,9 @@ key_table_probe(const struct key_table *t, const struct slot *slot, uint32_t has
 }
 
 /* The key's slot, which is free if the key is new. The search must not have passed it. */
-static inline struct slot *
-key_table_find_from(const struct key_table *t, struct slot *slot, struct bytes key, uint32_t hash,
-                    char *arena)
+static inline struct key_slot *
+key_table_find_from(const struct key_table *t, struct key_slot *slot, struct bytes key,
+                    uint32_t hash, char *arena)
 {
 	while (slot->at != 0 &&
 	       (slot->hash != hash || !same_key(key, record_key(record_at(arena, slot->at)))))

@@ -4,31 +4,33 @@
 #include "key/field.h"
 
 void
-key_run_start(struct key_run *run, const struct sort_spec *o, const struct group *g)
+key_run_start(struct key_run *run, const struct sort_spec *spec, const struct group *g)
 {
 	run->key.size = run->label.size = 0;
-	if (o->aggregate_count > 0 || o->partition_keys == o->key_count)
+	if (spec->aggregate_count > 0 || spec->partition_keys == spec->key_count)
 		buffer_add_padded(&run->key, g->key);
 	else
-		buffer_add_padded(&run->key, bytes_head(g->key, encoded_partition_size(o, g->key)));
+		buffer_add_padded(&run->key,
+		                  bytes_head(g->key, encoded_partition_size(spec, g->key)));
 }
 
 void
-key_run_label(struct key_run *run, const struct sort_spec *o, const struct group *g)
+key_run_label(struct key_run *run, const struct sort_spec *spec, const struct group *g)
 {
 	struct bytes totals = g->body, label;
 
 	run->label.size = 0;
-	if (o->aggregate_count == 0)
-		add_key_label(o, first_line(o->dialect, g->body), o->partition_keys, &run->label);
+	if (spec->aggregate_count == 0)
+		add_key_label(spec, first_line(spec->dialect, g->body), spec->partition_keys,
+		              &run->label);
 	else if (take_counted(&totals, &label))
 		buffer_add_padded(&run->label, label);
 }
 
 bool
-key_run_holds(const struct key_run *run, const struct sort_spec *o, const struct group *g)
+key_run_holds(const struct key_run *run, const struct sort_spec *spec, const struct group *g)
 {
-	return key_equal(o->plain ? g->key : bytes_head(g->key, run->key.size),
+	return key_equal(spec->plain ? g->key : bytes_head(g->key, run->key.size),
 	                 buffer_bytes(&run->key));
 }
 
@@ -57,11 +59,11 @@ peek(struct line_feed *f, struct error *e)
 }
 
 static bool
-stretch_goes_on(const struct line_feed *f)
+section_goes_on(const struct line_feed *f)
 {
-	if (f->stretch_end == AT_EACH_KEY)
+	if (f->section_end == AT_EACH_KEY)
 		return key_run_holds(&f->run, f->spec, f->group);
-	return f->stretch_end == AT_THE_END || f->group->partition == f->partition;
+	return f->section_end == AT_THE_END || f->group->partition == f->partition;
 }
 
 /* Returns how many lines it wrote. */
@@ -92,7 +94,7 @@ next_lines(struct stream *self, struct bytes *chunk, struct error *e)
 
 	f->chunk.size = 0;
 	chunk->size = 0;
-	while (f->chunk.size < f->chunk_size && (got = peek(f, e)) > 0 && stretch_goes_on(f)) {
+	while (f->chunk.size < f->chunk_size && (got = peek(f, e)) > 0 && section_goes_on(f)) {
 		const struct group *g = f->group;
 
 		if (g->repeated) {
@@ -116,10 +118,10 @@ next_lines(struct stream *self, struct bytes *chunk, struct error *e)
 }
 
 struct line_feed
-line_feed(struct groups *from, const struct sort_spec *o, enum stretch_end stretch_end,
+line_feed(struct groups *from, const struct sort_spec *spec, enum section_end section_end,
           struct task_stats *stats, enum counter counter)
 {
-	return (struct line_feed){{next_lines},         from, o, stretch_end, CHUNK_SIZE, stats,
+	return (struct line_feed){{next_lines},         from, spec, section_end, CHUNK_SIZE, stats,
 	                          {counter, NO_COUNTER}};
 }
 
@@ -130,7 +132,7 @@ line_feed_begin(struct line_feed *f, struct error *e)
 
 	if (got > 0)
 		f->partition = f->group->partition;
-	if (got > 0 && f->stretch_end == AT_EACH_KEY) {
+	if (got > 0 && f->section_end == AT_EACH_KEY) {
 		key_run_start(&f->run, f->spec, f->group);
 		key_run_label(&f->run, f->spec, f->group);
 	}

@@ -13,19 +13,19 @@ struct key_run {
 	    label; /* the partition keys as a line has them, once key_run_label has been called */
 };
 
-void key_run_start(struct key_run *run, const struct sort_spec *o, const struct group *g);
-void key_run_label(struct key_run *run, const struct sort_spec *o, const struct group *g);
-bool key_run_holds(const struct key_run *run, const struct sort_spec *o, const struct group *g);
+void key_run_start(struct key_run *run, const struct sort_spec *spec, const struct group *g);
+void key_run_label(struct key_run *run, const struct sort_spec *spec, const struct group *g);
+bool key_run_holds(const struct key_run *run, const struct sort_spec *spec, const struct group *g);
 void key_run_free(struct key_run *run);
 
-enum stretch_end { AT_THE_END, AT_EACH_PARTITION, AT_EACH_KEY };
+enum section_end { AT_THE_END, AT_EACH_PARTITION, AT_EACH_KEY };
 
-/* The stream ends where the stretch does. */
+/* The stream ends where the section does. */
 struct line_feed {
 	struct stream stream;
 	struct groups *from;
 	const struct sort_spec *spec;
-	enum stretch_end stretch_end;
+	enum section_end section_end;
 	size_t chunk_size;
 	struct task_stats *stats;
 	enum counter counters[2]; /* each is NO_COUNTER, or counts the lines */
@@ -33,14 +33,14 @@ struct line_feed {
 	const struct group *group; /* waiting to be written, or NULL */
 	uint64_t repeats_left;
 	bool ended;
-	uint32_t partition; /* of the stretch */
-	struct key_run run; /* of the stretch, when that is a key */
+	uint32_t partition; /* of the section */
+	struct key_run run; /* of the section, when that is a key */
 	struct buffer chunk;
 };
 
-struct line_feed line_feed(struct groups *from, const struct sort_spec *o,
-                           enum stretch_end stretch_end, struct task_stats *stats,
+struct line_feed line_feed(struct groups *from, const struct sort_spec *spec,
+                           enum section_end section_end, struct task_stats *stats,
                            enum counter counter);
-/* Begin a stretch, once the last has been read. Returns 0 if no lines are left. */
+/* Begin a section, once the last has been read. Returns 0 if no lines are left. */
 int line_feed_begin(struct line_feed *f, struct error *e) MUST_CHECK;
 void line_feed_free(struct line_feed *f);

@@ -63,13 +63,13 @@ struct shared_input {
 
 /* Then one buffer can take blocks that are not neighbours. Other keys have several spellings. */
 static bool
-totals_commute(const struct sort_spec *o)
+totals_commute(const struct sort_spec *spec)
 {
-	bool commute = o->aggregate_count > 0 && o->key_count == 1 &&
-	               o->keys[0].kind == KEY_BYTES && !o->keys[0].fold && !o->dialect.csv;
+	bool commute = spec->aggregate_count > 0 && spec->key_count == 1 &&
+	               spec->keys[0].kind == KEY_BYTES && !spec->keys[0].fold && !spec->dialect.csv;
 
-	for (uint32_t i = 0; i < o->aggregate_count; i++) {
-		const enum aggregate_kind kind = o->aggregates[i].kind;
+	for (uint32_t i = 0; i < spec->aggregate_count; i++) {
+		const enum aggregate_kind kind = spec->aggregates[i].kind;
 
 		commute &=
 		    kind == AGGREGATE_COUNT || kind == AGGREGATE_DISTINCT || aggregate_sums(kind);

@@ -8,14 +8,14 @@
 enum { SMALL = 24, DIGIT_BITS = 11, DIGIT_RUNS = 3, PREFETCH_AHEAD = 16 };
 
 /* Entries whose keys agree in their first depth bytes, and whose prefixes are of what follows. */
-struct stretch {
-	struct entry *entries;
+struct span {
+	struct sort_entry *entries;
 	size_t count, depth;
 };
 
 struct sorting {
-	struct entry *spare;
-	const struct entry *end; /* of all the entries */
+	struct sort_entry *spare;
+	const struct sort_entry *end; /* of all the entries */
 	char *arena;
 };
 
@@ -62,21 +62,21 @@ digit_of(const struct digit *d, uint64_t prefix)
 
 /* Turn the size of each bucket into its start. */
 static void
-accumulate(uint32_t *places, size_t buckets)
+accumulate(uint32_t *starts, size_t buckets)
 {
 	uint32_t start = 0;
 
 	for (size_t i = 0; i < buckets; i++) {
-		uint32_t size = places[i];
+		uint32_t size = starts[i];
 
-		places[i] = start;
+		starts[i] = start;
 		start += size;
 	}
 }
 
-/* Ties come in crowds, so keys are fetched ahead even past the end of the stretch. */
+/* Ties come in crowds, so keys are fetched ahead even past the end of the span. */
 static inline struct bytes
-key_rest(struct stretch s, size_t i, const struct sorting *all)
+key_rest(struct span s, size_t i, const struct sorting *all)
 {
 	if (s.entries + i + PREFETCH_AHEAD < all->end) {
 		const char *ahead = all->arena + s.entries[i + PREFETCH_AHEAD].at;
@@ -88,8 +88,8 @@ key_rest(struct stretch s, size_t i, const struct sorting *all)
 }
 
 /* The prefixes are all alike: load new ones, from near where the keys first differ. */
-static struct stretch
-deepen(struct stretch s, const struct sorting *all)
+static struct span
+deepen(struct span s, const struct sorting *all)
 {
 	struct bytes first;
 	size_t shared;
@@ -112,23 +112,23 @@ deepen(struct stretch s, const struct sorting *all)
 }
 
 static void
-insertion_sort(struct entry *entries, size_t count)
+insertion_sort(struct sort_entry *entries, size_t count)
 {
 	for (size_t i = 1; i < count; i++) {
-		struct entry moving = entries[i];
-		size_t place = i;
+		struct sort_entry moving = entries[i];
+		size_t at = i;
 
-		for (; place > 0 && entries[place - 1].prefix > moving.prefix; place--)
-			entries[place] = entries[place - 1];
-		entries[place] = moving;
+		for (; at > 0 && entries[at - 1].prefix > moving.prefix; at--)
+			entries[at] = entries[at - 1];
+		entries[at] = moving;
 	}
 }
 
-static void sort_stretch(struct stretch s, const struct sorting *all);
+static void sort_span(struct span s, const struct sorting *all);
 
-/* For a stretch that is small, or whose entries are all near their places already. */
+/* For a span that is small, or whose entries are all near their places already. */
 static void
-finish_stretch(struct stretch s, const struct sorting *all)
+finish_span(struct span s, const struct sorting *all)
 {
 	insertion_sort(s.entries, s.count);
 	for (size_t i = 1; i < s.count; i++) {
@@ -137,48 +137,47 @@ finish_stretch(struct stretch s, const struct sorting *all)
 		while (i < s.count && s.entries[i].prefix == s.entries[first].prefix)
 			i++;
 		if (i - first > 1 && !prefix_is_whole_key(s.entries[first].prefix))
-			sort_stretch((struct stretch){s.entries + first, i - first, s.depth}, all);
+			sort_span((struct span){s.entries + first, i - first, s.depth}, all);
 	}
 }
 
 /* Split by a digit and sort all buckets but the largest, which is returned to bound the stack. */
-static struct stretch
-split_stretch(struct stretch s, uint64_t varying, const struct sorting *all)
+static struct span
+split_span(struct span s, uint64_t varying, const struct sorting *all)
 {
 	const struct digit d = choose_digit(varying, s.count);
 	const size_t buckets = (size_t)1 << d.bits;
-	struct stretch largest = {0};
-	uint32_t places[1 << DIGIT_BITS];
+	struct span largest = {0};
+	uint32_t starts[1 << DIGIT_BITS];
 	size_t start = 0, small_start = 0;
 
-	memset(places, 0, buckets * sizeof *places);
+	memset(starts, 0, buckets * sizeof *starts);
 	for (size_t i = 0; i < s.count; i++)
-		places[digit_of(&d, s.entries[i].prefix)]++;
-	accumulate(places, buckets);
+		starts[digit_of(&d, s.entries[i].prefix)]++;
+	accumulate(starts, buckets);
 	for (size_t i = 0; i < s.count; i++)
-		all->spare[places[digit_of(&d, s.entries[i].prefix)]++] = s.entries[i];
+		all->spare[starts[digit_of(&d, s.entries[i].prefix)]++] = s.entries[i];
 	memcpy(s.entries, all->spare, s.count * sizeof *s.entries);
 
 	/* Neighbouring small buckets are finished together. */
-	for (size_t i = 0; i < buckets; start = places[i++]) {
-		struct stretch bucket = {s.entries + start, places[i] - start, s.depth};
+	for (size_t i = 0; i < buckets; start = starts[i++]) {
+		struct span bucket = {s.entries + start, starts[i] - start, s.depth};
 
 		if (bucket.count <= SMALL)
 			continue;
-		finish_stretch(
-		    (struct stretch){s.entries + small_start, start - small_start, s.depth}, all);
-		small_start = places[i];
-		sort_stretch(bucket.count > largest.count ? largest : bucket, all);
+		finish_span((struct span){s.entries + small_start, start - small_start, s.depth},
+		            all);
+		small_start = starts[i];
+		sort_span(bucket.count > largest.count ? largest : bucket, all);
 		if (bucket.count > largest.count)
 			largest = bucket;
 	}
-	finish_stretch((struct stretch){s.entries + small_start, s.count - small_start, s.depth},
-	               all);
+	finish_span((struct span){s.entries + small_start, s.count - small_start, s.depth}, all);
 	return largest;
 }
 
 static void
-sort_stretch(struct stretch s, const struct sorting *all)
+sort_span(struct span s, const struct sorting *all)
 {
 	while (s.count > 1) {
 		uint64_t first = s.entries[0].prefix, varying = 0;
@@ -190,31 +189,32 @@ sort_stretch(struct stretch s, const struct sorting *all)
 		if (varying == 0) {
 			s = deepen(s, all);
 		} else if (s.count > SMALL) {
-			s = split_stretch(s, varying, all);
+			s = split_span(s, varying, all);
 		} else {
-			finish_stretch(s, all);
+			finish_span(s, all);
 			return;
 		}
 	}
 }
 
 void
-radix_sort(struct entry *entries, struct entry *spare, size_t count, char *arena)
+radix_sort(struct sort_entry *entries, struct sort_entry *spare, size_t count, char *arena)
 {
-	sort_stretch((struct stretch){entries, count, 0},
-	             &(struct sorting){spare, entries + count, arena});
+	sort_span((struct span){entries, count, 0},
+	          &(struct sorting){spare, entries + count, arena});
 }
 
 void
-radix_partition(struct entry *entries, struct entry *spare, size_t count, uint32_t partitions)
+radix_partition(struct sort_entry *entries, struct sort_entry *spare, size_t count,
+                uint32_t partitions)
 {
-	uint32_t *places = allocate(partitions, sizeof *places);
+	uint32_t *starts = allocate(partitions, sizeof *starts);
 
 	for (size_t i = 0; i < count; i++)
-		places[entries[i].partition]++;
-	accumulate(places, partitions);
+		starts[entries[i].partition]++;
+	accumulate(starts, partitions);
 	for (size_t i = 0; i < count; i++)
-		spare[places[entries[i].partition]++] = entries[i];
+		spare[starts[entries[i].partition]++] = entries[i];
 	memcpy(entries, spare, count * sizeof *spare);
-	free(places);
+	free(starts);
 }

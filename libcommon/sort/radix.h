@@ -4,5 +4,6 @@
 #include "sort/record.h"
 
 /* By key. Afterwards entries with equal keys have equal prefixes. */
-void radix_sort(struct entry *entries, struct entry *spare, size_t count, char *arena);
-void radix_partition(struct entry *entries, struct entry *spare, size_t count, uint32_t partitions);
+void radix_sort(struct sort_entry *entries, struct sort_entry *spare, size_t count, char *arena);
+void radix_partition(struct sort_entry *entries, struct sort_entry *spare, size_t count,
+                     uint32_t partitions);

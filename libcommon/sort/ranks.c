@@ -38,13 +38,14 @@ key_of(const struct ranks *r, const struct rank_mark *mark)
 }
 
 static struct rank_mark
-mark_entry(struct ranks *r, const struct sort_spec *o, const struct segment_index *index, size_t i)
+mark_entry(struct ranks *r, const struct sort_spec *spec, const struct segment_index *index,
+           size_t i)
 {
 	const struct index_entry *entry = &index->entries[i];
 	const struct bytes key = bytes_head(entry->key, RANGE_KEY_MOST);
-	const size_t size = o->plain ? key.size : encoded_partition_size(o, key);
+	const size_t size = spec->plain ? key.size : encoded_partition_size(spec, key);
 	const struct rank_mark mark = {(uint32_t)r->keys.size, (uint16_t)MIN(size, key.size),
-	                               o->plain ? size < RANGE_KEY_MOST : size <= key.size,
+	                               spec->plain ? size < RANGE_KEY_MOST : size <= key.size,
 	                               i + 1 < index->count ? entry[1].lines - entry->lines : 0,
 	                               i > 0 ? entry->lines - entry[-1].lines : 0};
 
@@ -54,14 +55,14 @@ mark_entry(struct ranks *r, const struct sort_spec *o, const struct segment_inde
 
 /* Merge from the back, in place. Marks with one key become one, which may leave a gap to close. */
 static void
-merge_index(struct ranks *r, const struct sort_spec *o, const struct segment_index *index)
+merge_index(struct ranks *r, const struct sort_spec *spec, const struct segment_index *index)
 {
 	const size_t room = r->count + index->count;
 	struct rank_mark *const marks = r->marks = reallocate(r->marks, room, sizeof *marks);
 	size_t old = r->count, merged = room;
 
 	for (size_t i = index->count; i-- > 0;) {
-		const struct rank_mark mark = mark_entry(r, o, index, i);
+		const struct rank_mark mark = mark_entry(r, spec, index, i);
 
 		while (old > 0 && key_compare(key_of(r, &marks[old - 1]), key_of(r, &mark)) >= 0)
 			marks[--merged] = marks[--old];
@@ -127,7 +128,7 @@ keep_small(struct ranks *r)
 }
 
 int
-ranks_add(struct ranks *r, const struct segment *s, const struct sort_spec *o, struct error *e)
+ranks_add(struct ranks *r, const struct segment *s, const struct sort_spec *spec, struct error *e)
 {
 	struct segment_index index;
 	const int result = segment_load_whole_index(s, &index, e);
@@ -135,7 +136,7 @@ ranks_add(struct ranks *r, const struct segment *s, const struct sort_spec *o, s
 	if (result == 0 && index.count > 0) {
 		r->lines += index.entries[index.count - 1].lines;
 		r->heaviest += index.heaviest;
-		merge_index(r, o, &index);
+		merge_index(r, spec, &index);
 		keep_small(r);
 	}
 	segment_index_free(&index);
@@ -172,10 +173,10 @@ step_past(struct buffer *key, bool stands_for_longer)
  * of the blocks that have started. A key that fills many blocks is thus placed without being read.
  */
 struct key_range
-ranks_window(const struct ranks *r, const struct sort_spec *o, uint32_t partition,
+ranks_window(const struct ranks *r, const struct sort_spec *spec, uint32_t partition,
              struct buffer *low)
 {
-	const struct division d = {r->lines, 0, o->partitions};
+	const struct division d = {r->lines, 0, spec->partitions};
 	const uint64_t target = division_target(&d, partition);
 	const struct rank_mark *mark = r->marks, *below = NULL;
 	uint64_t least = 0, most = 0;
@@ -196,7 +197,7 @@ ranks_window(const struct ranks *r, const struct sort_spec *o, uint32_t partitio
 	}
 	buffer_set(low, below != NULL ? key_of(r, below) : bytes_of(""));
 	if (is_past)
-		step_past(low, !o->plain || !below->is_whole);
+		step_past(low, !spec->plain || !below->is_whole);
 	if (i == r->count)
 		return (struct key_range){buffer_bytes(low)};
 	return (struct key_range){buffer_bytes(low), key_of(r, mark), true};

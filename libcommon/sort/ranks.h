@@ -40,13 +40,13 @@ struct ranks {
 };
 
 /* Add the index of a file. */
-int ranks_add(struct ranks *r, const struct segment *s, const struct sort_spec *o, struct error *e)
-    MUST_CHECK;
+int ranks_add(struct ranks *r, const struct segment *s, const struct sort_spec *spec,
+              struct error *e) MUST_CHECK;
 void ranks_free(struct ranks *r);
 
 /*
  * A range such that all keys below it go to earlier partitions than the one given, and none above
  * it does. Its low key is kept in low, and its high one lasts until r is added to.
  */
-struct key_range ranks_window(const struct ranks *r, const struct sort_spec *o, uint32_t partition,
-                              struct buffer *low);
+struct key_range ranks_window(const struct ranks *r, const struct sort_spec *spec,
+                              uint32_t partition, struct buffer *low);

@@ -15,7 +15,7 @@ struct record {
 };
 
 /* What is sorted in a record's stead. */
-struct entry {
+struct sort_entry {
 	uint64_t prefix; /* key_prefix of the part of the key that the sort has come to */
 	uint32_t at;     /* in the arena */
 	uint32_t partition;
@@ -34,9 +34,10 @@ record_key(const struct record *r)
 }
 
 static inline struct bytes
-record_text(const struct record *r, const struct sort_spec *o)
+record_text(const struct record *r, const struct sort_spec *spec)
 {
-	return (struct bytes){(const char *)(r + 1) + (o->plain ? 0 : r->key_size), r->text_size};
+	return (struct bytes){(const char *)(r + 1) + (spec->plain ? 0 : r->key_size),
+	                      r->text_size};
 }
 
 static inline union cell *

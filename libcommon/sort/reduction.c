@@ -3,7 +3,7 @@
 #include "sort/budget.h"
 
 static bool
-can_rank(const struct key_counts *c)
+can_rank(const struct key_counter *c)
 {
 	return c->records > c->largest[LARGEST_KEYS - 1].records;
 }
@@ -11,7 +11,7 @@ can_rank(const struct key_counts *c)
 static int
 next_counted(struct groups *self, const struct group **group, struct error *e)
 {
-	struct key_counts *c = (struct key_counts *)self;
+	struct key_counter *c = (struct key_counter *)self;
 	int got = c->from->next(c->from, group, e);
 
 	if (got <= 0)
@@ -30,7 +30,7 @@ next_counted(struct groups *self, const struct group **group, struct error *e)
 }
 
 static void
-finish_key_counts(struct key_counts *c, struct task_stats *stats)
+finish_key_counts(struct key_counter *c, struct task_stats *stats)
 {
 	rank_key(c->largest, buffer_bytes(&c->run.label), c->records);
 	for (size_t i = 0; i < LARGEST_KEYS; i++)
@@ -43,21 +43,21 @@ void
 reduction_init(struct reduction *r, const struct reduction_plan *plan,
                const struct segment *segments, struct selection selection)
 {
-	const struct sort_spec *o = &plan->runs->spec;
+	const struct sort_spec *spec = &plan->runs->spec;
 	const struct sort_settings *settings = plan->runs->settings;
-	bool aggregated = o->aggregate_count > 0;
+	bool aggregated = spec->aggregate_count > 0;
 	struct groups *groups = &r->merger.groups;
 
 	merger_init(
 	    &r->merger, segments, plan->runs->count, selection,
 	    (struct read_context){merge_memory(settings->memory, false) / 2, settings->stats});
-	r->merged_totals = merged_totals(groups, o);
+	r->merged_totals = merged_totals(groups, spec);
 	groups = aggregated ? &r->merged_totals.groups : groups;
-	r->key_counts = (struct key_counts){{next_counted}, groups, .spec = o};
+	r->key_counts = (struct key_counter){{next_counted}, groups, .spec = spec};
 	groups = plan->counts_keys ? &r->key_counts.groups : groups;
-	r->results = results(groups, o);
+	r->results = results(groups, spec);
 	groups = aggregated ? &r->results.groups : groups;
-	r->lines = line_feed(groups, o, plan->stretch_end, settings->stats,
+	r->lines = line_feed(groups, spec, plan->section_end, settings->stats,
 	                     aggregated ? NO_COUNTER : REDUCE_INPUT_RECORDS);
 	if (plan->is_output)
 		r->lines.counters[1] = REDUCE_OUTPUT_RECORDS;

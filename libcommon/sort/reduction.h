@@ -5,7 +5,7 @@
 #include "sort/runs.h"
 
 /* Counts keys as they pass, and adds the largest to the stats when it is done. */
-struct key_counts {
+struct key_counter {
 	struct groups groups;
 	struct groups *from;
 	const struct sort_spec *spec;
@@ -18,7 +18,7 @@ struct reduction {
 	struct line_feed lines;
 	struct merger merger;
 	struct merged_totals merged_totals;
-	struct key_counts key_counts;
+	struct key_counter key_counts;
 	struct results results;
 };
 
@@ -26,7 +26,7 @@ struct reduction_plan {
 	const struct runs *runs; /* settled, and with stats */
 	bool counts_keys;
 	bool is_output; /* no reducer follows: count the lines as its output too */
-	enum stretch_end stretch_end;
+	enum section_end section_end;
 };
 
 /* segments and selection are those of the runs, or a part of them. */

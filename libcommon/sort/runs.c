@@ -61,30 +61,30 @@ runs_free(struct runs *r)
 }
 
 static int
-check_order(struct runs *r, const struct segment *s, const struct sort_spec *o, struct error *e)
+check_order(struct runs *r, const struct segment *s, const struct sort_spec *spec, struct error *e)
 {
 	const bool is_empty = !segment_is_pipe(s) && s->summary.largest_block == 0;
 
 	/* An empty segment is like any other: from a file with no header, it knows no columns. */
 	if (r->first_name == NULL) {
 		r->first_name = is_empty ? NULL : copy_string(s->name);
-		r->spec = *o;
-	} else if (!is_empty && !sort_spec_equal(o, &r->spec)) {
+		r->spec = *spec;
+	} else if (!is_empty && !sort_spec_equal(spec, &r->spec)) {
 		return fail(e, FAULT_DATA,
 		            "%s: its keys, aggregates or partitions differ from those of %s; "
 		            "mr-cat --index shows them",
 		            SHOW(s->name), SHOW(r->first_name));
 	}
-	return segment_check_partition(s, o, r->selection.partition, e);
+	return segment_check_partition(s, spec, r->selection.partition, e);
 }
 
 int
 runs_add(struct runs *r, struct segment segment, struct error *e)
 {
-	struct sort_spec o;
-	int result = segment_inspect(&segment, r->selection.partition, &o, &r->ranges, e) < 0
+	struct sort_spec spec;
+	int result = segment_inspect(&segment, r->selection.partition, &spec, &r->ranges, e) < 0
 	                 ? -1
-	                 : check_order(r, &segment, &o, e);
+	                 : check_order(r, &segment, &spec, e);
 
 	if (result < 0 || segment.start == segment.end) {
 		segment_free(&segment);
@@ -97,8 +97,8 @@ runs_add(struct runs *r, struct segment segment, struct error *e)
 }
 
 int
-runs_write(struct runs *r, const struct sort_spec *o, struct ranges *ranges, struct groups *groups,
-           enum counter counter, struct segment *written, struct error *e)
+runs_write(struct runs *r, const struct sort_spec *spec, struct ranges *ranges,
+           struct groups *groups, enum counter counter, struct segment *written, struct error *e)
 {
 	size_t turn = next_with_room(r->settings->scratch, r->written++,
 	                             settings_buffer_size(r->settings).usual);
@@ -112,8 +112,8 @@ runs_write(struct runs *r, const struct sort_spec *o, struct ranges *ranges, str
 		return -1;
 	name = format_string("a scratch file in %s", directory);
 	result = segment_write(
-	    (struct segment_target){file->fd, name, r->settings->compress, r->settings->stats}, o,
-	    ranges, groups, &totals, e);
+	    (struct segment_target){file->fd, name, r->settings->compress, r->settings->stats},
+	    spec, ranges, groups, &totals, e);
 	if (result == 0) {
 		*written = segment_within(file->fd, name, file->size, totals.size);
 		file->size += totals.size;
@@ -125,12 +125,12 @@ runs_write(struct runs *r, const struct sort_spec *o, struct ranges *ranges, str
 }
 
 int
-runs_spill(struct runs *r, const struct sort_spec *o, struct groups *groups, struct error *e)
+runs_spill(struct runs *r, const struct sort_spec *spec, struct groups *groups, struct error *e)
 {
 	struct segment written;
 
-	return runs_write(r, o, NULL, groups, SPILLS, &written, e) < 0 ? -1
-	                                                               : runs_add(r, written, e);
+	return runs_write(r, spec, NULL, groups, SPILLS, &written, e) < 0 ? -1
+	                                                                  : runs_add(r, written, e);
 }
 
 static size_t
@@ -222,7 +222,7 @@ static int
 merge_into_one(struct runs *r, struct segment *segments, size_t count, struct error *e)
 {
 	struct segment merged;
-	struct sort_spec o;
+	struct sort_spec spec;
 
 	if (unpark(segments, count, e) < 0 ||
 	    runs_write(r, &r->spec, NULL, start_merge(r, segments, count, false), MERGES, &merged,
@@ -231,7 +231,7 @@ merge_into_one(struct runs *r, struct segment *segments, size_t count, struct er
 	for (size_t i = 0; i < count; i++)
 		release(&segments[i]);
 	segments[0] = merged;
-	return segment_inspect(&segments[0], ALL_PARTITIONS, &o, NULL, e);
+	return segment_inspect(&segments[0], ALL_PARTITIONS, &spec, NULL, e);
 }
 
 static int

@@ -35,7 +35,7 @@ struct runs {
 	struct selection selection;
 	struct segment *segments;
 	size_t count;
-	char *first_name; /* of the segment that the order came from */
+	char *first_name; /* of the segment that the spec came from */
 	struct scratch_file *files;
 	size_t written;
 
@@ -54,11 +54,11 @@ void runs_free(struct runs *r);
 /* Add the next segment, which the runs then own. One that is unlike the others is refused. */
 int runs_add(struct runs *r, struct segment segment, struct error *e) MUST_CHECK;
 /* Write groups to scratch space, which lasts as long as the runs. ranges may be NULL. */
-int runs_write(struct runs *r, const struct sort_spec *o, struct ranges *ranges,
+int runs_write(struct runs *r, const struct sort_spec *spec, struct ranges *ranges,
                struct groups *groups, enum counter counter, struct segment *written,
                struct error *e) MUST_CHECK;
 /* The same for a spill, which is added. */
-int runs_spill(struct runs *r, const struct sort_spec *o, struct groups *groups, struct error *e)
+int runs_spill(struct runs *r, const struct sort_spec *spec, struct groups *groups, struct error *e)
     MUST_CHECK;
 /* After the last is added, if all partitions were wanted: read only count of them in a row. */
 int runs_select(struct runs *r, uint32_t first, uint32_t count, struct error *e) MUST_CHECK;
@@ -74,5 +74,5 @@ int runs_borrow(struct runs *part, const struct runs *r, struct key_range keys, 
 int runs_settle(struct runs *r, struct error *e) MUST_CHECK;
 /* The memory that a merge of all the settled runs takes. */
 size_t runs_merge_size(const struct runs *r);
-/* The last merge, of settled runs, with totals folded and, if combine is set, the combiner run. */
+/* The last merge, of settled runs, with totals merged and, if combine is set, the combiner run. */
 struct groups *runs_merge(struct runs *r, bool combine);

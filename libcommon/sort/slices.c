@@ -27,7 +27,7 @@ struct slicing {
 	struct error *error;
 };
 
-struct landmark {
+struct cut_point {
 	struct bytes key;
 	size_t run;
 	uint64_t weight; /* about how many bytes of output follow it in its run */
@@ -36,7 +36,7 @@ struct landmark {
 static int
 by_key(const void *a, const void *b)
 {
-	return key_compare(((const struct landmark *)a)->key, ((const struct landmark *)b)->key);
+	return key_compare(((const struct cut_point *)a)->key, ((const struct cut_point *)b)->key);
 }
 
 static bool
@@ -48,7 +48,7 @@ inside(struct bytes key, struct key_range range)
 
 /* Distinct values stay with their key's totals, so a cut moves on to the next totals nearby. */
 static bool
-find_cut(const struct slicing *s, struct landmark mark, struct buffer *cut)
+find_cut(const struct slicing *s, struct cut_point mark, struct buffer *cut)
 {
 	const struct runs *runs = s->plan->runs;
 	struct selection selection = {runs->selection.partition, .keys.low = mark.key};
@@ -77,7 +77,7 @@ choose_cuts(struct slicing *s, uint64_t slice_size)
 {
 	const struct runs *runs = s->plan->runs;
 	struct key_range rest = runs->selection.keys;
-	struct landmark *marks = NULL;
+	struct cut_point *marks = NULL;
 	uint64_t gathered = 0;
 	size_t count = 0;
 
@@ -89,7 +89,7 @@ choose_cuts(struct slicing *s, uint64_t slice_size)
 		for (size_t i = 0; i < index->count; i++) {
 			uint64_t end =
 			    i + 1 < index->count ? index->entries[i + 1].offset : segment->end;
-			struct landmark mark = {
+			struct cut_point mark = {
 			    index->entries[i].key, run,
 			    (uint64_t)((double)(end - index->entries[i].offset) * expansion)};
 

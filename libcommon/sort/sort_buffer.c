@@ -24,7 +24,7 @@ take_record(struct sort_buffer *b)
 static bool
 next_joins(const struct sort_buffer *b, size_t gathered)
 {
-	const struct entry *next = &b->entries[b->next];
+	const struct sort_entry *next = &b->entries[b->next];
 	const struct record *r;
 
 	if (b->next == b->count || next->prefix != next[-1].prefix)
@@ -90,13 +90,13 @@ next_group(struct groups *self, const struct group **group, struct error *e)
 }
 
 void
-sort_buffer_init(struct sort_buffer *b, const struct sort_spec *o, struct buffer_size size)
+sort_buffer_init(struct sort_buffer *b, const struct sort_spec *spec, struct buffer_size size)
 {
-	const size_t most = size.most - size.most % sizeof(struct entry);
+	const size_t most = size.most - size.most % sizeof(struct sort_entry);
 
 	*b = (struct sort_buffer){.groups = {next_group},
-	                          .spec = o,
-	                          .cell_count = totals_cell_count(o),
+	                          .spec = spec,
+	                          .cell_count = totals_cell_count(spec),
 	                          .arena = {map_pages(most), 0, most},
 	                          .usual = MIN(size.usual, most)};
 	sort_buffer_clear(b);
@@ -115,7 +115,7 @@ sort_buffer_clear(struct sort_buffer *b)
 {
 	/* Offset 0 means "none" to the key table and to cells. */
 	b->arena.size = sizeof(struct record);
-	b->entries = (struct entry *)(void *)(b->arena.data + b->arena.capacity);
+	b->entries = (struct sort_entry *)(void *)(b->arena.data + b->arena.capacity);
 	b->limit = b->usual;
 	b->count = 0;
 	b->partitioned = false;
@@ -135,7 +135,7 @@ sort_buffer_sort(struct sort_buffer *b)
 {
 	/* The entries grew downwards, and equal keys must keep the order in which they came. */
 	for (size_t low = 0, high = b->count; low + 1 < high; low++) {
-		struct entry first = b->entries[low];
+		struct sort_entry first = b->entries[low];
 
 		b->entries[low] = b->entries[--high];
 		b->entries[high] = first;

@@ -1,4 +1,4 @@
-/* sort_buffer.h - a fixed stretch of memory that is filled with lines, sorted, read and reused. */
+/* sort_buffer.h - a fixed amount of memory that is filled with lines, sorted, read and reused. */
 #pragma once
 
 #include "segment/group.h"
@@ -11,7 +11,7 @@ struct sort_buffer {
 	size_t cell_count;
 	struct buffer arena; /* never grows: room is checked first */
 	size_t usual, limit; /* how much of the arena is to be used: as a rule, and until cleared */
-	struct entry *entries;
+	struct sort_entry *entries;
 	size_t count;
 	bool partitioned;
 
@@ -27,7 +27,7 @@ struct buffer_size {
 };
 
 /* Only the pages that are used become resident. Sizes above 4 GiB are not supported. */
-void sort_buffer_init(struct sort_buffer *b, const struct sort_spec *o, struct buffer_size size);
+void sort_buffer_init(struct sort_buffer *b, const struct sort_spec *spec, struct buffer_size size);
 /* Accepts a zeroed buffer, and leaves one. */
 void sort_buffer_free(struct sort_buffer *b);
 void sort_buffer_clear(struct sort_buffer *b);
@@ -35,13 +35,13 @@ void sort_buffer_clear(struct sort_buffer *b);
 bool sort_buffer_enlarge(struct sort_buffer *b);
 
 /* What a record takes besides its cells, key and text. Sorting needs every entry twice. */
-enum { RECORD_OVERHEAD = sizeof(struct record) + 8 + 2 * sizeof(struct entry) };
+enum { RECORD_OVERHEAD = sizeof(struct record) + 8 + 2 * sizeof(struct sort_entry) };
 
 /* Can one more record be added, and that many bytes? */
 static inline bool
 sort_buffer_has_room(const struct sort_buffer *b, size_t size)
 {
-	return b->arena.size + 2 * b->count * sizeof(struct entry) + RECORD_OVERHEAD + size +
+	return b->arena.size + 2 * b->count * sizeof(struct sort_entry) + RECORD_OVERHEAD + size +
 	           PADDING <
 	       b->limit;
 }

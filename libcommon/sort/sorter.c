@@ -28,23 +28,23 @@ struct sorter {
 };
 
 struct sorter *
-sorter_new(const struct sort_spec *o, const struct sort_settings *settings)
+sorter_new(const struct sort_spec *spec, const struct sort_settings *settings)
 {
-	const bool samples = needs_sample(o, settings->combiner != NULL);
+	const bool samples = needs_sample(spec, settings->combiner != NULL);
 	struct sorter *s = allocate(1, sizeof *s);
 
-	s->spec = o;
+	s->spec = spec;
 	s->settings = settings;
 	for (size_t i = 0; i < LENGTH(s->buffers) - settings->lone_buffer; i++)
-		sort_buffer_init(&s->buffers[i], o, settings_buffer_size(settings));
+		sort_buffer_init(&s->buffers[i], spec, settings_buffer_size(settings));
 	s->table = key_table_within(key_table_memory(settings->memory));
-	s->ranges.sample = sample_for(o);
+	s->ranges.sample = sample_for(spec);
 	s->inserter = inserter_for(&s->buffers[0], &s->table, samples ? &s->ranges.sample : NULL,
 	                           record_limit(settings->memory));
 	s->combiner =
 	    (struct combiner){settings->combiner, .record_limit = record_limit(settings->memory)};
 	if (settings->combiner != NULL)
-		sort_buffer_init(&s->combiner.output, o, settings_buffer_size(settings));
+		sort_buffer_init(&s->combiner.output, spec, settings_buffer_size(settings));
 	runs_init(&s->runs, settings, ALL_PARTITIONS);
 	return s;
 }

@@ -6,8 +6,8 @@
 
 struct sorter;
 
-/* The order and the settings must outlive the sorter. */
-struct sorter *sorter_new(const struct sort_spec *o, const struct sort_settings *settings);
+/* The spec and the settings must outlive the sorter. */
+struct sorter *sorter_new(const struct sort_spec *spec, const struct sort_settings *settings);
 void sorter_free(struct sorter *s);
 
 /*

@@ -35,7 +35,7 @@ open_text(struct cutter *c, const struct piece *whole, struct error *e)
 }
 
 static int
-add_stretch(struct cutter *c, struct piece p, uint64_t start, uint64_t end, struct error *e)
+add_range(struct cutter *c, struct piece p, uint64_t start, uint64_t end, struct error *e)
 {
 	p.ends_task = end < p.length || c->split->plan->input.split_records > 0;
 	p.origin = p.offset = start;
@@ -99,26 +99,26 @@ find_fasta_end(const char *window, size_t size, size_t least)
 static bool
 find_end_nearby(const struct cutter *c, uint64_t *end)
 {
-	enum { REACH = 64 * KIB };
+	enum { MARGIN = 64 * KIB };
 	const struct files *f = &c->files;
 	const bool is_csv = f->format->kind == FORMAT_CSV;
-	char window[2 * REACH + PADDING];
+	char window[2 * MARGIN + PADDING];
 	struct error ignored;
 	ssize_t got;
 	size_t found;
 
 	if ((!is_csv && f->format->kind != FORMAT_FASTA) ||
 	    c->split->plan->input.split_records > 0 || f->range.fd < 0 ||
-	    *end < f->text.offset + f->text.size + REACH)
+	    *end < f->text.offset + f->text.size + MARGIN)
 		return false;
 	got = read_fully(f->range.fd, "", window,
-	                 MIN((size_t)2 * REACH, f->piece.length - *end + REACH), *end - REACH,
+	                 MIN((size_t)2 * MARGIN, f->piece.length - *end + MARGIN), *end - MARGIN,
 	                 &ignored);
 	if (got <= 0)
 		return false;
-	found = is_csv ? csv_find_end(f->format->dialect, window, (size_t)got, REACH)
-	               : find_fasta_end(window, (size_t)got, REACH);
-	*end += found > 0 ? found - REACH : 0;
+	found = is_csv ? csv_find_end(f->format->dialect, window, (size_t)got, MARGIN)
+	               : find_fasta_end(window, (size_t)got, MARGIN);
+	*end += found > 0 ? found - MARGIN : 0;
 	return found > 0;
 }
 
@@ -173,7 +173,7 @@ cut_text(struct cutter *c, const struct piece *whole, struct error *e)
 		if (((end < whole->length || c->split->plan->input.split_records > 0) &&
 		     (can_seek ? find_line_end(c, whole, &end, e) : find_record_end(c, &end, e)) <
 		         0) ||
-		    add_stretch(c, *whole, start, end, e) < 0)
+		    add_range(c, *whole, start, end, e) < 0)
 			return -1;
 		start = end;
 	} while (start < whole->length);
@@ -211,7 +211,7 @@ cut_frames(struct cutter *c, struct piece whole, struct error *e)
 				return fail(e, FAULT_DATA,
 				            "%s: the file was changed after the job began",
 				            SHOW(whole.path));
-		if (add_stretch(c, whole, start, end, e) < 0)
+		if (add_range(c, whole, start, end, e) < 0)
 			return -1;
 	}
 	return 0;

@@ -13,7 +13,7 @@
 /* One read serves to sniff a file and to identify it, and is all that a small one needs. */
 enum { HEAD_SIZE = 8 * 1024, FILES_PER_THREAD = 32 };
 
-struct batch {
+struct examining {
 	const struct format *format;
 	struct piece *wholes;
 };
@@ -75,7 +75,7 @@ examine(const struct format *f, int fd, struct piece *whole, char real[PATH_MAX]
 static void
 examine_one(size_t number, void *batch)
 {
-	const struct batch *b = batch;
+	const struct examining *b = batch;
 	struct piece whole = b->wholes[number];
 	char real[PATH_MAX];
 	struct error ignored;
@@ -92,5 +92,5 @@ void
 examine_ahead(const struct format *f, struct piece *wholes, size_t count)
 {
 	run_parallel(count, threads_for(count, FILES_PER_THREAD), examine_one,
-	             &(struct batch){f, wholes});
+	             &(struct examining){f, wholes});
 }

@@ -19,55 +19,57 @@
 enum { INPUT_DIGITS = 10, MAPPER_DIGITS = 4, OBJECT_MARK = 'o', HAS_BYTES_MARK = 'b' };
 
 static int
-check_spared(const struct file_list *r, const char *path, bool in_store, struct error *e)
+check_spared(const struct file_list *list, const char *path, bool in_store, struct error *e)
 {
 	char *real;
 	bool is_inside;
 
-	if (r->spared == NULL)
+	if (list->spared == NULL)
 		return 0;
 	real = in_store ? store_spelling(path)
 	                : realpath(strcmp(path, "-") == 0 ? "/dev/stdin" : path, NULL);
-	is_inside = real != NULL && starts_with(real, r->spared) && real[strlen(r->spared)] == '/';
+	is_inside =
+	    real != NULL && starts_with(real, list->spared) && real[strlen(list->spared)] == '/';
 	free(real);
 	return is_inside
 	           ? fail(e, FAULT_DATA, "%s: this input is in %s, which --overwrite would replace",
-	                  SHOW(path), SHOW(r->spared))
+	                  SHOW(path), SHOW(list->spared))
 	           : 0;
 }
 
 /* What is listed with no bytes may be a pipe. */
 static bool
-is_still_small(const struct file_list *r, const struct object *o)
+is_still_small(const struct file_list *list, const struct object *o)
 {
 	enum { FEW = 1024 };
 	struct stat st;
 
-	return r->count <= FEW && r->total_size <= r->split->small_size &&
+	return list->count <= FEW && list->total_size <= list->split->small_size &&
 	       (o->size > 0 ||
 	        (stat(o->name, &st) == 0 && S_ISREG(st.st_mode) && strcmp(o->name, "-") != 0));
 }
 
 static int
-add_entry(struct file_list *r, const struct object *o, bool in_store, struct error *e)
+add_entry(struct file_list *list, const struct object *o, bool in_store, struct error *e)
 {
 	struct bytes entry;
 
-	r->entry.size = 0;
-	buffer_printf(&r->entry, "%c%0*" PRIx64 "%0*" PRIx32 "%s",
+	list->entry.size = 0;
+	buffer_printf(&list->entry, "%c%0*" PRIx64 "%0*" PRIx32 "%s",
 	              in_store      ? OBJECT_MARK
 	              : o->size > 0 ? HAS_BYTES_MARK
 	                            : ' ',
-	              INPUT_DIGITS, r->inputs, MAPPER_DIGITS, r->mapper, o->name);
+	              INPUT_DIGITS, list->inputs, MAPPER_DIGITS, list->mapper, o->name);
 	if (in_store)
-		buffer_printf(&r->entry, "\001%" PRIx64 " %" PRIx64, o->size, o->modified);
-	buffer_add_byte(&r->entry, '\0');
-	entry = buffer_bytes(&r->entry);
-	r->count++;
-	r->total_size += o->size;
-	if (r->split->small_size > 0 && !is_still_small(r, o))
+		buffer_printf(&list->entry, "\001%" PRIx64 " %" PRIx64, o->size, o->modified);
+	buffer_add_byte(&list->entry, '\0');
+	entry = buffer_bytes(&list->entry);
+	list->count++;
+	list->total_size += o->size;
+	if (list->split->small_size > 0 && !is_still_small(list, o))
 		return fail_not_small(e);
-	return check_spared(r, o->name, in_store, e) < 0 ? -1 : sorter_add(r->sorter, &entry, e);
+	return check_spared(list, o->name, in_store, e) < 0 ? -1
+	                                                    : sorter_add(list->sorter, &entry, e);
 }
 
 static int
@@ -89,21 +91,22 @@ fail_no_input(struct error *e)
 }
 
 static int
-add_input(struct file_list *r, const char *path, struct error *e)
+add_input(struct file_list *list, const char *path, struct error *e)
 {
 	struct stat st;
 
-	r->inputs++;
-	if (r->split->host != NULL)
-		return list_files(path + store_prefix(path), &r->own, add_file, r, e);
+	list->inputs++;
+	if (list->split->host != NULL)
+		return list_files(path + store_prefix(path), &list->own, add_file, list, e);
 	if (strcmp(path, "-") != 0)
-		return store_holds(path) ? list_objects(path, add_object, r, e)
-		                         : list_files(path, &r->own, add_file, r, e);
-	if (r->split->in < 0)
+		return store_holds(path) ? list_objects(path, add_object, list, e)
+		                         : list_files(path, &list->own, add_file, list, e);
+	if (list->split->in < 0)
 		return fail_no_input(e);
 	return add_file(
-	    path, fstat(r->split->in, &st) == 0 && S_ISREG(st.st_mode) ? (uint64_t)st.st_size : 0,
-	    r, e);
+	    path,
+	    fstat(list->split->in, &st) == 0 && S_ISREG(st.st_mode) ? (uint64_t)st.st_size : 0,
+	    list, e);
 }
 
 /* A NUL among the first names shows that they all end in one, since no name can hold it. */
@@ -123,7 +126,7 @@ frame_name(struct record_reader *reader, struct bytes held, struct error *e)
 }
 
 static int
-add_listed_name(struct file_list *r, struct bytes name, bool is_line, struct error *e)
+add_listed_name(struct file_list *list, struct bytes name, bool is_line, struct error *e)
 {
 	char *path;
 	int result;
@@ -136,18 +139,18 @@ add_listed_name(struct file_list *r, struct bytes name, bool is_line, struct err
 		return 0;
 	path = format_string("%s%.*s", bytes_equal(name, bytes_of("-")) ? "./" : "", (int)name.size,
 	                     name.data);
-	result = add_input(r, path, e);
+	result = add_input(list, path, e);
 	free(path);
 	return result;
 }
 
 static int
-add_listed(struct file_list *r, const char *list, struct error *e)
+add_listed(struct file_list *list, const char *path, struct error *e)
 {
-	const bool is_stdin = strcmp(list, "-") == 0;
-	const uint64_t before = r->inputs;
+	const bool is_stdin = strcmp(path, "-") == 0;
+	const uint64_t before = list->inputs;
 	struct fd_source file =
-	    fd_source(is_stdin ? r->split->in : open_file(list, O_RDONLY, e), list);
+	    fd_source(is_stdin ? list->split->in : open_file(path, O_RDONLY, e), path);
 	struct record_reader names = {0};
 	struct bytes name;
 	int got;
@@ -156,16 +159,16 @@ add_listed(struct file_list *r, const char *list, struct error *e)
 		return is_stdin ? fail_no_input(e) : -1;
 	record_reader_start(&names, &file.source, frame_name, bytes_of(""), MIB);
 	while ((got = record_reader_next(&names, &name, e)) > 0 &&
-	       (got = add_listed_name(r, name, names.ending.data[0] == '\n', e)) == 0)
+	       (got = add_listed_name(list, name, names.ending.data[0] == '\n', e)) == 0)
 		continue;
 	record_reader_free(&names);
 	if (!is_stdin)
 		close(file.fd);
 	if (got < 0)
-		return fail_at(e, "--files-from %s", SHOW(list));
-	return r->inputs > before
+		return fail_at(e, "--files-from %s", SHOW(path));
+	return list->inputs > before
 	           ? 0
-	           : fail(e, FAULT_DATA, "--files-from %s: it names no file", SHOW(list));
+	           : fail(e, FAULT_DATA, "--files-from %s: it names no file", SHOW(path));
 }
 
 /* A shell's * names an output's markers along with its parts, and _SUCCESS is then among them. */
@@ -196,9 +199,9 @@ find_own_files(const struct split *split)
 }
 
 int
-file_list_make(struct file_list *r, const struct split *split, struct error *e)
+file_list_make(struct file_list *list, const struct split *split, struct error *e)
 {
-	*r = (struct file_list){
+	*list = (struct file_list){
 	    .split = split,
 	    .spec = sort_spec_default(),
 	    .own = find_own_files(split),
@@ -207,68 +210,69 @@ file_list_make(struct file_list *r, const struct split *split, struct error *e)
 	                                          : realpath(split->spare, NULL),
 	    .settings = {MAX(MIN(split->memory / 2, 16 * MIB), STAGE_LEAST_MEMORY),
 	                 .merge_factor = split->plan->resources.merge_factor, split->scratch}};
-	r->spec.dialect.terminator = '\0';
-	if (sort_spec_add_key(&r->spec, "1.2", e) < 0 || sort_spec_finish(&r->spec, e) < 0)
+	list->spec.dialect.terminator = '\0';
+	if (sort_spec_add_key(&list->spec, "1.2", e) < 0 || sort_spec_finish(&list->spec, e) < 0)
 		return -1;
-	r->sorter = sorter_new(&r->spec, &r->settings);
+	list->sorter = sorter_new(&list->spec, &list->settings);
 	if (split->plan->input.count == 0 &&
-	    (isatty(split->in) ? fail_no_input(e) : add_input(r, "-", e)) < 0)
+	    (isatty(split->in) ? fail_no_input(e) : add_input(list, "-", e)) < 0)
 		return -1;
 	for (size_t i = split->first_input; i < MIN(split->plan->input.count, split->input_end);
 	     i++) {
-		r->mapper = split->plan->input.paths[i].mapper;
+		list->mapper = split->plan->input.paths[i].mapper;
 		if (!split->plan->input.paths[i].is_list &&
 		    is_marker_by_glob(split, split->plan->input.paths[i].path))
 			continue;
 		if ((split->plan->input.paths[i].is_list ? add_listed : add_input)(
-		        r, split->plan->input.paths[i].path, e) < 0)
+		        list, split->plan->input.paths[i].path, e) < 0)
 			return -1;
 	}
-	if (r->count == 0 && r->inputs > 0)
+	if (list->count == 0 && list->inputs > 0)
 		return fail(e, FAULT_DATA,
 		            "%s: it holds no input, but only what a job writes for itself",
 		            SHOW(split->plan->input.paths[split->first_input].path));
-	return sorter_finish(r->sorter, &r->sorted, e);
+	return sorter_finish(list->sorter, &list->sorted, e);
 }
 
 void
-file_list_keep(struct file_list *r)
+file_list_keep(struct file_list *list)
 {
-	r->copy = sorter_new(&r->spec, &r->settings);
+	list->copy = sorter_new(&list->spec, &list->settings);
 }
 
 int
-file_list_rewind(struct file_list *r, struct error *e)
+file_list_rewind(struct file_list *list, struct error *e)
 {
-	sorter_free(r->sorter);
-	r->sorter = r->copy;
-	r->copy = NULL;
-	return sorter_finish(r->sorter, &r->sorted, e);
+	sorter_free(list->sorter);
+	list->sorter = list->copy;
+	list->copy = NULL;
+	return sorter_finish(list->sorter, &list->sorted, e);
 }
 
 static int
-next_input(struct file_list *r, struct piece *p, struct error *e)
+next_input(struct file_list *list, struct piece *p, struct error *e)
 {
 	char digits[MAPPER_DIGITS + 1] = "", *facts;
 	const char *entry;
 	char mark;
 
-	if (r->repeats_left == 0) {
-		int got = r->sorted->next(r->sorted, &r->group, e);
+	if (list->repeats_left == 0) {
+		int got = list->sorted->next(list->sorted, &list->group, e);
 
 		if (got <= 0)
 			return got;
-		r->repeats_left = r->group->count;
+		list->repeats_left = list->group->count;
 	}
-	r->repeats_left--;
-	if (r->copy != NULL &&
-	    sorter_add(r->copy, &(struct bytes){r->group->body.data, r->group->body.size}, e) < 0)
+	list->repeats_left--;
+	if (list->copy != NULL &&
+	    sorter_add(list->copy, &(struct bytes){list->group->body.data, list->group->body.size},
+	               e) < 0)
 		return -1;
-	mark = r->group->body.data[0];
-	entry = r->group->body.data + 1 + INPUT_DIGITS;
+	mark = list->group->body.data[0];
+	entry = list->group->body.data + 1 + INPUT_DIGITS;
 	memcpy(digits, entry, MAPPER_DIGITS);
-	strings_add(&r->paths, entry + MAPPER_DIGITS);
-	*p = (struct piece){.path = r->paths.items[r->paths.count - 1],
+	strings_add(&list->paths, entry + MAPPER_DIGITS);
+	*p = (struct piece){.path = list->paths.items[list->paths.count - 1],
 	                    .length = mark == HAS_BYTES_MARK,
 	                    .mapper = (uint32_t)strtoul(digits, NULL, 16),
 	                    .line = UNKNOWN_LINE,
@@ -283,24 +287,24 @@ next_input(struct file_list *r, struct piece *p, struct error *e)
 }
 
 ssize_t
-file_list_next(struct file_list *r, struct piece *wholes, size_t most, struct error *e)
+file_list_next(struct file_list *list, struct piece *wholes, size_t most, struct error *e)
 {
 	size_t count = 0;
 	int got = 0;
 
-	strings_free(&r->paths);
-	while (count < most && (got = next_input(r, &wholes[count], e)) > 0)
+	strings_free(&list->paths);
+	while (count < most && (got = next_input(list, &wholes[count], e)) > 0)
 		count++;
 	return got < 0 ? -1 : (ssize_t)count;
 }
 
 void
-file_list_free(struct file_list *r)
+file_list_free(struct file_list *list)
 {
-	strings_free(&r->paths);
-	sorter_free(r->sorter);
-	sorter_free(r->copy);
-	own_files_free(&r->own);
-	free(r->spared);
-	buffer_free(&r->entry);
+	strings_free(&list->paths);
+	sorter_free(list->sorter);
+	sorter_free(list->copy);
+	own_files_free(&list->own);
+	free(list->spared);
+	buffer_free(&list->entry);
 }

@@ -26,15 +26,15 @@ struct file_list {
 };
 
 /* Find every file. Free the file list even on failure. */
-int file_list_make(struct file_list *r, const struct split *split, struct error *e) MUST_CHECK;
+int file_list_make(struct file_list *list, const struct split *split, struct error *e) MUST_CHECK;
 /*
  * Give the next inputs, as far as they are known unopened, and return how many. "-" is standard
  * input. A file's length is 1 if it was listed as a regular file with bytes in it, and otherwise 0.
  */
-ssize_t file_list_next(struct file_list *r, struct piece *wholes, size_t most, struct error *e)
+ssize_t file_list_next(struct file_list *list, struct piece *wholes, size_t most, struct error *e)
     MUST_CHECK;
 /* Before the first input is given: keep them, so that after the last they can all be given again.
  */
-void file_list_keep(struct file_list *r);
-int file_list_rewind(struct file_list *r, struct error *e) MUST_CHECK;
-void file_list_free(struct file_list *r);
+void file_list_keep(struct file_list *list);
+int file_list_rewind(struct file_list *list, struct error *e) MUST_CHECK;
+void file_list_free(struct file_list *list);

@@ -33,9 +33,9 @@ size_tasks_for_pipe(struct cutter *c)
 	const uint64_t first = split->sizes.even > 0 && !is_cheap ? LARGEST_SIZE / 4 : FIRST_SIZE;
 
 	if (split->sizes.size == SPLIT_NEVER || split->plan->input.split_records > 0)
-		c->tasks.share = c->tasks.cap = UINT64_MAX;
+		c->tasks.target = c->tasks.cap = UINT64_MAX;
 	else if (!split->sizes.alone && (split->sizes.size == 0 || split->sizes.even > 0))
-		c->tasks.share = MIN(MAX(c->spooled / (is_cheap ? 6 : 2), first), LARGEST_SIZE);
+		c->tasks.target = MIN(MAX(c->spooled / (is_cheap ? 6 : 2), first), LARGEST_SIZE);
 }
 
 static int
@@ -135,7 +135,7 @@ spool_file(struct cutter *c, struct spool *s, uint32_t mapper, struct error *e)
 int
 spool_files(struct cutter *c, uint32_t mapper, struct error *e)
 {
-	const uint64_t share = c->tasks.share, cap = c->tasks.cap;
+	const uint64_t target = c->tasks.target, cap = c->tasks.cap;
 	struct spool s = {.fd = -1};
 	int got;
 
@@ -148,7 +148,7 @@ spool_files(struct cutter *c, uint32_t mapper, struct error *e)
 		got = spool_file(c, &s, mapper, e);
 	if (got == 0)
 		got = close_spool(&s, e) < 0 ? -1 : tasks_end(&c->tasks, e);
-	c->tasks.share = share;
+	c->tasks.target = target;
 	c->tasks.cap = cap;
 	close_fd(&s.fd);
 	free(s.path);

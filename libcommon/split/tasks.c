@@ -5,26 +5,26 @@
 #include "base/memory.h"
 #include "plan/sizing.h"
 
-#define LEAST_SHARE (512 * KIB)
+#define LEAST_TARGET (512 * KIB)
 #define USUAL_CAP (256 * MIB)
 #define FIXED_SIZE (64 * MIB)
 enum { PIECES_MOST = 2048 };
 
 /*
- * The geometric mean of the total and the least share: more input makes both more tasks, which
+ * The geometric mean of the total and the least target: more input makes both more tasks, which
  * keep more CPUs busy, and larger ones, which spread the cost of starting each.
  */
 static uint64_t
-share_of(uint64_t total)
+target_for(uint64_t total)
 {
-	uint64_t share = LEAST_SHARE, count;
+	uint64_t target = LEAST_TARGET, count;
 
-	while (share < USUAL_CAP && share * share < total * LEAST_SHARE)
-		share += share / 8;
+	while (target < USUAL_CAP && target * target < total * LEAST_TARGET)
+		target += target / 8;
 	/* Equal tasks in fours leave no CPU idle at the end on most machines, yet do not depend on
 	 * theirs. */
-	count = (total / share + 2) / 4 * 4;
-	return count > 0 && share < USUAL_CAP ? total / count + 1 : share;
+	count = (total / target + 2) / 4 * 4;
+	return count > 0 && target < USUAL_CAP ? total / count + 1 : target;
 }
 
 struct tasks
@@ -42,9 +42,9 @@ tasks_for(const struct split *split, uint64_t total_size)
 	} else if (split->sizes.even > 0) {
 		uint64_t rounds = total_size / split->sizes.even / t.cap + 1;
 
-		t.share = MAX(total_size / (rounds * split->sizes.even) + 1, LEAST_SHARE);
+		t.target = MAX(total_size / (rounds * split->sizes.even) + 1, LEAST_TARGET);
 	} else if (!sized && !split->sizes.alone) {
-		t.share = share_of(total_size);
+		t.target = target_for(total_size);
 	}
 	return t;
 }
@@ -62,7 +62,7 @@ tasks_may_be_too_many(const struct tasks *t, uint64_t files, uint64_t total_size
 	const struct split *split = t->split;
 	const uint64_t least_size = split->plan->input.split_records > 0
 	                                ? split->plan->input.split_records
-	                                : MAX(MIN(t->share, t->cap / PACKING_RATIO), 1);
+	                                : MAX(MIN(t->target, t->cap / PACKING_RATIO), 1);
 
 	return t->number +
 	           (split->sizes.alone || split->plan->input.split_records > 0
@@ -95,7 +95,8 @@ uint64_t
 tasks_room(const struct tasks *t, bool packed)
 {
 	return MAX(
-	    MIN(t->share - t->size, (t->cap - t->unpacked_size) / (packed ? PACKING_RATIO : 1)), 1);
+	    MIN(t->target - t->size, (t->cap - t->unpacked_size) / (packed ? PACKING_RATIO : 1)),
+	    1);
 }
 
 bool
@@ -106,9 +107,9 @@ tasks_should_cut(const struct tasks *t, uint64_t size, bool packed)
 	if (split->sizes.size == SPLIT_NEVER)
 		return false;
 	if (split->sizes.even > 0)
-		return size > tasks_room(t, packed) + LEAST_SHARE;
+		return size > tasks_room(t, packed) + LEAST_TARGET;
 	return split->plan->input.split_records > 0 ||
-	       size > MIN(t->share, t->cap / (packed ? PACKING_RATIO : 1));
+	       size > MIN(t->target, t->cap / (packed ? PACKING_RATIO : 1));
 }
 
 int
@@ -125,8 +126,8 @@ tasks_end(struct tasks *t, struct error *e)
 static bool
 belongs_to_next(const struct tasks *t, const struct piece *p)
 {
-	return p->mapper != t->mapper || (t->split->sizes.even > 0 && p->length > LEAST_SHARE &&
-	                                  t->size + p->length / 2 > t->share);
+	return p->mapper != t->mapper || (t->split->sizes.even > 0 && p->length > LEAST_TARGET &&
+	                                  t->size + p->length / 2 > t->target);
 }
 
 static void
@@ -151,7 +152,7 @@ tasks_add(struct tasks *t, struct piece p, struct error *e)
 	t->mapper = p.mapper;
 	t->size += p.length;
 	t->unpacked_size += piece_unpacked_size(&p);
-	p.ends_task |= ++t->pieces == PIECES_MOST || t->size >= t->share ||
+	p.ends_task |= ++t->pieces == PIECES_MOST || t->size >= t->target ||
 	               t->unpacked_size >= t->cap || t->split->sizes.alone;
 	p.task = t->number;
 	p.columns = buffer_bytes(&t->columns);

@@ -6,8 +6,8 @@
 
 struct tasks {
 	const struct split *split;
-	/* A task is full once its size reaches the share, or its size when unpacked the cap. */
-	uint64_t share, cap;
+	/* A task is full once its size reaches the target, or its size when unpacked the cap. */
+	uint64_t target, cap;
 	uint64_t number, pieces, size, unpacked_size;
 	bool only_counts; /* nothing is written or spooled */
 	uint32_t mapper;

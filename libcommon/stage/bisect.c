@@ -14,7 +14,7 @@
 enum { SAMPLES = 8, LISTED_MOST = 1 << 20 };
 #define NAME "a scratch file"
 
-enum verdict { BROKEN = -1, PASSED, FAILED };
+enum run_result { BROKEN = -1, PASSED, FAILED };
 
 /* Where a unit's data and note end, and so where the next one's start. */
 struct mark {
@@ -102,7 +102,7 @@ bisection_free(struct bisection *b)
 	free(b->left_out);
 }
 
-/* The header, and then a stretch of units but for those that are left out. */
+/* The header, and then a range of units but for those that are left out. */
 struct replay {
 	struct stream stream;
 	const struct bisection *b;
@@ -148,13 +148,13 @@ next_replayed(struct stream *self, struct bytes *chunk, struct error *e)
 }
 
 /* A run's output, standard error and side files, held back until it is known to count. */
-struct trial {
+struct held_run {
 	int out, err;
 	char *side_files;
 };
 
 static void
-end_trial(struct trial *t)
+end_trial(struct held_run *t)
 {
 	close_fd(&t->out);
 	close_fd(&t->err);
@@ -165,7 +165,7 @@ end_trial(struct trial *t)
 }
 
 static int
-begin_trial(const struct bisection *b, struct trial *t, struct error *e)
+begin_trial(const struct bisection *b, struct held_run *t, struct error *e)
 {
 	const char *real = b->command->context.side_files;
 
@@ -180,8 +180,8 @@ begin_trial(const struct bisection *b, struct trial *t, struct error *e)
 	           : 0;
 }
 
-static enum verdict
-try_units(struct bisection *b, uint64_t from, uint64_t to, struct trial *t, struct error *e)
+static enum run_result
+try_units(struct bisection *b, uint64_t from, uint64_t to, struct held_run *t, struct error *e)
 {
 	struct replay input = {{next_replayed}, b, from, to};
 	struct command command = *b->command;
@@ -204,22 +204,22 @@ try_units(struct bisection *b, uint64_t from, uint64_t to, struct trial *t, stru
 	return result == 0 ? PASSED : e->fault == FAULT_COMMAND ? FAILED : BROKEN;
 }
 
-static enum verdict
-probe(struct bisection *b, uint64_t from, uint64_t to, struct trial *t, struct error *e)
+static enum run_result
+probe(struct bisection *b, uint64_t from, uint64_t to, struct held_run *t, struct error *e)
 {
-	enum verdict verdict = try_units(b, from, to, t, e);
+	enum run_result verdict = try_units(b, from, to, t, e);
 
 	b->took_any |= verdict == PASSED;
 	return verdict;
 }
 
 /* The units from *first on are taken to fail: move *first to the suspect, and try it alone. */
-static enum verdict
-find_bad_unit(struct bisection *b, uint64_t *first, struct trial *t, struct error *e)
+static enum run_result
+find_bad_unit(struct bisection *b, uint64_t *first, struct held_run *t, struct error *e)
 {
 	for (uint64_t end = b->count; end - *first > 1;) {
 		uint64_t middle = *first + (end - *first) / 2;
-		enum verdict verdict = probe(b, *first, middle, t, e);
+		enum run_result verdict = probe(b, *first, middle, t, e);
 
 		if (verdict == BROKEN)
 			return BROKEN;
@@ -239,7 +239,7 @@ give_up(struct error *e, const char *reason)
 
 /* Fail unless the command takes some unit. A handful that may all be left out proves nothing. */
 static int
-clear_command(struct bisection *b, struct trial *t, struct error *e)
+clear_command(struct bisection *b, struct held_run *t, struct error *e)
 {
 	const uint64_t samples = MIN(b->count, SAMPLES);
 
@@ -260,9 +260,9 @@ clear_command(struct bisection *b, struct trial *t, struct error *e)
 /* Leave out the first bad unit from *next on. *next moves past it, or to the end if there is none.
  */
 static int
-leave_out_next(struct bisection *b, uint64_t *next, struct trial *t, struct error *e)
+leave_out_next(struct bisection *b, uint64_t *next, struct held_run *t, struct error *e)
 {
-	const enum verdict verdict = *next < b->count ? find_bad_unit(b, next, t, e) : PASSED;
+	const enum run_result verdict = *next < b->count ? find_bad_unit(b, next, t, e) : PASSED;
 
 	if (verdict != FAILED) {
 		*next = b->count;
@@ -277,8 +277,8 @@ leave_out_next(struct bisection *b, uint64_t *next, struct trial *t, struct erro
 	return 0;
 }
 
-static enum verdict
-run_for_real(struct bisection *b, bool may_vanish, struct trial *t, struct error *e)
+static enum run_result
+run_for_real(struct bisection *b, bool may_vanish, struct held_run *t, struct error *e)
 {
 	if (may_vanish && b->left_out_count == b->count)
 		return begin_trial(b, t, e) < 0 ? BROKEN : PASSED;
@@ -289,10 +289,10 @@ run_for_real(struct bisection *b, bool may_vanish, struct trial *t, struct error
  * Most often one unit is bad, so after the first the rest are taken on trust, and the real run is
  * the test. Once that has failed, the rest are probed before it is made again.
  */
-static enum verdict
-search(struct bisection *b, bool may_vanish, struct trial *t, struct error *e)
+static enum run_result
+search(struct bisection *b, bool may_vanish, struct held_run *t, struct error *e)
 {
-	enum verdict verdict;
+	enum run_result verdict;
 	uint64_t next = 0;
 
 	if (leave_out_next(b, &next, t, e) < 0)
@@ -344,12 +344,13 @@ bisection_run(struct bisection *b, bool may_vanish, struct sink *out, struct err
 {
 	struct sink errors = {NULL, STDERR_FILENO, "standard error", '\n', NO_COUNTER};
 	const char *side_files = b->command->context.side_files;
-	struct trial t = {-1, -1, NULL};
+	struct held_run t = {-1, -1, NULL};
 	struct error ignored;
 	int result = -1;
 
 	if (flush(&b->data, e) == 0 && flush(&b->notes, e) == 0 && flush(&b->marks, e) == 0) {
-		enum verdict verdict = b->known_to_fail ? FAILED : try_units(b, 0, b->count, &t, e);
+		enum run_result verdict =
+		    b->known_to_fail ? FAILED : try_units(b, 0, b->count, &t, e);
 
 		if (verdict == FAILED)
 			verdict = search(b, may_vanish, &t, e);

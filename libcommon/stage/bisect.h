@@ -2,7 +2,7 @@
  * bisect.h - run a command without the units of its input that make it fail.
  *
  * A unit is a mapper's record or a reducer's key. The input is saved to scratch files, so that
- * any stretch of it can be fed again, and only a run that succeeds has any effect.
+ * any range of it can be fed again, and only a run that succeeds has any effect.
  */
 #pragma once
 

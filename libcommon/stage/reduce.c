@@ -116,7 +116,7 @@ run_reducer(const struct stage *s, const char *text, struct reduction_plan plan,
 	int got;
 
 	r.command.watched = true;
-	plan.stretch_end = s->plan->commands.per_key || s->skip_bad > 0 ? AT_EACH_KEY : AT_THE_END;
+	plan.section_end = s->plan->commands.per_key || s->skip_bad > 0 ? AT_EACH_KEY : AT_THE_END;
 	reduction_init(&reduction, &plan, plan.runs->segments, plan.runs->selection);
 	if (s->plan->commands.per_key)
 		while ((got = line_feed_begin(r.lines, e)) > 0 && (got = reduce_key(&r, e)) == 0)

@@ -128,13 +128,7 @@ stage_check_partition(const struct runs *runs, const struct stage *s, struct err
 	return 0;
 }
 
-/* Then they are as it says, but for the names of columns, which only they resolve. */
-static bool
-are_made_by_plan(const struct stage *s)
-{
-	return s->in_job || s->sorted != NULL;
-}
-
+/* A job's segments are as its plan says, but for the names of columns, which only they resolve. */
 int
 stage_segments_open(struct stage_segments *in, const struct stage *s, struct command *combiner,
                     struct error *e)
@@ -143,13 +137,12 @@ stage_segments_open(struct stage_segments *in, const struct stage *s, struct com
 	    (struct stage_segments){.settings = stage_sort_settings(s, s->memory.reduce, combiner),
 	                            .credentials = stage_credentials(s)};
 	runs_init(&in->runs, &in->settings, s->parts > 0 ? ALL_PARTITIONS : s->partition);
-	in->runs.spec = are_made_by_plan(s) ? sort_spec_default() : s->plan->spec;
-	if ((are_made_by_plan(s) && sort_spec_finish(&in->runs.spec, e) < 0) ||
+	in->runs.spec = s->in_job ? sort_spec_default() : s->plan->spec;
+	if ((s->in_job && sort_spec_finish(&in->runs.spec, e) < 0) ||
 	    (s->fetch ? fetch_segments(in, s, e) : add_segments(&in->runs, s, e)) < 0)
 		return -1;
-	return !are_made_by_plan(s) && in->runs.first_name != NULL
-	           ? check_agreement(&in->runs, s->plan, e)
-	           : 0;
+	return !s->in_job && in->runs.first_name != NULL ? check_agreement(&in->runs, s->plan, e)
+	                                                 : 0;
 }
 
 int
@@ -157,7 +150,7 @@ stage_segments_settle(struct stage_segments *in, const struct stage *s, struct e
 {
 	if (runs_settle(&in->runs, e) < 0)
 		return -1;
-	return are_made_by_plan(s) ? 0 : runs_total(&in->runs, &s->plan->spec, e);
+	return s->in_job ? 0 : runs_total(&in->runs, &s->plan->spec, e);
 }
 
 void

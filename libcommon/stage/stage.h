@@ -54,7 +54,7 @@ struct stage {
 	uint32_t partitions;
 	/* For stage_merge and stage_reduce. */
 	const struct strings *segments; /* NULL, or some that come before those of the input */
-	const struct parallel_sorter *sorted; /* NULL, or what has them instead */
+	const struct parallel_sorter *sorted; /* NULL, or runs that come before those */
 	bool fetch;         /* they are at servers; a list must not be in memory */
 	uint32_t partition; /* or ALL_PARTITIONS */
 	uint32_t parts;     /* 0, or so many from that one on become side files */
@@ -72,13 +72,6 @@ int stage_spill(const struct stage *s, struct error *e) MUST_CHECK;
 /* Sort lines that are not in pieces, byte for byte as they come. */
 int stage_spill_lines(const struct stage *s, struct source *lines, const char *name,
                       struct error *e) MUST_CHECK;
-/*
- * For a plan with no command: sort the pieces or, unless that is NULL, a whole input that comes
- * through a pipe, on several threads. Then write each partition in turn as stage_reduce does, or
- * the parts.
- */
-int stage_sort(const struct stage *s, struct source *pipe, const char *name, struct error *e)
-    MUST_CHECK;
 /* Merge the segments into one. */
 int stage_merge(const struct stage *s, struct error *e) MUST_CHECK;
 /* Write their lines, or what the plan's reducer makes of them. */
