@@ -16,8 +16,7 @@ first_field(const struct comparison *c, struct bytes line)
 static bool
 has_known_key(const struct comparison *c, struct bytes line)
 {
-	return c->keys != NULL && line.data != NULL &&
-	       key_counts_find(c->keys, line, false) != NULL;
+	return c->keys != NULL && line.data != NULL && seen_keys_find(c->keys, line, false) != NULL;
 }
 
 /*
@@ -29,7 +28,7 @@ find_differing_key(const struct comparison *c, struct bytes lines[2], struct buf
 {
 	const bool known[] = {has_known_key(c, lines[0]), has_known_key(c, lines[1])};
 	const bool has_both = lines[0].data != NULL && lines[1].data != NULL;
-	const int order = known[0] && known[1] ? key_counts_compare(c->keys, lines[0], lines[1])
+	const int order = known[0] && known[1] ? seen_keys_compare(c->keys, lines[0], lines[1])
 	                  : known[0]           ? -1
 	                                       : 1;
 

@@ -9,8 +9,8 @@ enum likeness { LIKENESS_SAME, LIKENESS_ROUNDED, LIKENESS_DIFFERENT };
 struct comparison {
 	struct dialect dialect;
 	struct precision precision;
-	struct key_counts *keys; /* NULL if nothing was sorted */
-	bool is_reduced;         /* the lines need not have their keys where the mapped ones did */
+	struct seen_keys *keys; /* NULL if nothing was sorted */
+	bool is_reduced;        /* the lines need not have their keys where the mapped ones did */
 };
 
 struct result {

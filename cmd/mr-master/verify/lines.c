@@ -39,7 +39,7 @@ line_file_close(struct line_file *f)
 
 /* A key that cannot be read is empty here: it is for the job to refuse or skip its line. */
 static void
-add_encoded(struct key_counts *k, struct bytes line)
+add_encoded(struct seen_keys *k, struct bytes line)
 {
 	const size_t start = k->encoded.size;
 	struct error ignored;
@@ -48,8 +48,8 @@ add_encoded(struct key_counts *k, struct bytes line)
 		k->encoded.size = start;
 }
 
-struct key_count *
-key_counts_find(struct key_counts *k, struct bytes line, bool add)
+struct seen_key *
+seen_keys_find(struct seen_keys *k, struct bytes line, bool add)
 {
 	uint64_t hash, at;
 
@@ -70,14 +70,14 @@ key_counts_find(struct key_counts *k, struct bytes line, bool add)
 }
 
 void
-key_counts_restart(struct key_counts *k)
+seen_keys_restart(struct seen_keys *k)
 {
 	for (size_t i = 0; k->slots != NULL && i < SLOTS; i++)
 		k->slots[i].lines = k->slots[i].task = 0;
 }
 
 int
-key_counts_compare(struct key_counts *k, struct bytes a, struct bytes b)
+seen_keys_compare(struct seen_keys *k, struct bytes a, struct bytes b)
 {
 	size_t first;
 
@@ -90,7 +90,7 @@ key_counts_compare(struct key_counts *k, struct bytes a, struct bytes b)
 }
 
 void
-key_counts_free(struct key_counts *k)
+seen_keys_free(struct seen_keys *k)
 {
 	free(k->slots);
 	buffer_free(&k->encoded);

@@ -17,23 +17,23 @@ int line_file_open(struct line_file *f, const char *path, struct dialect d, stru
 int line_file_next(struct line_file *f, struct bytes *line, struct error *e) MUST_CHECK;
 void line_file_close(struct line_file *f);
 
-struct key_count {
+struct seen_key {
 	uint64_t hash;
 	uint32_t lines, task;
 };
 
-/* The partition keys that have been met, up to a limit. Empty when zeroed but for the order. */
-struct key_counts {
+/* The partition keys that have been met, up to a limit. Empty when zeroed but for the spec. */
+struct seen_keys {
 	const struct sort_spec *spec;
-	struct key_count *slots;
+	struct seen_key *slots;
 	uint64_t count;
 	struct buffer encoded;
 };
 
 /* The entry for a line's key. One that has none gets one if add and there is room; else NULL. */
-struct key_count *key_counts_find(struct key_counts *k, struct bytes line, bool add);
+struct seen_key *seen_keys_find(struct seen_keys *k, struct bytes line, bool add);
 /* Set each entry's lines and task to 0. */
-void key_counts_restart(struct key_counts *k);
+void seen_keys_restart(struct seen_keys *k);
 /* The order of two lines' partition keys. */
-int key_counts_compare(struct key_counts *k, struct bytes a, struct bytes b);
-void key_counts_free(struct key_counts *k);
+int seen_keys_compare(struct seen_keys *k, struct bytes a, struct bytes b);
+void seen_keys_free(struct seen_keys *k);

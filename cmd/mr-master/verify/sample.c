@@ -1,20 +1,21 @@
 /*
- * The windows are shared out among the inputs, and then among their files by size. mr-split finds
- * places all over a large file. What it cannot cut is read from the start, up to a limit.
+ * The windows are divided among the inputs, and then among their files by size. A large file is cut
+ * into parts, and some of those are read. What cannot be cut is read from the start, up to a limit.
  */
 #include "sample.h"
 
 #include <fcntl.h>
+#include <stdio.h>
 #include <stdlib.h>
 #include <sys/stat.h>
 #include <unistd.h>
 
 #include "base/memory.h"
-#include "mr-master/splitter.h"
 #include "os/machine.h"
+#include "os/signals.h"
 #include "sort/budget.h"
+#include "split/split.h"
 #include "stage/common.h"
-#include "task/pipeline.h"
 
 enum {
 	WINDOWS = 128, /* at least, if the input has as many; at most a few times that */
@@ -22,7 +23,7 @@ enum {
 	FIXED_WINDOW_SIZE = 16 * MIB, /* where a window is a whole file or task */
 	READ_PER_WINDOW = MIB,
 	COPIED_MOST = 64 * MIB,
-	PLACES_PER_WINDOW = 4,
+	PARTS_PER_WINDOW = 4,
 	CUTTING_SECONDS = 5,
 };
 
@@ -31,16 +32,12 @@ struct sampler {
 	const struct plan *plan;
 	const struct watch *watch;
 	const char *directory;
-	int fd;
+	char *wholes, *parts; /* the paths of lists of pieces */
+	FILE *file;
 	double cutting_time_left;
 	uint64_t size_most; /* of the sample, by the end of the current inputs */
 	uint64_t files;
-	struct buffer columns, unwritten;
-};
-
-/* How much to take of one piece. */
-struct quota {
-	uint64_t windows, remote_access;
+	struct buffer columns;
 };
 
 static void
@@ -57,16 +54,6 @@ note_unfinished(struct input_sample *s, const char *name)
 	s->is_partial = true;
 	if (s->unfinished == NULL)
 		s->unfinished = copy_string(input_name(name));
-}
-
-static int
-flush(struct sampler *s, struct error *e)
-{
-	const struct bytes data = buffer_bytes(&s->unwritten);
-
-	s->unwritten.size = 0;
-	s->sample->size += data.size;
-	return write_at(s->fd, s->sample->path, data, s->sample->size - data.size, e);
 }
 
 /* Read a window's worth of records, and copy them if keep. Returns 0 if the file ended first. */
@@ -95,12 +82,10 @@ read_window(struct sampler *s, struct input *in, struct window *w, bool keep, st
 		w->end = files_offset(&in->files) + text->size;
 		w->size += chunk.size;
 		records -= MIN(text->records, records);
-		if (keep)
-			buffer_add(&s->unwritten, chunk);
-		if (s->unwritten.size >= CHUNK_SIZE && flush(s, e) < 0)
-			return -1;
+		if (keep && fwrite(chunk.data, chunk.size, 1, s->file) != 1)
+			return fail_errno(e, "%s", SHOW(s->sample->path));
 	}
-	return flush(s, e) < 0 ? -1 : got;
+	return got;
 }
 
 /* Drop every other window from first on. */
@@ -119,10 +104,11 @@ thin_out(struct input_sample *s, size_t first)
 
 /*
  * The length of the text is not known, so keep every window at first, and half as many whenever
- * there are twice enough. Returns 0 at the end of the input, or 1 if more is left.
+ * there are twice enough. Returns 0 at the end of the input, or 1 if more than those bytes is left.
  */
 static int
-read_windows(struct sampler *s, struct input *in, uint32_t mapper, struct quota q, struct error *e)
+read_windows(struct sampler *s, struct input *in, uint32_t mapper, uint64_t windows, uint64_t bytes,
+             struct error *e)
 {
 	struct input_sample *sample = s->sample;
 	const size_t first = sample->count;
@@ -130,7 +116,7 @@ read_windows(struct sampler *s, struct input *in, uint32_t mapper, struct quota 
 	uint64_t stride = 1, number = 0, read = 0;
 	int got = 0;
 
-	while (got >= 0 && (got > 0 || (got = input_begin(in, e)) > 0) && read < q.remote_access &&
+	while (got >= 0 && (got > 0 || (got = input_begin(in, e)) > 0) && read < bytes &&
 	       sample->size < s->size_most) {
 		struct window w = {sample->size, .mapper = mapper, .file = s->files};
 		bool keep = number % stride == 0, is_cut_short;
@@ -149,11 +135,13 @@ read_windows(struct sampler *s, struct input *in, uint32_t mapper, struct quota 
 			w.name = copy_string(buffer_string(&name));
 			buffer_set(&w.header, buffer_bytes(&header));
 			APPEND(sample->windows, sample->count, w);
+			sample->size += w.size;
 		} else {
-			sample->size = w.offset;
+			if (fseeko(s->file, (off_t)w.offset, SEEK_SET) < 0)
+				got = fail_errno(e, "%s", SHOW(sample->path));
 			window_free(&w);
 		}
-		if (sample->count - first > 2 * q.windows) {
+		if (sample->count - first > 2 * windows) {
 			thin_out(sample, first);
 			sample->is_partial = true;
 			stride *= 2;
@@ -166,9 +154,10 @@ read_windows(struct sampler *s, struct input *in, uint32_t mapper, struct quota 
 	return got;
 }
 
-/* As read_windows, for a piece or, if its path is NULL, for the stream at fd. */
+/* Of a piece or, if its path is NULL, of the stream at fd. Only the start of a part is read. */
 static int
-sample_piece(struct sampler *s, const struct piece *p, int fd, struct quota q, struct error *e)
+sample_piece(struct sampler *s, const struct piece *p, int fd, uint64_t windows, bool is_part,
+             struct error *e)
 {
 	struct fd_source stream = fd_source(fd, "it");
 	struct plan plan = *s->plan;
@@ -193,7 +182,10 @@ sample_piece(struct sampler *s, const struct piece *p, int fd, struct quota q, s
 		in.input.piece_open = true;
 	}
 	if (got >= 0)
-		got = read_windows(s, &in.input, p->mapper, q, e);
+		got = read_windows(s, &in.input, p->mapper, windows,
+		                   windows * (is_part ? WINDOW_SIZE : READ_PER_WINDOW), e);
+	if (got > 0 && !is_part)
+		note_unfinished(s->sample, p->name);
 	if (got < 0 && e->fault == FAULT_DATA && p->path != NULL &&
 	    s->plan->faults.skip_bad_files > 0)
 		got = 0;
@@ -203,64 +195,31 @@ sample_piece(struct sampler *s, const struct piece *p, int fd, struct quota q, s
 	stage_input_free(&in);
 	buffer_free(&line);
 	s->files++;
-	return got;
-}
-
-static int
-sample_from_start(struct sampler *s, const struct piece *p, int fd, uint64_t windows,
-                  struct error *e)
-{
-	const int got =
-	    sample_piece(s, p, fd, (struct quota){windows, windows * READ_PER_WINDOW}, e);
-
-	if (got > 0)
-		note_unfinished(s->sample, p->name);
 	return MIN(got, 0);
 }
 
-/* Is the one at that place among count things one of a few that are spread evenly over them? */
-static bool
-is_chosen(uint64_t dirs, uint64_t count, uint64_t few)
-{
-	return dirs * few % count < few;
-}
-
-/* A file of pieces, which is read once to measure it and once to choose from it. */
-struct choice {
-	struct sampler *sampler;
-	const struct piece *whole; /* NULL, or the file that they were cut from */
-	uint64_t windows, count, size, dirs;
-};
-
+/* List the pieces of some of a plan's inputs in a file. */
 static int
-measure(struct tsv_line *line, void *choice, struct error *e)
+list_pieces(const struct sampler *s, struct plan plan, size_t first, size_t end, const char *list,
+            struct error *e)
 {
-	struct choice *c = choice;
-	struct piece p;
+	const struct strings scratch = {(char *[]){(char *)s->directory, NULL}, 1};
+	struct sink out = {.fd = open_file(list, O_WRONLY | O_CREAT | O_TRUNC, e), .name = list};
+	struct split split = split_new(&plan, s->watch, &out);
+	const char *given = plan.input.pieces;
 
-	(void)e;
-	if (piece_read(line, &p) && p.length > 0) {
-		c->count++;
-		c->size += piece_unpacked_size(&p);
-	}
-	return 0;
-}
-
-static int
-choose_part(struct tsv_line *line, void *choice, struct error *e)
-{
-	struct choice *c = choice;
-	const uint64_t windows = MAX(c->windows / c->count, 1);
-	struct piece p;
-
-	if (!piece_read(line, &p) || !is_chosen(c->dirs++, c->count, c->windows))
-		return 0;
-	p.name = c->whole->name;
-	p.mapper = c->whole->mapper;
-	return sample_piece(c->sampler, &p, -1, (struct quota){windows, windows * WINDOW_SIZE}, e) <
-	               0
-	           ? -1
-	           : 0;
+	if (out.fd < 0)
+		return -1;
+	split.in = STDIN_FILENO;
+	split.spool = split.scratch = &scratch;
+	split.first_input = first;
+	split.input_end = end;
+	return close_written(
+	    out.fd, list,
+	    given == NULL
+	        ? split_run(&split, e)
+	        : send_file(strcmp(given, "-") == 0 ? "/dev/stdin" : given, out.fd, list, e),
+	    e);
 }
 
 /* Some formats are read through to find the cuts, so there may be time for the first only. */
@@ -269,119 +228,115 @@ list_parts(struct sampler *s, const struct piece *whole, uint64_t parts, const c
            struct error *e)
 {
 	const double started = machine_time();
-	struct strings argv = {0};
-	int out = open_file(list, O_WRONLY | O_CREAT | O_TRUNC, e);
-	int nowhere = out >= 0 ? open_file("/dev/null", O_RDWR, e) : -1;
-	pid_t pid = -1;
+	struct plan plan = *s->plan;
+	pid_t pid;
 
-	add_program(&argv, "mr-split");
-	plan_arguments(s->plan, READER, &argv);
-	add_number(&argv, "-s", piece_unpacked_size(whole) / parts);
-	add_option(&argv, "-i", whole->path);
-	if (nowhere >= 0 &&
-	    (pid = child_start_tied(argv.items, (struct streams){nowhere, out, nowhere}, NULL,
-	                            SIGKILL, e)) > 0) {
-		child_await(pid, started + s->cutting_time_left);
-		if (!child_has_ended(pid))
-			kill(pid, SIGKILL);
-		if (child_wait(pid) != 0)
-			note_unfinished(s->sample, whole->name);
+	plan.input.paths = &(struct input_path){(char *)whole->path};
+	plan.input.count = 1;
+	plan.input.pieces = NULL;
+	plan.input.split_size = piece_unpacked_size(whole) / parts;
+	if (write_file(list, bytes_of(""), e) < 0)
+		return -1;
+	if ((pid = fork()) < 0)
+		return fail_errno(e, "cannot start a process");
+	if (pid == 0) {
+		end_with_parent(SIGKILL);
+		_exit(list_pieces(s, plan, 0, 1, list, e) < 0);
 	}
+	child_await(pid, started + s->cutting_time_left);
+	kill(pid, SIGKILL);
+	if (child_wait(pid) != 0)
+		note_unfinished(s->sample, whole->name);
 	s->cutting_time_left -= machine_time() - started;
-	close_fd(&out);
-	close_fd(&nowhere);
-	strings_free(&argv);
-	return pid > 0 ? 0 : -1;
+	return 0;
 }
 
-/* turn varies the places, so that the windows of many files are not all at their starts. */
-static int
-sample_file(struct sampler *s, const struct piece *p, uint64_t windows, uint64_t turn,
-            struct error *e)
-{
-	struct choice parts = {s, p, windows, .dirs = turn};
-	char *list = format_string("%s/parts", s->directory);
-	int result = 0;
+/* A file of pieces, which is read once to measure it and once to choose from it. */
+struct candidates {
+	struct sampler *sampler;
+	const struct piece *whole; /* NULL, or the file that they were cut from */
+	uint64_t windows, next, count, size;
+};
 
-	if (piece_unpacked_size(p) > windows * READ_PER_WINDOW / 4 && !cuts_are_fixed(s->plan) &&
-	    p->identity.inode != 0 && p->length == p->identity.size && s->cutting_time_left > 0)
-		result = list_parts(s, p, windows * PLACES_PER_WINDOW, list, e) < 0
-		             ? -1
-		             : read_lines(list, measure, &parts, e);
-	s->sample->is_partial |= parts.count > 1;
-	if (result == 0)
-		result = parts.count > 1 ? read_lines(list, choose_part, &parts, e)
-		                         : sample_from_start(s, p, -1, windows, e);
-	free(list);
-	return result;
+/* Is the next piece one of as many as there are windows, spread evenly? */
+static bool
+is_chosen(struct candidates *c)
+{
+	return c->next++ * c->windows % c->count < c->windows;
+}
+
+static int
+measure(struct tsv_line *line, void *candidates, struct error *e)
+{
+	struct candidates *c = candidates;
+	struct piece p;
+
+	if (!piece_read(line, &p))
+		return c->whole != NULL ? 0
+		                        : fail(e, FAULT_DATA, "a line of --pieces is not a piece");
+	c->count += p.length > 0;
+	c->size += piece_unpacked_size(&p);
+	return 0;
+}
+
+static int
+choose_part(struct tsv_line *line, void *candidates, struct error *e)
+{
+	struct candidates *c = candidates;
+	struct piece p;
+
+	if (!piece_read(line, &p) || !is_chosen(c))
+		return 0;
+	p.name = c->whole->name;
+	p.mapper = c->whole->mapper;
+	return sample_piece(c->sampler, &p, -1, MAX(c->windows / c->count, 1), true, e);
 }
 
 /* A file counts for its size, and small ones take turns. */
 static int
-choose_file(struct tsv_line *line, void *choice, struct error *e)
+choose_file(struct tsv_line *line, void *candidates, struct error *e)
 {
-	struct choice *c = choice;
+	struct candidates *files = candidates;
+	struct sampler *s = files->sampler;
 	struct piece p;
-	uint64_t windows;
+	/* Each file starts at another part, so that the windows of many are not all at their
+	 * starts. */
+	struct candidates parts = {s, &p, .next = files->next};
 
-	if (!piece_read(line, &p))
-		return fail(e, FAULT_DATA, "a line of --pieces is not a piece");
-	if (p.length == 0)
+	if (!piece_read(line, &p) || p.length == 0)
 		return 0;
-	windows = piece_unpacked_size(&p) / (c->size / c->windows + 1);
-	if (is_chosen(c->dirs++, c->count, c->windows) || windows > 0)
-		return sample_file(c->sampler, &p, windows + 1, c->dirs - 1, e);
-	c->sampler->sample->is_partial = true;
-	return 0;
-}
-
-/* Have mr-split list the files of some inputs, each as one piece. */
-static int
-list_files(const struct sampler *s, size_t first, size_t end, const char *list, struct error *e)
-{
-	struct plan uncut = *s->plan;
-	struct strings argv = {0};
-	struct task_stats *m = NULL;
-	int from = -1, to = open_file(list, O_WRONLY | O_CREAT | O_TRUNC, e), result = -1;
-	pid_t pid;
-
-	uncut.input.split_size = SPLIT_NEVER;
-	uncut.input.split_records = 0;
-	splitter_arguments(&uncut, 1, s->directory, NULL, &argv);
-	splitter_own_files(s->plan, s->watch, &argv);
-	add_number(&argv, "--first-input", first);
-	add_number(&argv, "--input-end", end);
-	if (to >= 0 && (pid = stage_start(&argv, &m, &from, e)) > 0) {
-		struct fd_source pieces = fd_source(from, "mr-split's output");
-
-		if (source_copy(&pieces.source, to, list, e) == 0)
-			result = stage_await(pid, m, "mr-split", e);
-		else
-			child_end(&pid);
+	parts.windows = piece_unpacked_size(&p) / (files->size / files->windows + 1) + 1;
+	if (!is_chosen(files) && parts.windows == 1) {
+		s->sample->is_partial = true;
+		return 0;
 	}
-	task_stats_destroy(m);
-	close_fd(&from);
-	close_fd(&to);
-	strings_free(&argv);
-	return result;
+	if (piece_unpacked_size(&p) > parts.windows * READ_PER_WINDOW / 4 &&
+	    !cuts_are_fixed(s->plan) && p.identity.inode != 0 && p.length == p.identity.size &&
+	    s->cutting_time_left > 0 &&
+	    (list_parts(s, &p, parts.windows * PARTS_PER_WINDOW, s->parts, e) < 0 ||
+	     read_lines(s->parts, measure, &parts, e) < 0))
+		return -1;
+	s->sample->is_partial |= parts.count > 1;
+	return parts.count > 1 ? read_lines(s->parts, choose_part, &parts, e)
+	                       : sample_piece(s, &p, -1, parts.windows, false, e);
 }
 
 static int
 sample_files(struct sampler *s, size_t first, size_t end, uint64_t windows, struct error *e)
 {
-	struct choice files = {s, NULL, windows};
-	char *list = format_string("%s/files", s->directory);
-	int result =
-	    list_files(s, first, end, list, e) < 0 ? -1 : read_lines(list, measure, &files, e);
+	struct candidates files = {s, NULL, windows};
+	struct plan uncut = *s->plan;
 
+	uncut.input.split_size = SPLIT_NEVER;
+	uncut.input.split_records = 0;
+	if (list_pieces(s, uncut, first, end, s->wholes, e) < 0 ||
+	    read_lines(s->wholes, measure, &files, e) < 0)
+		return -1;
 	/* Fewer whole files fit than windows. */
 	if (s->plan->input.split_size == SPLIT_NEVER && files.size > 0)
 		files.windows = MAX(
 		    MIN(windows, (s->size_most - s->sample->size) * files.count / files.size), 2);
-	if (result == 0)
-		result = read_lines(list, choose_file, &files, e);
-	free(list);
-	return result;
+	return read_lines(s->wholes, choose_file, &files, e);
 }
 
 static struct input_path
@@ -390,7 +345,7 @@ input_at(const struct plan *plan, size_t i)
 	return i < plan->input.count ? plan->input.paths[i] : (struct input_path){"-"};
 }
 
-/* mr-split would copy all of a stream before it listed any. */
+/* Splitting would copy all of a stream before it listed any. */
 static bool
 is_stream(const struct plan *plan, size_t i)
 {
@@ -409,7 +364,7 @@ sample_stream(struct sampler *s, struct input_path input, uint64_t windows, stru
 	const int fd =
 	    strcmp(input.path, "-") == 0 ? STDIN_FILENO : open_file(input.path, O_RDONLY, e);
 	const struct piece p = {.name = input.path, .mapper = input.mapper};
-	const int result = fd < 0 ? -1 : sample_from_start(s, &p, fd, windows, e);
+	const int result = fd < 0 ? -1 : sample_piece(s, &p, fd, windows, false, e);
 
 	if (fd > STDIN_FILENO)
 		close(fd);
@@ -435,7 +390,13 @@ int
 input_sample_take(struct input_sample *sample, const struct plan *plan, const struct watch *watch,
                   const char *directory, struct error *e)
 {
-	struct sampler s = {sample, plan, watch, directory, .cutting_time_left = CUTTING_SECONDS};
+	struct sampler s = {sample,
+	                    plan,
+	                    watch,
+	                    directory,
+	                    format_string("%s/wholes", directory),
+	                    format_string("%s/parts", directory),
+	                    .cutting_time_left = CUTTING_SECONDS};
 	const size_t inputs = MAX(plan->input.count, 1);
 	size_t groups = 0;
 	int result;
@@ -443,7 +404,9 @@ input_sample_take(struct input_sample *sample, const struct plan *plan, const st
 	*sample = (struct input_sample){format_string("%s/sample", directory), .spec = plan->spec};
 	for (size_t first = 0; first < inputs; first = group_end(plan, first))
 		groups++;
-	result = s.fd = open_file(sample->path, O_WRONLY | O_CREAT | O_TRUNC, e);
+	result = (s.file = fopen(sample->path, "we")) != NULL
+	             ? 0
+	             : fail_errno(e, "%s", SHOW(sample->path));
 	for (size_t first = 0, end; result >= 0 && first < inputs; first = end) {
 		const uint64_t windows = MAX(WINDOWS / groups, 1);
 
@@ -453,11 +416,14 @@ input_sample_take(struct input_sample *sample, const struct plan *plan, const st
 		             ? sample_stream(&s, input_at(plan, first), windows, e)
 		             : sample_files(&s, first, end, windows, e);
 	}
-	if (result == 0 && ftruncate(s.fd, (off_t)sample->size) < 0)
+	if (s.file != NULL &&
+	    (fclose(s.file) == EOF || truncate(sample->path, (off_t)sample->size) < 0) &&
+	    result == 0)
 		result = fail_errno(e, "%s", SHOW(sample->path));
+	free(s.wholes);
+	free(s.parts);
 	buffer_free(&s.columns);
-	buffer_free(&s.unwritten);
-	return s.fd >= 0 ? close_written(s.fd, sample->path, result, e) : -1;
+	return result;
 }
 
 void

@@ -1,10 +1,9 @@
 #include "steps.h"
 
 #include <fcntl.h>
-#include <inttypes.h>
+#include <fnmatch.h>
 #include <stdio.h>
 #include <stdlib.h>
-#include <unistd.h>
 
 #include "base/hash.h"
 #include "base/memory.h"
@@ -22,88 +21,93 @@ enum {
 };
 
 /* The options that a step gets. All that name an output, a cluster or earlier work stay behind. */
-static const char *const for_all[] = {
-    "separator",       "zero-terminated", "ok-status", "env",          "file",     "archive",
-    "memory",          "timeout",         "attempts",  "task-memory",  "task-cpu", "map-attempts",
-    "reduce-attempts", "reporter-prefix", "map-slots", "reduce-slots", "skip-bad", "skip-bad-in"};
-static const char *const for_mapper[] = {"map", "per-file", "format"};
-static const char *const for_reducer[] = {"aggregate", "per-key"};
+#define FOR_ALL                                                                                    \
+	"separator|zero-terminated|ok-status|env|file|archive|memory|timeout|task-memory|task-"    \
+	"cpu|"                                                                                     \
+	"?(map-|reduce-)attempts|reporter-prefix|map-slots|reduce-slots|skip-bad|skip-bad-in"
 
-struct handing_on {
-	const char *const *names;
-	size_t count;
-	struct strings *argv;
+/* The job for one step. */
+struct step_job {
+	const char *options; /* a pattern for the names of those that it takes from the plan */
+	struct strings argv;
+	struct buffer pieces;
+	const struct dialect *numbered; /* if each line is to get back the field of its partition */
 };
 
 static void
-add_if_named(const struct setting *s, const char *value, void *handing_on)
+add_setting(const struct setting *s, const char *value, void *context)
 {
-	const struct handing_on *h = handing_on;
+	struct step_job *step = context;
 
-	if (find_choice(s->name, h->names, h->count) < h->count)
-		setting_add_arguments(s, value, h->argv);
+	if (fnmatch(step->options, s->name, FNM_EXTMATCH) == 0)
+		setting_add_arguments(s, value, &step->argv);
 }
 
-static void
-hand_on(const struct plan *plan, const char *const names[], size_t count, struct strings *argv)
+static struct step_job
+step_new(const struct plan *plan, const char *options)
 {
-	plan_visit(plan, add_if_named, &(struct handing_on){names, count, argv});
+	struct step_job step = {options};
+
+	add_program(&step.argv, "mr-master");
+	plan_visit(plan, add_setting, &step);
+	if (plan->resources.slots > 0)
+		add_number(&step.argv, "-j", plan->resources.slots);
+	strings_add(&step.argv, "--raw");
+	strings_add(&step.argv, "-q");
+	add_option(&step.argv, "--pieces", "-");
+	return step;
 }
 
-/* Join a job's parts. With a separator, each line gets back the field that gave its partition. */
 static int
-join_parts(const char *output, const struct dialect *numbered, const char *to, struct error *e)
+copy_numbered(const char *part, struct dialect d, int fd, const char *to, struct error *e)
 {
-	int fd = open_file(to, O_WRONLY | O_CREAT | O_TRUNC, e), got = fd;
-	struct buffer text = {0};
+	const unsigned long partition = strtoul(basename(part) + strlen("part-"), NULL, 10);
+	struct line_file lines;
+	struct bytes line;
+	int got = line_file_open(&lines, part, d, e);
 
-	for (uint32_t part = 0; got >= 0; part++) {
-		struct line_file lines;
-		struct bytes line;
+	while (got >= 0 && (got = line_file_next(&lines, &line, e)) > 0)
+		got = dprintf(fd, "%lu%c", partition, d.separator) < 0
+		          ? fail_errno(e, "%s", SHOW(to))
+		          : write_fully(fd, to, (struct bytes){line.data, line.size + 1}, e);
+	line_file_close(&lines);
+	return got;
+}
 
-		text.size = 0;
-		buffer_printf(&text, "%s/part-%05" PRIu32, output, part);
-		if (access(buffer_string(&text), F_OK) < 0)
-			break;
-		if (numbered == NULL) {
-			got = send_file(buffer_string(&text), fd, to, e);
-			continue;
-		}
-		got = line_file_open(&lines, buffer_string(&text), *numbered, e);
-		while (got >= 0 && (got = line_file_next(&lines, &line, e)) > 0)
-			if (dprintf(fd, "%" PRIu32 "%c", part, numbered->separator) < 0)
-				got = fail_errno(e, "%s", SHOW(to));
-			else
-				got = write_fully(fd, to, (struct bytes){line.data, line.size + 1},
-				                  e);
-		line_file_close(&lines);
+static int
+join_parts(struct steps *s, const char *output, const struct dialect *numbered, const char *to,
+           struct error *e)
+{
+	struct dirent **entries = NULL;
+	const int count = scandir(output, &entries, NULL, alphasort);
+	const int fd = count < 0 ? fail_errno(e, "%s", SHOW(output))
+	                         : open_file(to, O_WRONLY | O_CREAT | O_TRUNC, e);
+	int result = MIN(fd, 0);
+
+	for (int i = 0; i < count; i++) {
+		char *path = format_string("%s/%s", output, entries[i]->d_name);
+
+		if (!starts_with(basename(path), "part-"))
+			s->wrote_side_files |= strchr("_.", *basename(path)) == NULL;
+		else if (result == 0)
+			result = numbered != NULL ? copy_numbered(path, *numbered, fd, to, e)
+			                          : send_file(path, fd, to, e);
+		free(path);
+		free(entries[i]);
 	}
-	buffer_free(&text);
-	return fd >= 0 ? close_written(fd, to, MIN(got, 0), e) : -1;
-}
-
-static bool
-has_side_files(const char *output)
-{
-	DIR *listing = opendir(output);
-	const struct dirent *entry;
-	bool found = false;
-
-	while (listing != NULL && (entry = next_entry(listing)) != NULL)
-		found |= !starts_with(entry->d_name, "part-") && !strchr("_.", entry->d_name[0]);
-	if (listing != NULL)
-		closedir(listing);
-	return found;
+	free(entries);
+	return fd >= 0 ? close_written(fd, to, result, e) : -1;
 }
 
 static int
-run_master(const struct strings *argv, struct bytes pieces, const char *log, struct error *e)
+run_master(const struct step_job *step, const char *log, struct error *e)
 {
-	int in = open_memory(pieces, e);
+	int in = open_memory(buffer_bytes(&step->pieces), e);
 	int err = in >= 0 ? open_file(log, O_WRONLY | O_CREAT | O_TRUNC, e) : -1;
-	const pid_t pid = err >= 0 ? child_start_tied(argv->items, (struct streams){in, err, err},
-	                                              NULL, SIGTERM, e)
-	                           : -1;
+	const pid_t pid = err >= 0
+	                      ? child_start_tied(step->argv.items, (struct streams){in, err, err},
+	                                         NULL, SIGTERM, e)
+	                      : -1;
 	const int status = pid > 0 ? child_wait(pid) : -1;
 	struct buffer report = {0};
 
@@ -119,34 +123,20 @@ run_master(const struct strings *argv, struct bytes pieces, const char *log, str
 	return -1;
 }
 
-/* Run a job with those options and the usual ones, and free them and the pieces. */
+/* Takes the result of listing its pieces, and runs it unless that is a failure. Frees it. */
 static int
-run_step(struct steps *s, struct strings *options, struct buffer *pieces,
-         const struct dialect *numbered, const char *to, struct error *e)
+run_step(struct steps *s, struct step_job *step, int result, const char *to, struct error *e)
 {
 	char *output = format_string("%s/output", s->directory);
 	char *log = format_string("%s/log", s->directory);
-	struct strings argv = {0};
-	int result;
 
-	add_program(&argv, "mr-master");
-	strings_add_all(&argv, options);
-	hand_on(s->plan, for_all, LENGTH(for_all), &argv);
-	if (s->plan->resources.slots > 0)
-		add_number(&argv, "-j", s->plan->resources.slots);
-	strings_add(&argv, "--raw");
-	strings_add(&argv, "-q");
-	add_option(&argv, "--pieces", "-");
-	add_option(&argv, "-T", s->directory);
-	add_option(&argv, "-o", output);
-	result = run_master(&argv, buffer_bytes(pieces), log, e) < 0
-	             ? -1
-	             : join_parts(output, numbered, to, e);
-	s->wrote_side_files |= has_side_files(output);
+	add_option(&step->argv, "-T", s->directory);
+	add_option(&step->argv, "-o", output);
+	if (result == 0 && (result = run_master(step, log, e)) == 0)
+		result = join_parts(s, output, step->numbered, to, e);
 	tree_remove(output);
-	strings_free(&argv);
-	strings_free(options);
-	buffer_free(pieces);
+	strings_free(&step->argv);
+	buffer_free(&step->pieces);
 	free(output);
 	free(log);
 	return result;
@@ -154,19 +144,12 @@ run_step(struct steps *s, struct strings *options, struct buffer *pieces,
 
 /* Is there a cut before that one of a mapper's records, which is not the first? */
 static bool
-is_cut(enum cuts cuts, uint64_t record, uint64_t records)
+is_cut(enum cut_pattern cuts, uint64_t record, uint64_t records)
 {
-	switch (cuts) {
-	case CUTS_AFTER_FIRST:
-		return record == 1;
-	case CUTS_EACH_OF_FIRST:
-		return record <= SINGLE_RECORDS;
-	case CUTS_SCATTERED:
+	if (cuts == CUTS_SCATTERED)
 		return hash_number(record, 0) % (records + 1) <
 		       MIN(SCATTERED_CUTS, (records + 2) / 3);
-	default:
-		return false;
-	}
+	return cuts != CUTS_NONE && record <= (cuts == CUTS_AFTER_FIRST ? 1 : SINGLE_RECORDS);
 }
 
 static uint64_t
@@ -179,75 +162,59 @@ records_of_mapper(const struct input_sample *sample, uint32_t mapper)
 	return records;
 }
 
-/* The pieces of the sample, as they are being listed. */
-struct piece_list {
-	struct buffer *lines;
-	struct piece open; /* its length is not known yet */
-	uint64_t cuts;
-};
-
-static void
-end_piece(struct piece_list *l, uint64_t end)
+/* Cuts that the options ask for are always made. */
+static bool
+must_cut(const struct plan *plan, const struct window *w, bool follows)
 {
-	l->open.length = end - l->open.offset;
-	if (l->open.length > 0)
-		piece_write(&l->open, l->lines);
+	return w->mapper != w[-1].mapper || plan->input.split_records > 0 ||
+	       (!follows &&
+	        (plan->commands.per_file || (plan->output.reuse != NULL && w->file != w[-1].file)));
 }
 
-static void
-start_piece(struct piece_list *l, const struct window *w, uint64_t start)
-{
-	l->open.offset = w->offset + start;
-	l->open.origin = w->origin + start;
-	/* Either way, no header is looked for in the piece. */
-	l->open.line = l->open.origin > 0 ? UNKNOWN_LINE : 0;
-	l->open.name = w->name;
-	l->open.header = buffer_bytes(&w->header);
-	l->open.mapper = w->mapper;
-}
-
-/* Returns what count_cuts does. Cuts that the options ask for are always made. */
+/* List the sample as pieces. Returns what count_cuts does. */
 static uint64_t
-list_sample(const struct steps *s, enum cuts cuts, struct buffer *to)
+list_sample(const struct steps *s, enum cut_pattern cuts, struct buffer *to)
 {
-	const struct plan *plan = s->plan;
 	const struct window *first = s->sample->windows, *end = first + s->sample->count;
-	struct piece_list l = {to, {.path = s->sample->path, .identity.size = s->sample->size}};
-	uint64_t record = 0, records = 0;
+	struct piece p = {.path = s->sample->path, .identity.size = s->sample->size};
+	uint64_t record = 0, records = 0, added = 0;
 
 	for (const struct window *w = first; w < end; w++) {
 		const bool new_mapper = w == first || w->mapper != w[-1].mapper;
 		const bool follows = !new_mapper && w->file == w[-1].file && w->origin == w[-1].end;
-		const bool must_cut =
-		    new_mapper || plan->input.split_records > 0 ||
-		    (!follows && (plan->commands.per_file ||
-		                  (plan->output.reuse != NULL && w->file != w[-1].file)));
 
 		if (new_mapper) {
 			record = 0;
 			records = records_of_mapper(s->sample, w->mapper);
 		}
 		for (size_t i = 0; i < w->start_count; i++, record++) {
-			const bool forced = i == 0 && must_cut;
-			const bool cut = forced || is_cut(cuts, record, records);
+			const bool is_forced =
+			    i == 0 && (w == first || must_cut(s->plan, w, follows));
+			const bool cut = is_forced || is_cut(cuts, record, records);
 
-			if (!cut && (i > 0 || follows))
-				continue;
-			if (i > 0 || w > first) {
-				end_piece(&l, i > 0 ? w->offset + w->starts[i]
-				                    : w[-1].offset + w[-1].size);
-				l.open.task += cut;
+			if (cut || (i == 0 && !follows)) {
+				if (p.length > 0)
+					piece_write(&p, to);
+				p.task += cut && p.length > 0;
+				added += cut && !is_forced;
+				p.offset = w->offset + w->starts[i];
+				p.origin = w->origin + w->starts[i];
+				/* Either way, no header is looked for in the piece. */
+				p.line = p.origin > 0 ? UNKNOWN_LINE : 0;
+				p.name = w->name;
+				p.header = buffer_bytes(&w->header);
+				p.mapper = w->mapper;
 			}
-			l.cuts += cut && !forced;
-			start_piece(&l, w, w->starts[i]);
+			p.length = w->offset +
+			           (i + 1 < w->start_count ? w->starts[i + 1] : w->size) - p.offset;
 		}
 	}
-	end_piece(&l, end[-1].offset + end[-1].size);
-	return l.cuts;
+	piece_write(&p, to);
+	return added;
 }
 
 uint64_t
-count_cuts(const struct steps *s, enum cuts cuts)
+count_cuts(const struct steps *s, enum cut_pattern cuts)
 {
 	struct buffer pieces = {0};
 	const uint64_t count = list_sample(s, cuts, &pieces);
@@ -257,45 +224,43 @@ count_cuts(const struct steps *s, enum cuts cuts)
 }
 
 int
-run_mapper(struct steps *s, enum cuts cuts, const char *to, struct error *e)
+run_mapper(struct steps *s, enum cut_pattern cuts, const char *to, struct error *e)
 {
-	struct strings options = {0};
-	struct buffer pieces = {0};
+	struct step_job step = step_new(s->plan, "@(" FOR_ALL "|map|per-file|format)");
 
-	list_sample(s, cuts, &pieces);
-	hand_on(s->plan, for_mapper, LENGTH(for_mapper), &options);
+	list_sample(s, cuts, &step.pieces);
 	if (s->plan->input.format.header == HEADER_REPEAT)
-		add_option(&options, "--header", "repeat");
-	add_option(&options, "-R", "0");
-	return run_step(s, &options, &pieces, NULL, to, e);
+		add_option(&step.argv, "--header", "repeat");
+	add_option(&step.argv, "-R", "0");
+	return run_step(s, &step, 0, to, e);
 }
 
 /* NULL if there are too many keys to count this one's lines. */
-static struct key_count *
+static struct seen_key *
 count_line(struct steps *s, struct bytes line)
 {
 	const struct sort_spec *spec = s->keys.spec;
-	struct key_count *key;
+	struct seen_key *key;
 	struct error ignored;
 	uint32_t partition;
 
 	if (spec->partitioner == PARTITION_FIELD &&
 	    partition_by_field(spec, &line, &partition, &ignored) < 0)
 		return NULL;
-	if ((key = key_counts_find(&s->keys, line, true)) != NULL)
+	if ((key = seen_keys_find(&s->keys, line, true)) != NULL)
 		key->lines++;
 	return key;
 }
 
 int
-survey_keys(struct steps *s, const char *mapped, struct error *e)
+survey_keys(struct steps *s, struct error *e)
 {
 	struct line_file lines;
 	struct bytes line;
-	int got = line_file_open(&lines, mapped, s->keys.spec->dialect, e);
+	int got = line_file_open(&lines, s->mapped, s->keys.spec->dialect, e);
 
 	while (got >= 0 && (got = line_file_next(&lines, &line, e)) > 0) {
-		const struct key_count *key = count_line(s, line);
+		const struct seen_key *key = count_line(s, line);
 
 		if (key != NULL && key->lines > s->most_lines) {
 			s->most_lines = key->lines;
@@ -308,7 +273,7 @@ survey_keys(struct steps *s, const char *mapped, struct error *e)
 }
 
 static bool
-is_passed_on(const struct steps *s, const struct key_count *key)
+is_passed_on(const struct steps *s, const struct seen_key *key)
 {
 	return s->key_stride == 1 ||
 	       (key != NULL && (key->hash % s->key_stride == 0 || key->hash == s->largest_key));
@@ -316,43 +281,37 @@ is_passed_on(const struct steps *s, const struct key_count *key)
 
 /* The task for the line of that key which has just been counted. */
 static uint32_t
-task_for(struct key_count *key, enum sharing sharing)
+task_for(struct seen_key *key, enum grouping grouping)
 {
-	if (key == NULL || key->lines == 1 || sharing == SHARE_ALL)
+	if (key == NULL || key->lines == 1 || grouping == GROUP_ALL)
 		return 0;
-	if (sharing == SHARE_PAIR_APART)
+	if (grouping == GROUP_PAIR_APART)
 		return key->lines > 2;
-	if (sharing != SHARE_SCATTERED)
-		return MIN(key->lines - 1, sharing == SHARE_FIRST_APART ? 1 : 2);
+	if (grouping != GROUP_SCATTERED)
+		return MIN(key->lines - 1, grouping == GROUP_FIRST_APART ? 1 : 2);
 	key->task +=
 	    key->task + 1 < COMBINER_TASKS && hash_number(key->lines, key->hash) % key->lines == 0;
 	return key->task;
 }
 
-static char *
-share_path(const struct steps *s, uint32_t task)
-{
-	return format_string("%s/share-%" PRIu32, s->directory, task);
-}
-
-/* Copy lines to the files of their tasks. The line at that place in each key goes twice. */
+/* Append the lines that belong to one task. */
 static int
-copy_lines(struct steps *s, const char *from, enum sharing sharing, uint32_t repeated,
-           FILE *const shares[], struct error *e)
+copy_lines(struct steps *s, const char *from, enum grouping grouping, uint32_t task, FILE *to,
+           struct error *e)
 {
 	struct line_file lines;
 	struct bytes line;
 	int got = line_file_open(&lines, from, s->keys.spec->dialect, e);
 
-	key_counts_restart(&s->keys);
+	seen_keys_restart(&s->keys);
 	while (got >= 0 && (got = line_file_next(&lines, &line, e)) > 0) {
-		struct key_count *key = count_line(s, line);
-		FILE *to = shares[task_for(key, sharing)];
-		const int times = !is_passed_on(s, key)                   ? 0
-		                  : key != NULL && key->lines == repeated ? 2
-		                                                          : 1;
+		struct seen_key *key = count_line(s, line);
+		int times = task_for(key, grouping) == task && is_passed_on(s, key);
 
-		for (int i = 0; i < times; i++)
+		times *= s->repeats_second && from == s->mapped && key != NULL && key->lines == 2
+		             ? 2
+		             : 1;
+		while (times-- > 0)
 			if (fwrite(line.data, line.size + 1, 1, to) != 1)
 				got = fail_errno(e, "%s: cannot write", SHOW(s->directory));
 	}
@@ -360,46 +319,34 @@ copy_lines(struct steps *s, const char *from, enum sharing sharing, uint32_t rep
 	return got;
 }
 
-/* The same, and list a piece for each task. */
+/* Copy the lines in the order of their tasks, and list a piece for each task. */
 static int
-share_lines(struct steps *s, const char *from, enum sharing sharing, uint32_t repeated,
-            struct buffer *pieces, struct error *e)
+divide_lines(struct steps *s, const char *from, enum grouping grouping, struct buffer *pieces,
+             struct error *e)
 {
-	FILE *shares[COMBINER_TASKS] = {0};
-	char *paths[COMBINER_TASKS];
-	struct piece p = {.name = "the mapped sample"};
-	int result = 0;
+	char *path = format_string("%s/divided", s->directory);
+	FILE *to = fopen(path, "we");
+	uint64_t ends[COMBINER_TASKS + 1] = {0};
+	uint32_t count = 0;
+	int result = to != NULL ? 0 : fail_errno(e, "%s", SHOW(path));
 
-	for (uint32_t i = 0; i < COMBINER_TASKS; i++)
-		if ((shares[i] = fopen(paths[i] = share_path(s, i), "we")) == NULL)
-			result = fail_errno(e, "%s", SHOW(paths[i]));
-	if (result == 0)
-		result = copy_lines(s, from, sharing, repeated, shares, e);
-	for (uint32_t i = 0; i < COMBINER_TASKS; i++) {
-		p.path = paths[i];
-		p.length = p.identity.size = result == 0 ? (uint64_t)ftello(shares[i]) : 0;
-		if (i == 0 || p.length > 0) {
-			piece_write(&p, pieces);
-			p.task++;
-		}
-		if (shares[i] != NULL && fclose(shares[i]) == EOF && result == 0)
-			result = fail_errno(e, "%s", SHOW(paths[i]));
-		free(paths[i]);
+	/* A task has lines only if the one before it has. */
+	for (; result == 0 && count < (grouping == GROUP_ALL ? 1 : COMBINER_TASKS); count++) {
+		result = copy_lines(s, from, grouping, count, to, e);
+		if ((ends[count + 1] = (uint64_t)ftello(to)) == ends[count] && count > 0)
+			break;
 	}
-	return result;
-}
-
-int
-repeat_second_lines(struct steps *s, const char *path, struct error *e)
-{
-	struct buffer pieces = {0};
-	char *share = share_path(s, 0);
-	int result = share_lines(s, path, SHARE_ALL, 2, &pieces, e);
-
-	if (result == 0 && rename(share, path) < 0)
+	for (uint32_t i = 0; i < count; i++)
+		piece_write(&(struct piece){i,
+		                            path,
+		                            ends[i],
+		                            ends[i + 1] - ends[i],
+		                            {.size = ends[count]},
+		                            .name = "the mapped sample"},
+		            pieces);
+	if (to != NULL && fclose(to) == EOF && result == 0)
 		result = fail_errno(e, "%s", SHOW(path));
-	buffer_free(&pieces);
-	free(share);
+	free(path);
 	return result;
 }
 
@@ -432,40 +379,26 @@ add_order(const struct sort_spec *spec, struct strings *options)
 }
 
 int
-run_combiner(struct steps *s, const char *from, enum sharing sharing, const char *to,
+run_combiner(struct steps *s, const char *from, enum grouping grouping, const char *to,
              struct error *e)
 {
 	const struct sort_spec *spec = s->keys.spec;
-	struct strings options = {0};
-	struct buffer pieces = {0};
+	struct step_job step = step_new(s->plan, "@(" FOR_ALL ")");
 
-	if (share_lines(s, from, sharing, 0, &pieces, e) < 0) {
-		buffer_free(&pieces);
-		return -1;
-	}
-	add_order(spec, &options);
-	add_option(&options, "-c", s->plan->commands.combiner);
-	add_option(&options, "-r", "command -p cat");
-	return run_step(s, &options, &pieces,
-	                spec->partitioner == PARTITION_FIELD ? &spec->dialect : NULL, to, e);
+	step.numbered = spec->partitioner == PARTITION_FIELD ? &spec->dialect : NULL;
+	add_order(spec, &step.argv);
+	add_option(&step.argv, "-c", s->plan->commands.combiner);
+	add_option(&step.argv, "-r", "command -p cat");
+	return run_step(s, &step, divide_lines(s, from, grouping, &step.pieces, e), to, e);
 }
 
 int
 run_reducer(struct steps *s, const char *from, const char *to, struct error *e)
 {
-	const struct plan *plan = s->plan;
-	struct strings options = {0};
-	struct buffer pieces = {0};
+	struct step_job step = step_new(s->plan, "@(" FOR_ALL "|aggregate|per-key|reduce)");
 
-	if (share_lines(s, from, SHARE_ALL, 0, &pieces, e) < 0) {
-		buffer_free(&pieces);
-		return -1;
-	}
-	add_order(s->keys.spec, &options);
-	hand_on(plan, for_reducer, LENGTH(for_reducer), &options);
-	if (plan->commands.reducer != NULL || plan->commands.combiner != NULL)
-		add_option(&options, "-r",
-		           plan->commands.reducer != NULL ? plan->commands.reducer
-		                                          : plan->commands.combiner);
-	return run_step(s, &options, &pieces, NULL, to, e);
+	add_order(s->keys.spec, &step.argv);
+	if (s->plan->commands.reducer == NULL && s->plan->commands.combiner != NULL)
+		add_option(&step.argv, "-r", s->plan->commands.combiner);
+	return run_step(s, &step, divide_lines(s, from, GROUP_ALL, &step.pieces, e), to, e);
 }

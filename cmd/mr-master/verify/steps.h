@@ -10,25 +10,27 @@
 #include "sample.h"
 
 /* Where the sample is cut into map tasks. */
-enum cuts { CUTS_NONE, CUTS_AFTER_FIRST, CUTS_EACH_OF_FIRST, CUTS_SCATTERED };
+enum cut_pattern { CUTS_NONE, CUTS_AFTER_FIRST, CUTS_EACH_OF_FIRST, CUTS_SCATTERED };
 
 /*
- * How each key's lines are shared among runs of the combiner. They keep their order, so a real job
- * could do the same. The shares are uneven, since the mean of the means of equal shares is right.
+ * How each key's lines are divided among runs of the combiner. They keep their order, so a real job
+ * could do the same. The groups are uneven, since the mean of the means of equal groups is right.
  */
-enum sharing {
-	SHARE_ALL,
-	SHARE_FIRST_APART, /* the first line, and the rest */
-	SHARE_PAIR_APART,  /* the first two, and the rest */
-	SHARE_TWO_APART,   /* the first, the second, and the rest */
-	SHARE_SCATTERED
+enum grouping {
+	GROUP_ALL,
+	GROUP_FIRST_APART, /* the first line, and the rest */
+	GROUP_PAIR_APART,  /* the first two, and the rest */
+	GROUP_TWO_APART,   /* the first, the second, and the rest */
+	GROUP_SCATTERED
 };
 
 struct steps {
 	const struct plan *plan;
 	const struct input_sample *sample;
 	const char *directory;
-	struct key_counts keys;
+	struct seen_keys keys;
+	const char *mapped;  /* the path of the lines that the baseline mapped */
+	bool repeats_second; /* of those, the second line of each key is passed on twice */
 
 	uint64_t most_lines, largest_key; /* of any key, and the hash of that one */
 	uint64_t key_stride;              /* only one key in so many is passed on */
@@ -36,13 +38,11 @@ struct steps {
 };
 
 /* How many more mapper processes there would be with those cuts than with none. */
-uint64_t count_cuts(const struct steps *s, enum cuts cuts);
-int run_mapper(struct steps *s, enum cuts cuts, const char *to, struct error *e) MUST_CHECK;
+uint64_t count_cuts(const struct steps *s, enum cut_pattern cuts);
+int run_mapper(struct steps *s, enum cut_pattern cuts, const char *to, struct error *e) MUST_CHECK;
 /* Before the steps that sort: learn the keys of what was mapped. */
-int survey_keys(struct steps *s, const char *mapped, struct error *e) MUST_CHECK;
+int survey_keys(struct steps *s, struct error *e) MUST_CHECK;
 /* In these, from and to may be one file. */
-int run_combiner(struct steps *s, const char *from, enum sharing sharing, const char *to,
+int run_combiner(struct steps *s, const char *from, enum grouping grouping, const char *to,
                  struct error *e) MUST_CHECK;
 int run_reducer(struct steps *s, const char *from, const char *to, struct error *e) MUST_CHECK;
-/* Give the second line of each key twice. */
-int repeat_second_lines(struct steps *s, const char *path, struct error *e) MUST_CHECK;

@@ -22,23 +22,23 @@
 
 #define ADVICE "\n  what to do: "
 
-struct trial {
+struct verify_trial {
 	bool maps; /* or else it starts from what the baseline mapped */
-	enum cuts cuts;
+	enum cut_pattern cuts;
 	size_t passes; /* of the combiner */
-	enum sharing sharings[2];
+	enum grouping groupings[2];
 };
 
-static const struct trial same_again = {true, CUTS_NONE};
-static const struct trial cut_trials[] = {
+static const struct verify_trial same_again = {true, CUTS_NONE};
+static const struct verify_trial cut_trials[] = {
     {true, CUTS_AFTER_FIRST}, {true, CUTS_EACH_OF_FIRST}, {true, CUTS_SCATTERED}};
-static const struct trial combiner_trials[] = {
-    {.passes = 1, .sharings = {SHARE_FIRST_APART}},
-    {.passes = 1, .sharings = {SHARE_PAIR_APART}},
-    {.passes = 1, .sharings = {SHARE_TWO_APART}},
-    {.passes = 1, .sharings = {SHARE_SCATTERED}},
-    {.passes = 2, .sharings = {SHARE_FIRST_APART, SHARE_ALL}},
-    {.passes = 2, .sharings = {SHARE_SCATTERED, SHARE_FIRST_APART}},
+static const struct verify_trial combiner_trials[] = {
+    {.passes = 1, .groupings = {GROUP_FIRST_APART}},
+    {.passes = 1, .groupings = {GROUP_PAIR_APART}},
+    {.passes = 1, .groupings = {GROUP_TWO_APART}},
+    {.passes = 1, .groupings = {GROUP_SCATTERED}},
+    {.passes = 2, .groupings = {GROUP_FIRST_APART, GROUP_ALL}},
+    {.passes = 2, .groupings = {GROUP_SCATTERED, GROUP_FIRST_APART}},
 };
 
 /* The baseline's lines before and after reducing, a trial's, and the result of one more. */
@@ -52,7 +52,6 @@ struct verification {
 	struct precision mapped_precision;
 	char *paths[FILE_COUNT];
 	struct buffer notes, rounding; /* lines for the report of a job that passes */
-	const char *altered;           /* a line that says how the sample was changed, or "" */
 };
 
 static int
@@ -71,7 +70,7 @@ note_precision(struct verification *v, enum file file, struct error *e)
 }
 
 static int
-run_trial(struct verification *v, const struct trial *t, enum file to, struct error *e)
+run_trial(struct verification *v, const struct verify_trial *t, enum file to, struct error *e)
 {
 	const char *partial = v->paths[PARTIAL];
 
@@ -82,7 +81,7 @@ run_trial(struct verification *v, const struct trial *t, enum file to, struct er
 	if (t->passes > 0)
 		v->comparison.precision.digits = 0;
 	for (size_t i = 0; i < t->passes; i++)
-		if (run_combiner(&v->steps, i == 0 ? v->paths[MAPPED] : partial, t->sharings[i],
+		if (run_combiner(&v->steps, i == 0 ? v->paths[MAPPED] : partial, t->groupings[i],
 		                 partial, e) < 0)
 			return -1;
 	if (note_precision(v, PARTIAL, e) < 0)
@@ -112,7 +111,8 @@ differ(struct verification *v, const struct result results[2], struct buffer *re
 
 /* Fail if a trial, run again, does not give what it gave before. */
 static int
-check_repeatable(struct verification *v, const struct trial *t, enum file before, struct error *e)
+check_repeatable(struct verification *v, const struct verify_trial *t, enum file before,
+                 struct error *e)
 {
 	const struct result runs[] = {{v->paths[before], "one run"},
 	                              {v->paths[REPEATED], "the next"}};
@@ -137,30 +137,9 @@ check_repeatable(struct verification *v, const struct trial *t, enum file before
 	return got;
 }
 
-static int
-blame_combiner(const struct verification *v, const char *evidence, struct error *e)
-{
-	return fail(
-	    e, FAULT_DATA,
-	    "the combiner is the cause: the result depends on how often it runs%s%s" ADVICE
-	    "have it print lines like those that it is fed, with all their digits, such as a sum "
-	    "and a count rather than a mean; or drop -c, and use -r or -a",
-	    v->altered, evidence);
-}
-
-static int
-blame_cuts(const char *evidence, struct error *e)
-{
-	return fail(e, FAULT_DATA,
-	            "the cuts are the cause: the result depends on where the mapper's input is "
-	            "cut%s" ADVICE "leave to the reducer what needs several records; for whole "
-	            "files, give --per-file -s none",
-	            evidence);
-}
-
 /* Fail if a trial does not give the baseline's result. */
 static int
-check_trial(struct verification *v, const struct trial *t, struct error *e)
+check_trial(struct verification *v, const struct verify_trial *t, struct error *e)
 {
 	static const char *const passes[] = {"with the combiner run 0 times",
 	                                     "with the combiner run once",
@@ -172,18 +151,34 @@ check_trial(struct verification *v, const struct trial *t, struct error *e)
 	int got = run_trial(v, t, RESULT, e);
 	const bool failed = got < 0 && e->fault == FAULT_COMMAND;
 
+	if (v->steps.repeats_second)
+		buffer_printf(&evidence,
+		              "\n  no key has three lines, so the second of each was given twice");
 	if (failed)
 		buffer_printf(&evidence, "\n  %s, the job fails:\n%s", results[1].label, e->text);
 	else if (got == 0)
 		got = differ(v, results, &evidence, e);
 	/* A command that prints the time may have agreed with itself until now. */
-	if (failed || got > 0)
-		got =
-		    (v->altered[0] == '\0' && check_repeatable(v, &same_again, EXPECTED, e) < 0) ||
-		            (!failed && !t->maps && check_repeatable(v, t, RESULT, e) < 0)
-		        ? -1
-		    : t->maps ? blame_cuts(buffer_string(&evidence), e)
-		              : blame_combiner(v, buffer_string(&evidence), e);
+	if ((!failed && got <= 0) ||
+	    (!v->steps.repeats_second &&
+	     (got = check_repeatable(v, &same_again, EXPECTED, e)) < 0) ||
+	    (!failed && !t->maps && (got = check_repeatable(v, t, RESULT, e)) < 0)) {
+		/* No difference, or it has another cause. */
+	} else if (t->maps) {
+		got = fail(
+		    e, FAULT_DATA,
+		    "the cuts are the cause: the result depends on where the mapper's input is "
+		    "cut%s" ADVICE "leave to the reducer what needs several records; for whole "
+		    "files, give --per-file -s none",
+		    buffer_string(&evidence));
+	} else {
+		got = fail(
+		    e, FAULT_DATA,
+		    "the combiner is the cause: the result depends on how often it runs%s" ADVICE
+		    "have it print lines like those that it is fed, with all their digits, such as "
+		    "a sum and a count rather than a mean; or drop -c, and use -r or -a",
+		    buffer_string(&evidence));
+	}
 	buffer_free(&evidence);
 	return got;
 }
@@ -191,13 +186,13 @@ check_trial(struct verification *v, const struct trial *t, struct error *e)
 static int
 run_baseline(struct verification *v, struct error *e)
 {
-	static const struct trial combined = {.passes = 1, .sharings = {SHARE_ALL}};
+	static const struct verify_trial combined = {.passes = 1, .groupings = {GROUP_ALL}};
 	struct error unused;
 
 	if (run_mapper(&v->steps, CUTS_NONE, v->paths[MAPPED], e) < 0)
 		return fail_at(e, "the job fails on the sample");
 	if (note_precision(v, MAPPED, e) < 0 ||
-	    (v->plan->reducers > 0 && survey_keys(&v->steps, v->paths[MAPPED], e) < 0))
+	    (v->plan->reducers > 0 && survey_keys(&v->steps, e) < 0))
 		return -1;
 	v->mapped_precision = v->comparison.precision;
 	/* A mapper's large sum is printed as an integer; single records show whether it is one. */
@@ -222,7 +217,7 @@ check_cuts(struct verification *v, struct error *e)
 
 	if (plan->commands.mappers.count == 0)
 		return 0;
-	for (const struct trial *t = cut_trials; t < cut_trials + LENGTH(cut_trials); t++) {
+	for (const struct verify_trial *t = cut_trials; t < cut_trials + LENGTH(cut_trials); t++) {
 		if (count_cuts(&v->steps, t->cuts) == 0)
 			continue;
 		if (check_trial(v, t, e) < 0)
@@ -255,8 +250,6 @@ check_combiner(struct verification *v, struct error *e)
 {
 	if (v->plan->commands.combiner == NULL)
 		return 0;
-	if (v->steps.most_lines > 0 && run_combiner_trials(v, e) < 0)
-		return -1;
 	if (v->steps.most_lines > 0)
 		buffer_printf(&v->notes, "\n  tried: the combiner 0, 1 and 2 times%s",
 		              v->plan->commands.reducer == NULL ? ", besides its run as the reducer"
@@ -264,18 +257,16 @@ check_combiner(struct verification *v, struct error *e)
 	if (v->steps.most_lines < 2)
 		buffer_printf(&v->notes, "\n  not tried: the combiner on several lines of one key, "
 		                         "since no key has two");
-	return 0;
+	return v->steps.most_lines > 0 ? run_combiner_trials(v, e) : 0;
 }
 
-/* The mean of the means of two lines is right, however they are shared. This changes MAPPED. */
+/* The mean of the means of two lines is right, however they are divided. */
 static int
 check_combiner_on_three_lines(struct verification *v, struct error *e)
 {
 	if (v->plan->commands.combiner == NULL || v->steps.most_lines != 2)
 		return 0;
-	v->altered = "\n  no key has three lines, so the second of each was given twice";
-	if (repeat_second_lines(&v->steps, v->paths[MAPPED], e) < 0)
-		return -1;
+	v->steps.repeats_second = true;
 	if (reduce(v, MAPPED, EXPECTED, e) == 0)
 		return run_combiner_trials(v, e);
 	buffer_printf(&v->notes, "\n  not tried: the combiner on three lines of one key");
@@ -330,8 +321,7 @@ verify_sample(struct verification *v, struct error *e)
 		buffer_printf(&v->notes,
 		              "\n  not tried: the end of %s, which takes too long to reach",
 		              SHOW(sample->unfinished));
-	if (plan->commands.mappers.count == 0 && plan->commands.combiner == NULL &&
-	    plan->commands.reducer == NULL)
+	if (!has_command(plan, PHASE_MAP) && !has_command(plan, PHASE_REDUCE))
 		warnx("nothing to try: the job runs no command, so the cuts cannot change its "
 		      "result");
 	else if (size == 0)
@@ -347,22 +337,21 @@ static int
 verify_in(const struct plan *plan, const struct watch *watch, const char *directory,
           struct error *e)
 {
-	struct verification v = {plan, .steps = {plan, &v.sample, directory, {&v.sample.spec}},
-	                         .altered = ""};
+	struct verification v = {plan, .steps = {plan, &v.sample, directory, {&v.sample.spec}}};
 	int result;
 
 	v.comparison = (struct comparison){
 	    plan->spec.dialect, .keys = plan->reducers > 0 ? &v.steps.keys : NULL,
-	    .is_reduced = plan->commands.reducer != NULL || plan->commands.combiner != NULL ||
-	                  plan->spec.aggregate_count > 0};
+	    .is_reduced = has_command(plan, PHASE_REDUCE) || plan->spec.aggregate_count > 0};
 	for (enum file file = 0; file < FILE_COUNT; file++)
 		v.paths[file] = format_string("%s/lines-%d", directory, (int)file);
+	v.steps.mapped = v.paths[MAPPED];
 	result =
 	    input_sample_take(&v.sample, plan, watch, directory, e) < 0 ? -1 : verify_sample(&v, e);
 	for (enum file file = 0; file < FILE_COUNT; file++)
 		free(v.paths[file]);
 	input_sample_free(&v.sample);
-	key_counts_free(&v.steps.keys);
+	seen_keys_free(&v.steps.keys);
 	buffer_free(&v.notes);
 	buffer_free(&v.rounding);
 	return result;
