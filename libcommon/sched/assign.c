@@ -5,20 +5,20 @@
 enum { RETRIES_SEEN = 16, FEW_ATTEMPTS = 64 };
 #define SURVEY_SECONDS 0.05
 
-enum outlook { STARTED, NOTHING, BLOCKED };
+enum start_result { STARTED, NOTHING, BLOCKED };
 
 void
-place_map(struct sched *s, uint32_t task)
+queue_on_host(struct sched *s, uint32_t task)
 {
-	struct host *h = &s->hosts[s->phases[PHASE_MAP].tasks[task].host];
+	struct sched_host *h = &s->hosts[s->phases[PHASE_MAP].tasks[task].host];
 
 	queue_add(&h->maps, task);
 	s->rack_maps[h->rack]++;
-	s->placed_maps++;
+	s->hosted_maps++;
 }
 
 static enum locality
-locality_of(const struct sched *s, uint32_t host, const struct worker *w)
+locality_of(const struct sched *s, uint32_t host, const struct sched_worker *w)
 {
 	if (host == 0 || host == w->host)
 		return host == 0 ? LOCALITY_NONE : LOCALITY_HOST;
@@ -29,7 +29,7 @@ locality_of(const struct sched *s, uint32_t host, const struct worker *w)
 
 /* Few reducers share the slots between them, and leave some if there may be backups. */
 static uint32_t
-slots_for(const struct sched *s, struct attempt_id id, const struct worker *w)
+slots_for(const struct sched *s, struct attempt_id id, const struct sched_worker *w)
 {
 	const uint64_t reducers = s->phases[PHASE_REDUCE].count;
 
@@ -43,34 +43,35 @@ slots_for(const struct sched *s, struct attempt_id id, const struct worker *w)
 }
 
 static bool
-has_room(const struct sched *s, const struct worker *w, enum phase phase, uint32_t slots)
+has_room(const struct sched *s, const struct sched_worker *w, enum phase phase, uint32_t slots)
 {
 	return worker_is_usable(s, w) && w->taken + slots <= w->slots &&
 	       w->attempts[phase] < w->most[phase];
 }
 
 /* Of two workers that suit equally well, the less busy gets the work. */
-struct choice {
-	struct worker *worker;
+struct best_worker {
+	struct sched_worker *worker;
 	int merit;
 };
 
 static void
-consider(struct choice *best, struct worker *w, int merit)
+consider(struct best_worker *best, struct sched_worker *w, int merit)
 {
 	if (best->worker == NULL || merit > best->merit ||
 	    (merit == best->merit &&
 	     (uint64_t)w->taken * best->worker->slots < (uint64_t)best->worker->taken * w->slots))
-		*best = (struct choice){w, merit};
+		*best = (struct best_worker){w, merit};
 }
 
 static void
-start_on(struct sched *s, struct attempt_id id, struct worker *w, double now,
+start_on(struct sched *s, struct attempt_id id, struct sched_worker *w, double now,
          struct sched_action *action)
 {
-	struct task *task = task_of(s, id);
+	struct sched_task *task = task_of(s, id);
 	struct running *r = allocate(1, sizeof *r);
 
+	assert(!s->over && w->present && (id.phase == PHASE_MAP || s->input_ended));
 	*r = (struct running){.next_attempt = task->alive,
 	                      .id = {id.phase, id.task, task->attempts++},
 	                      .worker = (uint32_t)(w - s->workers),
@@ -100,15 +101,15 @@ start_on(struct sched *s, struct attempt_id id, struct worker *w, double now,
 static bool
 start(struct sched *s, struct attempt_id id, double now, struct sched_action *action)
 {
-	const struct task *task = task_of(s, id);
-	const bool is_choosy = has_untried_worker(s, task);
-	struct choice best = {0};
+	const struct sched_task *task = task_of(s, id);
+	const bool avoids_failed = has_untried_worker(s, task);
+	struct best_worker best = {0};
 
 	for (size_t i = 0; i < s->idle_count; i++) {
-		struct worker *w = &s->workers[s->idle[i]];
+		struct sched_worker *w = &s->workers[s->idle[i]];
 
 		if (has_room(s, w, id.phase, slots_for(s, id, w)) &&
-		    !(is_choosy && task_failed_on(task, s->idle[i])))
+		    !(avoids_failed && task_failed_on(task, s->idle[i])))
 			consider(&best, w,
 			         (task->preempted_from == s->idle[i] + 1) -
 			             2 * (int)locality_of(s, task->host, w));
@@ -118,14 +119,14 @@ start(struct sched *s, struct attempt_id id, double now, struct sched_action *ac
 	return best.worker != NULL;
 }
 
-static enum outlook
+static enum start_result
 start_retry(struct sched *s, enum phase phase, double now, struct sched_action *action)
 {
 	struct queue *q = &s->phases[phase].retries;
 
 	for (size_t i = q->first; i < MIN(q->count, q->first + RETRIES_SEEN); i++) {
 		const struct attempt_id id = {phase, q->items[i]};
-		const struct task *task = task_of(s, id);
+		const struct sched_task *task = task_of(s, id);
 		const bool must_wait = task->host != 0 && !is_readable(&s->hosts[task->host]);
 
 		if (!must_wait && !start(s, id, now, action)) {
@@ -137,22 +138,22 @@ start_retry(struct sched *s, enum phase phase, double now, struct sched_action *
 		q->items[i] = q->items[q->first++];
 		if (!must_wait)
 			return STARTED;
-		place_map(s, id.task);
+		queue_on_host(s, id.task);
 	}
 	return NOTHING;
 }
 
 /* Until all is split, a host's own tasks may be yet to come, so none takes another's. */
-static struct host *
-host_to_relieve(struct sched *s, const struct worker *w)
+static struct sched_host *
+host_to_steal_from(struct sched *s, const struct sched_worker *w)
 {
-	struct host *best = NULL;
+	struct sched_host *best = NULL;
 	size_t best_merit = 0;
 
 	for (uint32_t i = 1; i < s->host_count; i++) {
-		struct host *h = &s->hosts[i];
+		struct sched_host *h = &s->hosts[i];
 		const size_t merit = queue_length(&h->maps) +
-		                     (locality_of(s, i, w) == LOCALITY_RACK ? s->placed_maps : 0);
+		                     (locality_of(s, i, w) == LOCALITY_RACK ? s->hosted_maps : 0);
 
 		if (queue_length(&h->maps) > 0 && is_readable(h) &&
 		    (s->input_ended || !h->serves) && merit > best_merit) {
@@ -174,14 +175,14 @@ static bool
 start_fresh_map(struct sched *s, double now, struct sched_action *action)
 {
 	struct queue *anywhere = &s->phases[PHASE_MAP].fresh, *from = anywhere;
-	struct choice best = {0};
-	struct host *h;
+	struct best_worker best = {0};
+	struct sched_host *h;
 	struct attempt_id id;
 
 	if (is_held(s))
 		return false;
-	for (size_t i = 0; i < s->idle_count && queue_length(anywhere) + s->placed_maps > 0; i++) {
-		struct worker *w = &s->workers[s->idle[i]];
+	for (size_t i = 0; i < s->idle_count && queue_length(anywhere) + s->hosted_maps > 0; i++) {
+		struct sched_worker *w = &s->workers[s->idle[i]];
 
 		h = &s->hosts[w->host];
 		if (has_room(s, w, PHASE_MAP, 1))
@@ -194,11 +195,11 @@ start_fresh_map(struct sched *s, double now, struct sched_action *action)
 		return false;
 	if (best.merit == 2 || queue_length(anywhere) == 0) {
 		if ((h = best.merit == 2 ? &s->hosts[best.worker->host]
-		                         : host_to_relieve(s, best.worker)) == NULL)
+		                         : host_to_steal_from(s, best.worker)) == NULL)
 			return false;
 		from = &h->maps;
 		s->rack_maps[h->rack]--;
-		s->placed_maps--;
+		s->hosted_maps--;
 	}
 	id = (struct attempt_id){PHASE_MAP, from->items[from->first++]};
 	/* One that has waited for its host to return is a retry like any other. */
@@ -243,7 +244,7 @@ start_backup(struct sched *s, enum phase phase, double now, struct sched_action 
 static bool
 start_in_phase(struct sched *s, enum phase phase, double now, struct sched_action *action)
 {
-	const enum outlook retry = start_retry(s, phase, now, action);
+	const enum start_result retry = start_retry(s, phase, now, action);
 
 	if (retry != NOTHING)
 		return retry == STARTED;
@@ -273,7 +274,7 @@ make_room_for_maps(struct sched *s)
 	    (2 * (uint64_t)s->copying_slots <= s->slots && maps->running + s->preempted > 0))
 		return;
 	LIST_FOREACH (r, &s->running, all) {
-		const struct worker *w = &s->workers[r->worker];
+		const struct sched_worker *w = &s->workers[r->worker];
 
 		if (r->copying && worker_is_usable(s, w) &&
 		    w->attempts[PHASE_MAP] < w->most[PHASE_MAP]) {
@@ -291,7 +292,7 @@ assign_next(struct sched *s, double now, struct sched_action *action)
 	if (sched_is_finished(s, PHASE_MAP))
 		return has_idle &&
 		       (start_in_phase(s, PHASE_REDUCE, now, action) ||
-		        (!s->has_orphans && start_backup(s, PHASE_REDUCE, now, action)));
+		        (!s->has_lost_outputs && start_backup(s, PHASE_REDUCE, now, action)));
 	if (has_idle &&
 	    (start_in_phase(s, PHASE_MAP, now, action) || start_backup(s, PHASE_MAP, now, action) ||
 	     (may_copy_early(s) && start_in_phase(s, PHASE_REDUCE, now, action))))
@@ -314,6 +315,6 @@ sched_wants_backup(const struct sched *s, double now)
 {
 	const enum phase phase = sched_is_finished(s, PHASE_MAP) ? PHASE_REDUCE : PHASE_MAP;
 
-	return s->input_ended && s->policy.speculation[phase] && !s->has_orphans &&
+	return s->input_ended && s->policy.speculation[phase] && !s->has_lost_outputs &&
 	       find_straggler(s, phase, now) != NULL;
 }

@@ -57,7 +57,7 @@ static void
 add_task(struct sched *s, enum phase phase, const struct sched_event *event)
 {
 	struct phase_state *p = &s->phases[phase];
-	const struct task task = {.size = event->size, .host = event->host};
+	const struct sched_task task = {.size = event->size, .host = event->host};
 	const uint32_t number = (uint32_t)p->count;
 
 	APPEND(p->tasks, p->count, task);
@@ -68,21 +68,26 @@ add_task(struct sched *s, enum phase phase, const struct sched_event *event)
 		return;
 	}
 	host_at(s, task.host, event->rack)->serves |= event->needs_host;
-	place_map(s, number);
+	queue_on_host(s, number);
 }
 
 void
 sched_set_state(struct sched *s, struct attempt_id id, enum task_state state)
 {
 	struct phase_state *p = &s->phases[id.phase];
-	struct task *task = task_of(s, id);
+	struct sched_task *task = task_of(s, id);
 	bool was_finished = task->state >= TASK_DONE, is_finished = state >= TASK_DONE;
 
+	/* Only a running task has live attempts, and only a commit that is revoked is run again. */
+	assert((state == TASK_RUNNING) == (task->running > 0));
+	assert(task->state != TASK_ABANDONED &&
+	       (task->state != TASK_DONE || state == TASK_WAITING));
 	p->waiting += (uint32_t)((state == TASK_WAITING) - (task->state == TASK_WAITING));
 	p->done += (uint32_t)((state == TASK_DONE) - (task->state == TASK_DONE));
 	p->abandoned += (uint32_t)((state == TASK_ABANDONED) - (task->state == TASK_ABANDONED));
 	p->finished_size += (uint64_t)(is_finished - was_finished) * (task->size + 1);
 	task->state = (uint8_t)state;
+	assert(p->waiting + p->done + p->abandoned <= p->count);
 	if (state == TASK_WAITING)
 		queue_add(&p->retries, id.task);
 }
@@ -96,8 +101,9 @@ stop_copying(struct sched *s, struct running *r)
 
 /* Its task no longer counts on it. */
 static void
-write_off(struct sched *s, struct running *r)
+discount_attempt(struct sched *s, struct running *r)
 {
+	assert(!r->kill_sent && task_of(s, r->id)->running > 0);
 	stop_copying(s, r);
 	task_of(s, r->id)->running--;
 	s->phases[r->id.phase].running--;
@@ -106,7 +112,7 @@ write_off(struct sched *s, struct running *r)
 static void
 kill_attempt(struct sched *s, struct running *r)
 {
-	write_off(s, r);
+	discount_attempt(s, r);
 	r->kill_sent = true;
 	sched_issue(s, ACTION_KILL, r->id, r->worker);
 }
@@ -147,11 +153,11 @@ static void
 check_abandoned(struct sched *s, enum phase phase)
 {
 	const struct phase_state *p = &s->phases[phase];
-	const double share = s->policy.max_failed[phase];
+	const double percent = s->policy.max_failed[phase];
 
 	/* Until the input has ended, the number of tasks is not known. */
-	if (p->abandoned > 0 && (share == 0 || s->input_ended) &&
-	    100.0 * p->abandoned > share * (double)p->count)
+	if (p->abandoned > 0 && (percent == 0 || s->input_ended) &&
+	    100.0 * p->abandoned > percent * (double)p->count)
 		sched_issue(s, ACTION_FAIL, p->last_abandoned, 0);
 }
 
@@ -207,7 +213,7 @@ static void
 succeed(struct sched *s, const struct running *r, const struct sched_event *event, double now)
 {
 	struct phase_state *p = &s->phases[r->id.phase];
-	struct task *task = task_of(s, r->id);
+	struct sched_task *task = task_of(s, r->id);
 
 	kill_attempts(s, r->id);
 	if (task->was_read && task->digest != event->digest)
@@ -215,7 +221,7 @@ succeed(struct sched *s, const struct running *r, const struct sched_event *even
 	task->digest = event->digest;
 	task->committed = r->id.number;
 	task->holder = event->holder;
-	s->has_orphans |= task->holder > 0 && worker_at(s, task->holder - 1)->lost;
+	s->has_lost_outputs |= task->holder > 0 && worker_at(s, task->holder - 1)->lost;
 	sched_set_state(s, r->id, TASK_DONE);
 	sched_issue(s, ACTION_COMMIT, r->id, r->worker);
 	if (r->id.phase == PHASE_MAP && sched_is_finished(s, PHASE_MAP))
@@ -233,7 +239,7 @@ succeed(struct sched *s, const struct running *r, const struct sched_event *even
 static bool
 count_failure(struct sched *s, const struct running *r, enum fault fault)
 {
-	struct task *task = task_of(s, r->id);
+	struct sched_task *task = task_of(s, r->id);
 	const uint32_t before_skipping =
 	    MIN(FAILURES_BEFORE_SKIPPING, s->policy.attempts[r->id.phase]);
 
@@ -254,7 +260,7 @@ count_failure(struct sched *s, const struct running *r, enum fault fault)
 static void
 handle_failure(struct sched *s, const struct running *r, enum fault fault)
 {
-	struct task *task = task_of(s, r->id);
+	struct sched_task *task = task_of(s, r->id);
 
 	if (fault != FAULT_DATA && fault != FAULT_MEMORY)
 		blame_worker(s, r->worker, task);
@@ -270,18 +276,18 @@ handle_failure(struct sched *s, const struct running *r, enum fault fault)
 }
 
 static struct running
-take_out(struct sched *s, struct running *r)
+remove_attempt(struct sched *s, struct running *r)
 {
 	const struct running copy = *r;
-	struct running **conn = &task_of(s, r->id)->alive;
+	struct running **link = &task_of(s, r->id)->alive;
 
 	if (!r->kill_sent)
-		write_off(s, r);
+		discount_attempt(s, r);
 	s->preempted -= r->preempted;
 	worker_load(s, r, -1);
-	while (*conn != r)
-		conn = &(*conn)->next_attempt;
-	*conn = r->next_attempt;
+	while (*link != r)
+		link = &(*link)->next_attempt;
+	*link = r->next_attempt;
 	LIST_REMOVE(r, all);
 	free(r);
 	return copy;
@@ -290,7 +296,7 @@ take_out(struct sched *s, struct running *r)
 static void
 end_attempt(struct sched *s, struct running *found, const struct sched_event *event, double now)
 {
-	const struct running r = take_out(s, found);
+	const struct running r = remove_attempt(s, found);
 	const bool good = event->kind == EVENT_SUCCEEDED || event->kind == EVENT_ADOPTED;
 
 	if (!r.kill_sent) {
@@ -313,7 +319,7 @@ end_attempt(struct sched *s, struct running *found, const struct sched_event *ev
 static void
 lose_output(struct sched *s, struct attempt_id id)
 {
-	struct task *task =
+	struct sched_task *task =
 	    id.phase == PHASE_MAP && id.task < s->phases[PHASE_MAP].count ? task_of(s, id) : NULL;
 
 	if (task == NULL || task->state != TASK_DONE || task->committed != id.number)
@@ -331,14 +337,14 @@ lose_output(struct sched *s, struct attempt_id id)
 
 /* What lost workers held is made again only if a reducer has yet to copy it. */
 static void
-redo_orphans(struct sched *s)
+redo_lost_outputs(struct sched *s)
 {
 	const struct phase_state *maps = &s->phases[PHASE_MAP];
 
-	if (!s->has_orphans ||
+	if (!s->has_lost_outputs ||
 	    (s->input_ended && s->phases[PHASE_REDUCE].waiting + s->copying_slots == 0))
 		return;
-	s->has_orphans = false;
+	s->has_lost_outputs = false;
 	for (uint32_t i = 0; i < maps->count; i++)
 		if (maps->tasks[i].holder > 0 && s->workers[maps->tasks[i].holder - 1].lost)
 			lose_output(s, (struct attempt_id){PHASE_MAP, i, maps->tasks[i].committed});
@@ -356,7 +362,7 @@ lose_worker(struct sched *s, uint32_t worker, double now)
 	}
 	worker_leave(s, worker);
 	for (size_t i = 0; i < s->phases[PHASE_MAP].count; i++)
-		s->has_orphans |= s->phases[PHASE_MAP].tasks[i].holder == worker + 1;
+		s->has_lost_outputs |= s->phases[PHASE_MAP].tasks[i].holder == worker + 1;
 }
 
 static struct running *
@@ -396,7 +402,7 @@ sched_awaits_host(const struct sched *s, uint32_t host)
 }
 
 static void
-tell_of_attempt(struct sched *s, const struct sched_event *event, double now)
+handle_attempt_event(struct sched *s, const struct sched_event *event, double now)
 {
 	struct running *r = find_running(s, event->attempt);
 
@@ -461,14 +467,14 @@ sched_post_event(struct sched *s, const struct sched_event *event, double now)
 		lose_output(s, event->attempt);
 		break;
 	default:
-		tell_of_attempt(s, event, now);
+		handle_attempt_event(s, event, now);
 	}
 }
 
 bool
 sched_next(struct sched *s, double now, struct sched_action *action)
 {
-	redo_orphans(s);
+	redo_lost_outputs(s);
 	if (sched_is_finished(s, PHASE_MAP) && sched_is_finished(s, PHASE_REDUCE))
 		sched_issue(s, ACTION_FINISH, (struct attempt_id){0}, 0);
 	if (s->action_count == 0 && !s->over && assign_next(s, now, action))
@@ -490,7 +496,6 @@ sched_progress(const struct sched *s, enum phase phase)
 	const struct running *r;
 
 	LIST_FOREACH (r, &s->running, all) {
-
 		if (r->id.phase == phase && !r->kill_sent) {
 			progress.running++;
 			size += r->fraction * (double)(task_of(s, r->id)->size + 1) /

@@ -1,7 +1,7 @@
 /*
- * sched.h - the scheduler of one job: events and the time go in, and orders come out.
+ * sched.h - the scheduler of one job: events and the time go in, and actions come out.
  *
- * It does no I/O and reads no clock, so the same events give the same orders. An event about an
+ * It does no I/O and reads no clock, so the same events give the same actions. An event about an
  * attempt or a worker that it has given up on is ignored, however late or often it comes.
  */
 #pragma once
@@ -20,7 +20,7 @@ struct sched_policy {
 };
 
 enum event_kind {
-	EVENT_MAP_ADDED,      /* size; host, rack and needs_host if its input has a home */
+	EVENT_MAP_ADDED,      /* size; host, rack and needs_host if its input is on one host */
 	EVENT_INPUT_ENDED,    /* count: of reducers */
 	EVENT_WORKER_JOINED,  /* worker, a number not used before; count: of slots; most, host, rack
 	                       */
@@ -30,8 +30,8 @@ enum event_kind {
 	EVENT_LIMITED,        /* count: no attempt is to start while so many slots are in use */
 	EVENT_EVICTED, /* count: kill so many of the newest attempts, as far as they are over the
 	                  limit */
-	EVENT_HELD, /* count: 0, or one more than a map; until told again, start no new map unless
-	               that one waits too */
+	EVENT_HELD, /* count: 0, or one more than a map; until the next such event, start no new map
+	               unless that one waits too */
 	EVENT_PROGRESS,    /* attempt, fraction, and size if it is known */
 	EVENT_SUCCEEDED,   /* attempt, digest, holder */
 	EVENT_ADOPTED,     /* the same, for work that an earlier run did */
@@ -62,8 +62,8 @@ enum action_kind {
 	ACTION_REVOKE,    /* a commit is taken back, and the task will run again */
 	ACTION_ABANDON,   /* the job goes on without the task, of which this was the last attempt */
 	ACTION_BLACKLIST, /* no attempt: the worker gets no more while there are others */
-	ACTION_FINISH,    /* the last order: every task is committed or abandoned */
-	ACTION_FAIL,      /* the last order: this attempt's failure ends the job */
+	ACTION_FINISH,    /* the last action: every task is committed or abandoned */
+	ACTION_FAIL,      /* the last action: this attempt's failure ends the job */
 };
 
 /* How far an attempt is from its input's host, if that has one. */
@@ -83,7 +83,7 @@ struct sched;
 struct sched *sched_new(const struct sched_policy *policy);
 void sched_free(struct sched *s);
 void sched_post_event(struct sched *s, const struct sched_event *event, double now);
-/* The next order, or false if there is none. Ask after each event, and from time to time. */
+/* The next action, or false if there is none. Ask after each event, and from time to time. */
 bool sched_next(struct sched *s, double now, struct sched_action *action);
 
 struct phase_progress sched_progress(const struct sched *s, enum phase phase);

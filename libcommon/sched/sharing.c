@@ -1,5 +1,6 @@
 #include "sched/sharing.h"
 
+#include <assert.h>
 #include <stdlib.h>
 
 #include "base/memory.h"
@@ -26,12 +27,12 @@ group_for(struct sharing *s, const struct tenant *t)
 	                   : policy == POLICY_FAIR ? t->pool
 	                                           : t->queue;
 	const struct group_rule *rule = find_rule(s->rules, name);
-	struct share_group **place = &s->groups, *g;
+	struct share_group **link = &s->groups, *g;
 
-	for (; *place != NULL; place = &(*place)->next)
-		if (strcmp((*place)->rule.name, name) == 0)
-			return *place;
-	g = *place = allocate(1, sizeof *g);
+	for (; *link != NULL; link = &(*link)->next)
+		if (strcmp((*link)->rule.name, name) == 0)
+			return *link;
+	g = *link = allocate(1, sizeof *g);
 	g->rule = rule != NULL ? *rule : (struct group_rule){.weight = 1, .limit = 100};
 	g->rule.name = copy_string(name);
 	g->short_since = -1;
@@ -57,15 +58,15 @@ sharing_join(struct sharing *s, struct tenant *t)
 void
 sharing_leave(struct sharing *s, struct tenant *t)
 {
-	struct share_group **place = &s->groups, *g = t->group;
+	struct share_group **link = &s->groups, *g = t->group;
 
 	TAILQ_REMOVE(&g->tenants, t, in_group);
 	t->group = NULL;
 	if (!TAILQ_EMPTY(&g->tenants))
 		return;
-	while (*place != g)
-		place = &(*place)->next;
-	*place = g->next;
+	while (*link != g)
+		link = &(*link)->next;
+	*link = g->next;
 	free(g->rule.name);
 	free(g);
 }
@@ -73,6 +74,7 @@ sharing_leave(struct sharing *s, struct tenant *t)
 void
 sharing_release(struct tenant *t, uint32_t slots)
 {
+	assert(slots <= t->held);
 	t->held -= slots;
 	t->evicting -= MIN(t->evicting, slots);
 }
@@ -122,7 +124,7 @@ find_shares(struct sharing *s, uint32_t slots)
 }
 
 static double
-claim_to_spare(const struct share_group *g)
+priority_for_spare(const struct share_group *g)
 {
 	return g->owed + (g->held > whole(g->share) ? INERTIA : 0);
 }
@@ -135,7 +137,7 @@ has_fraction(const struct share_group *g)
 
 /* Debts count only among those who take turns, and a newcomer starts level with them. */
 static void
-level_debts(struct sharing *s)
+center_debts(struct sharing *s)
 {
 	double sum = 0, count = 0;
 
@@ -161,7 +163,7 @@ round_shares(struct sharing *s, uint32_t slots)
 
 		for (struct share_group *g = s->groups; g != NULL; g = g->next)
 			if ((double)g->target + SLACK < g->share &&
-			    (best == NULL || claim_to_spare(g) > claim_to_spare(best)))
+			    (best == NULL || priority_for_spare(g) > priority_for_spare(best)))
 				best = g;
 		if (best == NULL)
 			return;
@@ -194,7 +196,7 @@ divide_group(struct share_group *g, bool evenly)
 }
 
 static void
-ration(struct share_group *g)
+set_grants(struct share_group *g)
 {
 	uint64_t left = g->target - MIN(g->target, g->held),
 	         urgent = whole(g->share) - MIN(whole(g->share), g->held);
@@ -209,13 +211,13 @@ ration(struct share_group *g)
 
 /* Returns how many slots it has waited for too long. */
 static uint64_t
-note_shortage(struct share_group *g, double patience, double now)
+note_shortage(struct share_group *g, double preempt_seconds, double now)
 {
 	const bool is_short = g->held < whole(g->share);
 
 	g->short_since = !is_short ? -1 : g->short_since < 0 ? now : g->short_since;
 
-	return is_short && patience >= 0 && now - g->short_since >= patience
+	return is_short && preempt_seconds >= 0 && now - g->short_since >= preempt_seconds
 	           ? whole(g->share) - g->held
 	           : 0;
 }
@@ -260,11 +262,11 @@ sharing_divide(struct sharing *s, uint32_t slots, double now)
 	}
 	s->last_divided = now;
 	find_shares(s, slots);
-	level_debts(s);
+	center_debts(s);
 	round_shares(s, slots);
 	for (struct share_group *g = s->groups; g != NULL; g = g->next) {
 		divide_group(g, s->rules->policy == POLICY_FAIR);
-		ration(g);
+		set_grants(g);
 		overdue += note_shortage(g, s->rules->preempt_seconds, now);
 		TAILQ_FOREACH (t, &g->tenants, in_group)
 			coming += t->evicting = MIN(t->evicting, t->held - MIN(t->held, t->target));

@@ -1,6 +1,7 @@
 /* state.h - the scheduler's state, which grows with maps plus reducers. For its own files only. */
 #pragma once
 
+#include <assert.h>
 #include <sys/queue.h>
 
 #include "base/memory.h"
@@ -9,9 +10,9 @@
 enum task_state { TASK_WAITING, TASK_RUNNING, TASK_DONE, TASK_ABANDONED };
 enum { FAILED_ON_MOST = 3 };
 
-struct task {
+struct sched_task {
 	uint64_t size, digest;
-	struct running *alive;              /* its attempts that have not ended, doomed ones too */
+	struct running *alive;              /* its attempts that have not ended, killed ones too */
 	uint32_t attempts;                  /* started so far */
 	uint32_t committed;                 /* which attempt, when it is done */
 	uint32_t host, holder;              /* as in its events */
@@ -46,12 +47,12 @@ queue_add(struct queue *q, uint32_t task)
 }
 
 struct phase_state {
-	struct task *tasks;
+	struct sched_task *tasks;
 	size_t count;
-	struct queue fresh; /* never started, and at home on any host */
+	struct queue fresh; /* never started, and with input that is on no one host */
 	struct queue retries;
 	uint32_t waiting, done, abandoned;
-	uint32_t running; /* attempts that are not doomed */
+	uint32_t running; /* attempts that have not been killed */
 	struct attempt_id last_abandoned;
 	uint64_t size, finished_size;
 
@@ -71,20 +72,20 @@ struct running {
 	uint64_t size;
 	bool skipping, wide;
 	bool copying;   /* a reducer that still needs the maps' outputs */
-	bool kill_sent; /* it has been ordered killed */
+	bool kill_sent; /* ACTION_KILL has been issued for it */
 	bool preempted;
 };
 
-struct worker {
+struct sched_worker {
 	uint32_t slots, taken;
 	uint32_t most[PHASE_COUNT], attempts[PHASE_COUNT];
 	uint32_t host;
-	uint32_t idle_place; /* one more than its place among the idle, or 0 */
+	uint32_t idle_index; /* one more than its index among the idle, or 0 */
 	uint32_t successes, failures;
 	bool present, blacklisted, lost;
 };
 
-struct host {
+struct sched_host {
 	struct queue maps; /* waiting, with their input here */
 	uint32_t rack, workers;
 	bool serves; /* that input can be read only while it has a worker */
@@ -96,10 +97,11 @@ struct sched {
 	bool input_ended, over;
 	LIST_HEAD(, running) running;
 	uint32_t copying_slots, preempted;
-	uint32_t held_for; /* as in EVENT_HELD */
-	bool has_orphans;  /* outputs whose worker is lost, though no reducer has missed them yet */
+	uint32_t held_for;     /* as in EVENT_HELD */
+	bool has_lost_outputs; /* outputs whose worker is lost, though no reducer has missed them
+	                          yet */
 
-	struct worker *workers;
+	struct sched_worker *workers;
 	size_t worker_count;
 	uint32_t *idle; /* the workers that have a free slot */
 	size_t idle_count;
@@ -107,23 +109,24 @@ struct sched {
 	uint32_t taken, limit;    /* slots */
 	uint64_t slots, successes, failures;
 
-	struct host *hosts;
+	struct sched_host *hosts;
 	size_t host_count;
 	uint32_t *rack_maps; /* how many wait on each rack's hosts */
-	size_t rack_count, placed_maps;
+	size_t rack_count, hosted_maps;
 
 	struct sched_action *actions;
 	size_t action_first, action_count;
 };
 
-static inline struct task *
+static inline struct sched_task *
 task_of(const struct sched *s, struct attempt_id id)
 {
+	assert(id.task < s->phases[id.phase].count);
 	return &s->phases[id.phase].tasks[id.task];
 }
 
 static inline bool
-is_readable(const struct host *h)
+is_readable(const struct sched_host *h)
 {
 	return !h->serves || h->workers > 0;
 }
@@ -136,25 +139,25 @@ void sched_set_state(struct sched *s, struct attempt_id id, enum task_state stat
 void sched_preempt(struct sched *s, struct running *r);
 
 /* workers.c */
-struct worker *worker_at(struct sched *s, uint32_t number);
-struct host *host_at(struct sched *s, uint32_t number, uint32_t rack);
+struct sched_worker *worker_at(struct sched *s, uint32_t number);
+struct sched_host *host_at(struct sched *s, uint32_t number, uint32_t rack);
 void worker_join(struct sched *s, const struct sched_event *event);
 void worker_resize(struct sched *s, uint32_t number, uint32_t slots);
 void worker_leave(struct sched *s, uint32_t number);
 /* An attempt has started on it, or with change at -1 has ended. */
 void worker_load(struct sched *s, const struct running *r, int change);
-bool worker_is_usable(const struct sched *s, const struct worker *w);
-bool task_failed_on(const struct task *task, uint32_t worker);
+bool worker_is_usable(const struct sched *s, const struct sched_worker *w);
+bool task_failed_on(const struct sched_task *task, uint32_t worker);
 /* Is there a usable worker on which the task has not just failed, and is not running? */
-bool has_untried_worker(const struct sched *s, const struct task *task);
+bool has_untried_worker(const struct sched *s, const struct sched_task *task);
 /* For a task that has tried them all: keep it away from every usable worker but the first. */
-void keep_to_first_worker(const struct sched *s, struct task *task);
-/* Keep the task away from the worker, and bar that if it fails far more than the others. */
-void blame_worker(struct sched *s, uint32_t number, struct task *task);
+void keep_to_first_worker(const struct sched *s, struct sched_task *task);
+/* Keep the task away from the worker, and blacklist that if it fails far more than the others. */
+void blame_worker(struct sched *s, uint32_t number, struct sched_task *task);
 
 /* assign.c */
-void place_map(struct sched *s, uint32_t task);
-/* Start an attempt, if one should be. It may instead issue an order that makes room. */
+void queue_on_host(struct sched *s, uint32_t task);
+/* Start an attempt, if one should be. It may instead issue an action that makes room. */
 bool assign_next(struct sched *s, double now, struct sched_action *action);
 
 /* straggler.c: the running attempt of a phase that most needs a backup, or NULL. */

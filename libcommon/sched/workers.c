@@ -1,26 +1,25 @@
 /* workers.c - which workers there are, which have room, and which are to be kept away from. */
 #include "sched/state.h"
 
-/* A worker is blacklisted for so many failures, if they are this share of its attempts, and so many
- * times the others' share. */
-enum { FAILURES_TO_BAR = 4 };
-#define SHARE_TO_BLACKLIST 0.25
-#define TIMES_TO_BAR 3
+/* A worker is blacklisted for so many failures, at that rate, and so many times the others'. */
+enum { BLACKLIST_FAILURES = 4 };
+#define BLACKLIST_RATE 0.25
+#define BLACKLIST_RATIO 3
 
-struct worker *
+struct sched_worker *
 worker_at(struct sched *s, uint32_t number)
 {
-	const struct worker absent = {0};
+	const struct sched_worker absent = {0};
 
 	while (s->worker_count <= number)
 		APPEND(s->workers, s->worker_count, absent);
 	return &s->workers[number];
 }
 
-struct host *
+struct sched_host *
 host_at(struct sched *s, uint32_t number, uint32_t rack)
 {
-	const struct host empty = {0};
+	const struct sched_host empty = {0};
 	const uint32_t none = 0;
 
 	while (s->host_count <= number)
@@ -34,24 +33,24 @@ host_at(struct sched *s, uint32_t number, uint32_t rack)
 static void
 note_room(struct sched *s, uint32_t number)
 {
-	struct worker *w = &s->workers[number];
+	struct sched_worker *w = &s->workers[number];
 
-	if (w->taken < w->slots && w->idle_place == 0) {
+	if (w->taken < w->slots && w->idle_index == 0) {
 		s->idle[s->idle_count++] = number;
-		w->idle_place = (uint32_t)s->idle_count;
-	} else if (w->taken >= w->slots && w->idle_place > 0) {
+		w->idle_index = (uint32_t)s->idle_count;
+	} else if (w->taken >= w->slots && w->idle_index > 0) {
 		const uint32_t last = s->idle[--s->idle_count];
 
-		s->idle[w->idle_place - 1] = last;
-		s->workers[last].idle_place = w->idle_place;
-		w->idle_place = 0;
+		s->idle[w->idle_index - 1] = last;
+		s->workers[last].idle_index = w->idle_index;
+		w->idle_index = 0;
 	}
 }
 
 void
 worker_resize(struct sched *s, uint32_t number, uint32_t slots)
 {
-	struct worker *w = worker_at(s, number);
+	struct sched_worker *w = worker_at(s, number);
 
 	if (!w->present)
 		return;
@@ -64,7 +63,7 @@ worker_resize(struct sched *s, uint32_t number, uint32_t slots)
 void
 worker_join(struct sched *s, const struct sched_event *event)
 {
-	struct worker *w = worker_at(s, event->worker);
+	struct sched_worker *w = worker_at(s, event->worker);
 
 	if (w->present || w->lost)
 		return;
@@ -80,7 +79,7 @@ worker_join(struct sched *s, const struct sched_event *event)
 void
 worker_leave(struct sched *s, uint32_t number)
 {
-	struct worker *w = worker_at(s, number);
+	struct sched_worker *w = worker_at(s, number);
 
 	w->lost = true;
 	if (!w->present)
@@ -94,22 +93,24 @@ worker_leave(struct sched *s, uint32_t number)
 void
 worker_load(struct sched *s, const struct running *r, int change)
 {
-	struct worker *w = &s->workers[r->worker];
+	struct sched_worker *w = &s->workers[r->worker];
 
 	w->taken += (uint32_t)change * r->slots;
 	s->taken += (uint32_t)change * r->slots;
 	w->attempts[r->id.phase] += (uint32_t)change;
+	assert(change < 0 ||
+	       (w->taken <= w->slots && w->attempts[r->id.phase] <= w->most[r->id.phase]));
 	note_room(s, r->worker);
 }
 
 bool
-worker_is_usable(const struct sched *s, const struct worker *w)
+worker_is_usable(const struct sched *s, const struct sched_worker *w)
 {
 	return w->slots > 0 && (!w->blacklisted || s->usable == 0);
 }
 
 static bool
-has_failed_on(const struct task *task, uint32_t worker)
+has_failed_on(const struct sched_task *task, uint32_t worker)
 {
 	for (size_t i = 0; i < FAILED_ON_MOST; i++)
 		if (task->failed_on[i] == worker + 1)
@@ -118,7 +119,7 @@ has_failed_on(const struct task *task, uint32_t worker)
 }
 
 bool
-task_failed_on(const struct task *task, uint32_t worker)
+task_failed_on(const struct sched_task *task, uint32_t worker)
 {
 	for (const struct running *r = task->alive; r != NULL; r = r->next_attempt)
 		if (r->worker == worker && !r->kill_sent)
@@ -127,7 +128,7 @@ task_failed_on(const struct task *task, uint32_t worker)
 }
 
 bool
-has_untried_worker(const struct sched *s, const struct task *task)
+has_untried_worker(const struct sched *s, const struct sched_task *task)
 {
 	if (s->usable > (uint32_t)FAILED_ON_MOST + task->running)
 		return true;
@@ -138,7 +139,7 @@ has_untried_worker(const struct sched *s, const struct task *task)
 }
 
 void
-keep_to_first_worker(const struct sched *s, struct task *task)
+keep_to_first_worker(const struct sched *s, struct sched_task *task)
 {
 	size_t usable = 0;
 
@@ -150,21 +151,21 @@ keep_to_first_worker(const struct sched *s, struct task *task)
 
 /* With little to go by, the others are taken to fail one time in eight. */
 static bool
-fails_far_more(const struct sched *s, const struct worker *w)
+fails_far_more(const struct sched *s, const struct sched_worker *w)
 {
 	const double others_failures = (double)(s->failures - w->failures),
 	             others_successes = (double)(s->successes - w->successes),
-	             share = (double)w->failures / (w->failures + w->successes);
+	             rate = (double)w->failures / (w->failures + w->successes);
 
-	return w->failures >= FAILURES_TO_BAR && share >= SHARE_TO_BLACKLIST &&
-	       share >
-	           TIMES_TO_BAR * (others_failures + 1) / (others_failures + others_successes + 8);
+	return w->failures >= BLACKLIST_FAILURES && rate >= BLACKLIST_RATE &&
+	       rate > BLACKLIST_RATIO * (others_failures + 1) /
+	                  (others_failures + others_successes + 8);
 }
 
 void
-blame_worker(struct sched *s, uint32_t number, struct task *task)
+blame_worker(struct sched *s, uint32_t number, struct sched_task *task)
 {
-	struct worker *w = &s->workers[number];
+	struct sched_worker *w = &s->workers[number];
 
 	if (has_failed_on(task, number))
 		return;
