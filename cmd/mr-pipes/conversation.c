@@ -18,7 +18,7 @@ enum { COUNTER_IDS_MOST = 1 << 20 };
 /* What we send, as a stream. */
 struct downlink {
 	struct stream stream;
-	struct task *task;
+	struct hadoop_task *task;
 	struct pairs *input;
 	struct pipes_program *program;
 	struct buffer chunk, group;
@@ -123,7 +123,7 @@ next_sent(struct stream *self, struct bytes *chunk, struct error *e)
 /* What the program sends, as the pairs that it emits. */
 struct uplink {
 	struct pairs pairs;
-	struct task *task;
+	struct hadoop_task *task;
 	struct record_reader reader;
 	struct strings counters; /* "GROUP,NAME", by id */
 	bool done;
@@ -219,7 +219,7 @@ next_emitted(struct pairs *self, struct pair *pair, struct error *e)
 /* A program that writes files itself may close them only as it exits; any other is done when it
  * says so. */
 static int
-let_it_finish(const struct task *t, struct pipes_program *program, struct error *e)
+let_it_finish(const struct hadoop_task *t, struct pipes_program *program, struct error *e)
 {
 	const char *side_files = getenv("MR_OUTPUT_DIR");
 	DIR *directory =
@@ -238,7 +238,7 @@ let_it_finish(const struct task *t, struct pipes_program *program, struct error 
 }
 
 int
-converse(struct task *t, struct pairs *input, struct error *e)
+converse(struct hadoop_task *t, struct pairs *input, struct error *e)
 {
 	struct pipes_program program;
 	struct downlink down = {{next_sent}, t, input, &program};

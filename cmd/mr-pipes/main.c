@@ -2,6 +2,7 @@
 #include <stdlib.h>
 
 #include "base/memory.h"
+#include "cli/program.h"
 #include "conversation.h"
 #include "hadoop/front.h"
 #include "hadoop/splits.h"
@@ -78,5 +79,6 @@ main(int argc, char *argv[])
 	    converse};
 
 	(void)argc;
+	prepare_process();
 	return front_main(&front, argv);
 }

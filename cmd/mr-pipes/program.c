@@ -91,7 +91,7 @@ store_secret(struct pipes_program *p, const struct token *secret, struct strings
 }
 
 static int
-spawn(struct pipes_program *p, struct task *t, struct error *e)
+spawn(struct pipes_program *p, struct hadoop_task *t, struct error *e)
 {
 	struct strings argv = {0};
 	int nothing = open_file("/dev/null", O_RDONLY, e);
@@ -250,7 +250,7 @@ keep(void *program)
 }
 
 int
-program_start(struct pipes_program *p, struct task *t, struct error *e)
+program_start(struct pipes_program *p, struct hadoop_task *t, struct error *e)
 {
 	struct token secret;
 

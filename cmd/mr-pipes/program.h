@@ -19,7 +19,7 @@ struct pipes_program {
 };
 
 /* Release it even on failure. */
-int program_start(struct pipes_program *p, struct task *t, struct error *e) MUST_CHECK;
+int program_start(struct pipes_program *p, struct hadoop_task *t, struct error *e) MUST_CHECK;
 /* Wait for it to exit, and return its wait status. */
 int program_await(struct pipes_program *p);
 /* Ends it if it still runs. */

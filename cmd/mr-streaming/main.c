@@ -3,6 +3,7 @@
 #include <unistd.h>
 
 #include "base/memory.h"
+#include "cli/program.h"
 #include "hadoop/front.h"
 
 /* Most setters need only some of their parameters. */
@@ -178,5 +179,6 @@ main(int argc, char *argv[])
 	    finish};
 
 	(void)argc;
+	prepare_process();
 	return front_main(&front, argv);
 }

@@ -11,12 +11,12 @@ struct compressor {
 };
 
 struct compressor *
-pack_with(const struct encoder *encoder)
+compressor_new(const struct encoder *encoder)
 {
-	struct compressor *p = allocate(1, sizeof *p);
+	struct compressor *c = allocate(1, sizeof *c);
 
-	*p = (struct compressor){encoder, encoder != NULL ? encoder->open() : NULL};
-	return p;
+	*c = (struct compressor){encoder, encoder != NULL ? encoder->open() : NULL};
+	return c;
 }
 
 struct compressor *
@@ -25,25 +25,25 @@ compressor_open(enum compression compression, struct error *e)
 	const struct codecs_plugin *plugin;
 
 	if (compression == COMPRESS_NONE)
-		return pack_with(NULL);
+		return compressor_new(NULL);
 	if ((plugin = load_codecs(e)) == NULL)
 		return NULL;
-	return pack_with(compression == COMPRESS_GZIP ? plugin->gzip : plugin->zstd);
+	return compressor_new(compression == COMPRESS_GZIP ? plugin->gzip : plugin->zstd);
 }
 
 int
-compress_frames(struct compressor *p, struct bytes data, struct buffer *out, struct error *e)
+compress_frames(struct compressor *c, struct bytes data, struct buffer *out, struct error *e)
 {
-	if (p->encoder != NULL)
-		return p->encoder->pack(p->state, data, out, e);
+	if (c->encoder != NULL)
+		return c->encoder->compress(c->state, data, out, e);
 	buffer_add(out, data);
 	return 0;
 }
 
 void
-compressor_close(struct compressor *p)
+compressor_close(struct compressor *c)
 {
-	if (p != NULL && p->encoder != NULL)
-		p->encoder->close(p->state);
-	free(p);
+	if (c != NULL && c->encoder != NULL)
+		c->encoder->close(c->state);
+	free(c);
 }

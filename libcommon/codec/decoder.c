@@ -1,7 +1,9 @@
 #include "codec/decoder.h"
 
 #include <inttypes.h>
+#include <stdlib.h>
 
+#include "base/memory.h"
 #include "codec/layout.h"
 
 static int
@@ -11,7 +13,7 @@ fail_cut(const struct decoder *d, enum wrapping wrapping, struct error *e)
 	            wrapping_name(wrapping), d->from->offset + d->from->held.size);
 }
 
-/* Add the place to what the codec said. Codecs read ahead, and check sums only afterwards. */
+/* Add the offset to what the codec said. Codecs read ahead, and check sums only afterwards. */
 static int
 fail_in_member(const struct decoder *d, struct error *e)
 {
@@ -78,8 +80,9 @@ find_member(struct decoder *d, enum wrapping *wrapping, struct error *e)
 static void
 close_codec(struct decoder *d)
 {
-	if (d->codec != NULL)
-		d->codec->close(d->state);
+	if (d->codec != NULL && d->codec->release != NULL)
+		d->codec->release(d->state);
+	free(d->state);
 }
 
 /* Returns 1, 0 at the verified end, or -1. */
@@ -104,9 +107,12 @@ start_member(struct decoder *d, struct error *e)
 		close_codec(d);
 		d->wrapping = wrapping;
 		d->codec = plugin->decoders[wrapping];
-		d->state = d->codec->open(d->memory);
+		/* Clearing gzip's tables would take longer than decoding a small file. */
+		d->state = d->codec->release != NULL ? allocate(1, d->codec->state_size)
+		                                     : reallocate(NULL, 1, d->codec->state_size);
 	}
-	if (d->codec->start(d->state, bytes_head(d->from->held, MEMBER_HEAD_SIZE), e) < 0)
+	if (d->codec->start(d->state, bytes_head(d->from->held, MEMBER_HEAD_SIZE), d->memory, e) <
+	    0)
 		return fail_in_member(d, e);
 	d->more_is_due = bgzf_holds_data(bgzf_block_size(d->from->held));
 	d->inside = true;
@@ -138,7 +144,7 @@ static ssize_t
 read_decoded(struct source *self, char *to, size_t size, struct error *e)
 {
 	struct decoder *d = (struct decoder *)self;
-	struct flow flow = {.out = to, .room = MIN(size, GIB)};
+	struct flow flow = {.out = to, .room = MIN(size, GIB), .memory = d->memory};
 	int got = 1;
 
 	/* What has been decoded does not wait for a pipe that has run dry. */
@@ -148,7 +154,7 @@ read_decoded(struct source *self, char *to, size_t size, struct error *e)
 }
 
 void
-decoder_start(struct decoder *d, struct feed *from, struct share *memory, bool whole)
+decoder_start(struct decoder *d, struct feed *from, struct decoder_memory *memory, bool whole)
 {
 	*d = (struct decoder){{read_decoded}, from, memory, whole, WRAP_NONE};
 }

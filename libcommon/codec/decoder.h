@@ -6,7 +6,7 @@
 struct decoder {
 	struct source source;
 	struct feed *from;
-	struct share *memory;
+	struct decoder_memory *memory;
 	bool whole;             /* from is a whole file, and not just some of its frames */
 	enum wrapping wrapping; /* of the last member that was started */
 	const struct codec *codec;
@@ -16,6 +16,6 @@ struct decoder {
 	bool more_is_due; /* the last block was of a kind that never ends a file */
 };
 
-void decoder_start(struct decoder *d, struct feed *from, struct share *memory, bool whole);
+void decoder_start(struct decoder *d, struct feed *from, struct decoder_memory *memory, bool whole);
 /* Accepts a zeroed decoder, and leaves one. */
 void decoder_free(struct decoder *d);

@@ -3,22 +3,22 @@
 #include <inttypes.h>
 
 int
-share_claim(struct share *s, uint64_t size, struct error *e)
+decoder_memory_reserve(struct decoder_memory *m, uint64_t size, struct error *e)
 {
-	size_t most = s->held + *s->left;
+	size_t most = m->held + *m->left;
 
 	if (size > most)
 		return fail(e, FAULT_MEMORY,
 		            "decoding needs %" PRIu64 " KiB, and --memory leaves %zu KiB for that",
 		            (size - 1) / KIB + 1, most / KIB);
-	s->held = MAX(s->held, size);
-	*s->left = most - s->held;
+	m->held = MAX(m->held, size);
+	*m->left = most - m->held;
 	return 0;
 }
 
 void
-share_release(struct share *s)
+decoder_memory_release(struct decoder_memory *m)
 {
-	*s->left += s->held;
-	s->held = 0;
+	*m->left += m->held;
+	m->held = 0;
 }

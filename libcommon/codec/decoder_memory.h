@@ -1,14 +1,13 @@
-/* decoder_memory.h - one decoder's part of the memory that all the decoders of a file have between
- * them. */
+/* decoder_memory.h - one decoder's part of the memory that a file's decoders have in all. */
 #pragma once
 
 #include "base/error.h"
 
-struct share {
+struct decoder_memory {
 	size_t *left;
 	size_t held;
 };
 
 /* Hold at least that much in all, or fail with FAULT_MEMORY. */
-int share_claim(struct share *s, uint64_t size, struct error *e) MUST_CHECK;
-void share_release(struct share *s);
+int decoder_memory_reserve(struct decoder_memory *m, uint64_t size, struct error *e) MUST_CHECK;
+void decoder_memory_release(struct decoder_memory *m);

@@ -9,8 +9,8 @@
 #include "base/memory.h"
 #include "codec/plugin.h"
 
-/* A name's last part, in the directory that the others lead to. */
-struct spot {
+/* The directory that a member goes in, and its name there. */
+struct parent {
 	int directory;
 	char *copy;
 	const char *name; /* "" for the top */
@@ -18,11 +18,11 @@ struct spot {
 
 /* A part at a time and following no link, so that no member can redirect a later one. */
 static int
-find_spot(int top, const char *path, struct spot *s, struct error *e)
+open_parent(int top, const char *path, struct parent *s, struct error *e)
 {
 	char *rest = copy_string(path);
 
-	*s = (struct spot){fcntl(top, F_DUPFD_CLOEXEC, 0), rest, ""};
+	*s = (struct parent){fcntl(top, F_DUPFD_CLOEXEC, 0), rest, ""};
 	for (const char *part; (part = strsep(&rest, "/")) != NULL;) {
 		if (path[0] == '/' || strcmp(part, "..") == 0)
 			return fail(e, FAULT_DATA, "\"%s\" leads out of the archive", SHOW(path));
@@ -48,14 +48,14 @@ find_spot(int top, const char *path, struct spot *s, struct error *e)
 }
 
 static void
-leave_spot(struct spot *s)
+close_parent(struct parent *s)
 {
 	close_fd(&s->directory);
 	free(s->copy);
 }
 
 static int
-write_member(const struct spot *s, const struct member *m, struct error *e)
+write_member(const struct parent *s, const struct member *m, struct error *e)
 {
 	int fd = openat(s->directory, s->name, O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC,
 	                m->executable ? 0777 : 0666);
@@ -67,26 +67,26 @@ write_member(const struct spot *s, const struct member *m, struct error *e)
 }
 
 static int
-link_member(int top, const struct spot *s, const struct member *m, struct error *e)
+link_member(int top, const struct parent *s, const struct member *m, struct error *e)
 {
-	struct spot target;
-	int result = find_spot(top, m->target, &target, e);
+	struct parent target;
+	int result = open_parent(top, m->target, &target, e);
 
 	if (result == 0 && linkat(target.directory, target.name, s->directory, s->name, 0) < 0)
 		result = fail_errno(e, "%s", SHOW(m->name));
-	leave_spot(&target);
+	close_parent(&target);
 	return result;
 }
 
 static int
-make_member(int top, const struct spot *s, const struct member *m, struct error *e)
+make_member(int top, const struct parent *s, const struct member *m, struct error *e)
 {
 	if (m->kind == MEMBER_DIRECTORY)
 		return *s->name == '\0' || mkdirat(s->directory, s->name, 0777) == 0 ||
 		               errno == EEXIST
 		           ? 0
 		           : fail_errno(e, "%s", SHOW(m->name));
-	/* A later member of the same name takes the place of an earlier one. */
+	/* A later member of the same name replaces an earlier one. */
 	unlinkat(s->directory, s->name, 0);
 	if (m->kind == MEMBER_FILE)
 		return write_member(s, m, e);
@@ -107,12 +107,11 @@ extract_members(struct unpacker *u, int top, struct error *e)
 	int got;
 
 	while ((got = unpack_next_entry(u, &member, e)) > 0) {
-		struct spot spot;
+		struct parent at;
 
-		got = find_spot(top, member.name, &spot, e) < 0
-		          ? -1
-		          : make_member(top, &spot, &member, e);
-		leave_spot(&spot);
+		got = open_parent(top, member.name, &at, e) < 0 ? -1
+		                                                : make_member(top, &at, &member, e);
+		close_parent(&at);
 		if (got < 0)
 			break;
 	}

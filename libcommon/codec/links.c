@@ -10,7 +10,7 @@
 enum { FIRST_CAPACITY = 64 };
 
 /* A member, or a directory that one lies in. */
-struct entry {
+struct link_entry {
 	uint64_t hash; /* of its path; 0 in a free slot */
 	enum member_kind kind;
 	uint64_t start, end; /* of a file's data in the copy */
@@ -23,10 +23,10 @@ struct entry {
 struct links {
 	struct source source; /* of the current member */
 	struct source *from;  /* NULL for a hard link, which has unread left */
-	struct entry *current, unread;
+	struct link_entry *current, unread;
 
-	struct share memory;
-	struct entry *table;
+	struct decoder_memory memory;
+	struct link_entry *table;
 	size_t count, capacity;
 	bool lacks_entries;
 	struct buffer path;
@@ -71,7 +71,7 @@ links_new(size_t *memory_left, const char *scratch)
 	                    .scratch = scratch,
 	                    .copy = -1};
 	l->table = allocate(l->capacity, sizeof *l->table);
-	/* The job needs the rest of the room. */
+	/* The job needs the rest of the space. */
 	if (scratch != NULL && (l->copy = open_nameless(scratch, &ignored)) >= 0)
 		l->copied_most = directory_room(scratch) / 2;
 	return l;
@@ -83,7 +83,7 @@ links_free(struct links *l)
 	if (l == NULL)
 		return;
 	close_fd(&l->copy);
-	share_release(&l->memory);
+	decoder_memory_release(&l->memory);
 	free(l->table);
 	buffer_free(&l->path);
 	buffer_free(&l->symbolic);
@@ -128,7 +128,7 @@ path_of(struct links *l, const char *name)
 	return buffer_bytes(&l->path);
 }
 
-static struct entry *
+static struct link_entry *
 slot_for(const struct links *l, uint64_t hash)
 {
 	size_t at = hash & (l->capacity - 1);
@@ -145,7 +145,7 @@ hash_of(struct bytes path)
 }
 
 /* Its hash is 0 if there is none. */
-static struct entry
+static struct link_entry
 find(const struct links *l, struct bytes path)
 {
 	return *slot_for(l, hash_of(path));
@@ -156,11 +156,11 @@ static bool
 grow(struct links *l)
 {
 	const size_t old_capacity = l->capacity, more = 2 * old_capacity * sizeof *l->table;
-	struct entry *old = l->table;
+	struct link_entry *old = l->table;
 	struct error ignored;
 
 	if (*l->memory.left < 2 * more ||
-	    share_claim(&l->memory, l->memory.held + more, &ignored) < 0)
+	    decoder_memory_reserve(&l->memory, l->memory.held + more, &ignored) < 0)
 		return false;
 	l->table = allocate(l->capacity *= 2, sizeof *l->table);
 	for (size_t i = 0; i < old_capacity; i++)
@@ -171,10 +171,10 @@ grow(struct links *l)
 }
 
 /* Returns NULL if it had to be dropped. */
-static struct entry *
-put(struct links *l, struct bytes path, struct entry entry)
+static struct link_entry *
+put(struct links *l, struct bytes path, struct link_entry entry)
 {
-	struct entry *slot;
+	struct link_entry *slot;
 
 	if ((l->lacks_entries = l->lacks_entries || (l->count > l->capacity / 4 * 3 && !grow(l))))
 		return NULL;
@@ -185,13 +185,13 @@ put(struct links *l, struct bytes path, struct entry entry)
 }
 
 static void
-add_entry(struct links *l, const char *name, struct entry entry)
+add_entry(struct links *l, const char *name, struct link_entry entry)
 {
 	const struct bytes path = path_of(l, name);
 
 	for (struct bytes above = parent_of(path); above.size > 0 && find(l, above).hash == 0;
 	     above = parent_of(above))
-		put(l, above, (struct entry){.kind = MEMBER_DIRECTORY});
+		put(l, above, (struct link_entry){.kind = MEMBER_DIRECTORY});
 	l->current = put(l, path, entry);
 }
 
@@ -203,10 +203,10 @@ fail_for_memory(struct error *e)
 }
 
 static int
-take_hard_link(struct links *l, const struct member *m, struct error *e)
+add_hard_link(struct links *l, const struct member *m, struct error *e)
 {
-	const struct entry target = find(l, path_of(l, m->target));
-	const struct entry replaced = find(l, path_of(l, m->name));
+	const struct link_entry target = find(l, path_of(l, m->target));
+	const struct link_entry replaced = find(l, path_of(l, m->name));
 
 	if (target.hash != 0)
 		add_entry(l, m->name, target);
@@ -236,17 +236,17 @@ note_symbolic_link(struct links *l, const struct member *m, struct error *e)
 
 	buffer_printf(&l->symbolic, "%s%c%s%c", m->name, '\0', m->target != NULL ? m->target : "",
 	              '\0');
-	return share_claim(&l->memory, l->memory.held + l->symbolic.size - size, e);
+	return decoder_memory_reserve(&l->memory, l->memory.held + l->symbolic.size - size, e);
 }
 
 int
-links_take(struct links *l, struct member *m, struct error *e)
+links_add(struct links *l, struct member *m, struct error *e)
 {
 	l->from = m->data;
 	m->data = &l->source;
 	if (m->kind == MEMBER_HARD_LINK)
-		return take_hard_link(l, m, e);
-	add_entry(l, m->name, (struct entry){.kind = m->kind, l->copied, l->copied});
+		return add_hard_link(l, m, e);
+	add_entry(l, m->name, (struct link_entry){.kind = m->kind, l->copied, l->copied});
 	if (m->kind == MEMBER_SYMBOLIC_LINK && !is_hidden_path(m->name))
 		return note_symbolic_link(l, m, e);
 	return m->kind == MEMBER_FILE;

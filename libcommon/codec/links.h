@@ -13,10 +13,10 @@ struct links;
 /* Without a scratch directory no data is kept, and hard links cannot be read. */
 struct links *links_new(size_t *memory_left, const char *scratch);
 /*
- * Take each member in turn. Returns 1 if it has data, which must then be read to its end from
+ * Add each member in turn. Returns 1 if it has data, which must then be read to its end from
  * member->data; 0 if it has none; or -1.
  */
-int links_take(struct links *l, struct member *member, struct error *e) MUST_CHECK;
+int links_add(struct links *l, struct member *member, struct error *e) MUST_CHECK;
 /* After the last member: fail if a symbolic link leads to nothing that has been read. */
 int links_check(struct links *l, struct error *e) MUST_CHECK;
 /* Accepts NULL. */

@@ -9,11 +9,12 @@
 #include "codec/sniff.h"
 #include "os/plugin.h"
 
-/* A decoder advances in and out as it works. Neither size is over 1 GiB. */
+/* A codec advances in and out as it works. Neither size is over 1 GiB. */
 struct flow {
 	struct bytes in;
 	char *out;
 	size_t room;
+	struct decoder_memory *memory; /* it reserves what it needs before allocating it */
 };
 
 /* Enough for the fixed part of any member's header. */
@@ -21,20 +22,20 @@ enum { MEMBER_HEAD_SIZE = 18 };
 
 /* Decodes one member at a time. A FAULT_DATA says only what is wrong, not where. */
 struct codec {
-	/* The state, which claims from memory what it needs before allocating it. */
-	void *(*open)(struct share *memory);
+	size_t state_size;
 	/* Get ready for the member whose first MEMBER_HEAD_SIZE bytes, or fewer, are head. */
-	int (*start)(void *state, struct bytes head, struct error *e);
-	/* Returns 1 when the member is checked and all given, 0 if it wants input or room, or -1.
-	 */
+	int (*start)(void *state, struct bytes head, struct decoder_memory *memory,
+	             struct error *e);
+	/* Returns 1 once the member is checked and all given, 0 for more input or room, or -1. */
 	int (*step)(void *state, struct flow *flow, struct error *e);
-	void (*close)(void *state);
+	/* Release what the state points to. If this is NULL, the state does not start zeroed. */
+	void (*release)(void *state);
 };
 
 struct encoder {
 	void *(*open)(void);
 	/* As compress_frames. */
-	int (*pack)(void *state, struct bytes data, struct buffer *out, struct error *e);
+	int (*compress)(void *state, struct bytes data, struct buffer *out, struct error *e);
 	void (*close)(void *state);
 };
 
@@ -63,23 +64,29 @@ struct member {
 };
 
 struct archives_plugin {
-	struct container *(*open_tar)(struct feed *from, struct error *e);
-	/* As an archive of one member, or of none if it is empty. */
-	struct container *(*open_compress)(struct feed *from, struct error *e);
+	/* Tar, or .Z as an archive of one member, or of none if it is empty. */
+	struct container *(*open_stream)(enum wrapping wrapping, struct feed *from,
+	                                 struct error *e);
 	/* The first size bytes of fd, which have passed zip_check. */
 	struct container *(*open_zip)(int fd, uint64_t size, struct error *e);
-	struct container *(*open_7z)(int fd, uint64_t size, struct share *memory, struct error *e);
+	struct container *(*open_7z)(int fd, uint64_t size, struct decoder_memory *memory,
+	                             struct error *e);
 	/* Returns 1, 0 at the verified end, or -1. */
 	int (*next)(struct container *c, struct member *member, struct error *e);
 	void (*close)(struct container *c);
 };
 
-/* What only Hadoop's files need. */
+/* The first field of the state of a decoder for Hadoop's files. */
+struct hadoop_decoder {
+	struct source source;
+	struct feed *from;
+	void (*close)(struct hadoop_decoder *self);
+};
+
 struct hadoop_plugin {
-	/* For WRAP_ZLIB and Hadoop's two. Closing the state is freeing it with close_decoder. */
-	struct source *(*open_decoder)(enum wrapping wrapping, struct feed *from,
-	                               struct share *memory);
-	void (*close_decoder)(struct source *decoder);
+	struct hadoop_decoder *(*open_zlib)(struct feed *from);
+	struct hadoop_decoder *(*open_blocks)(enum wrapping codec, struct feed *from,
+	                                      struct decoder_memory *memory);
 	const struct encoder *deflate, *bzip2, *snappy, *lz4;
 };
 

@@ -15,9 +15,9 @@
 /* Some bytes, and the decoder or archive reader that they turned out to need, if any. */
 struct layer {
 	struct feed feed;
-	struct share memory;
+	struct decoder_memory memory;
 	struct decoder decoder;
-	struct source *hadoop_decoder;
+	struct hadoop_decoder *hadoop_decoder;
 	struct container *container;
 	struct links *links;
 	uint64_t members; /* so far */
@@ -43,7 +43,6 @@ struct unpacker {
 	uint64_t size;
 	struct unpack_limits limits; /* memory is what no layer holds */
 	bool frames_only, entries_only;
-	const struct hadoop_plugin *hadoop;
 	const struct archives_plugin *archives;
 	struct buffer name;
 	unsigned count;
@@ -56,7 +55,7 @@ push_layer(struct unpacker *u, struct source *from)
 	struct layer *layer = &u->layers[u->count++];
 
 	feed_start(&layer->feed, from);
-	layer->memory = (struct share){&u->limits.memory};
+	layer->memory = (struct decoder_memory){&u->limits.memory};
 	layer->copy = -1;
 	layer->members = 0;
 	layer->name_size = u->name.size;
@@ -71,28 +70,14 @@ pop_layer(struct unpacker *u)
 	if (layer->container != NULL)
 		u->archives->close(layer->container);
 	if (layer->hadoop_decoder != NULL)
-		u->hadoop->close_decoder(layer->hadoop_decoder);
+		layer->hadoop_decoder->close(layer->hadoop_decoder);
 	links_free(layer->links);
 	layer->container = NULL;
 	layer->hadoop_decoder = NULL;
 	layer->links = NULL;
 	decoder_free(&layer->decoder);
 	close_fd(&layer->copy);
-	share_release(&layer->memory);
-}
-
-static int
-copy_to_scratch(struct layer *layer, const char *scratch, struct error *e)
-{
-	struct feed *feed = &layer->feed;
-	int got;
-
-	if ((layer->copy = open_nameless(scratch, e)) < 0)
-		return -1;
-	while ((got = feed_hold(feed, 1, e)) > 0)
-		if (write_fully(layer->copy, scratch, feed_take(feed, feed->held.size), e) < 0)
-			return -1;
-	return got;
+	decoder_memory_release(&layer->memory);
 }
 
 static int
@@ -131,21 +116,20 @@ open_seekable(struct unpacker *u, struct layer *layer, enum wrapping wrapping, s
 	int got;
 
 	if (!is_in_file(u)) {
-		if (copy_to_scratch(layer, u->limits.scratch, e) < 0)
+		if ((layer->copy = open_nameless(u->limits.scratch, e)) < 0 ||
+		    source_copy(&layer->feed.source, layer->copy, u->limits.scratch, e) < 0)
 			return -1;
 		file.fd = layer->copy;
 		file.size = layer->feed.offset;
 	}
-	if (wrapping == WRAP_7Z)
-		return (layer->container =
-		            u->archives->open_7z(file.fd, file.size, &layer->memory, e)) != NULL
-		           ? 0
-		           : -1;
-	if ((got = zip_check(&file, &layer->memory, e)) <= 0)
+	if (wrapping == WRAP_ZIP && (got = zip_check(&file, &layer->memory, e)) <= 0)
 		return got;
 	if (file.document != NULL && !u->entries_only)
 		return refuse(file.document, e);
-	return (layer->container = u->archives->open_zip(file.fd, file.size, e)) != NULL ? 0 : -1;
+	layer->container = wrapping == WRAP_ZIP
+	                       ? u->archives->open_zip(file.fd, file.size, e)
+	                       : u->archives->open_7z(file.fd, file.size, &layer->memory, e);
+	return layer->container != NULL ? 0 : -1;
 }
 
 static int
@@ -161,7 +145,9 @@ open_archive(struct unpacker *u, struct layer *layer, enum wrapping wrapping, st
 		                         is_tar && !layer->may_reread ? u->limits.scratch : NULL);
 	if (!is_tar)
 		return open_seekable(u, layer, wrapping, e);
-	return (layer->container = u->archives->open_tar(&layer->feed, e)) != NULL ? 0 : -1;
+	return (layer->container = u->archives->open_stream(wrapping, &layer->feed, e)) != NULL
+	           ? 0
+	           : -1;
 }
 
 /* Returns 1 and the layer's decoded bytes, 0 if it has none, or -1. */
@@ -178,27 +164,23 @@ open_codec(struct unpacker *u, struct layer *layer, enum wrapping wrapping, stru
 		return 1;
 	}
 	if (wrapping != WRAP_COMPRESS) {
-		if ((u->hadoop = load_hadoop(e)) == NULL)
+		const struct hadoop_plugin *hadoop = load_hadoop(e);
+
+		if (hadoop == NULL)
 			return -1;
-		*decoded = layer->hadoop_decoder =
-		    u->hadoop->open_decoder(wrapping, &layer->feed, &layer->memory);
+		layer->hadoop_decoder =
+		    wrapping == WRAP_ZLIB
+		        ? hadoop->open_zlib(&layer->feed)
+		        : hadoop->open_blocks(wrapping, &layer->feed, &layer->memory);
+		*decoded = &layer->hadoop_decoder->source;
 		return 1;
 	}
 	if ((u->archives = load_archives(e)) == NULL ||
-	    (layer->container = u->archives->open_compress(&layer->feed, e)) == NULL)
+	    (layer->container = u->archives->open_stream(wrapping, &layer->feed, e)) == NULL)
 		return -1;
 	got = u->archives->next(layer->container, &only, e);
 	*decoded = only.data;
 	return got;
-}
-
-static int
-hold_head(struct feed *feed, struct error *e)
-{
-	while (!feed->ended && sniff_needs_more(feed->held))
-		if (feed_hold(feed, feed->held.size + 1, e) < 0)
-			return -1;
-	return 0;
 }
 
 /* Other bytes before an archive may be data, which to read only the archive would lose. */
@@ -213,7 +195,7 @@ is_stub_of_zip(const struct unpacker *u, struct bytes head)
 
 /* Add layers until the plain bytes of the named file come out (1), or an archive is opened (0). */
 static int
-look_into(struct unpacker *u, struct source *from, const char *name, struct error *e)
+open_layers(struct unpacker *u, struct source *from, const char *name, struct error *e)
 {
 	for (bool decoded = false;; decoded = true) {
 		struct layer *layer = push_layer(u, from);
@@ -222,8 +204,9 @@ look_into(struct unpacker *u, struct source *from, const char *name, struct erro
 
 		if (u->frames_only && u->count > 1)
 			return 1;
-		if (hold_head(&layer->feed, e) < 0)
-			return -1;
+		while (!layer->feed.ended && sniff_needs_more(layer->feed.held))
+			if (feed_hold(&layer->feed, layer->feed.held.size + 1, e) < 0)
+				return -1;
 		wrapping = u->frames_only ? WRAP_SKIPPABLE : sniff(name, layer->feed.held, decoded);
 		if (wrapping >= WRAP_FOREIGN && is_stub_of_zip(u, layer->feed.held))
 			wrapping = WRAP_ZIP;
@@ -280,7 +263,7 @@ reread_members(struct unpacker *u, struct layer *layer, struct error *e)
 	for (uint64_t i = 0; got == 0 && i < layer->members; i++) {
 		if ((got = unpack_next_entry(again, &member, e)) == 0)
 			got = fail(e, FAULT_DATA, "the file was changed after the job began");
-		if (got > 0 && (got = links_take(layer->links, &member, e)) > 0)
+		if (got > 0 && (got = links_add(layer->links, &member, e)) > 0)
 			got = drain(member.data, e);
 	}
 	unpack_close(again);
@@ -307,7 +290,7 @@ next_in_layer(struct unpacker *u, struct source **data, struct error *e)
 		    reread_members(u, layer, e) < 0)
 			return -1;
 		layer->members++;
-		got = links_take(layer->links, &member, e);
+		got = links_add(layer->links, &member, e);
 		*data = member.data;
 		if (got > 0 && is_hidden)
 			got = drain(member.data, e);
@@ -321,14 +304,14 @@ static int
 find_plain_bytes(struct unpacker *u, struct error *e)
 {
 	struct source *from = u->raw;
-	int got = from != NULL ? look_into(u, from, u->raw_name, e) : 0;
+	int got = from != NULL ? open_layers(u, from, u->raw_name, e) : 0;
 
 	u->raw = NULL;
 	while (got == 0 && u->count > 0) {
 		if ((got = next_in_layer(u, &from, e)) == 0)
 			pop_layer(u);
 		else if (got > 0)
-			got = look_into(u, from, buffer_string(&u->name), e);
+			got = open_layers(u, from, buffer_string(&u->name), e);
 	}
 	return got;
 }
@@ -374,7 +357,7 @@ unpack_next_entry(struct unpacker *u, struct member *member, struct error *e)
 	int got;
 
 	u->entries_only = true;
-	got = u->raw != NULL ? look_into(u, u->raw, u->raw_name, e) : 0;
+	got = u->raw != NULL ? open_layers(u, u->raw, u->raw_name, e) : 0;
 	u->raw = NULL;
 	if (got != 0)
 		return got < 0 ? -1 : fail(e, FAULT_DATA, "not a tar or zip archive");

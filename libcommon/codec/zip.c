@@ -208,7 +208,7 @@ check_directory(struct zip *z, struct error *e)
 }
 
 int
-zip_check(struct zip_file *file, struct share *memory, struct error *e)
+zip_check(struct zip_file *file, struct decoder_memory *memory, struct error *e)
 {
 	struct zip z = {file->fd, file->size, .has_stub = file->has_stub};
 	bool sound =
@@ -218,7 +218,8 @@ zip_check(struct zip_file *file, struct share *memory, struct error *e)
 	buffer_free(&z.local);
 	if (!sound)
 		return -1;
-	if (share_claim(memory, READER_MEMORY + z.count * ENTRY_MEMORY + z.decoder_memory, e) < 0)
+	if (decoder_memory_reserve(
+	        memory, READER_MEMORY + z.count * ENTRY_MEMORY + z.decoder_memory, e) < 0)
 		return fail_at(e, "zip");
 	file->size = z.size;
 	file->document = z.document;

@@ -15,10 +15,10 @@ struct zip_file {
 
 /*
  * Check that the first size bytes of fd are one archive whose directory agrees with its members,
- * and claim the memory to read it. Returns 1, 0 if it is empty, or -1. The comment and padding are
- * taken off the size, and the document is set.
+ * and reserve the memory to read it. Returns 1, 0 if it is empty, or -1. The comment and padding
+ * are taken off the size, and the document is set.
  */
-int zip_check(struct zip_file *file, struct share *memory, struct error *e) MUST_CHECK;
+int zip_check(struct zip_file *file, struct decoder_memory *memory, struct error *e) MUST_CHECK;
 
 /* Whatever comes first, the last bytes show a zip archive, unless its comment is longer. */
 enum { ZIP_TAIL_SIZE = 1024 };

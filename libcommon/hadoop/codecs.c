@@ -59,8 +59,8 @@ hadoop_compressor(enum hadoop_codec codec, struct error *e)
 		return compressor_open(codec == HADOOP_GZIP ? COMPRESS_GZIP : COMPRESS_ZSTD, e);
 	if ((plugin = load_hadoop(e)) == NULL)
 		return NULL;
-	return pack_with(codec == HADOOP_DEFLATE  ? plugin->deflate
-	                 : codec == HADOOP_BZIP2  ? plugin->bzip2
-	                 : codec == HADOOP_SNAPPY ? plugin->snappy
-	                                          : plugin->lz4);
+	return compressor_new(codec == HADOOP_DEFLATE  ? plugin->deflate
+	                      : codec == HADOOP_BZIP2  ? plugin->bzip2
+	                      : codec == HADOOP_SNAPPY ? plugin->snappy
+	                                               : plugin->lz4);
 }

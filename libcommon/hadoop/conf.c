@@ -5,16 +5,16 @@
 #include "base/io.h"
 #include "hadoop/properties.h"
 
-struct reading {
+struct conf_reader {
 	struct properties *properties;
 	struct buffer name, value, *text; /* text is where character data now goes, or NULL */
 	bool has_value, includes;
 };
 
 static void
-on_start(void *reading, const char *element, const char **attributes)
+on_start(void *context, const char *element, const char **attributes)
 {
-	struct reading *r = reading;
+	struct conf_reader *r = context;
 
 	r->text = strcmp(element, "name") == 0    ? &r->name
 	          : strcmp(element, "value") == 0 ? &r->value
@@ -35,18 +35,18 @@ on_start(void *reading, const char *element, const char **attributes)
 }
 
 static void
-on_text(void *reading, const char *text, int size)
+on_text(void *context, const char *text, int size)
 {
-	struct reading *r = reading;
+	struct conf_reader *r = context;
 
 	if (r->text != NULL)
 		buffer_add(r->text, (struct bytes){text, (size_t)size});
 }
 
 static void
-on_end(void *reading, const char *element)
+on_end(void *context, const char *element)
 {
-	struct reading *r = reading;
+	struct conf_reader *r = context;
 	char *name = buffer_string(&r->name);
 
 	r->text = NULL;
@@ -61,7 +61,7 @@ int
 properties_load(struct properties *p, const char *path, struct error *e)
 {
 	XML_Parser parser = XML_ParserCreate(NULL);
-	struct reading r = {.properties = p};
+	struct conf_reader r = {.properties = p};
 	struct buffer text = {0};
 	int result =
 	    parser != NULL ? read_file(path, &text, e) : fail(e, FAULT_SYSTEM, "out of memory");

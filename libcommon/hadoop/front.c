@@ -1,9 +1,9 @@
 #include "hadoop/front.h"
 
 #include <errno.h>
+#include <stdio.h>
 #include <stdlib.h>
 
-#include "cli/program.h"
 #include "hadoop/launch.h"
 #include "task/pipeline.h"
 
@@ -103,7 +103,6 @@ front_main(const struct front *f, char *argv[])
 	struct error e;
 	int status;
 
-	prepare_process();
 	if (argv[1] != NULL && strcmp(argv[1], "--task") == 0)
 		return task_main(f, argv + 2);
 	if (argv[1] != NULL && strcmp(argv[1], "--version") == 0)

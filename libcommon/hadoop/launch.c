@@ -65,12 +65,12 @@ print_counters(const struct counters *c, bool reduces)
 	const char *group = NULL;
 
 	for (size_t i = 0; i < count; i++) {
-		const struct named_count *told =
+		const struct named_count *reported =
 		    counters_find(c, FRAMEWORK_GROUP, framework[i].name);
 
 		buffer_printf(&text, "\n\t\t%s=%" PRId64, framework[i].name,
-		              told != NULL ? told->value
-		                           : (int64_t)counters_get(c, framework[i].ours));
+		              reported != NULL ? reported->value
+		                               : (int64_t)counters_get(c, framework[i].ours));
 	}
 	for (const struct named_count *n = c->counts; c->count > 0 && n < c->counts + c->count;
 	     n++) {
@@ -107,7 +107,7 @@ report_success(const struct translation *t, struct properties *p, const char *co
 	free(mark);
 }
 
-/* mr-master is told to stop when we are, or when we are killed, and we stay until it has. */
+/* mr-master gets a signal to stop when we are, or when we are killed, and we stay until it has. */
 static int
 run_master(const struct strings *argv, int pieces, struct error *e)
 {

@@ -47,7 +47,7 @@ locate(struct properties *p, const char *uri, struct error *e)
 	return NULL;
 }
 
-struct finding {
+struct search_rules {
 	struct inputs *found;
 	bool recursive, ignores_directories;
 };
@@ -105,13 +105,7 @@ is_hidden(const char *path)
 }
 
 static int
-by_name(const struct dirent **a, const struct dirent **b)
-{
-	return strcmp((*a)->d_name, (*b)->d_name);
-}
-
-static int
-add_path(const struct finding *f, const char *path, bool is_inside, struct error *e)
+add_path(const struct search_rules *f, const char *path, bool is_inside, struct error *e)
 {
 	struct dirent **entries;
 	struct stat st;
@@ -129,7 +123,7 @@ add_path(const struct finding *f, const char *path, bool is_inside, struct error
 		                ? "; to read it, set "
 		                  "mapreduce.input.fileinputformat.input.dir.recursive=true"
 		                : "");
-	if ((count = scandir(path, &entries, NULL, by_name)) < 0)
+	if ((count = scandir(path, &entries, NULL, alphasort)) < 0)
 		return fail_errno(e, "%s", SHOW(path));
 	for (int i = 0; i < count; i++) {
 		char *inner = format_string("%s/%s", path, entries[i]->d_name);
@@ -143,9 +137,9 @@ add_path(const struct finding *f, const char *path, bool is_inside, struct error
 	return result;
 }
 
-/* Absolute, without ./ before it or slashes after it, as a task is told of it. */
+/* Absolute, without ./ before it or slashes after it, as a task gets it. */
 static int
-add_match(const struct finding *f, char *match, bool *found, struct error *e)
+add_match(const struct search_rules *f, char *match, bool *found, struct error *e)
 {
 	char *path;
 	int result;
@@ -164,7 +158,7 @@ add_match(const struct finding *f, char *match, bool *found, struct error *e)
 }
 
 static int
-add_pattern(const struct finding *f, const char *item, const char *pattern, struct error *e)
+add_pattern(const struct search_rules *f, const char *item, const char *pattern, struct error *e)
 {
 	bool found = false;
 	glob_t matches;
@@ -186,7 +180,7 @@ add_pattern(const struct finding *f, const char *item, const char *pattern, stru
 int
 find_inputs(struct properties *p, struct inputs *found, struct error *e)
 {
-	const struct finding f = {
+	const struct search_rules f = {
 	    found, property_flag(p, "mapreduce.input.fileinputformat.input.dir.recursive", false),
 	    property_flag(
 	        p, "mapreduce.input.fileinputformat.input.dir.nonrecursive.ignore.subdirs", false)};
@@ -204,22 +198,22 @@ find_inputs(struct properties *p, struct inputs *found, struct error *e)
 	return result;
 }
 
-struct split {
+struct input_split {
 	struct piece piece;
 	uint64_t rank; /* the size that Hadoop would have given it */
 };
 
-struct cutting {
+struct split_list {
 	const struct setup *setup;
 	uint64_t size; /* of a split */
-	struct split *splits;
+	struct input_split *splits;
 	size_t count;
 };
 
 static void
-add_split(struct cutting *c, struct piece p, uint64_t start, uint64_t end, uint64_t rank)
+add_split(struct split_list *c, struct piece p, uint64_t start, uint64_t end, uint64_t rank)
 {
-	struct split split = {p, rank};
+	struct input_split split = {p, rank};
 
 	split.piece.task = c->count;
 	split.piece.offset = split.piece.origin = start;
@@ -227,72 +221,62 @@ add_split(struct cutting *c, struct piece p, uint64_t start, uint64_t end, uint6
 	APPEND(c->splits, c->count, split);
 }
 
-/* Lines from an offset on. Blank to the records' format, which has no bearing on where they end. */
-struct line_walk {
-	struct setup setup;
-	struct range *file;
-	struct records records;
-};
-
-static void
-start_walk(struct line_walk *w, struct range *file, uint64_t offset)
-{
-	w->setup = (struct setup){.longest_line = UINT64_MAX};
-	w->file = file;
-	range_seek(file, offset, file->piece->length);
-	records_start(&w->records, &w->setup, &file->source, offset);
-}
-
+/* Set *end to the offset after that many lines, or the file's size. */
 static int
-pass_lines(struct line_walk *w, uint64_t count, struct error *e)
+pass_lines(struct records *lines, const struct piece *file, uint64_t count, uint64_t *end,
+           struct error *e)
 {
 	struct pair ignored;
 	int got = 1;
 
 	for (; count > 0 && got > 0; count--)
-		got = w->records.pairs.next(&w->records.pairs, &ignored, e);
-	return got < 0 ? fail_at(e, "%s", SHOW(w->file->piece->name)) : 0;
+		got = lines->pairs.next(&lines->pairs, &ignored, e);
+	*end = MIN(lines->offset, file->length);
+	return got < 0 ? fail_at(e, "%s", SHOW(file->name)) : 0;
+}
+
+/* The records' format has no bearing on where lines end. */
+static void
+start_lines(struct records *lines, struct range *file, uint64_t offset)
+{
+	static const struct setup plain = {.longest_line = UINT64_MAX};
+
+	range_seek(file, offset, file->piece->length);
+	records_start(lines, &plain, &file->source, offset);
 }
 
 static int
-cut_by_lines(struct cutting *c, struct range *file, const struct piece *whole, struct error *e)
+cut_by_lines(struct split_list *c, struct range *file, const struct piece *whole, struct error *e)
 {
-	struct line_walk w;
-	uint64_t start = 0;
+	const uint64_t count = MAX(c->setup->lines_per_map, 1);
+	struct records lines;
+	uint64_t end;
 	int result;
 
-	start_walk(&w, file, 0);
-	while ((result = pass_lines(&w, MAX(c->setup->lines_per_map, 1), e)) == 0 &&
-	       MIN(w.records.offset, whole->length) > start) {
-		const uint64_t end = MIN(w.records.offset, whole->length);
-
+	start_lines(&lines, file, 0);
+	for (uint64_t start = 0;
+	     (result = pass_lines(&lines, whole, count, &end, e)) == 0 && end > start; start = end)
 		add_split(c, *whole, start, end, end - start - (start == 0));
-		start = end;
-	}
-	records_free(&w.records);
+	records_free(&lines);
 	return result;
 }
 
 /* A split has the line that runs past its end, and the last split may be a tenth larger. */
 static int
-cut_by_size(struct cutting *c, struct range *file, const struct piece *whole, struct error *e)
+cut_by_size(struct split_list *c, struct range *file, const struct piece *whole, struct error *e)
 {
-	uint64_t start = 0, edge = 0;
+	uint64_t start = 0, end, edge = 0;
+	struct records lines;
+	int result = 0;
 
-	for (; (double)(whole->length - edge) > 1.1 * (double)c->size; edge += c->size) {
-		struct line_walk w;
-		int result;
-
-		start_walk(&w, file, edge + c->size);
-		result = pass_lines(&w, 1, e);
-		add_split(c, *whole, start, MIN(w.records.offset, whole->length), c->size);
-		start = MIN(w.records.offset, whole->length);
-		records_free(&w.records);
-		if (result < 0)
-			return -1;
+	for (; result == 0 && (double)(whole->length - edge) > 1.1 * (double)c->size; start = end) {
+		start_lines(&lines, file, edge += c->size);
+		result = pass_lines(&lines, whole, 1, &end, e);
+		add_split(c, *whole, start, end, c->size);
+		records_free(&lines);
 	}
 	add_split(c, *whole, start, whole->length, whole->length - edge);
-	return 0;
+	return result;
 }
 
 /* Hadoop would cut it into lines all the same, but nobody can want those. */
@@ -326,7 +310,7 @@ identify_file(struct piece *file, bool is_for_us, struct error *e)
 }
 
 static int
-cut_file(struct cutting *c, struct range *file, struct piece *whole, struct error *e)
+cut_file(struct split_list *c, struct range *file, struct piece *whole, struct error *e)
 {
 	const struct setup *s = c->setup;
 	const bool packed = codec_of_file(whole->path) != HADOOP_PLAIN;
@@ -351,7 +335,7 @@ cut_file(struct cutting *c, struct range *file, struct piece *whole, struct erro
 static int
 largest_first(const void *first, const void *second)
 {
-	const struct split *a = first, *b = second;
+	const struct input_split *a = first, *b = second;
 
 	if (a->rank != b->rank)
 		return a->rank > b->rank ? -1 : 1;
@@ -362,7 +346,7 @@ int
 cut_inputs(const struct setup *s, struct properties *p, const struct inputs *found,
            struct buffer *pieces, uint64_t *count, struct error *e)
 {
-	struct cutting c = {.setup = s};
+	struct split_list c = {.setup = s};
 	int result =
 	    property_number(p, "mapreduce.input.fileinputformat.split.minsize", &c.size, e);
 

@@ -28,7 +28,7 @@ variable(const char *name, const char *otherwise)
 
 /* These alone are set under their old names too. Takes the value. */
 static void
-set_both(struct task *t, const char *name, const char *old_name, char *value)
+set_both(struct hadoop_task *t, const char *name, const char *old_name, char *value)
 {
 	const char *const names[] = {name, old_name};
 
@@ -40,7 +40,7 @@ set_both(struct task *t, const char *name, const char *old_name, char *value)
 }
 
 static void
-describe_attempt(struct task *t)
+describe_attempt(struct hadoop_task *t)
 {
 	const char *job = property(t->properties, "mapreduce.job.id", "job_local0_0001"),
 	           *file = getenv("MR_INPUT_FILE");
@@ -72,7 +72,7 @@ describe_attempt(struct task *t)
 }
 
 void
-task_report(const struct task *t, const char *format, ...)
+task_report(const struct hadoop_task *t, const char *format, ...)
 {
 	va_list arguments;
 	char text[1024];
@@ -86,13 +86,13 @@ task_report(const struct task *t, const char *format, ...)
 }
 
 static void
-report_count(const struct task *t, const char *name, uint64_t count)
+report_count(const struct hadoop_task *t, const char *name, uint64_t count)
 {
 	task_report(t, "counter:" FRAMEWORK_GROUP ",%s,%" PRIu64, name, count);
 }
 
 int
-find_program(const struct task *t, char **name, struct error *e)
+find_program(const struct hadoop_task *t, char **name, struct error *e)
 {
 	char *path, *unshipped = format_string("%s/%s", t->setup->caller, *name);
 	struct stat st;
@@ -118,7 +118,7 @@ find_program(const struct task *t, char **name, struct error *e)
 }
 
 int
-task_collect(struct task *t, struct pairs *output, struct error *e)
+task_collect(struct hadoop_task *t, struct pairs *output, struct error *e)
 {
 	return collect(t->setup, t->role, output, t->part_path, &t->output_count, e);
 }
@@ -133,7 +133,7 @@ input_is_empty(void)
 
 /* A reducer that gets no records must succeed, but what it prints and counts is dropped. */
 static int
-run_for_nothing(const struct task *t, struct command command, struct error *e)
+run_for_nothing(const struct hadoop_task *t, struct command command, struct error *e)
 {
 	struct sink nowhere = {
 	    .fd = open_file("/dev/null", O_WRONLY, e), .name = "/dev/null", .counter = NO_COUNTER};
@@ -154,7 +154,7 @@ run_for_nothing(const struct task *t, struct command command, struct error *e)
 }
 
 static int
-pump(struct task *t, const struct command *command, struct pairs *input, struct error *e)
+pump(struct hadoop_task *t, const struct command *command, struct pairs *input, struct error *e)
 {
 	const struct actor *actor = &t->setup->actors[t->role];
 	struct wire_writer fed = wire_writer(input, &actor->in);
@@ -176,7 +176,7 @@ pump(struct task *t, const struct command *command, struct pairs *input, struct 
 }
 
 static int
-run_command(struct task *t, struct pairs *input, struct error *e)
+run_command(struct hadoop_task *t, struct pairs *input, struct error *e)
 {
 	static const char *const roles[] = {"mapper", "combiner", "reducer"};
 	struct command_rules rules = {.is_bare = true};
@@ -201,7 +201,7 @@ run_command(struct task *t, struct pairs *input, struct error *e)
 }
 
 static int
-act(struct task *t, struct pairs *input, pipes_runner *run_pipes, struct error *e)
+act(struct hadoop_task *t, struct pairs *input, pipes_runner *run_pipes, struct error *e)
 {
 	const struct actor *actor = &t->setup->actors[t->role];
 	struct selector selected = selector(input, actor->text, t->setup->select_separator);
@@ -228,7 +228,7 @@ act(struct task *t, struct pairs *input, pipes_runner *run_pipes, struct error *
 }
 
 static int
-map(struct task *t, struct source *raw, pipes_runner *run_pipes, struct error *e)
+map(struct hadoop_task *t, struct source *raw, pipes_runner *run_pipes, struct error *e)
 {
 	const struct setup *s = t->setup;
 	struct decoding decoding;
@@ -249,7 +249,7 @@ map(struct task *t, struct source *raw, pipes_runner *run_pipes, struct error *e
 }
 
 static int
-reduce(struct task *t, struct source *lines, pipes_runner *run_pipes, struct error *e)
+reduce(struct hadoop_task *t, struct source *lines, pipes_runner *run_pipes, struct error *e)
 {
 	struct shuffle_reader shuffled;
 	int result;
@@ -265,7 +265,7 @@ task_run(struct properties *p, enum role role, pipes_runner *run_pipes, struct e
 {
 	struct fd_source input = fd_source(STDIN_FILENO, "standard input");
 	struct setup setup;
-	struct task t = {&setup, p, role};
+	struct hadoop_task t = {&setup, p, role};
 	int result = setup_read(&setup, p, e);
 
 	if (result == 0) {

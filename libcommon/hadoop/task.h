@@ -9,7 +9,7 @@
 /* Counters that only a task can know. Its translator prefers them to mr's own. */
 #define FRAMEWORK_GROUP "Map-Reduce Framework"
 
-struct task {
+struct hadoop_task {
 	const struct setup *setup;
 	struct properties *properties; /* with those of the attempt */
 	enum role role;
@@ -19,14 +19,14 @@ struct task {
 };
 
 /* Runs a Pipes program over a task's input, and collects what it emits. */
-typedef int pipes_runner(struct task *t, struct pairs *input, struct error *e);
+typedef int pipes_runner(struct hadoop_task *t, struct pairs *input, struct error *e);
 
 /* run_pipes is NULL in a program that has no Pipes jobs. */
 int task_run(struct properties *p, enum role role, pipes_runner *run_pipes, struct error *e)
     MUST_CHECK;
-int task_collect(struct task *t, struct pairs *output, struct error *e) MUST_CHECK;
+int task_collect(struct hadoop_task *t, struct pairs *output, struct error *e) MUST_CHECK;
 /* Print a reporter line. */
-void task_report(const struct task *t, const char *format, ...) PRINTF(2);
+void task_report(const struct hadoop_task *t, const char *format, ...) PRINTF(2);
 /* Replace a program's name by its path, as Hadoop finds it: here or in the caller's directory,
  * where it is made executable, or on PATH. */
-int find_program(const struct task *t, char **name, struct error *e) MUST_CHECK;
+int find_program(const struct hadoop_task *t, char **name, struct error *e) MUST_CHECK;

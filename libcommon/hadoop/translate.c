@@ -306,9 +306,9 @@ add_environment(struct strings *argv, struct arguments *a, struct error *e)
 	return 0;
 }
 
-/* Takes the value. */
+/* Frees the value, and returns the copy that is kept. */
 static const char *
-settle(struct properties *p, const char *name, char *value)
+set_and_get(struct properties *p, const char *name, char *value)
 {
 	properties_set(p, name, value, FROM_OPTION);
 	free(value);
@@ -324,11 +324,11 @@ locate_output(struct translation *t, struct properties *p, struct error *e)
 	int standing = -1;
 
 	if (given != NULL && (t->in_store = store_holds(given))) {
-		t->output = settle(p, name, copy_string(given));
+		t->output = set_and_get(p, name, copy_string(given));
 		standing = upload_survey(given, e);
 	} else if (given != NULL && store_check_local(given, e) == 0 &&
 	           (path = absolute_path(given, e)) != NULL) {
-		t->output = settle(p, name, format_string("file:%s", path)) + strlen("file:");
+		t->output = set_and_get(p, name, format_string("file:%s", path)) + strlen("file:");
 		standing = lstat(path, &st) == 0 ? OUTPUT_FOREIGN : OUTPUT_ABSENT;
 	}
 	free(path);
@@ -379,14 +379,15 @@ add_work(struct translation *t, struct properties *p, const struct inputs *files
 
 	for (size_t i = 0; i < p->count; i++)
 		p->all[i].asked = false;
-	t->job = settle(p, "mapreduce.job.id", format_string("job_local%d_0001", (int)getpid()));
+	t->job =
+	    set_and_get(p, "mapreduce.job.id", format_string("job_local%d_0001", (int)getpid()));
 	if ((result = setup_read(&setup, p, e)) == 0 &&
 	    (result = check_programs(&t->argv, &setup, e)) == 0) {
 		t->reduces = setup.reducers > 0;
 		add_stages(&t->argv, p, &setup);
 		result = cut_inputs(&setup, p, files, &t->pieces, &maps, e);
 	}
-	settle(p, "mapreduce.job.maps", format_string("%" PRIu64, maps));
+	set_and_get(p, "mapreduce.job.maps", format_string("%" PRIu64, maps));
 	setup_free(&setup);
 	return result;
 }
@@ -420,7 +421,7 @@ translate(struct translation *t, struct arguments *a, struct error *e)
 	setup_free(&setup);
 	add_program(argv, "mr-master");
 	rclone_follow(&a->variables);
-	/* What is wrong with the command line is told before what is wrong on the disk. */
+	/* What is wrong with the command line is reported before what is wrong on the disk. */
 	if (result < 0 || add_all_shipped(argv, p, e) < 0 || add_numbers(argv, p, e) < 0 ||
 	    add_profiling(argv, p, e) < 0 || locate_output(t, p, e) < 0)
 		return -1;

@@ -48,7 +48,7 @@ struct context {
 	bool in_loop;
 };
 
-struct writer {
+struct rewriter {
 	struct buffer out;
 	const char *at; /* how far the script has been copied */
 	struct status_rules rules;
@@ -58,7 +58,7 @@ struct writer {
 };
 
 /* What the checks need to know of a member of a pipeline. */
-struct member {
+struct traits {
 	struct strings words;      /* of a simple command, from its name on */
 	const struct syntax *name; /* the first of those */
 	bool is_call, is_grep;
@@ -68,17 +68,17 @@ struct member {
 	bool is_quiet;      /* it is run only for its status */
 };
 
-static void write_node(struct writer *w, const struct syntax *node, struct context c);
+static void write_node(struct rewriter *w, const struct syntax *node, struct context c);
 
 static void
-copy_to(struct writer *w, const char *end)
+copy_to(struct rewriter *w, const char *end)
 {
 	buffer_add(&w->out, bytes_between(w->at, end));
 	w->at = end;
 }
 
 static void
-insert(struct writer *w, const char *where, const char *text)
+insert(struct rewriter *w, const char *where, const char *text)
 {
 	copy_to(w, where);
 	buffer_add(&w->out, bytes_of(text));
@@ -100,15 +100,15 @@ has(const struct strings *names, const char *name)
 }
 
 static bool
-word_matches(const struct member *m, size_t i, const char *pattern)
+word_matches(const struct traits *m, size_t i, const char *pattern)
 {
 	return i < m->words.count && fnmatch(pattern, m->words.items[i], FNM_EXTMATCH) == 0;
 }
 
-static struct member
-examine(const struct writer *w, const struct syntax *command, struct context c)
+static struct traits
+examine(const struct rewriter *w, const struct syntax *command, struct context c)
 {
-	struct member m = {0};
+	struct traits m = {0};
 
 	for (const struct syntax *part = command->kind == SYNTAX_SIMPLE ? command->first : NULL;
 	     part != NULL; part = part->next) {
@@ -139,11 +139,11 @@ examine(const struct writer *w, const struct syntax *command, struct context c)
 }
 
 /* The same, without the words, for the last member of a pipeline. */
-static struct member
-examine_last(const struct writer *w, const struct syntax *pipeline, struct context c)
+static struct traits
+examine_last(const struct rewriter *w, const struct syntax *pipeline, struct context c)
 {
 	const struct syntax *last = pipeline->first;
-	struct member m;
+	struct traits m;
 
 	while (last->next != NULL)
 		last = last->next;
@@ -153,7 +153,7 @@ examine_last(const struct writer *w, const struct syntax *pipeline, struct conte
 }
 
 static bool
-may_answer_no(struct member m)
+may_answer_no(struct traits m)
 {
 	return m.is_grep || m.may_be_grep || m.is_filter;
 }
@@ -178,7 +178,7 @@ in_subshell(struct context c, enum use use)
  * one costs a fork. may_exit says whether set -e acts on it. Our lines of set -x go to /dev/null.
  */
 static void
-add_check(struct writer *w, char *expression, bool may_exit)
+add_check(struct rewriter *w, char *expression, bool may_exit)
 {
 	buffer_printf(&w->out,
 	              "{ _mr_status=$((%s)); if ((_mr_status > 1)); then (exit \"$_mr_status\"); "
@@ -188,7 +188,7 @@ add_check(struct writer *w, char *expression, bool may_exit)
 }
 
 static void
-end_group(struct writer *w, char *expression)
+end_group(struct rewriter *w, char *expression)
 {
 	buffer_printf(&w->out, "; ");
 	add_check(w, expression, true);
@@ -197,7 +197,7 @@ end_group(struct writer *w, char *expression)
 
 /* Start a subshell, after which action runs. A trap sees the status even after exec or set -e. */
 static void
-open_trapped(struct writer *w, const char *action)
+open_trapped(struct rewriter *w, const char *action)
 {
 	buffer_printf(&w->out,
 	              " { trap '{ _mr_status=$?; %s; } 2>/dev/null' EXIT; } 2>/dev/null; ( ",
@@ -205,14 +205,14 @@ open_trapped(struct writer *w, const char *action)
 }
 
 static void
-write_children(struct writer *w, const struct syntax *node, struct context c)
+write_children(struct rewriter *w, const struct syntax *node, struct context c)
 {
 	for (const struct syntax *child = node->first; child != NULL; child = child->next)
 		write_node(w, child, c);
 }
 
 static void
-write_parts(struct writer *w, const struct syntax *command, enum syntax_kind kind)
+write_parts(struct rewriter *w, const struct syntax *command, enum syntax_kind kind)
 {
 	for (const struct syntax *part = command->first; part != NULL; part = part->next)
 		if (part->kind == kind) {
@@ -228,7 +228,7 @@ write_parts(struct writer *w, const struct syntax *command, enum syntax_kind kin
  * redirections go outside, so that their failure is not taken for grep's.
  */
 static void
-write_grep(struct writer *w, const struct syntax *command, const struct member *m, enum use use)
+write_grep(struct rewriter *w, const struct syntax *command, const struct traits *m, enum use use)
 {
 	const bool is_exec = word_matches(m, 0, "exec"), stays_false = use == USE_BEFORE_AND;
 
@@ -255,7 +255,7 @@ write_grep(struct writer *w, const struct syntax *command, const struct member *
  * Only with options that we know: -I could replace a part of our code.
  */
 static void
-excuse_grep_of_xargs(struct writer *w, const struct member *m)
+excuse_grep_of_xargs(struct rewriter *w, const struct traits *m)
 {
 	const struct syntax *word = m->name;
 	size_t i = 1;
@@ -276,9 +276,9 @@ excuse_grep_of_xargs(struct writer *w, const struct member *m)
 
 /* Returns the status by which it will answer no, or 0. */
 static int
-write_member(struct writer *w, const struct syntax *command, struct context c)
+write_member(struct rewriter *w, const struct syntax *command, struct context c)
 {
-	struct member m = examine(w, command, c);
+	struct traits m = examine(w, command, c);
 	const enum use use = c.status;
 	int no = m.is_grep || m.is_filter;
 
@@ -323,7 +323,7 @@ may_lose_reader(const struct syntax *member)
  * when we have changed one, each gets a group, which is not killed.
  */
 static char *
-write_members(struct writer *w, const struct syntax *pipeline, struct context c)
+write_members(struct rewriter *w, const struct syntax *pipeline, struct context c)
 {
 	const bool is_alone = pipeline->first->next == NULL;
 	struct buffer chain = {0}, expression = {0};
@@ -370,9 +370,9 @@ write_members(struct writer *w, const struct syntax *pipeline, struct context c)
 }
 
 static void
-write_pipeline(struct writer *w, const struct syntax *pipeline, struct context c)
+write_pipeline(struct rewriter *w, const struct syntax *pipeline, struct context c)
 {
-	const struct member last = examine_last(w, pipeline, c);
+	const struct traits last = examine_last(w, pipeline, c);
 	const bool is_alone = pipeline->first->next == NULL;
 
 	if (c.status == USE_EARLIER && last.is_quiet)
@@ -393,7 +393,7 @@ write_pipeline(struct writer *w, const struct syntax *pipeline, struct context c
 
 /* Would a no from this pipeline end its list, and so become the list's status? */
 static bool
-may_end_list(const struct writer *w, const struct syntax *pipeline, struct context c)
+may_end_list(const struct rewriter *w, const struct syntax *pipeline, struct context c)
 {
 	for (const struct syntax *later = pipeline; later->next != NULL; later = later->next)
 		if (*later->joint == '|')
@@ -404,7 +404,7 @@ may_end_list(const struct writer *w, const struct syntax *pipeline, struct conte
 
 /* "a || grep && b" becomes "if a || grep; then b; else CHECK; fi". */
 static void
-write_and_or(struct writer *w, const struct syntax *pipeline, struct context c)
+write_and_or(struct rewriter *w, const struct syntax *pipeline, struct context c)
 {
 	const struct syntax *last = pipeline;
 	struct context before = c;
@@ -439,9 +439,9 @@ write_and_or(struct writer *w, const struct syntax *pipeline, struct context c)
 
 /* What becomes of the status before this and-or list. */
 static enum use
-use_before(const struct writer *w, const struct syntax *and_or, struct context c)
+use_before(const struct rewriter *w, const struct syntax *and_or, struct context c)
 {
-	struct member m = examine(w, and_or->first->first, c);
+	struct traits m = examine(w, and_or->first->first, c);
 	const bool passes_on = m.words.count == 1 || word_matches(&m, 1, "$\\?");
 	enum use use = w->sets_options ? USE_EARLIER : USE_TESTED;
 
@@ -454,7 +454,7 @@ use_before(const struct writer *w, const struct syntax *and_or, struct context c
 }
 
 static void
-write_list(struct writer *w, const struct syntax *list, struct context c)
+write_list(struct rewriter *w, const struct syntax *list, struct context c)
 {
 	const enum use use = c.status;
 
@@ -466,7 +466,7 @@ write_list(struct writer *w, const struct syntax *list, struct context c)
 
 /* Bash drops a process substitution's status, so no script can handle its failure. */
 static void
-write_substitution(struct writer *w, const struct syntax *substitution, struct context c)
+write_substitution(struct rewriter *w, const struct syntax *substitution, struct context c)
 {
 	char *action = format_string("((!_mr_status)) || { %s; } || echo \"$_mr_status\" >&%d",
 	                             *substitution->start == '<' ? READER_HAS_GONE : "((0))",
@@ -491,7 +491,7 @@ find_functions(const struct syntax *node, struct strings *names)
 
 /* False if it cannot be parsed, and then nothing is written. */
 static bool
-write_text(struct writer *w, struct bytes script, struct context c)
+write_text(struct rewriter *w, struct bytes script, struct context c)
 {
 	char *text = format_string("%.*s\n", (int)script.size, script.data);
 	struct syntax *list = syntax_parse(text);
@@ -510,7 +510,7 @@ write_text(struct writer *w, struct bytes script, struct context c)
 }
 
 static void
-write_node(struct writer *w, const struct syntax *node, struct context c)
+write_node(struct rewriter *w, const struct syntax *node, struct context c)
 {
 	c.status = node->is_tested ? USE_TESTED : c.status;
 	c.in_loop |= node->kind == SYNTAX_LOOP;
@@ -537,7 +537,7 @@ write_node(struct writer *w, const struct syntax *node, struct context c)
 }
 
 static bool
-write_script(struct writer *w, const char *script)
+write_script(struct rewriter *w, const char *script)
 {
 	struct buffer text = {0};
 	bool parsed;
@@ -561,7 +561,7 @@ write_script(struct writer *w, const char *script)
 bool
 add_status_checks(struct buffer *to, const char *script, struct status_rules rules)
 {
-	struct writer w = {.rules = rules};
+	struct rewriter w = {.rules = rules};
 	bool parsed;
 
 	/* One exported function may call another, so go on until no more are found. */

@@ -141,7 +141,7 @@ is_object(const char *name, struct error *e)
  * rclone lists the object d/x and the object d/x/x alike under the name d/x: as "x". That entry is
  * held back as the namesake, and all others are visited.
  */
-struct listing {
+struct object_listing {
 	const char *name, *base;
 	object_visitor *visit; /* NULL to look only for the namesake */
 	void *context;
@@ -150,7 +150,7 @@ struct listing {
 };
 
 static int
-visit_below(const struct listing *l, const char *path, struct object o, struct error *e)
+visit_below(const struct object_listing *l, const char *path, struct object o, struct error *e)
 {
 	char *joined = store_join(l->name, path);
 	int result;
@@ -165,7 +165,7 @@ visit_below(const struct listing *l, const char *path, struct object o, struct e
 
 /* A line is the size, the time and the path. rclone puts no control character in a path. */
 static int
-visit_line(struct listing *l, char *line, struct error *e)
+visit_line(struct object_listing *l, char *line, struct error *e)
 {
 	const char *size = strsep(&line, "\t"), *time = strsep(&line, "\t");
 	struct object o = {l->name};
@@ -186,7 +186,7 @@ visit_line(struct listing *l, char *line, struct error *e)
 }
 
 static int
-list(struct listing *l, const struct strings *settings, struct error *e)
+list(struct object_listing *l, const struct strings *settings, struct error *e)
 {
 	char *spelling = store_spelling(l->name);
 	struct line_reader lines;
@@ -221,10 +221,10 @@ list(struct listing *l, const struct strings *settings, struct error *e)
  * and rclone shows the directory only if the name ends in a slash.
  */
 static int
-list_both(const struct listing *l, struct error *e)
+list_both(const struct object_listing *l, struct error *e)
 {
 	char *directory = store_join(l->name, "");
-	struct listing below = {directory, l->base, l->visit, l->context};
+	struct object_listing below = {directory, l->base, l->visit, l->context};
 	int result = list(&below, NULL, e);
 
 	if (result == 0 && (result = below.has_namesake ? is_object(l->name, e) : 1) > 0)
@@ -238,7 +238,7 @@ list_both(const struct listing *l, struct error *e)
 int
 store_list(const char *name, object_visitor *visit, void *context, struct error *e)
 {
-	struct listing l = {name, basename(name + store_prefix(name)), visit, context};
+	struct object_listing l = {name, basename(name + store_prefix(name)), visit, context};
 
 	if (list(&l, NULL, e) < 0)
 		return -1;
@@ -250,7 +250,7 @@ store_list(const char *name, object_visitor *visit, void *context, struct error 
 int
 store_stat(const char *name, const struct strings *settings, struct object *o, struct error *e)
 {
-	struct listing l = {name, basename(name + store_prefix(name))};
+	struct object_listing l = {name, basename(name + store_prefix(name))};
 
 	if (list(&l, settings, e) < 0)
 		return -1;

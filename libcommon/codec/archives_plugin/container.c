@@ -27,15 +27,6 @@ container_fail_input(struct container *c)
 	return ARCHIVE_FATAL;
 }
 
-la_ssize_t
-container_take_input(struct container *c, struct feed *from, const void **data)
-{
-	if (c->input_failed || feed_hold(from, 1, c->error) < 0)
-		return container_fail_input(c);
-	*data = from->held.data;
-	return (la_ssize_t)feed_take(from, from->held.size).size;
-}
-
 static const char *
 library_error(struct container *c)
 {
@@ -183,5 +174,5 @@ container_open(struct container *c, struct error *e)
 	return NULL;
 }
 
-const struct archives_plugin mr_archives = {open_tar, open_compress, open_zip,
-                                            open_7z,  next_member,   close_container};
+const struct archives_plugin mr_archives = {open_stream, open_zip, open_7z, next_member,
+                                            close_container};

@@ -27,10 +27,7 @@ void *container_new(size_t size, enum wrapping wrapping);
 struct container *container_open(struct container *c, struct error *e);
 /* For a callback to return once it has filled c->error. */
 int container_fail_input(struct container *c);
-/* A read callback's work, for input from a feed. */
-la_ssize_t container_take_input(struct container *c, struct feed *from, const void **data);
 
-struct container *open_compress(struct feed *from, struct error *e);
-struct container *open_7z(int fd, uint64_t size, struct share *memory, struct error *e);
-struct container *open_tar(struct feed *from, struct error *e);
+struct container *open_stream(enum wrapping wrapping, struct feed *from, struct error *e);
+struct container *open_7z(int fd, uint64_t size, struct decoder_memory *memory, struct error *e);
 struct container *open_zip(int fd, uint64_t size, struct error *e);

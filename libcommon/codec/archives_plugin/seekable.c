@@ -75,7 +75,7 @@ open_zip(int fd, uint64_t size, struct error *e)
 	return open_seekable(WRAP_ZIP, fd, size, e);
 }
 
-/* The start of a 7z file gives the place and size of the directory, which is its end. */
+/* The start of a 7z file gives the offset and size of the directory, which is its end. */
 static int
 check_7z_size(int fd, uint64_t size, struct error *e)
 {
@@ -95,7 +95,7 @@ check_7z_size(int fd, uint64_t size, struct error *e)
  * the members fill, and none of 7-Zip's levels has one larger than this.
  */
 static int
-claim_for_7z(struct container *c, struct share *memory, struct error *e)
+reserve_for_7z(struct container *c, struct decoder_memory *memory, struct error *e)
 {
 	enum { DICTIONARY_MOST = 256 * MIB, ENTRY_MEMORY = 512, READER_MEMORY = MIB };
 	struct archive_entry *entry;
@@ -107,20 +107,20 @@ claim_for_7z(struct container *c, struct share *memory, struct error *e)
 	     count++)
 		plain += MIN((uint64_t)archive_entry_size(entry), DICTIONARY_MOST);
 	mr_archives.close(c);
-	return share_claim(memory,
-	                   READER_MEMORY + count * ENTRY_MEMORY + MIN(plain, DICTIONARY_MOST),
-	                   e) < 0
+	return decoder_memory_reserve(
+	           memory, READER_MEMORY + count * ENTRY_MEMORY + MIN(plain, DICTIONARY_MOST), e) <
+	               0
 	           ? fail_at(e, "7z")
 	           : 0;
 }
 
 struct container *
-open_7z(int fd, uint64_t size, struct share *memory, struct error *e)
+open_7z(int fd, uint64_t size, struct decoder_memory *memory, struct error *e)
 {
 	struct container *survey =
 	    check_7z_size(fd, size, e) == 0 ? open_seekable(WRAP_7Z, fd, size, e) : NULL;
 
-	return survey != NULL && claim_for_7z(survey, memory, e) == 0
+	return survey != NULL && reserve_for_7z(survey, memory, e) == 0
 	           ? open_seekable(WRAP_7Z, fd, size, e)
 	           : NULL;
 }

@@ -16,7 +16,7 @@ open_bgzf(void)
 }
 
 static void
-pack_block(struct deflater *d, struct bytes data, struct buffer *out)
+add_block(struct deflater *d, struct bytes data, struct buffer *out)
 {
 	char *block = buffer_reserve(out, BGZF_BLOCK_MOST + DEFLATE_SLACK);
 	char *end = deflate_block(d, data, block + BGZF_HEAD_SIZE);
@@ -32,14 +32,14 @@ pack_block(struct deflater *d, struct bytes data, struct buffer *out)
 }
 
 static int
-pack_bgzf(void *state, struct bytes data, struct buffer *out, struct error *e)
+compress_bgzf(void *state, struct bytes data, struct buffer *out, struct error *e)
 {
 	(void)e;
 	if (data.size == 0)
 		buffer_add(out, BGZF_END);
 	for (size_t done = 0; done < data.size; done += PLAIN_MOST)
-		pack_block(state, bytes_head(bytes_after(data, done), PLAIN_MOST), out);
+		add_block(state, bytes_head(bytes_after(data, done), PLAIN_MOST), out);
 	return 0;
 }
 
-const struct encoder gzip_encoder = {open_bgzf, pack_bgzf, free};
+const struct encoder gzip_encoder = {open_bgzf, compress_bgzf, free};

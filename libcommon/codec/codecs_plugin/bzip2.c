@@ -1,44 +1,27 @@
 /* bzip2.c - decode bzip2. */
 #include <bzlib.h>
-#include <stdlib.h>
 
-#include "base/memory.h"
 #include "codecs.h"
 
 /* The header's digit is the block size in units of 100,000 bytes, and each byte takes four. */
 enum { LEVEL_AT = 3, LEVEL_MEMORY = 400000, DECODER_MEMORY = 100000 };
 
-struct bzip2 {
-	struct share *memory;
-	bz_stream stream;
-};
-
-static void *
-open_bzip2(struct share *memory)
-{
-	struct bzip2 *b = allocate(1, sizeof *b);
-
-	b->memory = memory;
-	return b;
-}
-
 static int
-start_bzip2(void *state, struct bytes head, struct error *e)
+start_bzip2(void *state, struct bytes head, struct decoder_memory *memory, struct error *e)
 {
-	struct bzip2 *b = state;
 	size_t level = head.size > LEVEL_AT ? head.data[LEVEL_AT] & 0xf : 0;
 
-	if (share_claim(b->memory, DECODER_MEMORY + level * LEVEL_MEMORY, e) < 0)
+	if (decoder_memory_reserve(memory, DECODER_MEMORY + level * LEVEL_MEMORY, e) < 0)
 		return -1;
 	/* The library has no reset. Ending a stream that never began does nothing. */
-	BZ2_bzDecompressEnd(&b->stream);
-	return BZ2_bzDecompressInit(&b->stream, 0, 0) == BZ_OK ? 0 : fail_allocation(e);
+	BZ2_bzDecompressEnd(state);
+	return BZ2_bzDecompressInit(state, 0, 0) == BZ_OK ? 0 : fail_allocation(e);
 }
 
 static int
 step_bzip2(void *state, struct flow *flow, struct error *e)
 {
-	bz_stream *s = &((struct bzip2 *)state)->stream;
+	bz_stream *s = state;
 	int status;
 
 	s->next_in = (char *)flow->in.data;
@@ -57,12 +40,9 @@ step_bzip2(void *state, struct flow *flow, struct error *e)
 }
 
 static void
-close_bzip2(void *state)
+release_bzip2(void *state)
 {
-	struct bzip2 *b = state;
-
-	BZ2_bzDecompressEnd(&b->stream);
-	free(b);
+	BZ2_bzDecompressEnd(state);
 }
 
-const struct codec bzip2_codec = {open_bzip2, start_bzip2, step_bzip2, close_bzip2};
+const struct codec bzip2_codec = {sizeof(bz_stream), start_bzip2, step_bzip2, release_bzip2};

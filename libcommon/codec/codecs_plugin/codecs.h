@@ -3,8 +3,7 @@
 
 #include "codec/plugin.h"
 
-extern const struct codec gzip_codec, zstd_codec, bzip2_codec, xz_codec, lzma_codec, lzip_codec,
-    lz4_codec;
+extern const struct codec gzip_codec, zstd_codec, bzip2_codec, xz_codec, lz4_codec;
 extern const struct encoder gzip_encoder, zstd_encoder;
 
 /* Note that a library has left that much of the input, and of the room. */

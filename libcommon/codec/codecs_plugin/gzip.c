@@ -1,31 +1,18 @@
 /* gzip.c - decode gzip with ISA-L. */
 #include <isa-l/igzip_lib.h>
-#include <stdlib.h>
 
-#include "base/memory.h"
 #include "codecs.h"
 
 enum { FLAGS_AT = 3, RESERVED_FLAGS = 0xe0 };
 
 struct gzip {
-	struct share *memory;
 	bool in_header;
 	struct isal_gzip_header header;
 	struct inflate_state inflate;
 };
 
-static void *
-open_gzip(struct share *memory)
-{
-	/* Not zeroed: clearing the tables would take longer than decoding a small file. */
-	struct gzip *g = reallocate(NULL, 1, sizeof *g);
-
-	g->memory = memory;
-	return g;
-}
-
 static int
-start_gzip(void *state, struct bytes head, struct error *e)
+start_gzip(void *state, struct bytes head, struct decoder_memory *memory, struct error *e)
 {
 	struct gzip *g = state;
 
@@ -34,7 +21,7 @@ start_gzip(void *state, struct bytes head, struct error *e)
 	isal_inflate_init(&g->inflate);
 	g->header = (struct isal_gzip_header){0};
 	g->in_header = true;
-	return share_claim(g->memory, sizeof *g, e);
+	return decoder_memory_reserve(memory, sizeof *g, e);
 }
 
 static int
@@ -63,4 +50,4 @@ step_gzip(void *state, struct flow *flow, struct error *e)
 	return s->block_state == ISAL_BLOCK_FINISH;
 }
 
-const struct codec gzip_codec = {open_gzip, start_gzip, step_gzip, free};
+const struct codec gzip_codec = {sizeof(struct gzip), start_gzip, step_gzip};

@@ -1,71 +1,33 @@
 /* xz.c - decode xz, and the older lzma and lzip. */
 #include <lzma.h>
-#include <stdlib.h>
 
-#include "base/memory.h"
 #include "codecs.h"
 
-struct xz {
-	struct share *memory;
-	lzma_stream stream;
-};
-
-static void *
-open_xz(struct share *memory)
-{
-	struct xz *x = allocate(1, sizeof *x);
-
-	*x = (struct xz){memory, LZMA_STREAM_INIT};
-	return x;
-}
-
 /* Each block has its own needs. The limit is what we hold, so that the library stops to ask. */
-static uint64_t
-memory_limit(const struct xz *x)
-{
-	return MAX(x->memory->held, 1);
-}
-
 static int
-start_xz(void *state, struct bytes head, struct error *e)
+start_xz(void *stream, struct bytes head, struct decoder_memory *memory, struct error *e)
 {
-	struct xz *x = state;
+	const enum wrapping wrapping = sniff_magic(head);
+	const uint64_t limit = MAX(memory->held, 1);
+	lzma_ret status;
 
-	(void)head;
-	if (lzma_stream_decoder(&x->stream, memory_limit(x), LZMA_TELL_UNSUPPORTED_CHECK) !=
-	    LZMA_OK)
-		return fail_allocation(e);
-	return 0;
-}
-
-static int
-start_lzma(void *state, struct bytes head, struct error *e)
-{
-	struct xz *x = state;
-
-	(void)head;
-	return lzma_alone_decoder(&x->stream, memory_limit(x)) == LZMA_OK ? 0 : fail_allocation(e);
-}
-
-static int
-start_lzip(void *state, struct bytes head, struct error *e)
-{
-	struct xz *x = state;
-
-	(void)head, (void)x;
+	if (wrapping == WRAP_XZ)
+		status = lzma_stream_decoder(stream, limit, LZMA_TELL_UNSUPPORTED_CHECK);
+	else if (wrapping == WRAP_LZMA)
+		status = lzma_alone_decoder(stream, limit);
+	else
 #if LZMA_VERSION >= 50040002
-	return lzma_lzip_decoder(&x->stream, memory_limit(x), 0) == LZMA_OK ? 0
-	                                                                    : fail_allocation(e);
+		status = lzma_lzip_decoder(stream, limit, 0);
 #else
-	return fail(e, FAULT_USAGE, "only a build with liblzma 5.4 or later can read it");
+		return fail(e, FAULT_USAGE, "only a build with liblzma 5.4 or later can read it");
 #endif
+	return status == LZMA_OK ? 0 : fail_allocation(e);
 }
 
 static int
 step_xz(void *state, struct flow *flow, struct error *e)
 {
-	struct xz *x = state;
-	lzma_stream *s = &x->stream;
+	lzma_stream *s = state;
 	lzma_ret status;
 
 	s->next_in = (const uint8_t *)flow->in.data;
@@ -73,9 +35,9 @@ step_xz(void *state, struct flow *flow, struct error *e)
 	s->next_out = (uint8_t *)flow->out;
 	s->avail_out = flow->room;
 	while ((status = lzma_code(s, LZMA_RUN)) == LZMA_MEMLIMIT_ERROR) {
-		if (share_claim(x->memory, lzma_memusage(s), e) < 0)
+		if (decoder_memory_reserve(flow->memory, lzma_memusage(s), e) < 0)
 			return -1;
-		if ((status = lzma_memlimit_set(s, x->memory->held)) != LZMA_OK)
+		if ((status = lzma_memlimit_set(s, flow->memory->held)) != LZMA_OK)
 			break;
 	}
 	flow_leave(flow, s->avail_in, s->avail_out);
@@ -98,14 +60,9 @@ step_xz(void *state, struct flow *flow, struct error *e)
 }
 
 static void
-close_xz(void *state)
+release_xz(void *stream)
 {
-	struct xz *x = state;
-
-	lzma_end(&x->stream);
-	free(x);
+	lzma_end(stream);
 }
 
-const struct codec xz_codec = {open_xz, start_xz, step_xz, close_xz};
-const struct codec lzma_codec = {open_xz, start_lzma, step_xz, close_xz};
-const struct codec lzip_codec = {open_xz, start_lzip, step_xz, close_xz};
+const struct codec xz_codec = {sizeof(lzma_stream), start_xz, step_xz, release_xz};

@@ -1,9 +1,7 @@
 /* zstd.c - decode and encode zstd. */
-#include <stdlib.h>
 #include <zstd.h>
 #include <zstd_errors.h>
 
-#include "base/memory.h"
 #include "codec/layout.h"
 #include "codecs.h"
 
@@ -11,20 +9,6 @@
 enum { DECODER_MEMORY = 512 * 1024 };
 /* On lines of text, level 3 is slower and no smaller. */
 enum { LEVEL = 1 };
-
-struct zstd {
-	struct share *memory;
-	ZSTD_DCtx *context;
-};
-
-static void *
-open_zstd(struct share *memory)
-{
-	struct zstd *z = allocate(1, sizeof *z);
-
-	*z = (struct zstd){memory, ZSTD_createDCtx()};
-	return z;
-}
 
 /* 0 if the header is cut or wrong, which decoding then reports. */
 static uint64_t
@@ -43,27 +27,27 @@ window_size(struct bytes head)
 }
 
 static int
-start_zstd(void *state, struct bytes head, struct error *e)
+start_zstd(void *state, struct bytes head, struct decoder_memory *memory, struct error *e)
 {
-	struct zstd *z = state;
+	ZSTD_DCtx **context = state;
 
-	if (z->context == NULL)
+	if (*context == NULL && (*context = ZSTD_createDCtx()) == NULL)
 		return fail_allocation(e);
-	ZSTD_DCtx_setParameter(z->context, ZSTD_d_windowLogMax,
+	ZSTD_DCtx_setParameter(*context, ZSTD_d_windowLogMax,
 	                       ZSTD_dParam_getBounds(ZSTD_d_windowLogMax).upperBound);
 	/* The library would take a damaged magic number for an old format, with no limit. */
 	if (head.size >= 4 && load32(head.data) != ZSTD_MAGICNUMBER)
 		return fail(e, FAULT_DATA, "the header is wrong");
-	return share_claim(z->memory, DECODER_MEMORY + window_size(head), e);
+	return decoder_memory_reserve(memory, DECODER_MEMORY + window_size(head), e);
 }
 
 static int
 step_zstd(void *state, struct flow *flow, struct error *e)
 {
-	struct zstd *z = state;
+	ZSTD_DCtx **context = state;
 	ZSTD_inBuffer in = {flow->in.data, flow->in.size, 0};
 	ZSTD_outBuffer out = {flow->out, flow->room, 0};
-	size_t status = ZSTD_decompressStream(z->context, &out, &in);
+	size_t status = ZSTD_decompressStream(*context, &out, &in);
 
 	if (ZSTD_getErrorCode(status) == ZSTD_error_memory_allocation)
 		return fail_allocation(e);
@@ -74,15 +58,12 @@ step_zstd(void *state, struct flow *flow, struct error *e)
 }
 
 static void
-close_zstd(void *state)
+release_zstd(void *state)
 {
-	struct zstd *z = state;
-
-	ZSTD_freeDCtx(z->context);
-	free(z);
+	ZSTD_freeDCtx(*(ZSTD_DCtx **)state);
 }
 
-const struct codec zstd_codec = {open_zstd, start_zstd, step_zstd, close_zstd};
+const struct codec zstd_codec = {sizeof(ZSTD_DCtx *), start_zstd, step_zstd, release_zstd};
 
 static void *
 open_encoder(void)
@@ -97,7 +78,7 @@ open_encoder(void)
 }
 
 static int
-pack_zstd(void *context, struct bytes data, struct buffer *out, struct error *e)
+compress_zstd(void *context, struct bytes data, struct buffer *out, struct error *e)
 {
 	size_t most = ZSTD_compressBound(data.size), size;
 
@@ -117,4 +98,4 @@ close_encoder(void *context)
 	ZSTD_freeCCtx(context);
 }
 
-const struct encoder zstd_encoder = {open_encoder, pack_zstd, close_encoder};
+const struct encoder zstd_encoder = {open_encoder, compress_zstd, close_encoder};

@@ -16,7 +16,7 @@ enum { SIZE_BYTES = 4, WRITTEN_MOST = 200 * 1024, CHUNK_MOST = 16 << 20 };
 struct block_decoder {
 	struct hadoop_decoder decoder;
 	enum wrapping codec;
-	struct share *memory;
+	struct decoder_memory *memory;
 	uint64_t due; /* from the current block */
 	struct buffer packed, plain;
 	size_t given;
@@ -55,7 +55,7 @@ decode_chunk(struct block_decoder *d, struct error *e)
 		return -1;
 	if ((size = load_big_endian(d->packed.data, SIZE_BYTES)) > CHUNK_MOST)
 		return fail_block(d, "damaged", e);
-	if (share_claim(d->memory, size + room, e) < 0 || take_bytes(d, size, e) < 0)
+	if (decoder_memory_reserve(d->memory, size + room, e) < 0 || take_bytes(d, size, e) < 0)
 		return -1;
 	d->plain.size = d->given = 0;
 	to = buffer_reserve(&d->plain, room);
@@ -93,56 +93,37 @@ read_blocks(struct source *self, char *to, size_t size, struct error *e)
 }
 
 static void
-release_blocks(struct hadoop_decoder *self)
+close_blocks(struct hadoop_decoder *self)
 {
 	buffer_free(&((struct block_decoder *)self)->packed);
 	buffer_free(&((struct block_decoder *)self)->plain);
+	free(self);
 }
 
-struct source *
-open_block_decoder(enum wrapping codec, struct feed *from, struct share *memory)
+static struct hadoop_decoder *
+open_block_decoder(enum wrapping codec, struct feed *from, struct decoder_memory *memory)
 {
 	struct block_decoder *d = allocate(1, sizeof *d);
 
-	*d = (struct block_decoder){{{read_blocks}, from, release_blocks}, codec, memory};
-	return &d->decoder.source;
+	*d = (struct block_decoder){{{read_blocks}, from, close_blocks}, codec, memory};
+	return &d->decoder;
 }
 
-struct block_encoder {
-	enum wrapping codec;
-	bool has_written;
-};
-
+/* An encoder's state says whether it has written. */
 static void *
-open_encoder(enum wrapping codec)
+open_encoder(void)
 {
-	struct block_encoder *encoder = allocate(1, sizeof *encoder);
-
-	encoder->codec = codec;
-	return encoder;
-}
-
-static void *
-open_snappy(void)
-{
-	return open_encoder(WRAP_HADOOP_SNAPPY);
-}
-
-static void *
-open_lz4(void)
-{
-	return open_encoder(WRAP_HADOOP_LZ4);
+	return allocate(1, sizeof(bool));
 }
 
 static int
-pack_blocks(void *state, struct bytes data, struct buffer *out, struct error *e)
+compress_blocks(enum wrapping codec, bool *has_written, struct bytes data, struct buffer *out,
+                struct error *e)
 {
-	struct block_encoder *encoder = state;
-
 	/* An empty file is one empty block. */
-	if (data.size == 0 && !encoder->has_written)
+	if (data.size == 0 && !*has_written)
 		add_big_endian(out, 0, SIZE_BYTES);
-	encoder->has_written = true;
+	*has_written = true;
 	while (data.size > 0) {
 		const struct bytes plain = bytes_head(data, WRITTEN_MOST);
 		size_t size = (size_t)2 * WRITTEN_MOST;
@@ -150,7 +131,7 @@ pack_blocks(void *state, struct bytes data, struct buffer *out, struct error *e)
 
 		add_big_endian(out, plain.size, SIZE_BYTES);
 		to = buffer_reserve(out, SIZE_BYTES + size) + SIZE_BYTES;
-		if (encoder->codec == WRAP_HADOOP_LZ4)
+		if (codec == WRAP_HADOOP_LZ4)
 			size = (size_t)LZ4_compress_default(plain.data, to, (int)plain.size,
 			                                    (int)size);
 		else if (snappy_compress(plain.data, plain.size, to, &size) != SNAPPY_OK)
@@ -164,5 +145,22 @@ pack_blocks(void *state, struct bytes data, struct buffer *out, struct error *e)
 	return 0;
 }
 
-const struct encoder snappy_encoder = {open_snappy, pack_blocks, free};
-const struct encoder lz4_encoder = {open_lz4, pack_blocks, free};
+static int
+compress_snappy(void *state, struct bytes data, struct buffer *out, struct error *e)
+{
+	return compress_blocks(WRAP_HADOOP_SNAPPY, state, data, out, e);
+}
+
+static int
+compress_lz4(void *state, struct bytes data, struct buffer *out, struct error *e)
+{
+	return compress_blocks(WRAP_HADOOP_LZ4, state, data, out, e);
+}
+
+const struct hadoop_plugin mr_hadoop = {
+    open_inflater,
+    open_block_decoder,
+    &deflate_encoder,
+    &bzip2_encoder,
+    &(const struct encoder){open_encoder, compress_snappy, free},
+    &(const struct encoder){open_encoder, compress_lz4, free}};

@@ -17,7 +17,7 @@ open_bzip2(void)
 }
 
 static int
-pack_bzip2(void *state, struct bytes data, struct buffer *out, struct error *e)
+compress_bzip2(void *state, struct bytes data, struct buffer *out, struct error *e)
 {
 	bz_stream *stream = state;
 	int status;
@@ -41,4 +41,4 @@ close_bzip2(void *stream)
 	free(stream);
 }
 
-const struct encoder bzip2_encoder = {open_bzip2, pack_bzip2, close_bzip2};
+const struct encoder bzip2_encoder = {open_bzip2, compress_bzip2, close_bzip2};

@@ -41,20 +41,21 @@ read_inflated(struct source *self, char *to, size_t size, struct error *e)
 }
 
 static void
-release_inflater(struct hadoop_decoder *self)
+close_inflater(struct hadoop_decoder *self)
 {
 	inflateEnd(&((struct inflater *)self)->zlib);
+	free(self);
 }
 
-struct source *
+struct hadoop_decoder *
 open_inflater(struct feed *from)
 {
 	struct inflater *d = allocate(1, sizeof *d);
 
-	d->decoder = (struct hadoop_decoder){{read_inflated}, from, release_inflater};
+	d->decoder = (struct hadoop_decoder){{read_inflated}, from, close_inflater};
 	if (inflateInit(&d->zlib) != Z_OK)
 		errx(EXIT_FAILURE, "out of memory");
-	return &d->decoder.source;
+	return &d->decoder;
 }
 
 static void *
