@@ -40,8 +40,8 @@ start_attempt(struct worker_job *j, struct assignment a, struct error *e)
 		return OUT_OF_TURN;
 	}
 	a.input = fetches ? j->outputs.path : pieces != NULL ? pieces : a.input;
-	if ((pieces != NULL && write_file(pieces, buffer_bytes(&j->pieces), e) < 0) ||
-	    slots_start(&j->slots, &a, fetches ? &j->outputs : NULL, e) < 0)
+	if (slots_start(&j->slots, &a, buffer_bytes(&j->pieces), fetches ? &j->outputs : NULL, e) <
+	    0)
 		MASTER_SEND(j->master, FROM_WORKER_ENDED,
 		            .ended = {a.id, ENDED_FAILED, e->fault, e->text, ""});
 	buffer_free(&j->pieces);

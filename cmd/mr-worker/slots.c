@@ -71,7 +71,8 @@ idle_slot(struct slots *all)
 }
 
 int
-slots_start(struct slots *all, const struct assignment *a, struct outputs *outputs, struct error *e)
+slots_start(struct slots *all, const struct assignment *a, struct bytes pieces,
+            struct outputs *outputs, struct error *e)
 {
 	struct event_base *base = all->master->base;
 	struct slot *s = idle_slot(all);
@@ -79,6 +80,7 @@ slots_start(struct slots *all, const struct assignment *a, struct outputs *outpu
 
 	if (outputs != NULL && open_socket_pair(list, e) < 0)
 		return -1;
+	runner_set_pieces(s->runner, pieces);
 	result = runner_start(s->runner, a, list[1], e);
 	close_fd(&list[1]);
 	if (result < 0) {

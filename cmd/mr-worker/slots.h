@@ -14,8 +14,8 @@ struct slots {
 };
 
 /* outputs is NULL, or the list that a reducer is to follow. The master is told how it ends. */
-int slots_start(struct slots *all, const struct assignment *a, struct outputs *outputs,
-                struct error *e) MUST_CHECK;
+int slots_start(struct slots *all, const struct assignment *a, struct bytes pieces,
+                struct outputs *outputs, struct error *e) MUST_CHECK;
 void slots_kill(struct slots *all, struct attempt_id id);
 void slots_tick(struct slots *all);
 /* End all attempts, and tell the master of none. */

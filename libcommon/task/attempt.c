@@ -49,7 +49,8 @@ run_stages(const struct attempt *a, struct error *e)
 	s.token = given->token;
 	s.skip_bad = given->skipping ? plan->faults.skip_bad : 0;
 	s.skipped = skipped;
-	s.input = list_in_file(given->input);
+	s.input = a->pieces_size > 0 ? list_in_memory((struct bytes){a->pieces, a->pieces_size})
+	                             : list_in_file(given->input);
 	s.out_name = given->output;
 	s.sync = (!is_map || plan->reducers == 0) && results_must_last(plan) && !given->unsynced;
 	s.partitions = given->partitions;
@@ -62,6 +63,9 @@ run_stages(const struct attempt *a, struct error *e)
 		s.counts_keys = given->counts_keys;
 	}
 	result = (!is_map ? stage_reduce : plan->reducers > 0 ? stage_spill : stage_map)(&s, e);
+	/* Its parts are side files, but every attempt that is done has an output. */
+	if (result == 0 && s.parts > 0)
+		result = write_file(given->output, bytes_of(""), e);
 	strings_free(&scratch);
 	strings_free(&settings);
 	free(skipped);

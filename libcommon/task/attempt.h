@@ -38,6 +38,7 @@ struct attempt {
 	int stats_fd;
 	const char *why_untraced;
 	time_t started;
+	size_t pieces_size; /* 0 if they are in the file that the assignment names */
 
 	_Atomic enum { ATTEMPT_NONE, ATTEMPT_RUNNING, ATTEMPT_DONE } state;
 	_Atomic pid_t runner;
@@ -46,6 +47,7 @@ struct attempt {
 	uint64_t cpu_microseconds, peak_bytes; /* of all attempts so far */
 	struct spare_dir temporary, side_files;
 	char strings[6 * PATH_MAX]; /* that the owner's members point to */
+	char pieces[64 * KIB];
 };
 
 static inline bool

@@ -41,6 +41,7 @@ struct runner {
 	struct attempt *attempt; /* NULL until it has had processes */
 	pid_t guard;             /* not above 0 while it has none */
 	int socket;
+	struct bytes pieces; /* of the attempt that is about to start */
 	struct watched now;
 };
 
@@ -120,6 +121,22 @@ share_assignment(struct runner *r, const struct assignment *given, struct error 
 	return result;
 }
 
+/* To make a file costs as much as a small task's work, but other programs need one. */
+static int
+share_pieces(struct runner *r, struct error *e)
+{
+	const struct watch *watch = r->job->watch;
+	struct attempt *a = r->attempt;
+
+	a->pieces_size = 0;
+	if (r->pieces.size == 0)
+		return 0;
+	if (r->pieces.size > sizeof a->pieces || watch->wrap != NULL || watch->debug_script != NULL)
+		return write_file(a->assignment.input, r->pieces, e);
+	memcpy(a->pieces, r->pieces.data, a->pieces_size = r->pieces.size);
+	return 0;
+}
+
 /* The log's pipe is new each time: a command may have changed its mode, or given it away. */
 static int
 send_attempt(struct runner *r, const struct assignment *given, int input, struct error *e)
@@ -128,7 +145,7 @@ send_attempt(struct runner *r, const struct assignment *given, int input, struct
 	struct attempt *a = r->attempt;
 	int ends[2], result;
 
-	if (share_assignment(r, given, e) < 0)
+	if (share_assignment(r, given, e) < 0 || share_pieces(r, e) < 0)
 		return -1;
 	if (pipe2(ends, O_CLOEXEC) < 0)
 		return fail_errno(e, "cannot make a pipe");
@@ -147,6 +164,12 @@ send_attempt(struct runner *r, const struct assignment *given, int input, struct
 	if (result < 0)
 		close_fd(&r->now.log_pipe);
 	return result;
+}
+
+void
+runner_set_pieces(struct runner *r, struct bytes pieces)
+{
+	r->pieces = pieces;
 }
 
 int

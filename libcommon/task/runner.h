@@ -20,6 +20,8 @@ struct runner;
 
 /* It has no process yet. The job must outlive it. */
 struct runner *runner_new(struct runner_job *job);
+/* Before each start, if ever: what its input file would hold, or nothing if it has that file. */
+void runner_set_pieces(struct runner *r, struct bytes pieces);
 /* Start an attempt, once the last is finished. input is -1, or its standard input. */
 int runner_start(struct runner *r, const struct assignment *a, int input, struct error *e)
     MUST_CHECK;
