@@ -127,7 +127,7 @@ is_laid_out_as() {
 	contains "$line" "job$TAB$(id -un)$TAB$first${TAB}out${TAB}normal${TAB}nightly${TAB}default$TAB$TAB${TAB}succeeded"
 	literal mr-protocol.5 'policy NAME' | sed -z 's/\n  */ /g' >forms
 	(($(wc -l <forms) == 4))
-	socat -t 60 - UNIX-CONNECT:mr.socket <<<overview >answer
+	socat -t 60 - UNIX-CONNECT:mr.socket <<<$'version\t2\noverview' >answer
 	while read -r form; do
 		is_laid_out_as "$form" "$(grep -m1 "^${form%% *}" answer)"
 	done <forms

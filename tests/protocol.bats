@@ -14,7 +14,7 @@ connect() {
 	# The socket is there a moment before it takes calls.
 	(until mr-worker -j 2 -S 64M socket 2>stderr; do grep -q refused stderr || exit 1; done) 3>&- 5>&- &
 	master=$!
-	hear 'hello 1 2 67108864$'
+	hear 'hello 2 2 67108864$'
 }
 
 say() {
@@ -36,7 +36,7 @@ assign() {
 	printf 'b\na\nb\n' >in
 	mr-split in >pieces
 	connect
-	say job 1 by-hand
+	say job 2 by-hand
 	say option map 'cat; echo reporter:counter:g,n,7 >&2; echo "$MR_JOB" >&2'
 	say option reduce 'uniq -c'
 	assign map-00000.0 pieces segment
@@ -55,7 +55,7 @@ assign() {
 	echo a >in
 	mr-split in >pieces
 	connect
-	say job 1 by-hand
+	say job 2 by-hand
 	say option map '((MR_ATTEMPT != 1)) || exit 3; cat; printf "reporter:status:a\\tb\\n" >&2; sleep 600'
 	assign map-00000.0 pieces segment0
 	hear 'progress map-00000.0 [0-9]+ [0-9]+ a\\tb$'
@@ -73,7 +73,7 @@ assign() {
 
 @test "a line that makes no sense ends the worker, which says why" {
 	local case words
-	for case in 'job 2 x:only version 1' 'dance:"dance" is malformed' 'run map-0.0:malformed "run"' \
+	for case in 'job 1 x:version 2' 'dance:"dance" is malformed' 'run map-0.0:malformed "run"' \
 		'option colour red:unknown option --colour' 'kill everything:"kill" is malformed'; do
 		connect
 		read -ra words <<<"${case%:*}"
@@ -88,8 +88,8 @@ assign() {
 
 @test "a pool's greeting after a job's is out of turn, and not of another version" {
 	connect
-	say job 1 by-hand
-	say pool 1 30
+	say job 2 by-hand
+	say pool 2 30
 	ends_with 1
 	contains "$(cat stderr)" '"pool" is malformed, unknown or out of turn'
 }

@@ -2,6 +2,14 @@
 #include "cli/program.h"
 #include "verbs.h"
 
+static int
+run(struct options *o, struct error *e)
+{
+	return run_verb((struct verb_call){&o->inspect, &o->watch, o->client.master,
+	                                   o->plan.cluster.key_file, .to = stdout},
+	                &o->operands, e);
+}
+
 int
 main(int argc, char *argv[])
 {
@@ -13,7 +21,7 @@ main(int argc, char *argv[])
 	    "For either: status, counters, logs, report. For a directory: rerun.",
 	    "mr-job wait \"$(mr-job submit -i logs/ -o out -r 'uniq -c')\"",
 	    true,
-	    run_verb};
+	    run};
 	static char submit_option[] = "--submit", submit_name[] = "mr-job submit";
 	int first = 1;
 

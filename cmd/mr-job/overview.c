@@ -5,7 +5,6 @@
 #include "base/json.h"
 #include "base/memory.h"
 #include "base/metrics.h"
-#include "proto/pool_protocol.h"
 #include "verbs.h"
 
 enum { TEXTS_MOST = 6, NUMBERS_MOST = 4 };
@@ -14,21 +13,21 @@ enum { ID, USER, NAME, STATE, PRIORITY, QUEUE };
 enum { JOB_SLOTS, SUBMITTED, STARTED, ENDED };
 enum { SLOTS, TAKEN, MEMORY };
 
-/* The words of each kind of line, by their names in JSON. */
-static const struct layout {
-	const char *word, *texts[TEXTS_MOST + 1], *numbers[NUMBERS_MOST + 1];
-} layouts[] = {
-    [JOBS] = {"job",
-              {"job", "user", "name", "state", "priority", "queue"},
+/* The columns of each kind of row, by their names in JSON. */
+static const struct columns {
+	const char *texts[TEXTS_MOST + 1], *numbers[NUMBERS_MOST + 1];
+} columns[] = {
+    [JOBS] = {{"job", "user", "name", "state", "priority", "queue"},
               {"slots", "submitted", "started", "ended"}},
-    [QUEUES] = {"group", {"queue"}, {"jobs", "slots", "share"}},
-    [WORKERS] = {"worker", {"worker", "user"}, {"slots", "taken", "memory"}},
+    [QUEUES] = {{"queue"}, {"jobs", "slots", "share"}},
+    [WORKERS] = {{"worker", "user"}, {"slots", "taken", "memory"}},
 };
 
 struct row {
-	struct strings texts;
 	uint64_t numbers[NUMBERS_MOST];
+	enum job_state state;
 	struct job_progress progress;
+	struct strings texts;
 };
 
 struct overview {
@@ -49,40 +48,45 @@ overview_free(struct overview *v)
 }
 
 static void
-add_row(struct overview *v, enum kind kind, struct tsv_line *line)
+add_row(struct overview *v, enum kind kind, const char *const texts[], struct row row)
 {
-	struct row row = {0};
-
-	for (size_t i = 0; layouts[kind].texts[i] != NULL; i++)
-		strings_add(&row.texts, tsv_take(line));
-	for (size_t i = 0; layouts[kind].numbers[i] != NULL; i++)
-		row.numbers[i] = tsv_take_number(line, UINT64_MAX);
-	if (kind == JOBS)
-		row.progress = progress_read(line);
+	for (size_t i = 0; columns[kind].texts[i] != NULL; i++)
+		strings_add(&row.texts, texts[i]);
 	APPEND(v->rows[kind], v->counts[kind], row);
 }
 
 static void
-take_line(const char *word, struct tsv_line *line, void *overview)
+add_line(const struct to_client *m, void *overview)
 {
 	struct overview *v = overview;
+	const struct job_row *j = &m->job;
+	const struct group_row *g = &m->group;
+	const struct worker_row *w = &m->worker;
 
-	if (strcmp(word, "again") == 0)
+	if (m->kind == TO_CLIENT_VERSION)
 		overview_free(v);
-	if (strcmp(word, "policy") == 0)
-		snprintf(v->policy.text, sizeof v->policy.text, "%s", tsv_take(line));
-	for (enum kind kind = 0; kind < KIND_COUNT; kind++)
-		if (strcmp(word, layouts[kind].word) == 0)
-			add_row(v, kind, line);
+	else if (m->kind == TO_CLIENT_POLICY)
+		snprintf(v->policy.text, sizeof v->policy.text, "%s", m->policy);
+	else if (m->kind == TO_CLIENT_GROUP)
+		add_row(v, QUEUES, &g->queue, (struct row){{g->jobs, g->slots, g->share}});
+	else if (m->kind == TO_CLIENT_WORKER)
+		add_row(v, WORKERS, (const char *[]){w->worker, w->user},
+		        (struct row){{w->slots, w->taken, w->memory}});
+	else if (m->kind == TO_CLIENT_JOB)
+		add_row(v, JOBS,
+		        (const char *[]){j->job, j->user, j->name, job_state_names[j->state],
+		                         priority_names[j->priority], j->queue},
+		        (struct row){
+		            {j->slots, j->submitted, j->started, j->ended}, j->state, j->progress});
 }
 
 static int
-with_overview(const struct request *r,
-              void (*print)(const struct request *, const struct overview *), struct error *e)
+with_overview(const struct verb_call *r,
+              void (*print)(const struct verb_call *, const struct overview *), struct error *e)
 {
 	struct overview v = {0};
-	int result =
-	    client_ask(r->client, (struct answer_taker){r->to, take_line, &v}, e, "s", "overview");
+	int result = client_ask(r->client, (struct from_client){FROM_CLIENT_OVERVIEW},
+	                        (struct answer_handler){r->to, add_line, &v}, e);
 
 	if (result == 0)
 		print(r, &v);
@@ -93,18 +97,18 @@ with_overview(const struct request *r,
 static void
 print_json(const struct overview *v, enum kind kind, const char *after, FILE *to)
 {
-	const struct layout *l = &layouts[kind];
+	const struct columns *names = &columns[kind];
 
 	putc('[', to);
 	for (size_t i = 0; i < v->counts[kind]; i++) {
 		const struct row *row = &v->rows[kind][i];
 
 		for (size_t k = 0; k < row->texts.count; k++) {
-			json_string(to, k > 0 ? "," : i > 0 ? ",\n{" : "\n{", l->texts[k]);
+			json_string(to, k > 0 ? "," : i > 0 ? ",\n{" : "\n{", names->texts[k]);
 			json_string(to, ":", row->texts.items[k]);
 		}
-		for (size_t k = 0; l->numbers[k] != NULL; k++)
-			fprintf(to, ",\"%s\":%" PRIu64, l->numbers[k], row->numbers[k]);
+		for (size_t k = 0; names->numbers[k] != NULL; k++)
+			fprintf(to, ",\"%s\":%" PRIu64, names->numbers[k], row->numbers[k]);
 		if (kind == JOBS)
 			progress_print_json(&row->progress, to);
 		putc('}', to);
@@ -113,9 +117,9 @@ print_json(const struct overview *v, enum kind kind, const char *after, FILE *to
 }
 
 static void
-print_jobs(const struct request *r, const struct overview *v)
+print_jobs(const struct verb_call *r, const struct overview *v)
 {
-	if (r->options->json) {
+	if (r->settings->json) {
 		print_json(v, JOBS, "\n", r->to);
 		return;
 	}
@@ -134,9 +138,9 @@ print_jobs(const struct request *r, const struct overview *v)
 }
 
 static void
-print_workers(const struct request *r, const struct overview *v)
+print_workers(const struct verb_call *r, const struct overview *v)
 {
-	if (r->options->json) {
+	if (r->settings->json) {
 		print_json(v, WORKERS, "\n", r->to);
 		return;
 	}
@@ -152,7 +156,7 @@ print_workers(const struct request *r, const struct overview *v)
 }
 
 static void
-print_pool(const struct request *r, const struct overview *v)
+print_pool(const struct verb_call *r, const struct overview *v)
 {
 	json_string(r->to, "{\"policy\":", v->policy.text);
 	fputs(",\n\"queues\":", r->to);
@@ -161,41 +165,39 @@ print_pool(const struct request *r, const struct overview *v)
 	print_json(v, JOBS, "}\n", r->to);
 }
 
-/* Two workers may have one name, so each has its place in the list as a label too. */
+/* Two workers may have one name, so each has its position in the list as a label too. */
 static void
 print_gauges(const struct overview *v, enum kind kind, FILE *to)
 {
-	const struct layout *l = &layouts[kind];
+	const struct columns *names = &columns[kind];
 
-	for (size_t k = 0; l->numbers[k] != NULL; k++) {
-		char *name = format_string("mr_%s_%s", l->texts[0], l->numbers[k]);
+	for (size_t k = 0; names->numbers[k] != NULL; k++) {
+		char *name = format_string("mr_%s_%s", names->texts[0], names->numbers[k]);
 
 		metric_describe(to, name, "As in pool.json.");
 		for (size_t i = 0; i < v->counts[kind]; i++) {
-			struct name place;
+			struct name position;
 
-			snprintf(place.text, sizeof place.text, "%zu", i);
-			metric_print(to, name, (double)v->rows[kind][i].numbers[k], l->texts[0],
+			snprintf(position.text, sizeof position.text, "%zu", i);
+			metric_print(to, name, (double)v->rows[kind][i].numbers[k], names->texts[0],
 			             v->rows[kind][i].texts.items[0],
-			             kind == WORKERS ? "number" : NULL, place.text, NULL);
+			             kind == WORKERS ? "number" : NULL, position.text, NULL);
 		}
 		free(name);
 	}
 }
 
 static void
-print_metrics(const struct request *r, const struct overview *v)
+print_metrics(const struct verb_call *r, const struct overview *v)
 {
-	uint64_t counts[JOB_STATE_COUNT + 1] = {0};
+	uint64_t counts[JOB_STATE_COUNT] = {0};
 	size_t running = 0;
 
 	for (size_t i = 0; i < v->counts[JOBS]; i++) {
 		const struct row *job = &v->rows[JOBS][i];
-		const size_t state =
-		    find_choice(job->texts.items[STATE], job_state_names, JOB_STATE_COUNT);
 
-		counts[state]++;
-		if (state == JOB_RUNNING)
+		counts[job->state]++;
+		if (job->state == JOB_RUNNING)
 			progress_print_metrics(&job->progress, job->texts.items[ID], running++ == 0,
 			                       r->to);
 	}
@@ -208,25 +210,25 @@ print_metrics(const struct request *r, const struct overview *v)
 }
 
 int
-list_jobs(const struct request *r, struct error *e)
+list_jobs(const struct verb_call *r, struct error *e)
 {
 	return with_overview(r, print_jobs, e);
 }
 
 int
-list_workers(const struct request *r, struct error *e)
+list_workers(const struct verb_call *r, struct error *e)
 {
 	return with_overview(r, print_workers, e);
 }
 
 int
-show_pool(const struct request *r, struct error *e)
+show_pool(const struct verb_call *r, struct error *e)
 {
 	return with_overview(r, print_pool, e);
 }
 
 int
-show_pool_metrics(const struct request *r, struct error *e)
+show_pool_metrics(const struct verb_call *r, struct error *e)
 {
 	return with_overview(r, print_metrics, e);
 }

@@ -1,29 +1,45 @@
 /* remote.c - the verbs that a standing master does for one job. */
 #include "verbs.h"
 
-int
-ask_to_show(const struct request *r, struct error *e)
+static int
+ask(const struct verb_call *r, struct from_client request, struct error *e)
 {
-	return client_ask(r->client, (struct answer_taker){r->to}, e, "sssss", "show", r->job,
-	                  r->verb, r->name != NULL ? r->name : "", r->options->json ? "json" : "");
+	request.job = r->job;
+	return client_ask(r->client, request, (struct answer_handler){r->to}, e);
 }
 
 int
-ask_to_wait(const struct request *r, struct error *e)
+ask_to_show(const struct verb_call *r, struct error *e)
 {
-	return client_wait(r->client, r->options, r->job, e);
+	const struct show_request show = {r->verb, r->name, r->settings->json};
+
+	return ask(r, (struct from_client){FROM_CLIENT_SHOW, .show = show}, e);
 }
 
 int
-ask_to_kill(const struct request *r, struct error *e)
+ask_to_wait(const struct verb_call *r, struct error *e)
 {
-	return client_ask(r->client, (struct answer_taker){r->to}, e, "sss", "kill", r->job,
-	                  r->name != NULL ? r->name : "");
+	return client_wait(r->client, r->watch, r->job, e);
 }
 
 int
-ask_for_priority(const struct request *r, struct error *e)
+ask_to_kill(const struct verb_call *r, struct error *e)
 {
-	return client_ask(r->client, (struct answer_taker){r->to}, e, "sss", "priority", r->job,
-	                  r->name);
+	struct from_client m = {FROM_CLIENT_KILL};
+
+	if (r->name != NULL &&
+	    (!parse_name(r->name, &m.kill.attempt, &m.kill.has_attempt) || !m.kill.has_attempt))
+		return fail(e, FAULT_USAGE, "expected an attempt, such as map-00000.0");
+	return ask(r, m, e);
+}
+
+int
+ask_for_priority(const struct verb_call *r, struct error *e)
+{
+	const enum priority priority =
+	    (enum priority)find_choice(r->name, priority_names, PRIORITY_COUNT);
+
+	if (priority == PRIORITY_COUNT)
+		return fail(e, FAULT_USAGE, "the priority is " PRIORITIES);
+	return ask(r, (struct from_client){FROM_CLIENT_PRIORITY, .priority = priority}, e);
 }

@@ -132,7 +132,7 @@ refuse_inputs(struct assignment *a, struct error *e)
 
 /* Its files go to a directory of their own, so that the kept job stays as it is. */
 static int
-run_again(const struct request *r, struct runner_job *job, struct assignment *a, const char *kept,
+run_again(const struct verb_call *r, struct runner_job *job, struct assignment *a, const char *kept,
           const char *working_directory, struct error *e)
 {
 	char *directory = format_string("%s/rerun", kept),
@@ -140,13 +140,13 @@ run_again(const struct request *r, struct runner_job *job, struct assignment *a,
 	char *results = format_string("%s" RESULTS_ENDING, work), *output = NULL;
 	int result = -1;
 
-	job->fed_only = r->options->save_input != NULL;
-	output = job->fed_only ? absolute_path(r->options->save_input, e)
+	job->fed_only = r->settings->save_input != NULL;
+	output = job->fed_only ? absolute_path(r->settings->save_input, e)
 	                       : format_string("%s.output", work);
 	a->work = work;
 	a->results = results;
 	a->output = output;
-	if (r->options->print) {
+	if (r->settings->print) {
 		print_pipeline(job, *a, working_directory);
 		result = 0;
 	} else {
@@ -168,7 +168,7 @@ run_again(const struct request *r, struct runner_job *job, struct assignment *a,
 }
 
 int
-rerun(const struct request *r, struct error *e)
+rerun(const struct verb_call *r, struct error *e)
 {
 	const struct history *h = r->history;
 	const struct past_attempt *past = NULL;
@@ -192,7 +192,7 @@ rerun(const struct request *r, struct error *e)
 		return fail_errno(e, "%s", SHOW(r->job));
 	if ((result = past_job(h, past, &plan, &watch, e)) == 0) {
 		const struct watch ours = {
-		    .verbose = watch.verbose, .keep = watch.keep, .wrap = r->options->watch.wrap};
+		    .verbose = watch.verbose, .keep = watch.keep, .wrap = r->watch->wrap};
 		struct runner_job job = {&plan, &ours, h->job, .is_rerun = true};
 		struct assignment a = past_assignment(past, &scratch);
 

@@ -15,7 +15,7 @@
 enum { HTTP_DENIED = 403, HEADERS_MOST = 16 * 1024, IDLE_SECONDS = 30 };
 
 struct server {
-	const struct request *request;
+	const struct verb_call *request;
 	struct hex token;
 };
 
@@ -40,7 +40,7 @@ is_allowed(const struct server *s, struct evhttp_request *http, const struct evk
 
 /* id is what the query calls a job, or NULL. Only a pool's server heeds it. */
 static int
-answer(struct request r, const char *path, const char *id, const char **type, struct error *e)
+answer(struct verb_call r, const char *path, const char *id, const char **type, struct error *e)
 {
 	const bool is_pool = r.client != NULL, is_metrics = strcmp(path, "/metrics") == 0;
 
@@ -81,7 +81,7 @@ on_request(struct evhttp_request *http, void *server)
 	const struct evhttp_uri *uri = evhttp_request_get_evhttp_uri(http);
 	const char *type = NULL, *asked = evhttp_uri_get_query(uri),
 	           *path = evhttp_uri_get_path(uri);
-	struct request r = *s->request;
+	struct verb_call r = *s->request;
 	struct evkeyvalq query;
 	struct error e;
 	char *body = NULL;
@@ -109,9 +109,9 @@ on_request(struct evhttp_request *http, void *server)
 
 /* With --http -, a master has put the listening socket on standard input. */
 int
-serve_page(const struct request *r, struct error *e)
+serve_page(const struct verb_call *r, struct error *e)
 {
-	const char *address = r->options->watch.http != NULL ? r->options->watch.http : "0";
+	const char *address = r->watch->http != NULL ? r->watch->http : "0";
 	const int listener = strcmp(address, "-") == 0 ? STDIN_FILENO : page_listen(address, e);
 	struct server s = {r};
 	struct event_base *base;

@@ -11,7 +11,7 @@
 #include "verbs.h"
 
 static void
-print_attempt(const struct request *r, const struct past_attempt *a, bool is_first)
+print_attempt(const struct verb_call *r, const struct past_attempt *a, bool is_first)
 {
 	struct buffer scratch = {0}, run = {0};
 	struct outcome o = past_outcome(a, &scratch);
@@ -24,7 +24,7 @@ print_attempt(const struct request *r, const struct past_attempt *a, bool is_fir
 	const double seconds = (double)o.milliseconds / 1000,
 	             cpu = (double)o.cpu_milliseconds / 1000;
 
-	if (r->options->json) {
+	if (r->settings->json) {
 		json_string(stdout, is_first ? "\n{\"attempt\":" : ",\n{\"attempt\":",
 		            attempt_name(a->id).text);
 		json_string(stdout, ",\"state\":", past_state(r->history, a, &o));
@@ -47,13 +47,13 @@ print_attempt(const struct request *r, const struct past_attempt *a, bool is_fir
 }
 
 int
-show_status(const struct request *r, struct error *e)
+show_status(const struct verb_call *r, struct error *e)
 {
 	const struct history *h = r->history;
 	size_t shown = 0;
 
 	(void)e;
-	if (r->options->json) {
+	if (r->settings->json) {
 		history_open_json(h, stdout);
 		printf(",\"attempts\":[");
 	} else {
@@ -68,13 +68,13 @@ show_status(const struct request *r, struct error *e)
 	for (size_t i = 0; i < h->count; i++)
 		if (attempt_matches(&h->attempts[i], r->name))
 			print_attempt(r, &h->attempts[i], shown++ == 0);
-	if (r->options->json)
+	if (r->settings->json)
 		printf("]}\n");
 	return 0;
 }
 
 int
-show_counters(const struct request *r, struct error *e)
+show_counters(const struct verb_call *r, struct error *e)
 {
 	const struct history *h = r->history;
 	struct outcome last = {0};
@@ -84,7 +84,7 @@ show_counters(const struct request *r, struct error *e)
 	for (size_t i = h->count; r->name != NULL && scratch.data == NULL && i-- > 0;)
 		if (attempt_matches(&h->attempts[i], r->name))
 			last = past_outcome(&h->attempts[i], &scratch);
-	if (r->options->json) {
+	if (r->settings->json) {
 		counters_print_json(r->name != NULL ? &last.counters : &h->summary.counters,
 		                    stdout);
 		putchar('\n');
@@ -99,7 +99,7 @@ show_counters(const struct request *r, struct error *e)
 }
 
 static int
-print_log(const struct request *r, const struct past_attempt *a, const char *ending,
+print_log(const struct verb_call *r, const struct past_attempt *a, const char *ending,
           struct error *e)
 {
 	char *path = past_file(r->history, a, ending);
@@ -117,7 +117,7 @@ print_log(const struct request *r, const struct past_attempt *a, const char *end
 }
 
 int
-show_logs(const struct request *r, struct error *e)
+show_logs(const struct verb_call *r, struct error *e)
 {
 	for (size_t i = 0; i < r->history->count; i++) {
 		const struct past_attempt *a = &r->history->attempts[i];
@@ -130,7 +130,7 @@ show_logs(const struct request *r, struct error *e)
 }
 
 int
-show_report(const struct request *r, struct error *e)
+show_report(const struct verb_call *r, struct error *e)
 {
 	(void)e;
 	page_print(r->history, r->to);
@@ -138,7 +138,7 @@ show_report(const struct request *r, struct error *e)
 }
 
 int
-show_view(const struct request *r, struct error *e)
+show_view(const struct verb_call *r, struct error *e)
 {
 	(void)e;
 	view_print_json(r->history, r->to);
@@ -146,7 +146,7 @@ show_view(const struct request *r, struct error *e)
 }
 
 int
-show_metrics(const struct request *r, struct error *e)
+show_metrics(const struct verb_call *r, struct error *e)
 {
 	(void)e;
 	view_print_metrics(r->history, r->to);
@@ -154,7 +154,7 @@ show_metrics(const struct request *r, struct error *e)
 }
 
 int
-show_totals(const struct request *r, struct error *e)
+show_totals(const struct verb_call *r, struct error *e)
 {
 	struct buffer lines = {0};
 	int result;

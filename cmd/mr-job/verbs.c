@@ -35,10 +35,10 @@ find_verb(const char *name)
 }
 
 static int
-perform_in_directory(verb *action, struct request r, struct error *e)
+perform_in_directory(verb *action, struct verb_call r, struct error *e)
 {
 	struct history history;
-	int result = history_load(&history, r.job, r.options->standing, e);
+	int result = history_load(&history, r.job, r.settings->state, e);
 	bool found = r.name == NULL;
 
 	for (size_t i = 0; !found && i < history.count; i++)
@@ -54,28 +54,28 @@ perform_in_directory(verb *action, struct request r, struct error *e)
 }
 
 int
-perform(struct request r, struct error *e)
+perform(struct verb_call r, struct error *e)
 {
 	const struct verb_spec *v = find_verb(r.verb);
-	struct client client;
+	struct pool_client client;
 	int result;
 
 	if (r.job != NULL && v->in_directory != NULL &&
-	    (v->at_master == NULL || v->at_master == v->in_directory ||
-	     r.options->standing != NULL || master_addresses(r.options) == NULL ||
-	     strchr(r.job, '/') != NULL || (r.client == NULL && access(r.job, X_OK) == 0)))
+	    (v->at_master == NULL || v->at_master == v->in_directory || r.settings->state != NULL ||
+	     master_addresses(r.master) == NULL || strchr(r.job, '/') != NULL ||
+	     (r.client == NULL && access(r.job, X_OK) == 0)))
 		return perform_in_directory(v->in_directory, r, e);
 	if (r.client != NULL)
 		return v->at_master(&r, e);
 	r.client = &client;
-	result = client_open(&client, r.options, e) < 0 ? -1 : v->at_master(&r, e);
+	result = client_open(&client, r.master, r.key_file, e) < 0 ? -1 : v->at_master(&r, e);
 	client_close(&client);
 	return result;
 }
 
 /* The file is left as it is unless there is something to put in it. */
 static int
-save(struct request r, struct error *e)
+save(struct verb_call r, struct error *e)
 {
 	const char *path = r.name;
 	char *text = NULL;
@@ -94,12 +94,11 @@ save(struct request r, struct error *e)
 }
 
 int
-run_verb(struct options *o, struct error *e)
+run_verb(struct verb_call r, const struct strings *operands, struct error *e)
 {
-	char *const *words = o->operands.items;
-	const size_t count = o->operands.count;
+	char *const *words = operands->items;
+	const size_t count = operands->count;
 	const struct verb_spec *v = count > 0 ? find_verb(words[0]) : NULL;
-	struct request r = {o, .to = stdout};
 
 	if (v == NULL)
 		return fail(e, FAULT_USAGE,

@@ -10,6 +10,7 @@
 #include "output/clobber.h"
 #include "plan/sizing.h"
 #include "pool/client.h"
+#include "pool/submission.h"
 #include "stores.h"
 
 static int
@@ -39,7 +40,9 @@ run(struct options *o, struct error *e)
 	if (!option_was_given(o, "format"))
 		warn_of_mistakes(plan);
 	if (is_submitted(o) && !o->verify)
-		return client_run_job(o, e);
+		return submission_reads_stdin(plan) && refuse_terminal_input("files", e) < 0
+		           ? -1
+		           : client_run_job(plan, watch, &o->client, o->name, e);
 	for (size_t i = 0; i < plan->input.count; i++)
 		reads_stdin |= stdin_was_closed() && strcmp(plan->input.paths[i].path, "-") == 0;
 	if ((reads_stdin && refuse_terminal_input("files", e) < 0) ||

@@ -1,9 +1,11 @@
 /* mr-pool - run many users' jobs on one pool of workers: what mr-master --serve becomes. */
 #include <stdlib.h>
 
+#include "cli/option_table.h"
 #include "cli/program.h"
+#include "plan/sizing.h"
+#include "serve.h"
 #include "sort/budget.h"
-#include "state.h"
 
 /* Jobs start in other directories. */
 static int
@@ -21,16 +23,19 @@ make_absolute(char **path, struct error *e)
 static int
 run(struct options *o, struct error *e)
 {
-	char *racks = o->plan.cluster.racks != NULL ? strdup(o->plan.cluster.racks) : NULL;
-	int result = racks != NULL ? make_absolute(&racks, e) : 0;
+	struct plan *plan = &o->plan;
+	struct strings addresses = {0};
+	int result = plan->cluster.racks != NULL ? make_absolute(&plan->cluster.racks, e) : 0;
 
-	for (size_t i = 0; result == 0 && i < o->plan.resources.scratch.count; i++)
-		result = make_absolute(&o->plan.resources.scratch.items[i], e);
-	o->plan.cluster.racks = racks;
-	o->plan.resources.memory = MAX(o->plan.resources.memory, CLUSTER_LEAST_MEMORY);
+	for (size_t i = 0; result == 0 && i < plan->resources.scratch.count; i++)
+		result = make_absolute(&plan->resources.scratch.items[i], e);
+	plan->resources.memory = MAX(plan->resources.memory, CLUSTER_LEAST_MEMORY);
+	for (size_t i = 0; i < o->given_count; i++)
+		if (o->given[i].spec == spec_named("listen"))
+			strings_add(&addresses, o->given[i].value);
 	if (result == 0)
-		result = pool_serve(o, e);
-	free(racks);
+		result = pool_serve(&o->pool, plan, &addresses, o->watch.http, e);
+	strings_free(&addresses);
 	return result;
 }
 

@@ -1,39 +1,23 @@
-/* nodes.c - the pool's workers, each of which starts a worker for every job that it serves. */
+#include "nodes.h"
+
 #include <stdlib.h>
 
 #include "base/memory.h"
-#include "proto/protocol.h"
-#include "state.h"
 
-struct node *
-node_new(struct pool *p, uint32_t number)
+static struct node *
+node_new(struct nodes *all, uint32_t number)
 {
 	struct node *n = allocate(1, sizeof *n);
 
-	*n = (struct node){.pool = p, .number = number};
-	LIST_INSERT_HEAD(&p->nodes, n, in_list);
+	*n = (struct node){.all = all, .number = number};
+	LIST_INSERT_HEAD(&all->list, n, in_list);
 	return n;
 }
 
-void
-node_describe(struct node *n, const char *name, const char *user, uint64_t slots, uint64_t memory)
+static void
+node_free(struct node *n)
 {
-	n->name = copy_string(name);
-	n->user = copy_string(user);
-	n->memory = memory;
-	n->pool->slots += n->slots = (uint32_t)slots;
-	pool_review(n->pool);
-}
-
-void
-node_remove(struct node *n)
-{
-	struct job *j;
-
-	TAILQ_FOREACH (j, &n->pool->jobs, in_list)
-		job_master_lost_node(j, n);
-	n->pool->slots -= n->slots;
-	pool_review(n->pool);
+	n->all->slots -= n->slots;
 	LIST_REMOVE(n, in_list);
 	async_conn_free(n->conn);
 	free(n->name);
@@ -42,58 +26,74 @@ node_remove(struct node *n)
 }
 
 static void
-receive_closed(struct node *n, struct tsv_line *line)
+take_offer(struct node *n, struct node_offer offer)
 {
-	struct error e;
-	struct job *j = job_find(n->pool, tsv_take(line), &e);
-	const uint64_t port = tsv_take_number(line, UINT16_MAX);
-
-	/* The port tells a worker of this run of the job from one of the run before. */
-	if (j != NULL && j->state == JOB_RUNNING && j->port == port) {
-		fail(&e, FAULT_SYSTEM, "no worker starts on %s: %s", SHOW(n->name),
-		     SHOW(tsv_take(line)));
-		job_master_lost_worker(j, n, e.text);
-	}
+	n->name = copy_string(offer.name);
+	n->user = copy_string(offer.user);
+	n->memory = offer.memory;
+	n->all->slots += n->slots = offer.slots;
+	n->all->handlers.joined(n->all->handlers.context);
 }
 
+static void
+lose(struct node *n)
+{
+	n->all->handlers.lost(n, n->all->handlers.context);
+	node_free(n);
+}
+
+/* A malformed message drops the node. One that is unknown or out of turn is ignored. */
 static void
 on_line(struct tsv_line *line, void *node)
 {
 	struct node *n = node;
-	const char *verb = line != NULL ? tsv_take(line) : "";
+	const struct node_handlers *h = &n->all->handlers;
+	struct from_worker m;
+	struct error e;
 
 	n->silent_ticks = 0;
-	if (strcmp(verb, "node") == 0 && n->name == NULL) {
-		const char *name = tsv_take(line), *user = tsv_take(line);
-		const uint64_t slots = tsv_take_number(line, MAX_SLOTS);
-
-		node_describe(n, name, user, slots, tsv_take_number(line, INT64_MAX));
-	} else if (strcmp(verb, "closed") == 0 && n->name != NULL) {
-		receive_closed(n, line);
+	if (line == NULL || (MESSAGE_READ(from_worker, &m, line, &e) < 0 && m.kind != 0)) {
+		lose(n);
+		return;
 	}
-	if (line == NULL || line->bad)
-		node_remove(n);
+	if (m.kind == FROM_WORKER_NODE && n->name == NULL)
+		take_offer(n, m.node);
+	else if (m.kind == FROM_WORKER_CLOSED && n->name != NULL)
+		h->worker_failed(n, m.closed.job, m.closed.port, m.closed.cause, h->context);
+	from_worker_free(&m);
 }
 
 void
-node_greet(struct pool *p, struct async_conn *conn)
+nodes_add_own(struct nodes *all, struct node_offer offer)
 {
-	struct node *n = node_new(p, ++p->node_numbers);
+	take_offer(node_new(all, 0), offer);
+}
+
+void
+nodes_add(struct nodes *all, struct async_conn *conn)
+{
+	struct node *n = node_new(all, ++all->last_number);
 
 	async_conn_hand_over(n->conn = conn, on_line, n);
-	async_conn_write_line(conn, "suu", "pool", (uint64_t)PROTOCOL_VERSION,
-	                      (uint64_t)p->options->plan.faults.worker_timeout);
+	async_conn_put(conn, MESSAGE(to_worker, TO_WORKER_POOL, .timeout = (uint32_t)all->timeout));
 }
 
 void
-nodes_watch(struct pool *p, double tick_seconds)
+nodes_tick(struct nodes *all, double seconds)
 {
-	const double patience = p->options->plan.faults.worker_timeout;
-
-	for (struct node *n = LIST_FIRST(&p->nodes), *next; n != NULL; n = next) {
+	for (struct node *n = LIST_FIRST(&all->list), *next; n != NULL; n = next) {
 		next = LIST_NEXT(n, in_list);
-		if (n->conn != NULL && patience > 0 &&
-		    (double)++n->silent_ticks * tick_seconds > MAX(patience, 1))
-			node_remove(n);
+		if (n->conn != NULL && all->timeout > 0 &&
+		    (double)++n->silent_ticks * seconds > MAX(all->timeout, 1))
+			lose(n);
+	}
+}
+
+void
+nodes_close(struct nodes *all)
+{
+	for (struct node *n = LIST_FIRST(&all->list), *next; n != NULL; n = next) {
+		next = LIST_NEXT(n, in_list);
+		node_free(n);
 	}
 }

@@ -1,4 +1,5 @@
-/* serve.c - take the state's lock, listen, and run the loop. */
+#include "serve.h"
+
 #include <err.h>
 #include <errno.h>
 #include <fcntl.h>
@@ -7,31 +8,41 @@
 #include <unistd.h>
 
 #include "base/memory.h"
-#include "cli/option_table.h"
+#include "clients.h"
+#include "net/acceptor.h"
 #include "os/lockdir.h"
 #include "os/machine.h"
 #include "os/signals.h"
 #include "os/tree.h"
-#include "state.h"
 #include "status/page.h"
 #include "task/pipeline.h"
 
 enum { TICK_MILLISECONDS = 100 };
 
-void
-pool_fail(struct pool *p, const struct error *e)
-{
-	if (p->result == 0)
-		p->error = *e;
-	p->result = -1;
-	event_base_loopbreak(p->base);
-}
+struct pool {
+	const struct pool_settings *settings;
+	const struct plan *plan;
+	struct config config;
+	struct event_base *base;
+	char *directory;
+
+	int listeners[3]; /* two of --listen, and the page's */
+	struct acceptor *acceptors[3];
+	size_t listener_count;
+	pid_t page;
+
+	/* Each knows only those before it. */
+	struct registry registry;
+	struct nodes nodes;
+	struct job_masters masters;
+	struct clients clients;
+};
 
 static int
 take_lock(struct pool *p, struct error *e)
 {
 	enum { STANDBY_MICROSECONDS = 100000 };
-	const char *state = p->options->state;
+	const char *state = p->settings->state;
 	const bool is_new = access(state, F_OK) < 0;
 	struct stat st;
 	int fd;
@@ -50,12 +61,12 @@ take_lock(struct pool *p, struct error *e)
 	}
 	if (registry_check(p->directory, e) < 0)
 		return -1;
-	for (bool has_said = false;
+	for (bool has_warned = false;
 	     (fd = lockdir_acquire(p->directory, e)) < 0 && e->fault == FAULT_BUSY;
-	     has_said = true) {
-		if (!has_said && e->number == ENOLCK)
+	     has_warned = true) {
+		if (!has_warned && e->number == ENOLCK)
 			warnx("%s", e->text);
-		if (!has_said) {
+		if (!has_warned) {
 			warnx("another master holds %s: standing by", SHOW(state));
 			announce_ready("standing by");
 		}
@@ -64,7 +75,7 @@ take_lock(struct pool *p, struct error *e)
 	return fd;
 }
 
-/* A socket that nobody answers on is a dead master's. Who calls is known, so anyone may. */
+/* A socket that nobody answers on is a dead pool's. Who calls is known, so anyone may. */
 static int
 listen_at_path(const char *path, struct error *e)
 {
@@ -79,7 +90,7 @@ listen_at_path(const char *path, struct error *e)
 	return fd;
 }
 
-/* A master that was killed may not have let go of its port yet. */
+/* A pool that was killed may not have let go of its port yet. */
 static int
 start_listening(struct pool *p, const char *address, struct error *e)
 {
@@ -89,7 +100,7 @@ start_listening(struct pool *p, const char *address, struct error *e)
 	int fd;
 
 	if (p->listener_count == LENGTH(p->listeners) - 1 ||
-	    (address_is_tcp(address) && p->tcp != NULL))
+	    (address_is_tcp(address) && p->masters.tcp != NULL))
 		return fail(e, FAULT_USAGE,
 		            "give --listen at most twice: for a socket's path, and for TCP");
 	while ((fd = (address_is_tcp(address) ? address_listen : listen_at_path)(address, e)) < 0 &&
@@ -98,7 +109,7 @@ start_listening(struct pool *p, const char *address, struct error *e)
 	if (fd < 0)
 		return -1;
 	p->listeners[p->listener_count++] = fd;
-	p->tcp = address_is_tcp(address) ? address : p->tcp;
+	p->masters.tcp = address_is_tcp(address) ? address : p->masters.tcp;
 	if (address_is_tcp(address)) {
 		address_of_socket(fd, false, &port);
 		shown = address_join(address_host(address).text, port);
@@ -112,10 +123,10 @@ static void
 open_acceptors(struct pool *p, bool is_open)
 {
 	for (size_t i = 0; i < p->listener_count; i++) {
-		acceptor_free(p->lobbies[i]);
-		p->lobbies[i] =
+		acceptor_free(p->acceptors[i]);
+		p->acceptors[i] =
 		    is_open ? acceptor_new(p->base, fcntl(p->listeners[i], F_DUPFD_CLOEXEC, 0),
-		                           &p->config.keys, client_admit, p)
+		                           &p->config.keys, clients_add, &p->clients)
 		            : NULL;
 	}
 }
@@ -125,23 +136,17 @@ reload(struct pool *p)
 {
 	struct config fresh;
 	struct error e;
-	struct job *j;
 
-	if (config_load(&fresh, p->options->config, p->options->plan.cluster.key_file, &e) < 0) {
+	if (config_load(&fresh, p->settings->config, p->plan->cluster.key_file, &e) < 0) {
 		warnx("%s; the old configuration stays", e.text);
 		config_free(&fresh);
 		return;
 	}
-	TAILQ_FOREACH (j, &p->jobs, in_list)
-		if (j->state != JOB_ARRIVING)
-			sharing_leave(&p->sharing, &j->tenant);
 	config_free(&p->config);
 	p->config = fresh;
-	TAILQ_FOREACH (j, &p->jobs, in_list)
-		if (j->state != JOB_ARRIVING)
-			sharing_join(&p->sharing, &j->tenant);
+	job_masters_regroup(&p->masters);
 	open_acceptors(p, true);
-	trim_history(p);
+	registry_trim(&p->registry, fresh.history);
 	warnx("the configuration is read again, and the policy is %s",
 	      policy_name(fresh.rules.policy));
 }
@@ -152,12 +157,7 @@ reap(struct pool *p)
 	int status;
 
 	for (pid_t pid; (pid = waitpid(-1, &status, WNOHANG)) > 0;) {
-		struct job *j = TAILQ_FIRST(&p->jobs);
-
-		while (j != NULL && j->pid != pid)
-			j = TAILQ_NEXT(j, in_list);
-		if (j != NULL)
-			job_master_reaped(j, status);
+		job_masters_reaped(&p->masters, pid, status);
 		p->page = pid == p->page ? 0 : p->page;
 	}
 }
@@ -175,129 +175,120 @@ on_signal(evutil_socket_t fd, short what, void *pool)
 			reap(p);
 		else
 			event_base_loopbreak(p->base);
-	pool_review(p);
+	job_masters_review(&p->masters);
 }
 
 static void
-on_review(evutil_socket_t fd, short what, void *pool)
+on_registry_failure(void *base)
 {
-	(void)fd, (void)what;
-	job_masters_review(pool);
+	event_base_loopbreak(base);
 }
 
 static void
 on_tick(evutil_socket_t fd, short what, void *pool)
 {
+	struct pool *p = pool;
+
 	(void)fd, (void)what;
-	nodes_watch(pool, TICK_MILLISECONDS / 1000.0);
-	clients_watch(pool);
-	pool_review(pool);
+	nodes_tick(&p->nodes, TICK_MILLISECONDS / 1000.0);
+	clients_tick(&p->clients);
+	job_masters_review(&p->masters);
 }
 
 /* The page's server is a client like any other, on a socket in the state. */
 static int
-start_page(struct pool *p, struct error *e)
+start_page(struct pool *p, const char *http, struct error *e)
 {
 	char *socket = format_string("%s/page.socket", p->directory);
 	int fd = listen_at_path(socket, e);
 
 	if (fd >= 0) {
 		p->listeners[p->listener_count++] = fd;
-		p->page = page_start(p->options->watch.http, true, socket, e);
+		p->page = page_start(http, true, socket, e);
 	}
 	free(socket);
 	return p->page > 0 ? 0 : -1;
 }
 
 static int
-open_up(struct pool *p, struct error *e)
+start_serving(struct pool *p, const struct strings *addresses, const char *http, struct error *e)
 {
-	const struct options *o = p->options;
+	const struct plan_resources *own = &p->plan->resources;
 
-	if (config_load(&p->config, o->config, o->plan.cluster.key_file, e) < 0 ||
-	    registry_open(p, e) < 0)
-		return -1;
-	for (size_t i = 0; i < o->given_count; i++)
-		if (strcmp(o->given[i].spec->name, "listen") == 0 &&
-		    start_listening(p, o->given[i].value, e) < 0)
+	for (size_t i = 0; i < addresses->count; i++)
+		if (start_listening(p, addresses->items[i], e) < 0)
 			return -1;
-	if (o->watch.http != NULL && start_page(p, e) < 0)
+	if (http != NULL && start_page(p, http, e) < 0)
 		return -1;
-	if (!has_no_slots(&o->plan))
-		node_describe(
-		    node_new(p, 0), machine_name().text, p->user.text,
-		    slots_within(o->plan.resources.slots, o->plan.resources.memory / 2, true),
-		    o->plan.resources.memory);
+	if (!has_no_slots(p->plan))
+		nodes_add_own(
+		    &p->nodes,
+		    (struct node_offer){machine_name().text, p->clients.pool_user.text,
+		                        (uint32_t)slots_within(own->slots, own->memory / 2, true),
+		                        own->memory});
 	open_acceptors(p, true);
 	raise_descriptor_limit();
 	announce_ready("serving");
 	return 0;
 }
 
-/* Running jobs are cut off, and the next master goes on with them. */
-static void
-shut_down(struct pool *p)
-{
-	open_acceptors(p, false);
-	for (size_t i = 0; i < p->listener_count; i++)
-		close(p->listeners[i]);
-	for (struct client *c = LIST_FIRST(&p->clients), *next; c != NULL; c = next) {
-		next = LIST_NEXT(c, in_list);
-		client_free(c);
-	}
-	registry_close(p);
-	for (struct node *n = LIST_FIRST(&p->nodes), *next; n != NULL; n = next) {
-		next = LIST_NEXT(n, in_list);
-		node_remove(n);
-	}
-	child_end(&p->page);
-	config_free(&p->config);
-}
-
 static int
-run_loop(struct pool *p, int signals, struct error *e)
+run_loop(struct pool *p, int signals, const struct strings *addresses, const char *http,
+         struct error *e)
 {
 	struct event *signalled = event_new(p->base, signals, EV_READ | EV_PERSIST, on_signal, p);
 	struct event *ticks = event_new(p->base, -1, EV_PERSIST, on_tick, p);
+	int result;
 
-	p->review = event_new(p->base, -1, 0, on_review, p);
+	p->registry.on_failure = on_registry_failure;
+	p->registry.context = p->base;
+	p->masters = (struct job_masters){p->base, p->plan, &p->config, &p->registry, &p->nodes};
+	job_masters_open(&p->masters);
+	clients_open(&p->clients, &p->masters);
 	event_add(signalled, NULL);
 	event_add(ticks, &(struct timeval){0, (suseconds_t)TICK_MILLISECONDS * 1000});
-	if (open_up(p, e) < 0)
-		pool_fail(p, e);
-	else
+	if ((result = start_serving(p, addresses, http, e)) == 0)
 		event_base_dispatch(p->base);
-	shut_down(p);
-	event_free(p->review);
+	if (p->registry.has_failed)
+		*e = p->registry.failure;
+
+	open_acceptors(p, false);
+	for (size_t i = 0; i < p->listener_count; i++)
+		close(p->listeners[i]);
+	clients_close(&p->clients);
+	job_masters_close(&p->masters);
+	nodes_close(&p->nodes);
+	child_end(&p->page);
 	event_free(ticks);
 	event_free(signalled);
-	*e = p->error;
-	return p->result;
+	return p->registry.has_failed ? -1 : result;
 }
 
 int
-pool_serve(const struct options *o, struct error *e)
+pool_serve(const struct pool_settings *settings, const struct plan *plan,
+           const struct strings *addresses, const char *http, struct error *e)
 {
-	struct pool p = {o, .journal_fd = -1, .user = user_name(geteuid()),
-	                 .sharing.rules = &p.config.rules};
-	/* A standby finds out now, and not when it is needed, that its configuration is bad. */
-	int result = config_load(&p.config, o->config, o->plan.cluster.key_file, e), lock = -1,
-	    signals;
+	struct pool p = {settings, plan, .registry.fd = -1,
+	                 .nodes.timeout = plan->faults.worker_timeout};
+	const char *key_file = plan->cluster.key_file;
+	int result = -1, lock = -1, signals;
 
-	config_free(&p.config);
-	TAILQ_INIT(&p.jobs);
-	TAILQ_INIT(&p.history);
+	/* A standby finds out now, and not when it is needed, that its configuration is bad. */
 	signal(SIGHUP, SIG_IGN);
-	if (result == 0)
-		result = lock = take_lock(&p, e);
+	if (config_load(&p.config, settings->config, key_file, e) == 0)
+		lock = take_lock(&p, e);
 	signal(SIGHUP, SIG_DFL);
-	p.began = machine_time();
-	if (result >= 0 && (result = signals = catch_signals(e)) >= 0)
+	config_free(&p.config);
+	if (lock >= 0 && (signals = catch_signals(e)) >= 0 &&
+	    config_load(&p.config, settings->config, key_file, e) == 0 &&
+	    registry_open(&p.registry, p.directory, p.config.history, e) == 0)
 		result = (p.base = event_base_new()) != NULL
-		             ? run_loop(&p, signals, e)
+		             ? run_loop(&p, signals, addresses, http, e)
 		             : fail(e, FAULT_SYSTEM, "cannot start an event loop");
 	if (p.base != NULL)
 		event_base_free(p.base);
+	registry_close(&p.registry);
+	config_free(&p.config);
 	lockdir_release(p.directory, &lock);
 	free(p.directory);
 	return result;

@@ -6,20 +6,20 @@
 #include "os/signals.h"
 
 static int
-serve_standard_streams(const struct options *o, struct error *e)
+serve_standard_streams(const struct serve_settings *s, struct error *e)
 {
 	struct blocking_conn c = blocking_conn_new((struct connection){STDIN_FILENO}, 0);
 	_Atomic double idle_since;
 	int result;
 
 	c.out = STDOUT_FILENO;
-	result = converse(o, &c, &idle_since, e);
+	result = answer_requests(s, &c, &idle_since, e);
 	blocking_conn_close(&c);
 	return result;
 }
 
 static int
-listen_as_told(const char *address, struct error *e)
+open_listener(const char *address, struct error *e)
 {
 	const int fd = strcmp(address, "-") == 0 ? STDIN_FILENO : address_listen(address, e);
 	uint16_t port;
@@ -36,20 +36,22 @@ listen_as_told(const char *address, struct error *e)
 static int
 run(struct options *o, struct error *e)
 {
+	const struct serve_settings s = {&o->operands, o->token, o->plan.resources.memory,
+	                                 o->plan.faults.worker_timeout};
 	struct keyring keys = {0};
 	int signals, listener = -1, result = -1;
 
 	if (o->operands.count == 0)
 		return fail(e, FAULT_USAGE, "name the directory that holds the segments");
 	if (o->plan.cluster.listen == NULL)
-		return serve_standard_streams(o, e);
+		return serve_standard_streams(&s, e);
 	if (o->plan.cluster.key_file == NULL ||
 	    (strcmp(o->plan.cluster.listen, "-") != 0 && !address_is_tcp(o->plan.cluster.listen)))
 		return fail(e, FAULT_USAGE, "--listen takes HOST:PORT, and needs --key-file FILE");
 	if ((signals = catch_signals(e)) >= 0 &&
 	    keyring_load(&keys, o->plan.cluster.key_file, e) == 0 &&
-	    (listener = listen_as_told(o->plan.cluster.listen, e)) >= 0)
-		result = serve_clients(o, listener, &keys, signals, e);
+	    (listener = open_listener(o->plan.cluster.listen, e)) >= 0)
+		result = serve_clients(&s, listener, &keys, signals, e);
 	keyring_free(&keys);
 	return result;
 }

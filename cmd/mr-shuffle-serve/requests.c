@@ -13,24 +13,23 @@
 /* What a handler returns besides 0 and -1: its error can be the answer. */
 enum { REFUSED = 1, ID_MOST = 100 };
 
-struct request {
-	const struct options *options;
+struct request_state {
+	const struct serve_settings *settings;
 	struct blocking_conn *conn;
-	struct tsv_line *line;
+	struct data_request asked;
 	char *path;
 };
 
 /* An id is no path: it names a file in one of the directories, and only with that ending. */
 static bool
-find(struct request *r, const char *id, const char *ending, struct error *e)
+find(struct request_state *r, const char *id, const char *ending, struct error *e)
 {
-	const struct strings *directories = &r->options->operands;
+	const struct strings *directories = r->settings->directories;
 	const size_t size =
 	    strspn(id, "abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ0123456789._-");
 	struct stat st;
 
-	if (r->line->bad || r->line->rest != NULL || id[size] != '\0' || size > ID_MOST ||
-	    *id == '.' || size == 0) {
+	if (id[size] != '\0' || size > ID_MOST || *id == '.' || size == 0) {
 		fail(e, FAULT_USAGE, "the request is malformed");
 		return false;
 	}
@@ -44,53 +43,39 @@ find(struct request *r, const char *id, const char *ending, struct error *e)
 	return false;
 }
 
-static int
-send_all(struct request *r, const char *kind, uint64_t size, struct source *from, struct error *e)
+static void
+refuse(struct request_state *r, const struct error *e)
 {
-	blocking_conn_write_line(r->conn, "su", kind, size);
+	blocking_conn_put(r->conn,
+	                  MESSAGE(data_answer, ANSWER_REFUSED, .error = {e->fault, e->text}));
+}
+
+static int
+send_all(struct request_state *r, enum answer kind, uint64_t size, struct source *from,
+         struct error *e)
+{
+	blocking_conn_put(r->conn, MESSAGE(data_answer, kind, size));
 	return blocking_conn_drain(r->conn, from, e);
 }
 
 static int
-send_subsegment(struct request *r, const char *id, uint32_t first, uint32_t count,
+send_subsegment(struct request_state *r, uint32_t first, uint32_t count,
                 const struct key_range *keys, struct error *e)
 {
 	struct subsegment x;
 	int result;
 
-	if (!find(r, id, SEGMENT_ENDING, e))
+	if (!find(r, r->asked.id, SEGMENT_ENDING, e))
 		return REFUSED;
 	result = subsegment_open(&x, r->path, first, count, keys, e) < 0
 	             ? REFUSED
-	             : send_all(r, x.is_sample ? "sample" : "ok", x.size, &x.source, e);
+	             : send_all(r, x.is_sample ? ANSWER_SAMPLE : ANSWER_OK, x.size, &x.source, e);
 	subsegment_close(&x);
 	return result;
 }
 
 static int
-send_partition(struct request *r, struct error *e)
-{
-	const char *id = tsv_take(r->line);
-	const uint64_t first = tsv_take_number(r->line, MAX_PARTITIONS);
-	const uint64_t count = r->line->rest != NULL ? tsv_take_number(r->line, MAX_PARTITIONS) : 1;
-
-	r->line->bad |= count == 0;
-	return send_subsegment(r, id, (uint32_t)first, (uint32_t)count, NULL, e);
-}
-
-static int
-send_range(struct request *r, struct error *e)
-{
-	const char *id = tsv_take(r->line);
-	struct key_range keys = {tsv_take_bytes(r->line)};
-
-	if ((keys.bounded = r->line->rest != NULL))
-		keys.high = tsv_take_bytes(r->line);
-	return send_subsegment(r, id, 0, 1, &keys, e);
-}
-
-static int
-send_piece(struct request *r, const struct piece *p, uint64_t offset, uint64_t size,
+send_piece(struct request_state *r, const struct piece *p, uint64_t offset, uint64_t size,
            struct error *e)
 {
 	struct range range = range_new(NULL);
@@ -98,18 +83,16 @@ send_piece(struct request *r, const struct piece *p, uint64_t offset, uint64_t s
 
 	range_seek(&range, offset, offset + size);
 	if (result == 0)
-		result = send_all(r, "ok", size, &range.source, e);
+		result = send_all(r, ANSWER_OK, size, &range.source, e);
 	range_free(&range);
 	return result;
 }
 
 static int
-send_input(struct request *r, struct error *e)
+send_input(struct request_state *r, struct error *e)
 {
-	const struct attempt_id task = {PHASE_MAP, (uint32_t)tsv_take_number(r->line, MAX_TASKS)};
-	const uint64_t place = tsv_take_number(r->line, INT64_MAX),
-	               offset = tsv_take_number(r->line, INT64_MAX),
-	               size = tsv_take_number(r->line, INT64_MAX);
+	const struct attempt_id task = {PHASE_MAP, r->asked.input.task};
+	const uint64_t offset = r->asked.input.offset, size = r->asked.input.size;
 	struct line_reader list;
 	struct tsv_line line;
 	struct piece p;
@@ -119,9 +102,9 @@ send_input(struct request *r, struct error *e)
 	    (fd = open_file(r->path, O_RDONLY, e)) < 0)
 		return REFUSED;
 	line_reader_start(&list, fd, r->path);
-	if (lseek(fd, (off_t)place, SEEK_SET) < 0 || line_reader_next(&list, &line, e) <= 0 ||
-	    !piece_read(&line, &p) || p.server != NULL || p.in_store ||
-	    offset + size > p.identity.size)
+	if (lseek(fd, (off_t)r->asked.input.line_offset, SEEK_SET) < 0 ||
+	    line_reader_next(&list, &line, e) <= 0 || !piece_read(&line, &p) || p.server != NULL ||
+	    p.in_store || offset + size > p.identity.size)
 		fail(e, FAULT_SYSTEM, "%s has no such input here", task_name(task).text);
 	else
 		result = send_piece(r, &p, offset, size, e);
@@ -131,66 +114,83 @@ send_input(struct request *r, struct error *e)
 }
 
 static int
-send_shipped(struct request *r, struct error *e)
+send_shipped(struct request_state *r, struct error *e)
 {
 	struct fd_source file;
 	struct stat st;
 	int result;
 
-	if (!find(r, tsv_take(r->line), SHIPPED_ENDING, e))
+	if (!find(r, r->asked.id, SHIPPED_ENDING, e))
 		return REFUSED;
 	if ((file = fd_source(open_file(r->path, O_RDONLY, e), r->path)).fd < 0)
 		return REFUSED;
 	fstat(file.fd, &st);
-	result = send_all(r, "ok", (uint64_t)st.st_size, &file.source, e);
+	result = send_all(r, ANSWER_OK, (uint64_t)st.st_size, &file.source, e);
 	close(file.fd);
 	return result;
 }
 
 /* Only an attempt that its master still waits for has an inbox: a pointer to where they belong. */
 static int
-take_results(struct request *r, struct error *e)
+take_results(struct request_state *r, struct error *e)
 {
-	const char *id = tsv_take(r->line);
-	const bool durable = tsv_take_number(r->line, 1);
 	char *directory;
 	int result;
 
-	if (!find(r, id, INBOX_ENDING, e))
+	if (!find(r, r->asked.id, INBOX_ENDING, e))
 		return REFUSED;
 	if ((directory = read_pointer(r->path)) == NULL) {
 		fail(e, FAULT_SYSTEM, "%s: it names no directory", SHOW(r->path));
 		return REFUSED;
 	}
-	blocking_conn_write_line(r->conn, "su", "ok", (uint64_t)0);
-	if ((result = tree_transfer_receive(r->conn, directory, durable, e)) < 0)
-		blocking_conn_write_error(r->conn, e);
+	blocking_conn_put(r->conn, MESSAGE(data_answer, ANSWER_OK));
+	if ((result = tree_transfer_receive(r->conn, directory, r->asked.durable, e)) < 0)
+		refuse(r, e);
 	else
-		blocking_conn_write_line(r->conn, "su", "ok", (uint64_t)0);
+		blocking_conn_put(r->conn, MESSAGE(data_answer, ANSWER_OK));
 	free(directory);
 	return result;
 }
 
+static int
+dispatch(struct request_state *r, struct error *e)
+{
+	const struct data_request *m = &r->asked;
+
+	switch (m->kind) {
+	case DATA_PARTITION:
+		return send_subsegment(r, m->partition.first, MAX(m->partition.count, 1), NULL, e);
+	case DATA_RANGE:
+		return send_subsegment(r, 0, 1,
+		                       &(struct key_range){.low = m->range.low,
+		                                           .high = m->range.high,
+		                                           .bounded = m->range.bounded},
+		                       e);
+	case DATA_INPUT:
+		return send_input(r, e);
+	case DATA_SHIPPED:
+		return send_shipped(r, e);
+	default:
+		return take_results(r, e);
+	}
+}
+
 int
-answer_request(const struct options *o, struct blocking_conn *c, struct tsv_line *line,
+answer_request(const struct serve_settings *s, struct blocking_conn *c, struct tsv_line *line,
                struct error *e)
 {
-	static const char *const verbs[] = {"partition", "range", "input", "shipped", "results"};
-	static int (*const handlers[])(struct request *, struct error *) = {
-	    send_partition, send_range, send_input, send_shipped, take_results};
-	const size_t verb = tsv_take_choice(line, verbs, LENGTH(verbs));
-	const char *token = tsv_take(line);
-	struct request r = {o, c, line};
+	struct request_state r = {s, c};
 	int result = REFUSED;
 
-	if (line->bad)
-		fail(e, FAULT_USAGE, "the request is unknown");
-	else if (strcmp(token, o->token) != 0)
+	if (MESSAGE_READ(data_request, &r.asked, line, e) < 0)
+		fail(e, FAULT_USAGE, "the request is %s",
+		     r.asked.kind == 0 ? "unknown" : "malformed");
+	else if (strcmp(r.asked.token, s->token) != 0)
 		fail(e, FAULT_USAGE, "the token is not this job's");
 	else
-		result = handlers[verb](&r, e);
+		result = dispatch(&r, e);
 	if (result == REFUSED)
-		blocking_conn_write_error(c, e);
+		refuse(&r, e);
 	free(r.path);
 	return result < 0 ? -1 : 0;
 }

@@ -19,7 +19,7 @@ options_new(void)
 	                        .decode_memory = UNSET,
 	                        .token = copy_string("-"),
 	                        .wait = 600,
-	                        .priority = PRIORITY_NORMAL};
+	                        .client.priority = PRIORITY_NORMAL};
 }
 
 void
@@ -221,7 +221,7 @@ conflict(const struct options *o, enum program_mask program)
 	if (program == MASTER && !is_submitted(o) && p->cluster.key_file != NULL &&
 	    (!is_clustered(p) || strcmp(p->cluster.key_file, "-") == 0))
 		return "--key-file names a file, and goes with --listen";
-	if (program == POOL && (o->state == NULL || p->cluster.listen == NULL))
+	if (program == POOL && (o->pool.state == NULL || p->cluster.listen == NULL))
 		return "a standing master needs --state DIR and --listen ADDRESS";
 	for (size_t i = 0; program == POOL && i < o->given_count; i++)
 		if (o->given[i].spec == spec_named("listen") && address_is_tcp(o->given[i].value) &&

@@ -2,7 +2,7 @@
 #pragma once
 
 #include "plan/watch.h"
-#include "proto/priority.h"
+#include "pool/settings.h"
 
 struct option_spec;
 
@@ -36,20 +36,18 @@ struct options {
 	double wait;
 	uint64_t node;
 
-	/* A standing master, and its clients */
-	char *state, *config, *master, *pool, *queue, *viewers, *controllers, *standing,
-	    *save_input;
-	enum priority priority;
-	bool serve, submit, json, print;
+	struct pool_settings pool;
+	struct client_settings client;
+	struct inspect_settings inspect;
 
-	bool dry_run, print_plan, verify, help, help_all, version;
+	bool serve, dry_run, print_plan, verify, help, help_all, version;
 };
 
 /* Is the job to be handed to a standing master, rather than run here? */
 static inline bool
 is_submitted(const struct options *o)
 {
-	return o->master != NULL || o->submit;
+	return o->client.master != NULL || o->client.detaches;
 }
 
 /* The defaults. */

@@ -170,7 +170,6 @@ add_scheduling(struct strings *argv, struct properties *p)
 	                                       {"mapreduce.job.queuename", "--queue"}};
 	const char *master = getenv("MR_MASTER");
 	char *priority = copy_string(property(p, "mapreduce.job.priority", "default"));
-	struct tsv_line word;
 
 	if (master != NULL && *master != '\0')
 		add_option(argv, "--master", master);
@@ -179,9 +178,9 @@ add_scheduling(struct strings *argv, struct properties *p)
 			add_option(argv, names[i][1], property(p, names[i][0], ""));
 	for (char *at = priority; *at != '\0'; at++)
 		*at = (char)(*at == '_' ? '-' : tolower((uint8_t)*at));
-	word = tsv_line_of(priority);
 	/* Numbers and DEFAULT, which Hadoop also takes, leave it as it is. */
-	if (take_priority(&word) != PRIORITY_NORMAL && !word.bad)
+	if (find_choice(priority, priority_names, PRIORITY_COUNT) < PRIORITY_COUNT &&
+	    strcmp(priority, "normal") != 0)
 		add_option(argv, "--priority", priority);
 	add_users(argv, "--allow-view", property(p, "mapreduce.job.acl-view-job", ""));
 	add_users(argv, "--allow-control", property(p, "mapreduce.job.acl-modify-job", ""));

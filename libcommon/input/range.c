@@ -27,8 +27,10 @@ ask_server(struct range *r, uint64_t size, struct error *e)
 	int answer = peer_open(&r->server, r->piece->server, e);
 
 	if (answer == 0) {
-		peer_ask(&r->server, "input", "uuuu", r->piece->task, r->piece->place, r->offset,
-		         size);
+		peer_request(
+		    &r->server,
+		    (struct data_request){DATA_INPUT, .input = {(uint32_t)r->piece->task,
+		                                                r->piece->place, r->offset, size}});
 		answer = peer_answer(&r->server, e);
 	}
 	if (answer == ANSWER_OK && r->server.conn.announced != size)

@@ -69,12 +69,6 @@ blocking_conn_write_line(struct blocking_conn *c, const char *shape, ...)
 	buffer_free(&line);
 }
 
-void
-blocking_conn_write_error(struct blocking_conn *c, const struct error *failure)
-{
-	blocking_conn_write_line(c, "sss", "error", fault_name(failure->fault), failure->text);
-}
-
 int
 blocking_conn_drain(struct blocking_conn *c, struct source *from, struct error *e)
 {

@@ -28,8 +28,6 @@ int blocking_conn_write(struct blocking_conn *c, struct bytes data, struct error
 void blocking_conn_put(struct blocking_conn *c, struct typed_line message);
 /* Queue one line, given as to tsv_add. */
 void blocking_conn_write_line(struct blocking_conn *c, const char *shape, ...);
-/* Queue the "error" line that answers a request which has failed so. */
-void blocking_conn_write_error(struct blocking_conn *c, const struct error *failure);
 int blocking_conn_flush(struct blocking_conn *c, struct error *e) MUST_CHECK;
 /* Write all of a source. */
 int blocking_conn_drain(struct blocking_conn *c, struct source *from, struct error *e) MUST_CHECK;

@@ -97,7 +97,7 @@ const struct setting plan_settings[] = {
 	{"slow-start", 0, SETTING_REAL, AT(cluster.slow_start), .most = 100},
 	{"cache-size", 0, SETTING_SIZE, AT(cluster.cache_size), WORKER},
 
-	{"tenant", 0, SETTING_TEXT, AT(pool.directory)},
+	{"submission", 0, SETTING_TEXT, AT(pool.directory)},
 	{"snapshot", 0, SETTING_TEXT, AT(pool.snapshot)},
 	{NULL},
 };

@@ -9,9 +9,11 @@
 #include "os/tree.h"
 #include "pool/submission.h"
 #include "shuffle/tree_transfer.h"
+#include "status/progress.h"
+#include "task/work_dirs.h"
 
-#define PATIENCE_SECONDS 10.0
-/* What a step returns when the master has gone, and nothing has been done that cannot be again. */
+#define DIAL_SECONDS 10.0
+/* What a step returns when the pool has gone, and nothing has been done that cannot be again. */
 enum { INTERRUPTED = -2, TRIES_MOST = 20 };
 
 static const char *
@@ -23,48 +25,50 @@ from_environment(const char *given, const char *variable)
 }
 
 const char *
-master_addresses(const struct options *o)
+master_addresses(const char *given)
 {
-	return from_environment(o->master, "MR_MASTER");
+	return from_environment(given, "MR_MASTER");
 }
 
 int
-client_open(struct client *c, const struct options *o, struct error *e)
+client_open(struct pool_client *c, const char *addresses, const char *key_file, struct error *e)
 {
-	const char *key = from_environment(o->plan.cluster.key_file, "MR_KEY_FILE");
+	const char *key = from_environment(key_file, "MR_KEY_FILE");
 
-	*c = (struct client){master_addresses(o),
-	                     .conn = blocking_conn_new((struct connection){-1}, 0)};
+	*c = (struct pool_client){master_addresses(addresses),
+	                          .conn = blocking_conn_new((struct connection){-1}, 0)};
 	if (c->addresses == NULL)
 		return fail(e, FAULT_USAGE, "no master: give --master ADDRESS, or set MR_MASTER");
 	return key != NULL ? keyring_load(&c->keys, key, e) : 0;
 }
 
 void
-client_close(struct client *c)
+client_close(struct pool_client *c)
 {
 	blocking_conn_close(&c->conn);
 	keyring_free(&c->keys);
 }
 
 static int
-send_request(struct client *c, struct bytes request, struct error *e)
+send_request(struct pool_client *c, const struct from_client *request, struct error *e)
 {
-	struct dialling d = {c->addresses, &c->keys, PATIENCE_SECONDS, -1, .awaits_start = true};
+	struct dialling d = {c->addresses, &c->keys, DIAL_SECONDS, -1, .awaits_start = true};
 
 	blocking_conn_close(&c->conn);
 	if (dial(&d, &c->conn.connection, e) < 0)
 		return -1;
-	return blocking_conn_write(&c->conn, request, e) < 0 ? INTERRUPTED : 0;
+	blocking_conn_put(&c->conn, MESSAGE(from_client, FROM_CLIENT_VERSION));
+	blocking_conn_put(&c->conn, MESSAGE_AT(from_client, request));
+	return 0;
 }
 
 static int
-copy_text(struct client *c, struct tsv_line *line, FILE *to, struct error *e)
+copy_text(struct pool_client *c, uint64_t size, FILE *to, struct error *e)
 {
 	char chunk[16 * KIB];
 	ssize_t got;
 
-	c->conn.announced = tsv_take_number(line, INT64_MAX);
+	c->conn.announced = size;
 	while ((got = c->conn.source.read(&c->conn.source, chunk, sizeof chunk, e)) > 0)
 		if (fwrite(chunk, 1, (size_t)got, to) < (size_t)got)
 			return fail_errno(e, "cannot write");
@@ -73,53 +77,51 @@ copy_text(struct client *c, struct tsv_line *line, FILE *to, struct error *e)
 
 /* Up to "done". */
 static int
-take_answer(struct client *c, struct answer_taker program_mask, struct error *e)
+read_answer(struct pool_client *c, bool has_version, struct answer_handler handler, struct error *e)
 {
 	bool has_text = false;
 	struct tsv_line line;
+	struct to_client m;
 
 	while (blocking_conn_read_line(&c->conn, &line, e) > 0) {
-		const char *kind = tsv_take(&line);
-
-		if (strcmp(kind, "done") == 0)
+		if (MESSAGE_READ(to_client, &m, &line, e) < 0)
+			return fail_at(e, "from the master");
+		/* A pool of version 1 does not say so, and refuses to be told ours. */
+		if (!(has_version |= m.kind == TO_CLIENT_VERSION))
+			return fail_version(e, 1, PROTOCOL_VERSION), fail_at(e, "from the master");
+		if (m.kind == TO_CLIENT_DONE)
 			return 0;
-		if (strcmp(kind, "error") == 0) {
-			const enum fault fault = fault_named(tsv_take(&line));
-
-			return fail(e, fault, "%s", tsv_take(&line));
-		}
-		if (strcmp(kind, "text") == 0 || strcmp(kind, "message") == 0) {
-			has_text |= *kind == 't';
-			if (copy_text(c, &line, *kind == 't' ? program_mask.text : stderr, e) < 0)
+		if (m.kind == TO_CLIENT_ERROR)
+			return fail(e, m.error.fault, "%s", m.error.cause);
+		has_text |= m.kind == TO_CLIENT_TEXT;
+		if (m.kind == TO_CLIENT_TEXT || m.kind == TO_CLIENT_MESSAGE) {
+			if (copy_text(c, m.size, m.kind == TO_CLIENT_TEXT ? handler.text : stderr,
+			              e) < 0)
 				return -1;
-		} else if (program_mask.visit != NULL) {
-			program_mask.visit(kind, &line, program_mask.context);
+		} else if (handler.visit != NULL) {
+			handler.visit(&m, handler.context);
 		}
 	}
 	fail(e, FAULT_SYSTEM, "the master has hung up");
 	return has_text ? -1 : INTERRUPTED;
 }
 
-/* tree is NULL, or a directory to send once the master has agreed. */
+/* tree is NULL, or a directory to send once the pool has agreed. */
 static int
-exchange(struct client *c, struct bytes request, const char *tree_transfer,
-         struct answer_taker program_mask, struct error *e)
+exchange(struct pool_client *c, const struct from_client *request, const char *tree,
+         struct answer_handler handler, struct error *e)
 {
 	int result = INTERRUPTED;
 
 	for (int tries = 0; result == INTERRUPTED && tries < TRIES_MOST; tries++) {
-		if (tries > 0 && program_mask.visit != NULL)
-			program_mask.visit("again", &(struct tsv_line){0}, program_mask.context);
 		if ((result = send_request(c, request, e)) == 0)
-			result = take_answer(c, program_mask, e);
-		if (result == 0 && tree_transfer != NULL) {
+			result = read_answer(c, false, handler, e);
+		if (result == 0 && tree != NULL) {
 			struct error unsent;
-			const bool is_whole =
-			    tree_transfer_send(&c->conn, tree_transfer, &unsent) == 0;
 
-			/* The master may have said why it stopped us. */
-			c->conn.seconds = is_whole ? 0 : 1;
-			result = take_answer(c, program_mask, e);
+			/* The pool may have said why it stopped us. */
+			c->conn.seconds = tree_transfer_send(&c->conn, tree, &unsent) == 0 ? 0 : 1;
+			result = read_answer(c, true, handler, e);
 			c->conn.seconds = 0;
 		}
 	}
@@ -128,81 +130,51 @@ exchange(struct client *c, struct bytes request, const char *tree_transfer,
 }
 
 int
-client_ask(struct client *c, struct answer_taker program_mask, struct error *e, const char *shape,
-           ...)
+client_ask(struct pool_client *c, struct from_client request, struct answer_handler handler,
+           struct error *e)
 {
-	struct buffer request = {0};
-	va_list words;
-	int result;
-
-	va_start(words, shape);
-	tsv_add_list(&request, shape, words);
-	va_end(words);
-	result = exchange(c, buffer_bytes(&request), NULL, program_mask, e);
-	buffer_free(&request);
-	return result;
+	return exchange(c, &request, NULL, handler, e);
 }
-
-static const char *
-or_empty(const char *text)
-{
-	return text != NULL ? text : "";
-}
-
-struct job_id {
-	char text[JOB_ID_SIZE + 1];
-};
 
 /* The client names the job, so that to submit it again after a hang-up makes no second one. */
 static int
-client_submit(struct client *c, const struct options *o, bool waits, struct job_id *id,
-              struct error *e)
+submit(struct pool_client *c, const struct plan *plan, const struct watch *watch, bool waits,
+       struct job_request job, struct error *e)
 {
-	struct work_dirs place = {0};
-	struct buffer request = {0};
+	struct work_dirs dirs = {0};
 	char *directory = NULL;
 	int result = -1;
 
-	if (invent_job_id(id->text, e) == 0 &&
-	    work_dirs_add(&place, o->plan.resources.scratch.items[0], id->text, CLAIM_ANY, NULL,
-	                  e) > 0) {
-		directory = format_string("%s" GIVEN_NAME, place.directories.items[0]);
+	if (work_dirs_add(&dirs, plan->resources.scratch.items[0], job.id, CLAIM_ANY, NULL, e) >
+	    0) {
+		directory = format_string("%s" GIVEN_NAME, dirs.directories.items[0]);
 		result = mkdir(directory, 0700) < 0
 		             ? fail_errno(e, "%s", SHOW(directory))
-		             : submission_make(&o->plan, &o->watch, waits, directory, e);
+		             : submission_make(plan, watch, waits, directory, e);
 	}
-	tsv_add(&request, "ssssssss", "submit", id->text,
-	        o->name != NULL               ? o->name
-	        : o->plan.output.path != NULL ? basename(o->plan.output.path)
-	                                      : "",
-	        priority_name(o->priority), or_empty(o->pool), or_empty(o->queue),
-	        or_empty(o->viewers), or_empty(o->controllers));
 	if (result == 0)
-		result = exchange(c, buffer_bytes(&request), directory,
-		                  (struct answer_taker){stdout}, e);
-	work_dirs_close(&place, false);
-	buffer_free(&request);
+		result = exchange(c, &(struct from_client){FROM_CLIENT_SUBMIT, .submit = job},
+		                  directory, (struct answer_handler){stdout}, e);
+	work_dirs_close(&dirs, false);
 	free(directory);
 	return result;
 }
 
 static void
-show_progress(const char *kind, struct tsv_line *line, void *bar)
+show_progress(const struct to_client *m, void *bar)
 {
-	struct job_progress progress;
-
-	if (strcmp(kind, "progress") == 0 && (progress = progress_read(line), !line->bad))
-		progress_draw(bar, &progress);
+	if (m->kind == TO_CLIENT_PROGRESS)
+		progress_draw(bar, &m->progress);
 	else
 		progress_erase(bar);
 }
 
 int
-client_wait(struct client *c, const struct options *o, const char *id, struct error *e)
+client_wait(struct pool_client *c, const struct watch *watch, const char *id, struct error *e)
 {
-	struct progress bar = progress_for(&o->watch);
-	int result =
-	    client_ask(c, (struct answer_taker){stdout, show_progress, &bar}, e, "ss", "wait", id);
+	struct progress bar = progress_for(watch);
+	int result = client_ask(c, (struct from_client){FROM_CLIENT_WAIT, id},
+	                        (struct answer_handler){stdout, show_progress, &bar}, e);
 
 	progress_erase(&bar);
 	buffer_free(&bar.status);
@@ -210,37 +182,44 @@ client_wait(struct client *c, const struct options *o, const char *id, struct er
 }
 
 static int
-client_save(struct client *c, const char *verb, const char *id, const char *path, struct error *e)
+save(struct pool_client *c, const char *verb, const char *id, const char *path, struct error *e)
 {
 	FILE *to = fopen(path, "we");
 	int result;
 
 	if (to == NULL)
 		return fail_errno(e, "%s", SHOW(path));
-	result = client_ask(c, (struct answer_taker){to}, e, "sssss", "show", id, verb, "", "");
+	result = client_ask(c, (struct from_client){FROM_CLIENT_SHOW, id, .show = {verb}},
+	                    (struct answer_handler){to}, e);
 	return fclose(to) == EOF && result == 0 ? fail_errno(e, "%s: cannot write", SHOW(path))
 	                                        : result;
 }
 
 int
-client_run_job(const struct options *o, struct error *e)
+client_run_job(const struct plan *plan, const struct watch *watch, const struct client_settings *s,
+               const char *name, struct error *e)
 {
-	struct client client;
-	struct job_id id;
+	char id[JOB_ID_SIZE + 1];
+	struct job_request job = {id,       name,       s->priority,   s->pool,
+	                          s->queue, s->viewers, s->controllers};
+	struct pool_client client;
 	struct error unsaved;
-	int result =
-	    client_open(&client, o, e) < 0 ? -1 : client_submit(&client, o, !o->submit, &id, e);
+	int result = -1;
 
-	if (result == 0 && o->submit) {
-		puts(id.text);
+	if (name == NULL && plan->output.path != NULL)
+		job.name = basename(plan->output.path);
+	if (client_open(&client, s->master, plan->cluster.key_file, e) == 0 &&
+	    invent_job_id(id, e) == 0)
+		result = submit(&client, plan, watch, !s->detaches, job, e);
+	if (result == 0 && s->detaches) {
+		puts(id);
 	} else if (result == 0) {
-		if (o->watch.verbose)
-			warnx("submitted as job %s", id.text);
-		if ((result = client_wait(&client, o, id.text, e)) == 0 &&
-		    o->watch.counters != NULL)
-			result = client_save(&client, "totals", id.text, o->watch.counters, e);
-		if (o->watch.report != NULL &&
-		    client_save(&client, "report", id.text, o->watch.report, &unsaved) < 0)
+		if (watch->verbose)
+			warnx("submitted as job %s", id);
+		if ((result = client_wait(&client, watch, id, e)) == 0 && watch->counters != NULL)
+			result = save(&client, "totals", id, watch->counters, e);
+		if (watch->report != NULL &&
+		    save(&client, "report", id, watch->report, &unsaved) < 0)
 			warnx("warning: --report: %s", unsaved.text);
 	}
 	client_close(&client);

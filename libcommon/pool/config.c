@@ -188,4 +188,5 @@ config_free(struct config *c)
 	free(c->rules.groups);
 	keyring_free(&c->keys);
 	strings_free(&c->users);
+	*c = (struct config){0};
 }

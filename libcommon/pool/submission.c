@@ -5,7 +5,6 @@
 #include <unistd.h>
 
 #include "base/memory.h"
-#include "cli/program.h"
 #include "input/listing.h"
 #include "os/tree.h"
 #include "plan/own_paths.h"
@@ -15,8 +14,8 @@
 
 #define OPTIONS_NAME "/options"
 
-static bool
-reads_standard_input(const struct plan *plan)
+bool
+submission_reads_stdin(const struct plan *plan)
 {
 	bool reads = plan->input.pieces != NULL ? strcmp(plan->input.pieces, "-") == 0
 	                                        : plan->input.count == 0;
@@ -45,9 +44,8 @@ copy_input(const struct plan *plan, const char *directory, struct error *e)
 			         "%s: the only pipe that can be submitted is standard input, as -",
 			         SHOW(input));
 	}
-	if (result == 0 && reads_standard_input(plan))
-		result = refuse_terminal_input("files", e) < 0 ||
-		                 (fd = open_file(path, O_WRONLY | O_CREAT, e)) < 0
+	if (result == 0 && submission_reads_stdin(plan))
+		result = (fd = open_file(path, O_WRONLY | O_CREAT, e)) < 0
 		             ? -1
 		             : source_copy(&in.source, fd, path, e);
 	close_fd(&fd);
@@ -76,24 +74,30 @@ take_snapshot(const struct plan *plan, const struct watch *watch, const char *di
 	return result;
 }
 
-struct travelling {
+static void
+write_option(struct buffer *to, const char *name, const char *value)
+{
+	message_write(to, MESSAGE(journal_record, RECORD_OPTION, .option = {name, value}));
+}
+
+struct option_filter {
 	struct buffer *lines;
 	bool waits; /* the client does, and writes the counters and the report itself */
 };
 
 /* The machines are the pool's to share out. */
 static void
-write_travelling(const struct setting *s, const char *value, void *travelling)
+write_submitted(const struct setting *s, const char *value, void *option_filter)
 {
-	static const char *const stay[] = {
+	static const char *const unsent[] = {
 	    "key-file",     "slots",      "memory", "scratch", "map-slots", "reduce-slots",
 	    "shuffle-port", "cache-size", "racks",  "keep",    "http"};
-	const struct travelling *t = travelling;
+	const struct option_filter *filter = option_filter;
 
 	if (strcmp(s->name, "counters") == 0 || strcmp(s->name, "report") == 0
-	        ? !t->waits
-	        : find_choice(s->name, stay, LENGTH(stay)) == LENGTH(stay))
-		setting_write(s, value, t->lines);
+	        ? !filter->waits
+	        : find_choice(s->name, unsent, LENGTH(unsent)) == LENGTH(unsent))
+		write_option(filter->lines, s->name, value);
 }
 
 int
@@ -104,7 +108,7 @@ submission_make(const struct plan *plan, const struct watch *watch, bool waits,
 	char *here = (umask(mask), getcwd(NULL, 0)),
 	     *path = format_string("%s" OPTIONS_NAME, directory);
 	struct buffer lines = {0};
-	struct travelling t = {&lines, waits};
+	struct option_filter filter = {&lines, waits};
 	struct strings own = {0};
 	struct hex manifest;
 	int fd = -1, result = -1;
@@ -112,16 +116,16 @@ submission_make(const struct plan *plan, const struct watch *watch, bool waits,
 	if (copy_input(plan, directory, e) == 0 &&
 	    take_snapshot(plan, watch, directory, &manifest, e) == 0 &&
 	    (fd = open_file(path, O_WRONLY | O_CREAT, e)) >= 0) {
-		tsv_add(&lines, "sus", "journal", (uint64_t)JOURNAL_VERSION, "submission");
-		plan_visit(plan, write_travelling, &t);
-		watch_visit(watch, write_travelling, &t);
+		message_write(&lines, MESSAGE(journal_record, RECORD_JOURNAL, .id = "submission"));
+		plan_visit(plan, write_submitted, &filter);
+		watch_visit(watch, write_submitted, &filter);
 		add_own_paths(plan, watch, &own);
 		for (size_t i = 0; i < own.count; i++)
-			tsv_add(&lines, "sss", "option", "own-file", own.items[i]);
+			write_option(&lines, "own-file", own.items[i]);
 		strings_free(&own);
 		if (*manifest.text != '\0')
-			tsv_add(&lines, "sss", "option", "snapshot", manifest.text);
-		tsv_add(&lines, "ssu", "from", here != NULL ? here : "", (uint64_t)mask);
+			write_option(&lines, "snapshot", manifest.text);
+		message_write(&lines, MESSAGE(journal_record, RECORD_FROM, .from = {here, mask}));
 		result = journal_append(fd, path, buffer_bytes(&lines), e);
 	}
 	close_fd(&fd);
@@ -131,7 +135,7 @@ submission_make(const struct plan *plan, const struct watch *watch, bool waits,
 	return result;
 }
 
-struct loading {
+struct submission_reader {
 	struct plan *plan;
 	struct watch *watch;
 	struct error *error;
@@ -159,20 +163,20 @@ enter(const struct plan *plan, const struct watch *watch, const char *directory,
 	return fail_errno(e, "%s: the master cannot enter the job's directory", SHOW(directory));
 }
 
-static void
-load_line(const char *kind, struct tsv_line *line, void *loading)
+static bool
+load_record(const struct journal_record *r, void *context)
 {
-	struct loading *l = loading;
-	const char *first = tsv_take(line);
+	struct submission_reader *reader = context;
 
-	if (strcmp(kind, "option") == 0 &&
-	    job_set(l->plan, l->watch, first, tsv_take(line), l->error) < 0) {
-		l->result = -1;
-	} else if (strcmp(kind, "from") == 0) {
-		umask((mode_t)tsv_take_number(line, 0777));
-		l->result = enter(l->plan, l->watch, first, l->error);
+	if (r->kind == RECORD_OPTION && job_set(reader->plan, reader->watch, r->option.name,
+	                                        r->option.value, reader->error) < 0) {
+		reader->result = -1;
+	} else if (r->kind == RECORD_FROM) {
+		umask(r->from.umask);
+		reader->result =
+		    enter(reader->plan, reader->watch, r->from.directory, reader->error);
 	}
-	line->bad |= l->result < 0;
+	return reader->result >= 0;
 }
 
 int
@@ -180,17 +184,17 @@ submission_load(struct plan *plan, struct watch *watch, const char *job_director
 {
 	char *path = format_string("%s" GIVEN_NAME OPTIONS_NAME, job_directory),
 	     *printed = format_string("%s" PRINTED_NAME, job_directory);
-	struct loading l = {plan, watch, e, 1};
+	struct submission_reader reader = {plan, watch, e, 1};
 
-	if (journal_replay(path, load_line, &l, e) < 0)
-		l.result = -1;
-	else if (l.result > 0)
-		l.result = fail(e, FAULT_DATA, "%s: it is damaged", SHOW(path));
-	if (l.result == 0 && (plan->pool.prints = plan->output.path == NULL))
-		l.result = MIN(job_set(plan, watch, "output", printed, e), 0);
+	if (journal_read(path, load_record, &reader, e) < 0)
+		reader.result = -1;
+	else if (reader.result > 0)
+		reader.result = fail(e, FAULT_DATA, "%s: it is damaged", SHOW(path));
+	if (reader.result == 0 && (plan->pool.prints = plan->output.path == NULL))
+		reader.result = MIN(job_set(plan, watch, "output", printed, e), 0);
 	free(printed);
 	free(path);
-	return l.result < 0 ? -1 : plan_compile(plan, MASTER, e);
+	return reader.result < 0 ? -1 : plan_compile(plan, MASTER, e);
 }
 
 static int

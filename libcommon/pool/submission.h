@@ -10,6 +10,7 @@
 /* In the submission. */
 #define INPUT_NAME "/input"
 
+bool submission_reads_stdin(const struct plan *plan);
 /*
  * Fill a directory with the options, a copy of each script and shipped file, and standard input if
  * the job reads that. If the client waits, it writes --counters and --report itself.

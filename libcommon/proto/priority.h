@@ -1,4 +1,4 @@
-/* priority.h - a submitted job's place in its queue. */
+/* priority.h - a submitted job's rank in its queue. */
 #pragma once
 
 #include "base/tsv_line.h"
@@ -14,5 +14,3 @@ enum priority {
 #define PRIORITIES "very-high|high|normal|low|very-low"
 
 extern const char *const priority_names[PRIORITY_COUNT];
-const char *priority_name(enum priority priority);
-enum priority take_priority(struct tsv_line *line);

@@ -6,7 +6,7 @@
 #include "plan/watch.h"
 #include "proto/counters.h"
 
-enum { PROTOCOL_VERSION = 1, PROGRESS_WHOLE = 1000000 };
+enum { PROTOCOL_VERSION = 2, PROGRESS_WHOLE = 1000000 };
 /* A reducer that fetches its input reports this much once it has it all, and not before. */
 enum { PROGRESS_COPIED = PROGRESS_WHOLE / 3 };
 /* No line is longer. The longest hold an attempt's counters. */

@@ -81,7 +81,7 @@ download(struct cache *c, const char *digest, const char *path, mode_t mode, str
 		return fail(e, FAULT_DATA, "the copy that was submitted is damaged");
 	if (peer_open(&c->master, c->address, e) < 0)
 		return -1;
-	peer_ask(&c->master, "shipped", "s", digest);
+	peer_request(&c->master, (struct data_request){DATA_SHIPPED, .id = digest});
 	if (peer_answer(&c->master, e) != ANSWER_OK)
 		return -1;
 	return make_file(&c->master.conn.source, digest, path, mode, e);

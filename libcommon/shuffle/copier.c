@@ -89,19 +89,16 @@ take_batch(struct fetch *f, struct output_host *h)
 static void
 ask(const struct fetch *f, struct request_batch *b)
 {
-	struct peer *p = &b->host->peer;
+	struct data_request request = {
+	    DATA_PARTITION, .partition = {f->first_partition, f->partitions != 1, f->partitions}};
 
-	for (size_t i = 0; i < b->count; i++)
-		if (!b->for_range && f->partitions == 1)
-			peer_ask(p, "partition", "su", b->requests[i].id,
-			         (uint64_t)f->first_partition);
-		else if (!b->for_range)
-			peer_ask(p, "partition", "suu", b->requests[i].id,
-			         (uint64_t)f->first_partition, (uint64_t)f->partitions);
-		else if (f->range.bounded)
-			peer_ask(p, "range", "sbb", b->requests[i].id, f->range.low, f->range.high);
-		else
-			peer_ask(p, "range", "sb", b->requests[i].id, f->range.low);
+	if (b->for_range)
+		request = (struct data_request){
+		    DATA_RANGE, .range = {f->range.low, f->range.bounded, f->range.high}};
+	for (size_t i = 0; i < b->count; i++) {
+		request.id = b->requests[i].id;
+		peer_request(&b->host->peer, request);
+	}
 }
 
 /* A worker's master runs the map again if this keeps happening; by hand, it ends the fetch. */

@@ -6,6 +6,7 @@
 #include <unistd.h>
 
 #include "base/memory.h"
+#include "net/data_protocol.h"
 #include "os/tree.h"
 
 struct sending {
@@ -25,19 +26,19 @@ send_entry(const char *path, const struct stat *st, void *sending, struct error 
 	if (path[s->root_size] == '\0')
 		return 0;
 	if (S_ISDIR(st->st_mode)) {
-		blocking_conn_write_line(s->conn, "ssu", "directory", name,
-		                         (uint64_t)(st->st_mode & 0777));
+		blocking_conn_put(
+		    s->conn, MESSAGE(tree_entry, TREE_DIRECTORY, name, .mode = st->st_mode & 0777));
 		return blocking_conn_flush(s->conn, e);
 	}
 	if (S_ISLNK(st->st_mode) && readlink(path, target, sizeof target - 1) >= 0) {
-		blocking_conn_write_line(s->conn, "sss", "link", name, target);
+		blocking_conn_put(s->conn, MESSAGE(tree_entry, TREE_LINK, name, target));
 		return blocking_conn_flush(s->conn, e);
 	}
 	if (!S_ISREG(st->st_mode))
 		return fail(e, FAULT_DATA, "%s: not a file, a directory or a link", SHOW(path));
 	file = fd_source(open_file(path, O_RDONLY, e), path);
-	blocking_conn_write_line(s->conn, "ssuu", "file", name, (uint64_t)(st->st_mode & 0777),
-	                         (uint64_t)st->st_size);
+	blocking_conn_put(s->conn, MESSAGE(tree_entry, TREE_FILE, name, .mode = st->st_mode & 0777,
+	                                   .size = (uint64_t)st->st_size));
 	result = file.fd < 0 ? -1 : blocking_conn_drain(s->conn, &file.source, e);
 	close_fd(&file.fd);
 	return result;
@@ -48,7 +49,7 @@ tree_transfer_send(struct blocking_conn *c, const char *directory, struct error 
 {
 	if (tree_walk(directory, send_entry, &(struct sending){c, strlen(directory)}, e) < 0)
 		return -1;
-	blocking_conn_write_line(c, "s", "end");
+	blocking_conn_put(c, MESSAGE(tree_entry, TREE_END));
 	return 0;
 }
 
@@ -80,22 +81,21 @@ receive_file(struct blocking_conn *c, const char *path, mode_t mode, struct erro
 static int
 receive_entry(struct blocking_conn *c, const char *root, struct tsv_line *line, struct error *e)
 {
-	enum { DIRECTORY, LINK, REGULAR, END };
-	static const char *const kinds[] = {"directory", "link", "file", "end"};
-	const size_t kind = tsv_take_choice(line, kinds, LENGTH(kinds));
-	char *path = kind == END ? NULL : format_string("%s/%s", root, tsv_take(line));
-	const char *target = kind == LINK ? tsv_take(line) : "";
-	const mode_t mode = kind == LINK || kind == END ? 0 : (mode_t)tsv_take_number(line, 0777);
+	struct tree_entry entry;
 	int result = 1;
+	char *path;
 
-	c->announced = kind == REGULAR ? tsv_take_number(line, INT64_MAX) : 0;
-	if (kind == END)
+	if (MESSAGE_READ(tree_entry, &entry, line, e) < 0)
+		return fail_at(e, "the results are malformed");
+	c->announced = entry.size;
+	if (entry.kind == TREE_END)
 		return 0;
-	if (line->bad || !lies_inside(path, root))
+	if (!lies_inside(path = format_string("%s/%s", root, entry.name), root))
 		result = fail(e, FAULT_DATA, "the results are malformed");
-	else if (kind == REGULAR)
-		result = receive_file(c, path, mode, e) < 0 ? -1 : 1;
-	else if ((kind == LINK ? symlink(target, path) : mkdir(path, mode | S_IRWXU)) < 0)
+	else if (entry.kind == TREE_FILE)
+		result = receive_file(c, path, entry.mode, e) < 0 ? -1 : 1;
+	else if ((entry.kind == TREE_LINK ? symlink(entry.target, path)
+	                                  : mkdir(path, entry.mode | S_IRWXU)) < 0)
 		result = fail_errno(e, "%s", SHOW(path));
 	free(path);
 	return result;

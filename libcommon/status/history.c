@@ -1,5 +1,6 @@
 #include "status/history.h"
 
+#include <assert.h>
 #include <errno.h>
 #include <inttypes.h>
 #include <stdlib.h>
@@ -16,48 +17,65 @@ replace(char **text, const char *new_text)
 	*text = copy_string(new_text);
 }
 
+/* A record's strings do not last, so it is kept as a line. */
 static void
-add_attempt_line(struct history *h, bool is_run, struct tsv_line *line)
+add_attempt(struct history *h, const struct journal_record *r)
 {
-	char *text = copy_string(line->rest != NULL ? line->rest : "");
-	struct past_attempt a = {take_attempt(line), is_run ? text : NULL, is_run ? NULL : text,
-	                         h->run_count - 1};
+	struct past_attempt a = {r->kind == RECORD_RUN ? r->run.id : r->ended.id,
+	                         .begun = h->run_count - 1};
+	struct buffer line = {0};
 
+	message_write(&line, MESSAGE_AT(journal_record, r));
+	line.size--;
+	*(r->kind == RECORD_RUN ? &a.run : &a.ended) = copy_string(buffer_string(&line));
+	buffer_free(&line);
 	APPEND(h->attempts, h->count, a);
 }
 
-static void
-add_line(const char *kind, struct tsv_line *line, void *history)
+static struct journal_record
+read_kept(const char *kept, struct buffer *scratch)
+{
+	struct journal_record r;
+	struct error e;
+	int result;
+
+	buffer_set(scratch, bytes_of(kept));
+	result = MESSAGE_READ(journal_record, &r, &(struct tsv_line){buffer_string(scratch)}, &e);
+	assert(result == 0);
+	return r;
+}
+
+static bool
+add_record(const struct journal_record *r, void *history)
 {
 	struct history *h = history;
 
-	if (strcmp(kind, "journal") == 0) {
-		replace(&h->job, tsv_take(line));
-	} else if (strcmp(kind, "begin") == 0) {
-		const uint64_t time = tsv_take_number(line, UINT64_MAX);
-		struct past_run run = {copy_string(tsv_take(line))};
+	if (r->kind == RECORD_JOURNAL) {
+		replace(&h->job, r->id);
+	} else if (r->kind == RECORD_BEGIN) {
+		struct past_run run = {copy_string(r->begin.directory)};
 
 		APPEND(h->runs, h->run_count, run);
-		h->started = h->started > 0 ? h->started : time;
+		h->started = h->started > 0 ? h->started : r->begin.time;
 		h->ended = 0;
 		replace(&h->state, "unfinished");
 		replace(&h->cause, "");
 	} else if (h->run_count == 0) {
-		line->bad = true;
-	} else if (strcmp(kind, "option") == 0) {
-		strings_add(&h->runs[h->run_count - 1].options, tsv_take(line));
-		strings_add(&h->runs[h->run_count - 1].options, tsv_take(line));
-	} else if (strcmp(kind, "run") == 0 || strcmp(kind, "ended") == 0) {
-		add_attempt_line(h, strcmp(kind, "run") == 0, line);
-	} else if (strcmp(kind, "started") == 0 && h->count > 0) {
-		/* It follows its attempt's "run" line. */
-		tsv_take(line);
-		h->attempts[h->count - 1].started = tsv_take_number(line, UINT64_MAX);
-	} else if (strcmp(kind, "end") == 0) {
-		h->ended = tsv_take_number(line, UINT64_MAX);
-		replace(&h->state, tsv_take(line));
-		replace(&h->cause, tsv_take(line));
+		return false;
+	} else if (r->kind == RECORD_OPTION) {
+		strings_add(&h->runs[h->run_count - 1].options, r->option.name);
+		strings_add(&h->runs[h->run_count - 1].options, r->option.value);
+	} else if (r->kind == RECORD_RUN || r->kind == RECORD_ENDED) {
+		add_attempt(h, r);
+	} else if (r->kind == RECORD_STARTED && h->count > 0) {
+		/* It follows its attempt's "run" record. */
+		h->attempts[h->count - 1].started = r->started.milliseconds;
+	} else if (r->kind == RECORD_END) {
+		h->ended = r->end.time;
+		replace(&h->state, r->end.state);
+		replace(&h->cause, r->end.cause);
 	}
+	return true;
 }
 
 static int
@@ -116,23 +134,23 @@ add_live_line(struct tsv_line *line, void *history, struct error *e)
 	struct history *h = history;
 	struct past_attempt sought = {.run = h->job};
 	const struct past_attempt *a;
+	struct live_record r;
 
-	(void)e;
-	if (strcmp(tsv_take(line), "progress") == 0) {
-		h->progress = progress_read(line);
-		return 0;
-	}
-	sought.id = take_attempt(line);
-	tsv_take(line);
-	if (h->count > 0 &&
-	    (a = bsearch(&sought, h->attempts, h->count, sizeof *a, by_id)) != NULL &&
-	    past_is_running(h, a) && !summary_counts(&h->summary, a->id))
-		counters_read(&h->summary.counters, line);
+	if (MESSAGE_READ(live_record, &r, line, e) < 0)
+		return -1;
+	sought.id = r.id;
+	if (r.kind == LIVE_PROGRESS)
+		h->progress = r.progress;
+	else if (h->count > 0 &&
+	         (a = bsearch(&sought, h->attempts, h->count, sizeof *a, by_id)) != NULL &&
+	         past_is_running(h, a) && !summary_counts(&h->summary, a->id))
+		counters_add_all(&h->summary.counters, &r.counters);
+	counters_free(&r.counters);
 	return 0;
 }
 
 int
-history_load(struct history *h, const char *directory, const char *standing, struct error *e)
+history_load(struct history *h, const char *directory, const char *known_state, struct error *e)
 {
 	char *journal = format_string("%s" JOURNAL_NAME, directory),
 	     *live = format_string("%s" LIVE_NAME, directory);
@@ -141,18 +159,18 @@ history_load(struct history *h, const char *directory, const char *standing, str
 
 	*h = (struct history){directory, copy_string(basename(directory)), copy_string(""),
 	                      copy_string("")};
-	result = journal_replay(journal, add_line, h, e) < 0
+	result = journal_read(journal, add_record, h, e) < 0
 	             ? -1
 	             : summary_load(&h->summary, journal, e);
 	if (result < 0 ? e->number == ENOENT || e->number == ENOTDIR : h->run_count == 0)
-		result = standing != NULL
+		result = known_state != NULL
 		             ? 0
 		             : fail(e, FAULT_DATA,
 		                    "%s: not a job's directory, which mr-master --keep prints; an "
 		                    "id needs --master, and cannot be rerun",
 		                    SHOW(directory));
-	if (standing != NULL)
-		replace(&h->state, standing);
+	if (known_state != NULL)
+		replace(&h->state, known_state);
 	pair_up(h);
 	derive_progress(h);
 	if (strcmp(h->state, "running") == 0 && read_lines(live, add_live_line, h, &ignored) < 0)
@@ -171,6 +189,7 @@ history_open_json(const struct history *h, FILE *to)
 	fprintf(to, ",\"started\":%" PRIu64 ",\"ended\":%" PRIu64, h->started, h->ended);
 	progress_print_json(&h->progress, to);
 }
+
 void
 history_free(struct history *h)
 {
@@ -205,23 +224,15 @@ attempt_matches(const struct past_attempt *a, const char *name)
 struct assignment
 past_assignment(const struct past_attempt *a, struct buffer *scratch)
 {
-	struct tsv_line line;
-
-	buffer_set(scratch, bytes_of(a->run));
-	line = tsv_line_of(buffer_string(scratch));
-	return assignment_read(&line);
+	return read_kept(a->run, scratch).run;
 }
 
 struct outcome
 past_outcome(const struct past_attempt *a, struct buffer *scratch)
 {
-	struct tsv_line line;
-
 	if (a->ended == NULL)
 		return (struct outcome){a->id, ENDED_KILLED, .cause = "", .status = ""};
-	buffer_set(scratch, bytes_of(a->ended));
-	line = tsv_line_of(buffer_string(scratch));
-	return outcome_read(&line);
+	return read_kept(a->ended, scratch).ended;
 }
 
 int
@@ -251,7 +262,7 @@ past_state(const struct history *h, const struct past_attempt *a, const struct o
 		return a->run != NULL ? "committed" : "reused";
 	if (a->ended == NULL)
 		return past_is_running(h, a) ? "running" : "unfinished";
-	return o->kind == ENDED_DONE ? "discarded" : ending_name(o->kind);
+	return o->kind == ENDED_DONE ? "discarded" : ending_names[o->kind];
 }
 
 /* A standing master moves a job's logs to its directory when the job ends. */

@@ -9,7 +9,7 @@
 
 struct past_attempt {
 	struct attempt_id id;
-	char *run, *ended; /* those lines after their first words; either may be NULL */
+	char *run, *ended; /* those records, as lines; either may be NULL */
 	size_t begun;      /* which run of the job it belongs to */
 	uint64_t started;  /* milliseconds since 1970, or 0 */
 };
@@ -33,10 +33,10 @@ struct history {
 };
 
 /*
- * standing is NULL, or the state that the job's master says it is in; it need have no journal then.
- * Free it even on failure.
+ * known_state is NULL, or the state that the job's master says it is in; it need have no journal
+ * then. Free it even on failure.
  */
-int history_load(struct history *h, const char *directory, const char *standing, struct error *e)
+int history_load(struct history *h, const char *directory, const char *known_state, struct error *e)
     MUST_CHECK;
 /* Print the first members of an object, and leave it open. */
 void history_open_json(const struct history *h, FILE *to);
@@ -51,6 +51,6 @@ int past_job(const struct history *h, const struct past_attempt *a, struct plan 
              struct watch *watch, struct error *e) MUST_CHECK;
 bool past_is_running(const struct history *h, const struct past_attempt *a);
 const char *past_state(const struct history *h, const struct past_attempt *a,
-                       const struct outcome *plan);
+                       const struct outcome *o);
 /* The allocated path of a file, such as the log, of an attempt that ran. */
 char *past_file(const struct history *h, const struct past_attempt *a, const char *ending);

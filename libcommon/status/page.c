@@ -85,7 +85,7 @@ page_start(const char *address, bool is_pool, const char *subject, struct error 
 		return -1;
 	add_program(&argv, "mr-job");
 	add_option(&argv, "--http", "-");
-	add_option(&argv, is_pool ? "--master" : "--standing", is_pool ? subject : "running");
+	add_option(&argv, is_pool ? "--master" : "--job-state", is_pool ? subject : "running");
 	add_option(&argv, "--", "page");
 	if (!is_pool)
 		strings_add(&argv, subject);

@@ -22,22 +22,6 @@ progress_write(const struct job_progress *p, struct buffer *to)
 	tsv_add(to, "uu", p->size, (uint64_t)p->input_ended);
 }
 
-struct job_progress
-progress_read(struct tsv_line *line)
-{
-	struct job_progress p;
-
-	for (struct phase_progress *at = p.phases; at < p.phases + PHASE_COUNT; at++) {
-		at->tasks = (uint32_t)tsv_take_number(line, MAX_TASKS);
-		at->finished = (uint32_t)tsv_take_number(line, MAX_TASKS);
-		at->running = (uint32_t)tsv_take_number(line, UINT32_MAX);
-		at->fraction = (double)tsv_take_number(line, PROGRESS_WHOLE) / PROGRESS_WHOLE;
-	}
-	p.size = tsv_take_number(line, UINT64_MAX);
-	p.input_ended = tsv_take_number(line, 1);
-	return p;
-}
-
 void
 progress_print_json(const struct job_progress *p, FILE *to)
 {

@@ -5,7 +5,6 @@
 
 /* Add words to a line, and end it; take them. */
 void progress_write(const struct job_progress *p, struct buffer *to);
-struct job_progress progress_read(struct tsv_line *line);
 /* Print the members "map" and "reduce" of an object, after a comma. */
 void progress_print_json(const struct job_progress *p, FILE *to);
 

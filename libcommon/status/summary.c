@@ -5,22 +5,22 @@
 
 #include "base/memory.h"
 
-static void
-note_commit(const char *kind, struct tsv_line *line, void *summary)
+static bool
+note_commit(const struct journal_record *r, void *summary)
 {
 	struct summary *s = summary;
+	const struct attempt_id id = r->kind == RECORD_COMMIT ? r->commit.id : r->revoked;
 	const uint32_t none = 0;
-	struct attempt_id id;
 
 	/* A resumed run commits again whatever it takes over. */
-	if (strcmp(kind, "begin") == 0)
+	if (r->kind == RECORD_BEGIN)
 		memset(s->tasks, 0, sizeof s->tasks);
-	if (strcmp(kind, "commit") != 0 && strcmp(kind, "revoke") != 0)
-		return;
-	id = take_attempt(line);
+	if (r->kind != RECORD_COMMIT && r->kind != RECORD_REVOKE)
+		return true;
 	while (s->tasks[id.phase] <= id.task)
 		APPEND(s->committed[id.phase], s->tasks[id.phase], none);
-	s->committed[id.phase][id.task] = strcmp(kind, "commit") == 0 ? id.number + 1 : 0;
+	s->committed[id.phase][id.task] = r->kind == RECORD_COMMIT ? id.number + 1 : 0;
+	return true;
 }
 
 bool
@@ -29,30 +29,28 @@ summary_counts(const struct summary *s, struct attempt_id id)
 	return id.task < s->tasks[id.phase] && s->committed[id.phase][id.task] == id.number + 1;
 }
 
-static void
-add_outcome(const char *kind, struct tsv_line *line, void *summary)
+static bool
+add_outcome(const struct journal_record *r, void *summary)
 {
 	struct summary *s = summary;
-	struct outcome o;
+	const struct outcome *o = &r->ended;
 
-	if (strcmp(kind, "ended") != 0)
-		return;
-	o = outcome_read(line);
-	s->endings[o.id.phase][o.kind]++;
-	if (summary_counts(s, o.id)) {
-		counters_add_all(&s->counters, &o.counters);
-		rank_key(s->largest_partitions, bytes_of(task_name(o.id).text),
-		         counters_get(&o.counters, REDUCE_INPUT_RECORDS));
+	if (r->kind == RECORD_ENDED)
+		s->endings[o->id.phase][o->kind]++;
+	if (r->kind == RECORD_ENDED && summary_counts(s, o->id)) {
+		counters_add_all(&s->counters, &o->counters);
+		rank_key(s->largest_partitions, bytes_of(task_name(o->id).text),
+		         counters_get(&o->counters, REDUCE_INPUT_RECORDS));
 	}
-	counters_free(&o.counters);
+	return true;
 }
 
 int
 summary_load(struct summary *s, const char *journal, struct error *e)
 {
 	*s = (struct summary){0};
-	return journal_replay(journal, note_commit, s, e) < 0 ||
-	               journal_replay(journal, add_outcome, s, e) < 0
+	return journal_read(journal, note_commit, s, e) < 0 ||
+	               journal_read(journal, add_outcome, s, e) < 0
 	           ? -1
 	           : 0;
 }
@@ -65,7 +63,7 @@ summary_print(const struct summary *s, FILE *to)
 			if (s->endings[phase][kind] > 0)
 				fprintf(to, "%15" PRIu64 "  %s attempts %s\n",
 				        s->endings[phase][kind], phase_name(phase),
-				        ending_name(kind));
+				        ending_names[kind]);
 	counters_print(&s->counters, to);
 	for (size_t i = 0; i < LARGEST_KEYS && s->largest_partitions[i].records > 0; i++)
 		fprintf(to, "%s%15" PRIu64 "  %s\n",

@@ -6,7 +6,7 @@
 struct summary {
 	struct counters counters;
 	struct large_key largest_partitions[LARGEST_KEYS];
-	uint64_t endings[PHASE_COUNT][3]; /* how many attempts ended in each way */
+	uint64_t endings[PHASE_COUNT][ENDING_COUNT]; /* how many attempts ended in each way */
 	/* For each task, one more than the number of the attempt that counts, or 0. */
 	uint32_t *committed[PHASE_COUNT];
 	size_t tasks[PHASE_COUNT];

@@ -4,22 +4,14 @@
 #include "fuzz.h"
 #include "proto/journal.h"
 
-static void
-visit(const char *kind, struct tsv_line *line, void *plan)
+static bool
+visit(const struct journal_record *r, void *plan)
 {
+	const struct setting *s =
+	    r->kind == RECORD_OPTION ? setting_named(plan_settings, r->option.name) : NULL;
 	struct error e;
 
-	if (strcmp(kind, "commit") == 0) {
-		commit_read(line);
-	} else if (strcmp(kind, "ended") == 0) {
-		struct outcome outcome = outcome_read(line);
-
-		counters_free(&outcome.counters);
-	} else if (strcmp(kind, "option") == 0) {
-		const struct setting *s = setting_named(plan_settings, tsv_take(line));
-
-		line->bad |= s != NULL && plan_set(plan, s, tsv_take(line), &e) < 0;
-	}
+	return s == NULL || plan_set(plan, s, r->option.value, &e) == 0;
 }
 
 static void
@@ -31,7 +23,7 @@ replay(int fd)
 	int64_t sound;
 
 	snprintf(path, sizeof path, "/proc/self/fd/%d", fd);
-	sound = journal_replay(path, visit, &plan, &e);
+	sound = journal_read(path, visit, &plan, &e);
 	assert(sound <= 0 || (pread(fd, &last, 1, sound - 1) == 1 && last == '\n'));
 	(void)!plan_compile(&plan, MASTER, &e);
 	plan_free(&plan);

@@ -1,0 +1,19 @@
+/* clients.h - who is calling, what they may do, and the answers that need no file. */
+#pragma once
+
+#include "job_masters.h"
+#include "os/account.h"
+
+struct clients {
+	struct job_masters *masters;
+	struct user_name pool_user;
+	LIST_HEAD(, client_conn) list;
+};
+
+/* This becomes the masters' handler. */
+void clients_open(struct clients *all, struct job_masters *masters);
+void clients_close(struct clients *all);
+/* For an acceptor, whose keys are those of the masters' configuration. */
+void clients_add(struct connection connection, void *all);
+/* Ten times a second. */
+void clients_tick(struct clients *all);

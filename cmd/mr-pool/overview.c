@@ -1,0 +1,66 @@
+#include "overview.h"
+
+#include <stdlib.h>
+
+#include "base/memory.h"
+
+static void
+write_groups(const struct sharing *sharing, struct buffer *to)
+{
+	const struct sharing_rules *rules = sharing->rules;
+	bool *is_listed = allocate(rules->count + 1, sizeof *is_listed);
+
+	for (const struct share_group *g = sharing->groups; g != NULL; g = g->next) {
+		const struct group_rule *rule = find_rule(rules, g->rule.name);
+		struct group_row row = {g->rule.name, .share = g->target};
+		const struct tenant *t;
+
+		TAILQ_FOREACH (t, &g->tenants, in_group) {
+			row.jobs++;
+			row.slots += t->held;
+		}
+		message_write(to, MESSAGE(to_client, TO_CLIENT_GROUP, .group = row));
+		is_listed[rule != NULL ? (size_t)(rule - rules->groups) : rules->count] = true;
+	}
+	for (size_t i = 0; i < rules->count; i++)
+		if (!is_listed[i])
+			message_write(to, MESSAGE(to_client, TO_CLIENT_GROUP,
+			                          .group.queue = rules->groups[i].name));
+	free(is_listed);
+}
+
+static void
+write_jobs(const struct job_list *list, enum policy policy, struct buffer *to)
+{
+	const struct job_entry *j;
+
+	TAILQ_FOREACH (j, &list->jobs, in_list) {
+		const struct job_record *r = &j->record;
+		const struct job_request *q = &r->request;
+		const char *group = policy == POLICY_FIFO   ? "all"
+		                    : policy == POLICY_FAIR ? q->pool
+		                                            : q->queue;
+
+		message_write(to, MESSAGE(to_client, TO_CLIENT_JOB,
+		                          .job = {q->id, r->user, q->name, r->state, q->priority,
+		                                  group, job_held_slots(j), r->submitted,
+		                                  r->started, r->ended, r->progress}));
+	}
+}
+
+void
+overview_write(const struct job_masters *masters, struct buffer *to)
+{
+	const enum policy policy = masters->config->rules.policy;
+	const struct node *n;
+
+	message_write(to, MESSAGE(to_client, TO_CLIENT_POLICY, .policy = policy_name(policy)));
+	write_groups(&masters->sharing, to);
+	LIST_FOREACH (n, &masters->nodes->list, in_list)
+		if (n->name != NULL)
+			message_write(to, MESSAGE(to_client, TO_CLIENT_WORKER,
+			                          .worker = {n->name, n->user, n->slots, n->taken,
+			                                     n->memory}));
+	write_jobs(&masters->registry->history, policy, to);
+	write_jobs(&masters->registry->active, policy, to);
+}
