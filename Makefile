@@ -66,6 +66,11 @@ $(BUILD)/tests/sim/sim: $(call objects,tests/sim) $(LIBRARY)
 	@mkdir -p $(@D)
 	$(link) $(MR_LDLIBS) $(LDLIBS)
 
+$(BUILD)/tests/unit/commit: $(BUILD)/obj/tests/unit/commit.o $(LIBRARY) $(patsubst %,$(BUILD)/obj/cmd/mr-master/%.o,\
+		commit job_dirs pieces publish recovery reuse/seeds task_table)
+	@mkdir -p $(@D)
+	$(link) $(LIBRARY) $(MR_LDLIBS) $(LDLIBS)
+
 $(BUILD)/tests/fuzz/%: $(BUILD)/obj/tests/fuzz/%.o $(LIBRARY)
 	@mkdir -p $(@D)
 	$(link) -fsanitize=fuzzer $(MR_LDLIBS) $(LDLIBS)

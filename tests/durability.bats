@@ -168,3 +168,7 @@ whole_and_resumable() {
 	harmed 1000
 	(($(stat -c %s calls) > 200))
 }
+
+@test "commit, recovery and publishing hold through a crash at each step" {
+	"$BUILD/tests/unit/commit"
+}
