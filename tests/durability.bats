@@ -172,3 +172,9 @@ whole_and_resumable() {
 @test "commit, recovery and publishing hold through a crash at each step" {
 	"$BUILD/tests/unit/commit"
 }
+
+@test "advice on a full disk follows the cause, and not words in a message" {
+	seq 3 >in
+	fails 1 mr-master in --attempts 1 -m 'exit 3 # No space left on device'
+	[[ $stderr != *'make room'* ]]
+}

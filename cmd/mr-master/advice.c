@@ -1,7 +1,6 @@
 #include "advice.h"
 
 #include <err.h>
-#include <errno.h>
 #include <fcntl.h>
 #include <glob.h>
 #include <stdlib.h>
@@ -74,9 +73,9 @@ advise_on_pattern(const char *word, void *advising)
 }
 
 void
-advise_on_space(struct buffer *report, int error_number)
+advise_on_space(struct buffer *report, bool is_full)
 {
-	if (error_number == ENOSPC)
+	if (is_full)
 		buffer_printf(report, ADVICE "make room there; -T moves scratch files, and "
 		                             "--compress-segments shrinks them");
 }
@@ -97,7 +96,7 @@ add_advice(struct buffer *report, const struct plan *plan, const struct outcome 
 	     i++)
 		visit_named_files(commands.items[i], advise_on_pattern,
 		                  &(struct advising){report, .plan = plan});
-	advise_on_space(report, strstr(outcome->cause, strerror(ENOSPC)) != NULL ? ENOSPC : 0);
+	advise_on_space(report, outcome->is_disk_full);
 	strings_free(&commands);
 }
 

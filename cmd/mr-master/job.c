@@ -107,7 +107,7 @@ run_job(const struct plan *plan, const struct watch *watch, const struct job_sup
 
 	if (!is_silent && ending.report.size == 0) {
 		buffer_set(&ending.report, bytes_of(e->text));
-		advise_on_space(&ending.report, e->number);
+		advise_on_space(&ending.report, e->number == ENOSPC);
 	}
 	if (!is_silent)
 		warnx("%s", buffer_string(&ending.report));

@@ -55,16 +55,21 @@ how_write(const void *outcome, struct buffer *to)
 	const struct outcome *o = outcome;
 
 	tsv_add(to, "ss+", ending_names[o->kind],
-	        o->kind == ENDED_FAILED ? fault_name(o->fault) : "-");
+	        o->kind != ENDED_FAILED ? "-"
+	        : o->is_disk_full       ? "space"
+	                                : fault_name(o->fault));
 }
 
 static void
 how_read(void *outcome, struct tsv_line *line)
 {
 	struct outcome *o = outcome;
+	const char *fault;
 
 	o->kind = (enum ending_kind)tsv_take_choice(line, ending_names, LENGTH(ending_names));
-	o->fault = fault_named(tsv_take(line));
+	fault = tsv_take(line);
+	o->fault = fault_named(fault);
+	o->is_disk_full = strcmp(fault, "space") == 0;
 }
 
 static void

@@ -115,6 +115,7 @@ struct outcome {
 	uint64_t digest; /* of its segment */
 	struct counters counters;
 	const char *segment; /* the label of one that it could not read; else "" or NULL */
+	bool is_disk_full;   /* that is its FAULT_SYSTEM */
 };
 
 void outcome_write(const struct outcome *o, struct buffer *to);

@@ -435,6 +435,7 @@ runner_finish(struct runner *r)
 		outcome.fault = failure->fault;
 		outcome.cause = failure->text;
 		outcome.segment = failure->segment;
+		outcome.is_disk_full = failure->fault == FAULT_SYSTEM && failure->number == ENOSPC;
 	}
 	counters_add_stats(&w->log.counters, a->stats);
 	outcome.counters = w->log.counters;
