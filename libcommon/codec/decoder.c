@@ -42,11 +42,14 @@ static int
 skip_frame(struct decoder *d, struct error *e)
 {
 	uint64_t size = skippable_frame_size(d->from->held), end = d->from->offset + size;
+	int got = 0;
 
 	if (size == 0 && d->from->held.size >= SKIPPABLE_HEAD_SIZE)
 		return fail(e, FAULT_DATA, "the frame header at byte %" PRIu64 " is damaged", end);
 	d->more_is_due = announces_frame(d->from->held);
-	if (feed_skip_to(d->from, end, e) < 0)
+	while (d->from->offset < end && (got = feed_hold(d->from, 1, e)) > 0)
+		feed_take(d->from, MIN(d->from->held.size, end - d->from->offset));
+	if (got < 0)
 		return -1;
 	return size > 0 && d->from->offset == end ? 0 : fail_cut(d, WRAP_SKIPPABLE, e);
 }

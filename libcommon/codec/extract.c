@@ -18,46 +18,46 @@ struct parent {
 
 /* A part at a time and following no link, so that no member can redirect a later one. */
 static int
-open_parent(int top, const char *path, struct parent *s, struct error *e)
+open_parent(int top, const char *path, struct parent *p, struct error *e)
 {
 	char *rest = copy_string(path);
 
-	*s = (struct parent){fcntl(top, F_DUPFD_CLOEXEC, 0), rest, ""};
+	*p = (struct parent){fcntl(top, F_DUPFD_CLOEXEC, 0), rest, ""};
 	for (const char *part; (part = strsep(&rest, "/")) != NULL;) {
 		if (path[0] == '/' || strcmp(part, "..") == 0)
 			return fail(e, FAULT_DATA, "\"%s\" leads out of the archive", SHOW(path));
 		if (*part == '\0' || strcmp(part, ".") == 0)
 			continue;
-		if (*s->name != '\0') {
+		if (*p->name != '\0') {
 			int inner;
 
-			mkdirat(s->directory, s->name, 0777);
-			if ((inner = openat(s->directory, s->name,
+			mkdirat(p->directory, p->name, 0777);
+			if ((inner = openat(p->directory, p->name,
 			                    O_PATH | O_DIRECTORY | O_NOFOLLOW | O_CLOEXEC)) < 0)
 				return errno == ENOTDIR
 				           ? fail(e, FAULT_DATA,
 				                  "\"%s\" leads through a link or a file",
 				                  SHOW(path))
 				           : fail_errno(e, "%s", SHOW(path));
-			close(s->directory);
-			s->directory = inner;
+			close(p->directory);
+			p->directory = inner;
 		}
-		s->name = part;
+		p->name = part;
 	}
 	return 0;
 }
 
 static void
-close_parent(struct parent *s)
+close_parent(struct parent *p)
 {
-	close_fd(&s->directory);
-	free(s->copy);
+	close_fd(&p->directory);
+	free(p->copy);
 }
 
 static int
-write_member(const struct parent *s, const struct member *m, struct error *e)
+write_member(const struct parent *p, const struct member *m, struct error *e)
 {
-	int fd = openat(s->directory, s->name, O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC,
+	int fd = openat(p->directory, p->name, O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC,
 	                m->executable ? 0777 : 0666);
 	const int result =
 	    fd < 0 ? fail_errno(e, "%s", SHOW(m->name)) : source_copy(m->data, fd, m->name, e);
@@ -67,53 +67,45 @@ write_member(const struct parent *s, const struct member *m, struct error *e)
 }
 
 static int
-link_member(int top, const struct parent *s, const struct member *m, struct error *e)
+make_member(int top, const struct parent *p, const struct member *m, struct error *e)
 {
 	struct parent target;
-	int result = open_parent(top, m->target, &target, e);
+	int result;
 
-	if (result == 0 && linkat(target.directory, target.name, s->directory, s->name, 0) < 0)
+	if (m->kind == MEMBER_DIRECTORY)
+		return *p->name == '\0' || mkdirat(p->directory, p->name, 0777) == 0 ||
+		               errno == EEXIST
+		           ? 0
+		           : fail_errno(e, "%s", SHOW(m->name));
+	/* A later member of the same name replaces an earlier one. */
+	unlinkat(p->directory, p->name, 0);
+	if (m->kind == MEMBER_FILE)
+		return write_member(p, m, e);
+	if (m->kind == MEMBER_SPECIAL || m->target == NULL)
+		return fail(e, FAULT_DATA, "\"%s\" is not a file, a directory or a link",
+		            SHOW(m->name));
+	if (m->kind == MEMBER_SYMBOLIC_LINK)
+		return symlinkat(m->target, p->directory, p->name) == 0
+		           ? 0
+		           : fail_errno(e, "%s", SHOW(m->name));
+	if ((result = open_parent(top, m->target, &target, e)) == 0 &&
+	    linkat(target.directory, target.name, p->directory, p->name, 0) < 0)
 		result = fail_errno(e, "%s", SHOW(m->name));
 	close_parent(&target);
 	return result;
 }
 
 static int
-make_member(int top, const struct parent *s, const struct member *m, struct error *e)
-{
-	if (m->kind == MEMBER_DIRECTORY)
-		return *s->name == '\0' || mkdirat(s->directory, s->name, 0777) == 0 ||
-		               errno == EEXIST
-		           ? 0
-		           : fail_errno(e, "%s", SHOW(m->name));
-	/* A later member of the same name replaces an earlier one. */
-	unlinkat(s->directory, s->name, 0);
-	if (m->kind == MEMBER_FILE)
-		return write_member(s, m, e);
-	if (m->kind == MEMBER_SPECIAL || m->target == NULL)
-		return fail(e, FAULT_DATA, "\"%s\" is not a file, a directory or a link",
-		            SHOW(m->name));
-	if (m->kind == MEMBER_HARD_LINK)
-		return link_member(top, s, m, e);
-	return symlinkat(m->target, s->directory, s->name) == 0
-	           ? 0
-	           : fail_errno(e, "%s", SHOW(m->name));
-}
-
-static int
 extract_members(struct unpacker *u, int top, struct error *e)
 {
 	struct member member;
-	int got;
+	struct parent parent;
+	int got = 0;
 
-	while ((got = unpack_next_entry(u, &member, e)) > 0) {
-		struct parent at;
-
-		got = open_parent(top, member.name, &at, e) < 0 ? -1
-		                                                : make_member(top, &at, &member, e);
-		close_parent(&at);
-		if (got < 0)
-			break;
+	while (got == 0 && (got = unpack_next_entry(u, &member, e)) > 0) {
+		if ((got = open_parent(top, member.name, &parent, e)) == 0)
+			got = make_member(top, &parent, &member, e);
+		close_parent(&parent);
 	}
 	return got;
 }

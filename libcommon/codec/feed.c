@@ -73,16 +73,6 @@ feed_take(struct feed *f, size_t size)
 	return taken;
 }
 
-int
-feed_skip_to(struct feed *f, uint64_t offset, struct error *e)
-{
-	int got = 0;
-
-	while (f->offset < offset && (got = feed_hold(f, 1, e)) > 0)
-		feed_take(f, MIN(f->held.size, offset - f->offset));
-	return MIN(got, 0);
-}
-
 void
 feed_free(struct feed *f)
 {

@@ -29,6 +29,4 @@ feed_is_dry(const struct feed *f)
 
 /* Take that many of the held bytes. They last until the next feed_hold. */
 struct bytes feed_take(struct feed *f, size_t size);
-/* Pass over bytes until the offset is reached or the source ends. */
-int feed_skip_to(struct feed *f, uint64_t offset, struct error *e) MUST_CHECK;
 void feed_free(struct feed *f);

@@ -28,26 +28,20 @@ codec_of_file(const char *path)
 }
 
 int
-decoding_open(struct decoding *d, const char *path, struct source *raw, struct error *e)
+decode_by_name(const char *path, struct source **data, struct unpacker **u, struct error *e)
 {
 	const char *member = "";
 	int got;
 
-	*d = (struct decoding){raw};
+	*u = NULL;
 	if (codec_of_file(path) == HADOOP_PLAIN)
 		return 0;
-	d->unpacker = unpack_open(raw, path, -1, 0, (struct unpack_limits){GIB / 4, "."});
-	if ((got = unpack_next(d->unpacker, &d->source, &member, e)) < 0)
+	*u = unpack_open(*data, path, -1, 0, (struct unpack_limits){GIB / 4, "."});
+	if ((got = unpack_next(*u, data, &member, e)) < 0)
 		return -1;
 	return got > 0 && *member == '\0'
 	           ? 0
 	           : fail(e, FAULT_DATA, "it is an archive, which this input format cannot read");
-}
-
-void
-decoding_close(struct decoding *d)
-{
-	unpack_close(d->unpacker);
 }
 
 struct compressor *

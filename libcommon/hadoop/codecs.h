@@ -17,14 +17,9 @@ enum hadoop_codec {
 const char *codec_ending(enum hadoop_codec codec);
 enum hadoop_codec codec_of_file(const char *path);
 
-struct decoding {
-	struct source *source; /* the plain bytes */
-	struct unpacker *unpacker;
-};
-
-/* Close it even on failure. */
-int decoding_open(struct decoding *d, const char *path, struct source *raw, struct error *e)
+/* Replace *data by its plain bytes, if the name says that it is compressed. Close *u even on
+ * failure. */
+int decode_by_name(const char *path, struct source **data, struct unpacker **u, struct error *e)
     MUST_CHECK;
-void decoding_close(struct decoding *d);
 /* NULL, with e filled, on failure. */
 struct compressor *hadoop_compressor(enum hadoop_codec codec, struct error *e);

@@ -21,8 +21,7 @@ struct types {
 /* Its bytes are padded, and last until the next pair is asked for. */
 struct pair {
 	struct bytes key, value;
-	struct bytes
-	    group; /* from the shuffle: equal for the keys that the comparator finds equal */
+	struct bytes group; /* from the shuffle: equal for keys that compare equal */
 	uint32_t partition; /* from a map that chooses its own */
 };
 
@@ -30,8 +29,7 @@ struct pair {
 struct pairs {
 	int (*next)(struct pairs *self, struct pair *pair, struct error *e);
 	struct types types;
-	bool
-	    may_wait; /* the next call may block, so what has been made should be passed on first */
+	bool may_wait; /* the next call may block, so pass on what has been made first */
 };
 
 static inline uint64_t

@@ -279,32 +279,24 @@ cut_by_size(struct split_list *c, struct range *file, const struct piece *whole,
 	return result;
 }
 
-/* Hadoop would cut it into lines all the same, but nobody can want those. */
+/* Hadoop would cut a file that is no text into lines all the same, but nobody can want those. */
 static int
-refuse_foreign(const char *path, struct bytes head, struct error *e)
-{
-	const char *what = codec_of_file(path) == HADOOP_PLAIN ? foreign_format(path, head) : NULL;
-
-	return what == NULL ? 0
-	                    : fail(e, FAULT_DATA, "%s: it is %s, which cannot be read as text",
-	                           SHOW(path), what);
-}
-
-static int
-identify_file(struct piece *file, bool is_for_us, struct error *e)
+identify_file(struct piece *file, bool must_be_text, struct error *e)
 {
 	int fd = open_file(file->path, O_RDONLY, e), result = -1;
 	char head[IDENTITY_SAMPLE];
+	const ssize_t got = fd >= 0 ? read_fully(fd, file->path, head, sizeof head, 0, e) : -1;
+	const struct bytes start = {head, (size_t)MAX(got, 0)};
+	const char *what = must_be_text ? foreign_format(file->path, start) : NULL;
 	struct stat st;
-	ssize_t got;
 
-	if (fd >= 0 && fstat(fd, &st) < 0)
-		fail_errno(e, "%s", SHOW(file->path));
-	else if (fd >= 0 && (got = read_fully(fd, file->path, head, sizeof head, 0, e)) >= 0 &&
-	         (!is_for_us ||
-	          refuse_foreign(file->path, (struct bytes){head, (size_t)got}, e) == 0))
-		result = identify(fd, file->path, &st, (struct bytes){head, (size_t)got},
-		                  &file->identity, e);
+	if (what != NULL)
+		fail(e, FAULT_DATA, "%s: it is %s, which cannot be read as text", SHOW(file->path),
+		     what);
+	else if (got >= 0)
+		result = fstat(fd, &st) < 0
+		             ? fail_errno(e, "%s", SHOW(file->path))
+		             : identify(fd, file->path, &st, start, &file->identity, e);
 	close_fd(&fd);
 	return result;
 }
@@ -315,7 +307,7 @@ cut_file(struct split_list *c, struct range *file, struct piece *whole, struct e
 	const struct setup *s = c->setup;
 	const bool packed = codec_of_file(whole->path) != HADOOP_PLAIN;
 
-	if (!whole->in_store && identify_file(whole, !s->own_reader, e) < 0)
+	if (!whole->in_store && identify_file(whole, !s->own_reader && !packed, e) < 0)
 		return -1;
 	whole->kind = packed && s->reads_lines ? PIECE_PACKED : PIECE_TEXT;
 	whole->length = whole->identity.size;

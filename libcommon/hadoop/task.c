@@ -96,22 +96,17 @@ find_program(const struct hadoop_task *t, char **name, struct error *e)
 {
 	char *path, *unshipped = format_string("%s/%s", t->setup->caller, *name);
 	struct stat st;
+	const char *file = stat(*name, &st) == 0 ? *name : unshipped;
+	const bool is_file = stat(file, &st) == 0 && S_ISREG(st.st_mode);
 
-	if (stat(*name, &st) < 0 && stat(unshipped, &st) == 0 && S_ISREG(st.st_mode)) {
-		free(*name);
-		*name = unshipped;
-	} else {
-		free(unshipped);
-	}
-
-	if (stat(*name, &st) == 0 && S_ISREG(st.st_mode)) {
-		if (access(*name, X_OK) < 0)
-			chmod(*name, st.st_mode | S_IXUSR);
-		path = format_string("%s%s", strchr(*name, '/') != NULL ? "" : "./", *name);
-	} else if ((path = search_path(*name)) == NULL) {
+	if (is_file && access(file, X_OK) < 0)
+		chmod(file, st.st_mode | S_IXUSR);
+	path = is_file ? format_string("%s%s", strchr(file, '/') != NULL ? "" : "./", file)
+	               : search_path(*name);
+	free(unshipped);
+	if (path == NULL)
 		return fail(e, FAULT_UNRUNNABLE, "%s: no such program, here or on PATH",
 		            SHOW(*name));
-	}
 	free(*name);
 	*name = path;
 	return 0;
@@ -231,20 +226,19 @@ static int
 map(struct hadoop_task *t, struct source *raw, pipes_runner *run_pipes, struct error *e)
 {
 	const struct setup *s = t->setup;
-	struct decoding decoding;
+	struct unpacker *unpacker;
 	struct records records;
-	int result = decoding_open(
-	    &decoding, s->reads_lines || s->own_reader ? "" : variable("MR_INPUT_FILE", ""), raw,
-	    e);
+	int result =
+	    decode_by_name(s->reads_lines || s->own_reader ? "" : variable("MR_INPUT_FILE", ""),
+	                   &raw, &unpacker, e);
 
-	records_start(&records, s, decoding.source,
-	              strtoull(variable("MR_INPUT_OFFSET", "0"), NULL, 10));
+	records_start(&records, s, raw, strtoull(variable("MR_INPUT_OFFSET", "0"), NULL, 10));
 	if (result == 0)
 		result = act(t, &records.pairs, run_pipes, e);
 	if (result == 0 && !s->reads_lines)
 		report_count(t, "Map input records", records.count);
 	records_free(&records);
-	decoding_close(&decoding);
+	unpack_close(unpacker);
 	return result;
 }
 

@@ -22,6 +22,7 @@
 #include <stdlib.h>
 
 #include "base/memory.h"
+#include "base/tsv_line.h"
 #include "os/shell.h"
 #include "os/shell_syntax.h"
 
@@ -93,10 +94,7 @@ mentions(const struct syntax *node, const char *text)
 static bool
 has(const struct strings *names, const char *name)
 {
-	for (size_t i = 0; i < names->count; i++)
-		if (strcmp(names->items[i], name) == 0)
-			return true;
-	return false;
+	return find_choice(name, (const char *const *)names->items, names->count) < names->count;
 }
 
 static bool

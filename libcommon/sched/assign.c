@@ -33,8 +33,8 @@ slots_for(const struct sched *s, struct attempt_id id, const struct sched_worker
 {
 	const uint64_t reducers = s->phases[PHASE_REDUCE].count;
 
-	if (s->policy.is_leased || task_of(s, id)->wide)
-		return s->policy.is_leased ? 1 : w->slots;
+	if (s->policy.slots_vary || task_of(s, id)->wide)
+		return s->policy.slots_vary ? 1 : w->slots;
 	if (id.phase == PHASE_MAP || (!s->policy.shuffles && s->policy.speculation[PHASE_REDUCE]))
 		return 1;
 	if (!s->policy.shuffles)

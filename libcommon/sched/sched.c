@@ -246,7 +246,7 @@ count_failure(struct sched *s, const struct running *r, enum fault fault)
 	/* So the longest record depends on the memory alone, and not on the slots. */
 	if (fault == FAULT_MEMORY) {
 		task->wide = true;
-		return s->policy.is_leased ? !r->wide : r->slots < s->workers[r->worker].slots;
+		return s->policy.slots_vary ? !r->wide : r->slots < s->workers[r->worker].slots;
 	}
 	task->failures++;
 	task->skipping |= fault == FAULT_DATA || task->failures >= before_skipping;

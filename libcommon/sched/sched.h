@@ -16,7 +16,7 @@ struct sched_policy {
 	bool skip_bad[PHASE_COUNT];
 	bool shuffles;     /* reducers copy their input first, and can begin that while maps run */
 	double slow_start; /* the percentage of maps that must be done by then */
-	bool is_leased;    /* slots come and go, and an attempt takes just one */
+	bool slots_vary;   /* as in a pool; then an attempt takes just one */
 };
 
 enum event_kind {

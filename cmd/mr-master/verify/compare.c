@@ -20,7 +20,7 @@ has_known_key(const struct comparison *c, struct bytes line)
 }
 
 /*
- * Append the key that differs, if it can be told: a reducer may print anything. Of lines with two
+ * Append the key that differs, if it is known: a reducer may print anything. Of lines with two
  * keys, the one that sorts later is cleared, since its result lacks the other.
  */
 static bool
@@ -69,35 +69,31 @@ describe(const struct comparison *c, const struct result results[2], struct byte
 	buffer_free(&key);
 }
 
-static int
-compare_lines(const struct comparison *c, const struct result results[2], struct line_file files[2],
-              struct buffer *report, struct error *e)
+int
+compare_results(const struct comparison *c, const struct result results[2], struct buffer *report,
+                struct error *e)
 {
 	const size_t start = report->size;
 	enum likeness worst = LIKENESS_SAME;
+	struct line_file files[2];
+	int got[2];
 
+	for (size_t i = 0; i < 2; i++)
+		got[i] = line_file_open(&files[i], results[i].path, c->dialect, e);
 	for (uint64_t number = 1; worst != LIKENESS_DIFFERENT; number++) {
-		struct bytes lines[2];
-		enum likeness likeness;
-		int got[2];
+		struct bytes lines[2] = {0};
+		enum likeness likeness = LIKENESS_DIFFERENT;
 
-		for (size_t i = 0; i < 2; i++) {
-			if ((got[i] = line_file_next(&files[i], &lines[i], e)) < 0)
-				return -1;
-			if (got[i] == 0)
+		for (size_t i = 0; i < 2 && MIN(got[0], got[1]) >= 0; i++)
+			if ((got[i] = line_file_next(&files[i], &lines[i], e)) == 0)
 				lines[i] = (struct bytes){0};
-		}
-		if (got[0] + got[1] == 0)
+		if (MIN(got[0], got[1]) < 0 || got[0] + got[1] == 0)
 			break;
-		if (got[0] != got[1])
-			likeness = LIKENESS_DIFFERENT;
-		else if (bytes_equal(lines[0], lines[1]))
-			likeness = LIKENESS_SAME;
-		else
-			likeness = differ_by_rounding(&c->precision, c->dialect.separator, lines[0],
-			                              lines[1])
-			               ? LIKENESS_ROUNDED
-			               : LIKENESS_DIFFERENT;
+		if (got[0] == got[1] && bytes_equal(lines[0], lines[1]))
+			continue;
+		if (got[0] == got[1] &&
+		    differ_by_rounding(&c->precision, c->dialect.separator, lines[0], lines[1]))
+			likeness = LIKENESS_ROUNDED;
 		if (likeness > worst) {
 			worst = likeness;
 			report->size = start;
@@ -105,21 +101,7 @@ compare_lines(const struct comparison *c, const struct result results[2], struct
 			         worst == LIKENESS_ROUNDED ? "is rounded" : "differs", report);
 		}
 	}
-	return (int)worst;
-}
-
-int
-compare_results(const struct comparison *c, const struct result results[2], struct buffer *report,
-                struct error *e)
-{
-	struct line_file files[2];
-	int result = 0;
-
-	for (size_t i = 0; i < 2; i++)
-		result |= line_file_open(&files[i], results[i].path, c->dialect, e);
-	if (result == 0)
-		result = compare_lines(c, results, files, report, e);
 	for (size_t i = 0; i < 2; i++)
 		line_file_close(&files[i]);
-	return result;
+	return MIN(got[0], got[1]) < 0 ? -1 : (int)worst;
 }

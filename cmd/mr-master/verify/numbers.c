@@ -1,6 +1,7 @@
 #include "numbers.h"
 
 #include <ctype.h>
+#include <math.h>
 #include <stdlib.h>
 
 #include "key/numeral.h"
@@ -20,12 +21,6 @@ struct number {
 	bool is_plain;   /* it has neither a point nor an exponent */
 	bool is_integer; /* that, or it is like 6.6299e+09, as mawk prints one past 32 bits */
 };
-
-static double
-magnitude(double x)
-{
-	return x < 0 ? -x : x;
-}
 
 static bool
 is_in_word(char c, char separator)
@@ -61,7 +56,7 @@ read_number(struct bytes token, struct number *n)
 	text[token.size] = '\0';
 	n->is_plain = strpbrk(text, ".eE") == NULL;
 	n->value = strtod(text, NULL);
-	n->is_integer = n->is_plain || (n->numeral.exponent > 0 && magnitude(n->value) < 0x1p53 &&
+	n->is_integer = n->is_plain || (n->numeral.exponent > 0 && fabs(n->value) < 0x1p53 &&
 	                                n->value == (double)(int64_t)n->value);
 	n->digits =
 	    (uint32_t)(numeral_digit_count(&n->numeral) - numeral_leading_zeros(&n->numeral));
@@ -85,7 +80,7 @@ add_line(struct precision *p, char separator, struct bytes line)
 		if (!read_number(token, &n) || n.is_plain)
 			continue;
 		p->digits = MAX(p->digits, n.digits);
-		p->largest = MAX(p->largest, magnitude(n.value));
+		p->largest = MAX(p->largest, fabs(n.value));
 		p->has_negatives |= n.value < 0;
 		p->columns |= n.is_integer ? 0 : column_bit(p->fields);
 	}
@@ -120,7 +115,7 @@ are_near(const struct precision *p, bool sums_fractions, const struct number *a,
 	                            !bytes_equal(a->numeral.whole, b->numeral.whole);
 	/* A result is no more exact than it is printed, or than its partial sums were. */
 	const uint32_t digits = MIN(MIN(a->digits, b->digits), MIN(p->digits, SUMMED_DIGITS));
-	double error = MAX(magnitude(a->value), magnitude(b->value));
+	double error = MAX(fabs(a->value), fabs(b->value));
 
 	if (!sums_fractions && a->is_integer && b->is_integer)
 		return a->value == b->value && !by_whole_units;
@@ -132,7 +127,7 @@ are_near(const struct precision *p, bool sums_fractions, const struct number *a,
 	error *= 4 * 5;
 	for (uint32_t i = 0; i < MAX(digits, AWK_DIGITS); i++)
 		error /= 10;
-	return magnitude(a->value - b->value) <= error;
+	return fabs(a->value - b->value) <= error;
 }
 
 bool

@@ -21,6 +21,14 @@
 #include "task/work_dirs.h"
 
 #define ADVICE "\n  what to do: "
+#define BLAME_CUTS                                                                                 \
+	"the cuts are the cause: the result depends on where the mapper's input is cut%s%s" ADVICE \
+	"leave to the reducer what needs several records; for whole files, give --per-file -s "    \
+	"none"
+#define BLAME_COMBINER                                                                             \
+	"the combiner is the cause: the result depends on how often it runs%s%s" ADVICE            \
+	"have it print lines like those that it is fed, with all their digits, such as a sum and " \
+	"a count rather than a mean; or drop -c, and use -r or -a"
 
 struct verify_trial {
 	bool maps; /* or else it starts from what the baseline mapped */
@@ -30,9 +38,10 @@ struct verify_trial {
 };
 
 static const struct verify_trial same_again = {true, CUTS_NONE};
-static const struct verify_trial cut_trials[] = {
-    {true, CUTS_AFTER_FIRST}, {true, CUTS_EACH_OF_FIRST}, {true, CUTS_SCATTERED}};
-static const struct verify_trial combiner_trials[] = {
+static const struct verify_trial trials[] = {
+    {true, CUTS_AFTER_FIRST},
+    {true, CUTS_EACH_OF_FIRST},
+    {true, CUTS_SCATTERED},
     {.passes = 1, .groupings = {GROUP_FIRST_APART}},
     {.passes = 1, .groupings = {GROUP_PAIR_APART}},
     {.passes = 1, .groupings = {GROUP_TWO_APART}},
@@ -86,8 +95,7 @@ run_trial(struct verification *v, const struct verify_trial *t, enum file to, st
 			return -1;
 	if (note_precision(v, PARTIAL, e) < 0)
 		return -1;
-	/* A mapper that rounds partial sums prints more of them when it is cut. This one is exact.
-	 */
+	/* A mapper that rounds partial sums prints more of them when cut. This one is exact. */
 	if (t->maps && v->comparison.precision.lines <= v->mapped_precision.lines)
 		v->comparison.precision.digits = UINT32_MAX;
 	return reduce(v, PARTIAL, to, e);
@@ -147,40 +155,43 @@ check_trial(struct verification *v, const struct verify_trial *t, struct error *
 	const struct result results[] = {
 	    {v->paths[EXPECTED], t->maps ? "with the fewest cuts" : passes[0]},
 	    {v->paths[RESULT], t->maps ? "with more cuts" : passes[t->passes]}};
+	const bool is_altered = v->steps.repeats_second;
 	struct buffer evidence = {0};
 	int got = run_trial(v, t, RESULT, e);
 	const bool failed = got < 0 && e->fault == FAULT_COMMAND;
 
-	if (v->steps.repeats_second)
-		buffer_printf(&evidence,
-		              "\n  no key has three lines, so the second of each was given twice");
 	if (failed)
 		buffer_printf(&evidence, "\n  %s, the job fails:\n%s", results[1].label, e->text);
 	else if (got == 0)
 		got = differ(v, results, &evidence, e);
 	/* A command that prints the time may have agreed with itself until now. */
-	if ((!failed && got <= 0) ||
-	    (!v->steps.repeats_second &&
-	     (got = check_repeatable(v, &same_again, EXPECTED, e)) < 0) ||
-	    (!failed && !t->maps && (got = check_repeatable(v, t, RESULT, e)) < 0)) {
-		/* No difference, or it has another cause. */
-	} else if (t->maps) {
-		got = fail(
-		    e, FAULT_DATA,
-		    "the cuts are the cause: the result depends on where the mapper's input is "
-		    "cut%s" ADVICE "leave to the reducer what needs several records; for whole "
-		    "files, give --per-file -s none",
-		    buffer_string(&evidence));
-	} else {
-		got = fail(
-		    e, FAULT_DATA,
-		    "the combiner is the cause: the result depends on how often it runs%s" ADVICE
-		    "have it print lines like those that it is fed, with all their digits, such as "
-		    "a sum and a count rather than a mean; or drop -c, and use -r or -a",
-		    buffer_string(&evidence));
-	}
+	if ((failed || got > 0) &&
+	    (is_altered || check_repeatable(v, &same_again, EXPECTED, e) == 0) &&
+	    (failed || t->maps || check_repeatable(v, t, RESULT, e) == 0))
+		fail(e, FAULT_DATA, t->maps ? BLAME_CUTS : BLAME_COMBINER,
+		     is_altered
+		         ? "\n  no key has three lines, so the second of each was given twice"
+		         : "",
+		     buffer_string(&evidence));
 	buffer_free(&evidence);
-	return got;
+	return got == 0 ? 0 : -1;
+}
+
+/* Returns how many of those that map, or else of those that combine, could be tried. */
+static int
+check_trials(struct verification *v, bool maps, struct error *e)
+{
+	int tried = 0;
+
+	for (const struct verify_trial *t = trials; t < trials + LENGTH(trials); t++) {
+		if (t->maps != maps ||
+		    (maps ? count_cuts(&v->steps, t->cuts) : v->steps.most_lines) == 0)
+			continue;
+		if (check_trial(v, t, e) < 0)
+			return -1;
+		tried++;
+	}
+	return tried;
 }
 
 static int
@@ -212,72 +223,53 @@ run_baseline(struct verification *v, struct error *e)
 static int
 check_cuts(struct verification *v, struct error *e)
 {
-	const struct plan *plan = v->plan;
-	uint64_t ways = 0;
+	const bool are_fixed = cuts_are_fixed(v->plan);
+	const int tried = check_trials(v, true, e);
 
-	if (plan->commands.mappers.count == 0)
-		return 0;
-	for (const struct verify_trial *t = cut_trials; t < cut_trials + LENGTH(cut_trials); t++) {
-		if (count_cuts(&v->steps, t->cuts) == 0)
-			continue;
-		if (check_trial(v, t, e) < 0)
-			return -1;
-		ways++;
-	}
-	if (ways > 0)
-		buffer_printf(&v->notes,
-		              "\n  tried: the mapper with the fewest cuts, and with %" PRIu64
-		              " other sets of cuts%s",
-		              ways, cuts_are_fixed(plan) ? " between files" : "");
+	if (tried > 0)
+		buffer_printf(
+		    &v->notes,
+		    "\n  tried: the mapper with the fewest cuts, and with %d other sets of cuts%s",
+		    tried, are_fixed ? " between files" : "");
 	else
 		buffer_printf(&v->notes, "\n  not tried: other cuts, since %s",
-		              cuts_are_fixed(plan) ? "the options fix them"
-		                                   : "no file has two records");
-	return 0;
-}
-
-static int
-run_combiner_trials(struct verification *v, struct error *e)
-{
-	for (size_t i = 0; i < LENGTH(combiner_trials); i++)
-		if (check_trial(v, &combiner_trials[i], e) < 0)
-			return -1;
-	return 0;
+		              are_fixed ? "the options fix them" : "no file has two records");
+	return tried;
 }
 
 static int
 check_combiner(struct verification *v, struct error *e)
 {
-	if (v->plan->commands.combiner == NULL)
-		return 0;
-	if (v->steps.most_lines > 0)
+	const int tried = check_trials(v, false, e);
+
+	if (tried > 0)
 		buffer_printf(&v->notes, "\n  tried: the combiner 0, 1 and 2 times%s",
 		              v->plan->commands.reducer == NULL ? ", besides its run as the reducer"
 		                                                : "");
 	if (v->steps.most_lines < 2)
 		buffer_printf(&v->notes, "\n  not tried: the combiner on several lines of one key, "
 		                         "since no key has two");
-	return v->steps.most_lines > 0 ? run_combiner_trials(v, e) : 0;
-}
-
-/* The mean of the means of two lines is right, however they are divided. */
-static int
-check_combiner_on_three_lines(struct verification *v, struct error *e)
-{
-	if (v->plan->commands.combiner == NULL || v->steps.most_lines != 2)
-		return 0;
+	if (tried < 0 || v->steps.most_lines != 2)
+		return tried;
+	/* The mean of the means of two lines is right, however they are divided. */
 	v->steps.repeats_second = true;
 	if (reduce(v, MAPPED, EXPECTED, e) == 0)
-		return run_combiner_trials(v, e);
+		return check_trials(v, false, e);
 	buffer_printf(&v->notes, "\n  not tried: the combiner on three lines of one key");
 	return e->fault == FAULT_COMMAND ? 0 : -1;
 }
 
-static void
-note_limits(struct verification *v)
+static int
+run_trials(struct verification *v, struct error *e)
 {
 	struct stat st;
 
+	if (run_baseline(v, e) < 0 ||
+	    (v->plan->commands.mappers.count > 0 && check_cuts(v, e) < 0) ||
+	    check_repeatable(v, &same_again, EXPECTED, e) < 0 ||
+	    (v->plan->commands.combiner != NULL && check_combiner(v, e) < 0))
+		return -1;
+	buffer_printf(&v->notes, "\n  tried: the same run twice");
 	if (stat(v->paths[EXPECTED], &st) == 0 && st.st_size == 0)
 		buffer_printf(&v->notes, "\n  not tried: a result with any lines, since the job "
 		                         "prints none for the sample");
@@ -293,17 +285,6 @@ note_limits(struct verification *v)
 		              "\n  only the last digits of floating-point numbers change "
 		              "with the order of a sum; -a sum is exact%s",
 		              buffer_string(&v->rounding));
-}
-
-static int
-run_trials(struct verification *v, struct error *e)
-{
-	if (run_baseline(v, e) < 0 || check_cuts(v, e) < 0 || check_combiner(v, e) < 0 ||
-	    check_repeatable(v, &same_again, EXPECTED, e) < 0 ||
-	    check_combiner_on_three_lines(v, e) < 0)
-		return -1;
-	buffer_printf(&v->notes, "\n  tried: the same run twice");
-	note_limits(v);
 	return 0;
 }
 

@@ -9,12 +9,6 @@
 /* Fits in a block even if it has to be stored as it is. */
 enum { PLAIN_MOST = 0xff00 };
 
-static void *
-open_bgzf(void)
-{
-	return deflater_new();
-}
-
 static void
 add_block(struct deflater *d, struct bytes data, struct buffer *out)
 {
@@ -42,4 +36,4 @@ compress_bgzf(void *state, struct bytes data, struct buffer *out, struct error *
 	return 0;
 }
 
-const struct encoder gzip_encoder = {open_bgzf, compress_bgzf, free};
+const struct encoder gzip_encoder = {deflater_new, compress_bgzf, free};

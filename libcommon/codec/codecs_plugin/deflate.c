@@ -38,7 +38,7 @@ struct bit_writer {
 	uint64_t bits, count;
 };
 
-struct deflater *
+void *
 deflater_new(void)
 {
 	return reallocate(NULL, 1, sizeof(struct deflater));
@@ -68,7 +68,7 @@ distance_extra_size(uint32_t symbol)
 	return MAX(symbol / 2, 1) - 1;
 }
 
-/* Note the place of the five bytes that start a word, and return where they may have been last. */
+/* Note the offset of the five bytes that start a word, and return where they may have been last. */
 static inline size_t
 exchange(struct deflater *d, uint64_t word, size_t at)
 {
@@ -93,7 +93,7 @@ common_size(const char *a, const char *b, size_t most)
 }
 
 /*
- * Take the first match that turns up, and count the symbols. Every place among the literals is
+ * Take the first match that turns up, and count the symbols. Every offset among the literals is
  * noted, but only every second one is tried, which costs a match one byte at most.
  */
 static void
@@ -205,8 +205,8 @@ list_sizes(const struct code *codes, uint32_t count, struct coded *to)
 static void
 put_header(const struct deflater *d, struct bit_writer *w)
 {
-	static const uint8_t spec[SIZE_SYMBOLS] = {16, 17, 18, 0, 8,  7, 9,  6, 10, 5,
-	                                           11, 4,  12, 3, 13, 2, 14, 1, 15};
+	static const uint8_t order[SIZE_SYMBOLS] = {16, 17, 18, 0, 8,  7, 9,  6, 10, 5,
+	                                            11, 4,  12, 3, 13, 2, 14, 1, 15};
 	struct coded sizes[SYMBOLS + DISTANCE_SYMBOLS];
 	const struct coded *end =
 	    list_sizes(d->distance_codes, DISTANCE_SYMBOLS, list_sizes(d->codes, SYMBOLS, sizes));
@@ -221,7 +221,7 @@ put_header(const struct deflater *d, struct bit_writer *w)
 	put(w, (struct code){DISTANCE_SYMBOLS - 1, 5});
 	put(w, (struct code){SIZE_SYMBOLS - 4, 4});
 	for (size_t i = 0; i < SIZE_SYMBOLS; i++)
-		put(w, (struct code){codes[spec[i]].size, 3});
+		put(w, (struct code){codes[order[i]].size, 3});
 	for (const struct coded *s = sizes; s < end; s++)
 		put(w, joined(codes[s->symbol], s->extra));
 }

@@ -14,6 +14,6 @@ enum { DEFLATE_PLAIN_MOST = 0xffff, DEFLATE_GROWTH = 5, DEFLATE_SLACK = 512 };
 struct deflater;
 
 /* Free it with free. */
-struct deflater *deflater_new(void);
+void *deflater_new(void);
 /* Write data, which is not empty, as a whole deflate stream, and return its end. */
 char *deflate_block(struct deflater *d, struct bytes data, char *to);
