@@ -147,7 +147,7 @@ failing_with() {
 
 @test "a program that dies of EPIPE is no failure, but only if its reader has gone" {
 	mapped_to 1 "$PRODUCER | head -1" "$PRODUCER | cat | sed 1q" "set -eo pipefail; f() { $PRODUCER; }; f | head -1; :" \
-		'set -eo pipefail; seq 200000 | head -1; :'
+		'set -eo pipefail; seq 200000 | head -1; :' 'echo 200000 | xargs seq 2>t | head -1'
 	failing_with 1 'python3 -c 1/0 | head -1' 'python3 -c 1/0 >t | head -1' 'f() { false; }; f | head -1'
 }
 

@@ -27,11 +27,12 @@
 #include "os/shell_syntax.h"
 
 /*
- * Python, Node and Rust ignore SIGPIPE, and exit so on EPIPE. The writing end of a pipe is "ready
- * to read" only once it has no reader. We still hold that end, so the reader did not see the data
- * end: whatever the writer died of, the reader had all that it wanted.
+ * Python, Node and Rust exit so on EPIPE, and xargs if its program does or gets SIGPIPE. The
+ * writing end of a pipe is "ready to read" only once it has no reader. We still hold that end, so
+ * the reader did not see the data end: whatever the writer died of, the reader had all that it
+ * wanted.
  */
-#define READER_HAS_GONE "[[ $_mr_status = @(1|101|120|141) ]] && read -t 0 -u 1"
+#define READER_HAS_GONE "[[ $_mr_status = @(1|101|120|123|125|141) ]] && read -t 0 -u 1"
 /* What stands for "nothing found" where that must stay false. No grep exits with it. */
 enum { NOTHING_FOUND = 250 };
 
@@ -165,6 +166,13 @@ excuses_no(enum use use)
 	                            : "0";
 }
 
+/* The status after a test by itself. It is short, since it runs for each item of a loop. */
+static char *
+after_filter(enum use use)
+{
+	return format_string("$? == 1 && %s ? 0 : $?", excuses_no(use));
+}
+
 static struct context
 in_subshell(struct context c, enum use use)
 {
@@ -179,8 +187,8 @@ static void
 add_check(struct rewriter *w, char *expression, bool may_exit)
 {
 	buffer_printf(&w->out,
-	              "{ _mr_status=$((%s)); if ((_mr_status > 1)); then (exit \"$_mr_status\"); "
-	              "else ((!_mr_status)); fi%s; }%s",
+	              "{ ((!(_mr_status = (%s)))) || "
+	              "if ((_mr_status > 1)); then (exit \"$_mr_status\"); else ((0)); fi%s; }%s",
 	              expression, may_exit ? "" : " && :", w->sets_options ? " 2>/dev/null" : "");
 	free(expression);
 }
@@ -377,10 +385,11 @@ write_pipeline(struct rewriter *w, const struct syntax *pipeline, struct context
 		c.status = USE_TESTED;
 	if (c.status == USE_TESTED && w->reads_pipestatus) {
 		write_children(w, pipeline, is_alone ? c : in_subshell(c, USE_TESTED));
-	} else if (is_alone && last.is_call && c.status >= USE_RESULT) {
+	} else if (is_alone && (last.is_call || last.is_filter) && c.status >= USE_RESULT) {
 		insert(w, pipeline->first->start, " { ");
 		write_member(w, pipeline->first, c);
-		end_group(w, copy_string("_mr_calls -= 1, $?"));
+		end_group(w, last.is_call ? copy_string("_mr_calls -= 1, $?")
+		                          : after_filter(c.status));
 	} else if (!is_alone || (may_answer_no(last) && c.status != USE_TESTED)) {
 		insert(w, pipeline->first->start, " { ");
 		end_group(w, write_members(w, pipeline, c));
@@ -421,17 +430,22 @@ write_and_or(struct rewriter *w, const struct syntax *pipeline, struct context c
 			write_and_or(w, last->next, c);
 		return;
 	}
-	before.status = USE_BEFORE_AND;
-	insert(w, last->first->start, " { ");
-	status = write_members(w, last, before);
-	buffer_printf(&w->out, "; { ((!(%s))); } 2>/dev/null; }", status);
-	free(status);
+	if (last->first->next == NULL && examine_last(w, last, c).is_filter) {
+		write_node(w, last, before);
+		status = after_filter(c.status);
+	} else {
+		before.status = USE_BEFORE_AND;
+		insert(w, last->first->start, " { ");
+		status = write_members(w, last, before);
+		buffer_printf(&w->out, "; { ((!(%s))); } 2>/dev/null; }", status);
+		free(status);
+		status = format_string("_mr_failure || %s ? _mr_failure : 1", excuses_no(c.status));
+	}
 	insert(w, last->joint, "; then ");
 	w->at += strlen("&&");
 	write_and_or(w, last->next, c);
 	buffer_printf(&w->out, "; else ");
-	add_check(w, format_string("_mr_failure || %s ? _mr_failure : 1", excuses_no(c.status)),
-	          false);
+	add_check(w, status, false);
 	buffer_printf(&w->out, "; fi ");
 }
 
