@@ -73,10 +73,12 @@ assign() {
 
 @test "a line that makes no sense ends the worker, which says why" {
 	local case words
-	for case in 'job 1 x:version 2' 'dance:"dance" is malformed' 'run map-0.0:malformed "run"' \
+	for case in 'job 1 x:version 1 of the protocol was sent, and version 2' 'dance:"dance" is unknown' \
+		'run map-0.0:"memory" is missing' 'bye 1 1:too many words' \
 		'option colour red:unknown option --colour' 'kill everything:"kill" is malformed'; do
 		connect
 		read -ra words <<<"${case%:*}"
+		[[ $case == job* ]] || say job 2 by-hand
 		say "${words[@]}"
 		ends_with 1
 		contains "$(cat stderr)" "${case#*:}"

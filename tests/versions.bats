@@ -20,6 +20,24 @@ answer_once() {
 	await test -S socket
 }
 
+@test "a job's master refuses a worker of another version, and goes on" {
+	echo a >in
+	(umask 077 && echo 'a key whose identity has no NUL in it' >key)
+	mr-master --listen 127.0.0.1:0 --key-file key -j 1 in -m "cd $PWD; $HELD; cat" >stdout 2>stderr 3>&- &
+	await grep -qs 'listening on' stderr
+	# The key and its identity are as in mr-protocol(5).
+	psk=$(openssl sha256 -r key | cut -c-64)
+	identity=$(openssl sha256 -binary key | openssl sha256 -binary | head -c 16)
+	tr ' ' '\t' <<<'hello 1 2 67108864 old host 0 0' |
+		openssl s_client -quiet -connect "$(sed -n 's/.*listening on //p' stderr)" -psk "$psk" \
+			-psk_identity "$identity" >answer || :
+	contains "$(head -1 answer)" "error${TAB}data$TAB$OLD"
+	touch go
+	wait $!
+	contains "$(<stderr)" "a worker is refused: $OLD"
+	equal "$(<stdout)" a
+}
+
 @test "a standing master refuses workers and clients of other versions, and serves on" {
 	serve -j 1
 	call 'hello 1 2 67108864 old host 0 0' >answer

@@ -34,8 +34,8 @@ cat(const struct options *o, const char *path, struct error *e)
 	runs_init(&runs, &settings, s.partition);
 	result = runs_add(&runs, segment_at(path), e) < 0 ? -1 : runs_settle(&runs, e);
 	if (result == 0)
-		result =
-		    o->check || o->index ? survey(&runs, path, o->index, e) : print_lines(&runs, e);
+		result = o->stage.check || o->stage.index ? survey(&runs, path, o->stage.index, e)
+		                                          : print_lines(&runs, e);
 	runs_free(&runs);
 	return result;
 }
@@ -50,7 +50,7 @@ run(struct options *o, struct error *e)
 	for (size_t i = 0; i < o->operands.count; i++) {
 		if (cat(o, o->operands.items[i], e) == 0)
 			continue;
-		if (!o->check)
+		if (!o->stage.check)
 			return -1;
 		/* A check goes on, so that it names every segment that is damaged. */
 		warnx("%s", e->text);

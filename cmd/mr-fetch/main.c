@@ -4,7 +4,7 @@
 static int
 run(struct options *o, struct error *e)
 {
-	o->fetch = true;
+	o->stage.fetch = true;
 	return merge_from_options(o, e);
 }
 

@@ -14,20 +14,20 @@
 
 enum { HTTP_DENIED = 403, HEADERS_MOST = 16 * 1024, IDLE_SECONDS = 30 };
 
-struct server {
+struct page_server {
 	const struct verb_call *request;
 	struct hex token;
 };
 
 static bool
-is_token(const struct server *s, const char *text)
+is_token(const struct page_server *s, const char *text)
 {
 	return text != NULL && strlen(text) == strlen(s->token.text) &&
 	       CRYPTO_memcmp(text, s->token.text, strlen(text)) == 0;
 }
 
 static bool
-is_allowed(const struct server *s, struct evhttp_request *http, const struct evkeyvalq *query)
+is_allowed(const struct page_server *s, struct evhttp_request *http, const struct evkeyvalq *query)
 {
 	static const char bearer[] = "Bearer ";
 	const char *header =
@@ -75,9 +75,9 @@ reply(struct evhttp_request *http, int code, const char *type, struct bytes body
 }
 
 static void
-on_request(struct evhttp_request *http, void *server)
+on_request(struct evhttp_request *http, void *page_server)
 {
-	const struct server *s = server;
+	const struct page_server *s = page_server;
 	const struct evhttp_uri *uri = evhttp_request_get_evhttp_uri(http);
 	const char *type = NULL, *asked = evhttp_uri_get_query(uri),
 	           *path = evhttp_uri_get_path(uri);
@@ -113,7 +113,7 @@ serve_page(const struct verb_call *r, struct error *e)
 {
 	const char *address = r->watch->http != NULL ? r->watch->http : "0";
 	const int listener = strcmp(address, "-") == 0 ? STDIN_FILENO : page_listen(address, e);
-	struct server s = {r};
+	struct page_server s = {r};
 	struct event_base *base;
 	struct evhttp *http;
 	struct address host;

@@ -140,6 +140,18 @@ worker_refuse(struct worker_conn *w)
 	refuse(w, &e);
 }
 
+static void
+send_job(struct worker_conn *w, const struct plan *plan, const struct watch *watch)
+{
+	const struct job_dirs *dirs = w->workers->loop->table->dirs;
+	struct buffer job = {0};
+
+	message_write(&job, MESSAGE(to_worker, TO_WORKER_JOB, .job = dirs->job));
+	job_write(plan, watch, &dirs->work.directories, &job);
+	async_conn_send(w->conn, buffer_bytes(&job));
+	buffer_free(&job);
+}
+
 /* A message of an unknown kind is passed over. */
 static void
 on_line(struct tsv_line *line, void *worker_conn)
@@ -158,6 +170,9 @@ on_line(struct tsv_line *line, void *worker_conn)
 	if (line == NULL) {
 		worker_lose(w, "has left");
 	} else if (MESSAGE_READ(from_worker, &message, line, &e) == 0) {
+		/* Not sooner, or a worker of another version would leave before it reads why. */
+		if (message.kind == FROM_WORKER_HELLO && w->state == WORKER_NEW && w != all->own)
+			send_job(w, all->loop->plan, all->loop->watch);
 		all->handle(all->context, w, &message);
 		from_worker_free(&message);
 	} else if (message.kind != 0) {
@@ -165,22 +180,15 @@ on_line(struct tsv_line *line, void *worker_conn)
 	}
 }
 
-static struct worker_conn *
-add_worker(struct workers *all, struct connection c, const struct plan *plan,
-           const struct watch *watch)
+struct worker_conn *
+workers_accept(struct workers *all, struct connection c)
 {
-	const struct job_dirs *dirs = all->loop->table->dirs;
 	struct worker_conn *w = allocate(1, sizeof *w);
-	struct buffer job = {0};
 
 	*w = (struct worker_conn){all, (uint32_t)all->count,
 	                          async_conn_new(all->loop->base, c, MESSAGE_MOST, on_line, w)};
 	all->conns = grow_array(all->conns, all->count, sizeof(struct worker_conn *));
 	all->conns[all->count++] = w;
-	message_write(&job, MESSAGE(to_worker, TO_WORKER_JOB, .job = dirs->job));
-	job_write(plan, watch, &dirs->work.directories, &job);
-	async_conn_send(w->conn, buffer_bytes(&job));
-	buffer_free(&job);
 	return w;
 }
 
@@ -196,18 +204,13 @@ workers_start_own(struct workers *all, struct error *e)
 	add_number(&argv, "-j", all->loop->slots);
 	add_size(&argv, "-S", attempts_memory(all->loop->plan, true));
 	strings_add(&argv, "-");
-	all->own = add_worker(all, (struct connection){ends[0]}, all->own_plan, all->own_watch);
+	all->own = workers_accept(all, (struct connection){ends[0]});
+	send_job(all->own, all->own_plan, all->own_watch);
 	all->own_pid =
 	    child_start(argv.items, (struct streams){ends[1], STDERR_FILENO, -1}, NULL, e);
 	close(ends[1]);
 	strings_free(&argv);
 	return all->own_pid > 0 ? 0 : -1;
-}
-
-struct worker_conn *
-workers_accept(struct workers *all, struct connection c)
-{
-	return add_worker(all, c, all->loop->plan, all->loop->watch);
 }
 
 void

@@ -17,22 +17,22 @@ run(struct options *o, struct error *e)
 
 	s.in = stdin_was_closed() ? -1 : STDIN_FILENO;
 	s.stats = program_stats();
-	s.sizes.even = o->even;
-	s.sizes.alone = o->alone;
-	s.first_input = o->first_input;
-	s.input_end = o->input_end;
-	s.first_task = o->first_task;
-	s.most_tasks = o->most_tasks;
-	s.spool = &o->spool;
-	s.spare = o->spare;
-	s.host = o->host;
+	s.sizes.even = o->split.even;
+	s.sizes.alone = o->split.alone;
+	s.first_input = o->split.first_input;
+	s.input_end = o->split.input_end;
+	s.first_task = o->split.first_task;
+	s.most_tasks = o->split.most_tasks;
+	s.spool = &o->split.spool;
+	s.spare = o->split.spare;
+	s.host = o->split.host;
 	/* No pipe is read on behalf of a job that has gone, even if it went before we started. */
 	if (program_is_in_job()) {
 		end_with_parent(SIGKILL);
 		if (poll(&(struct pollfd){out.fd}, 1, 0) > 0)
 			return fail(e, FAULT_SYSTEM, "the job has ended");
 	}
-	if (o->fingerprint) {
+	if (o->split.fingerprint) {
 		if (split_fingerprint(&s, &hash, e) < 0)
 			return -1;
 		printf("%016" PRIx64 "\n", hash);

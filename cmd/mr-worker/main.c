@@ -19,7 +19,7 @@ serve(const struct options *o, struct connection c, const char *address, int sig
 	const struct host_name machine = machine_name();
 
 	return session_run((struct master_conn){&o->plan, o->name != NULL ? o->name : machine.text,
-	                                        (uint32_t)o->node,
+	                                        (uint32_t)o->worker.node,
 	                                        address_is_tcp(address) ? host.text : NULL, e},
 	                   c, signals);
 }
@@ -55,8 +55,8 @@ dial_and_serve(const struct options *o, struct dialling *d, struct error *e)
 			return end == SESSION_FINISHED ? -1 : fail_at(e, "the master is lost");
 		end = serve(o, c, d->answered.text, d->signals, e);
 		d->awaits_start = is_pool |= end == SESSION_LOST_POOL;
-		d->seconds = o->wait;
-	} while (end > SESSION_FINISHED && !o->once);
+		d->seconds = o->worker.wait;
+	} while (end > SESSION_FINISHED && !o->worker.once);
 	return end > SESSION_FINISHED ? fail(e, FAULT_SYSTEM, "the master is lost") : end;
 }
 
@@ -80,7 +80,8 @@ run(struct options *o, struct error *e)
 		return serve_parent(o, d.signals, e);
 	if (o->plan.cluster.key_file != NULL)
 		o->plan.resources.memory = MAX(o->plan.resources.memory, CLUSTER_LEAST_MEMORY);
-	d.seconds = o->plan.cluster.key_file != NULL || option_was_given(o, "wait") ? o->wait : 0;
+	d.seconds =
+	    o->plan.cluster.key_file != NULL || option_was_given(o, "wait") ? o->worker.wait : 0;
 	if ((result = o->plan.cluster.key_file != NULL
 	                  ? keyring_load(&keys, o->plan.cluster.key_file, e)
 	                  : 0) == 0) {

@@ -93,12 +93,15 @@ struct follower *
 outputs_follow(struct outputs *o, int socket)
 {
 	struct follower *f = allocate(1, sizeof *f);
+	struct buffer hold = {0};
 
 	*f = (struct follower){o->followers, o,
 	                       async_conn_new(o->master->base, (struct connection){socket},
 	                                      MESSAGE_MOST, on_unfetched, o->master)};
 	o->followers = f;
-	async_conn_write_line(f->conn, "su", "hold", o->lines_due);
+	tsv_add(&hold, "su", "hold", o->lines_due);
+	async_conn_send(f->conn, buffer_bytes(&hold));
+	buffer_free(&hold);
 	outputs_feed(o);
 	return f;
 }

@@ -33,13 +33,6 @@ tsv_add(struct buffer *to, const char *shape, ...)
 	va_list arguments;
 
 	va_start(arguments, shape);
-	tsv_add_list(to, shape, arguments);
-	va_end(arguments);
-}
-
-void
-tsv_add_list(struct buffer *to, const char *shape, va_list arguments)
-{
 	for (; *shape != '\0' && *shape != '+'; shape++) {
 		if (to->size > 0 && to->data[to->size - 1] != '\n')
 			buffer_add_byte(to, '\t');
@@ -56,6 +49,7 @@ tsv_add_list(struct buffer *to, const char *shape, va_list arguments)
 	}
 	if (*shape != '+')
 		buffer_add_byte(to, '\n');
+	va_end(arguments);
 }
 
 struct tsv_line

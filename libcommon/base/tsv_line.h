@@ -14,7 +14,6 @@
  * and the next call adds to it.
  */
 void tsv_add(struct buffer *to, const char *shape, ...);
-void tsv_add_list(struct buffer *to, const char *shape, va_list arguments);
 
 /* What is left of a line. Taking words unescapes them in place. */
 struct tsv_line {

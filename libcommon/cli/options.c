@@ -14,11 +14,11 @@ struct options
 options_new(void)
 {
 	return (struct options){plan_new(),
-	                        .input_end = UINT64_MAX,
-	                        .partition = UNSET,
-	                        .decode_memory = UNSET,
+	                        .split.input_end = UINT64_MAX,
+	                        .stage.partition = UNSET,
+	                        .stage.decode_memory = UNSET,
 	                        .token = copy_string("-"),
-	                        .wait = 600,
+	                        .worker.wait = 600,
 	                        .client.priority = PRIORITY_NORMAL};
 }
 
@@ -61,7 +61,7 @@ getopt_tables(unsigned programs, struct buffer *letters)
 	struct option *longs = NULL, none = {0};
 	size_t count = 0;
 
-	/* Operands come back in their places, since they are inputs among the -i. */
+	/* Operands come back in order, since they are inputs among the -i. */
 	buffer_printf(letters, "-:");
 	for (size_t i = 0; i < LENGTH(tables); i++)
 		add_letters(tables[i], programs, letters);
@@ -204,7 +204,7 @@ conflict(const struct options *o, enum program_mask program)
 {
 	const struct plan *p = &o->plan;
 
-	if (o->parts > 0 && (has_command(p, PHASE_REDUCE) || p->output.by_key))
+	if (o->stage.parts > 0 && (has_command(p, PHASE_REDUCE) || p->output.by_key))
 		return "--parts takes no -r, -c or --output-by-key";
 	if (o->watch.verbose && o->watch.quiet)
 		return "give -v or -q, not both";

@@ -11,6 +11,25 @@ struct given {
 	char *value; /* "" for a flag */
 };
 
+struct split_settings {
+	uint64_t even, first_input, input_end, first_task, most_tasks;
+	bool alone, fingerprint;
+	char *spare, *host;
+	struct strings spool;
+};
+
+struct stage_settings {
+	uint64_t partition, parts, decode_memory;
+	bool direct, sync, fetch, check, index;
+	char *segments_from, *skipped, *directory;
+};
+
+struct worker_settings {
+	bool once;
+	double wait;
+	uint64_t node;
+};
+
 /* Sizes and counts that were not given are 0, except where options_new says otherwise. */
 struct options {
 	struct plan plan;
@@ -19,23 +38,11 @@ struct options {
 	struct given *given;
 	size_t given_count;
 
-	/* mr-split */
-	uint64_t even, first_input, input_end, first_task, most_tasks;
-	bool alone, fingerprint;
-	char *spare, *host;
-	struct strings spool;
-
-	/* The other stages */
-	uint64_t partition, parts, decode_memory;
-	bool direct, sync, fetch, check, index;
-	char *segments_from, *skipped, *token, *directory;
-
-	/* mr-worker */
-	char *name;
-	bool once;
-	double wait;
-	uint64_t node;
-
+	char *name;  /* of a worker's machine, or of a submitted job */
+	char *token; /* of the stages and mr-shuffle-serve */
+	struct split_settings split;
+	struct stage_settings stage;
+	struct worker_settings worker;
 	struct pool_settings pool;
 	struct client_settings client;
 	struct inspect_settings inspect;
@@ -58,7 +65,7 @@ int options_parse(struct options *o, enum program_mask program, int argc, char *
                   struct error *e) MUST_CHECK;
 /*
  * Before that: is any of the long options on a command line that is read with the options of all
- * those programs? The names end in NULL. Mistakes in it are left for options_parse to tell.
+ * those programs? The names end in NULL. Mistakes in it are left for options_parse to report.
  */
 bool options_mention(unsigned programs, const char *const names[], int argc, char *argv[]);
 /* After the last option: check them against each other, and compile the plan. */

@@ -15,7 +15,7 @@ stage_from_options(const struct options *o)
 	const uint64_t memory = plan->resources.memory;
 	struct stage s = stage_new(plan, program_stats());
 
-	s.context.directory = o->directory;
+	s.context.directory = o->stage.directory;
 	s.context.side_files = getenv("MR_OUTPUT_DIR");
 	s.in_job = program_is_in_job();
 	s.memory = (struct stage_memory){0, memory, memory, memory};
@@ -23,14 +23,14 @@ stage_from_options(const struct options *o)
 	s.key_file = plan->cluster.key_file;
 	s.token = o->token;
 	s.skip_bad = plan->faults.skip_bad;
-	s.skipped = o->skipped;
+	s.skipped = o->stage.skipped;
 	s.out = plan->output.path != NULL ? -1 : STDOUT_FILENO;
 	s.out_name = plan->output.path != NULL ? plan->output.path : "standard output";
-	s.sync = o->sync;
-	s.direct = o->direct;
-	s.fetch = o->fetch;
-	s.partition = o->partition != UNSET ? (uint32_t)o->partition : ALL_PARTITIONS;
-	s.parts = (uint32_t)o->parts;
+	s.sync = o->stage.sync;
+	s.direct = o->stage.direct;
+	s.fetch = o->stage.fetch;
+	s.partition = o->stage.partition != UNSET ? (uint32_t)o->stage.partition : ALL_PARTITIONS;
+	s.parts = (uint32_t)o->stage.parts;
 	s.threads = (uint32_t)plan->resources.slots;
 	s.counts_keys = o->watch.verbose;
 	return s;
@@ -39,8 +39,8 @@ stage_from_options(const struct options *o)
 int
 stage_read_pieces(struct stage *s, const struct options *o, struct error *e)
 {
-	const uint64_t all = o->plan.resources.memory, decoders = o->decode_memory != UNSET
-	                                                              ? o->decode_memory
+	const uint64_t all = o->plan.resources.memory, decoders = o->stage.decode_memory != UNSET
+	                                                              ? o->stage.decode_memory
 	                                                              : usable_memory(all) / 2;
 	const char *path = o->plan.input.pieces;
 
@@ -54,8 +54,8 @@ int
 stage_read_segments(struct stage *s, const struct options *o, struct error *e)
 {
 	s->segments = &o->operands;
-	s->input = list_in_file(o->segments_from);
-	if (o->segments_from != NULL || o->operands.count > 0)
+	s->input = list_in_file(o->stage.segments_from);
+	if (o->stage.segments_from != NULL || o->operands.count > 0)
 		return 0;
 	s->input = s->fetch ? standard_input : list_in_memory(bytes_of("-"));
 	return refuse_terminal_input(s->fetch ? "maps' outputs" : "segments", e);

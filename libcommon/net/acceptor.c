@@ -8,147 +8,149 @@
 
 #include "base/memory.h"
 
-enum { SEATS = 128, PATIENCE_SECONDS = 10 };
+enum { PENDING_MOST = 128, HANDSHAKE_SECONDS = 10 };
 
-struct seat {
+struct handshake {
 	struct acceptor *acceptor;
 	struct connection connection;
-	struct event *ready; /* NULL while the seat is free */
-	uint64_t turn;
+	struct event *ready; /* NULL while this entry is free */
+	uint64_t serial;
 };
 
 struct acceptor {
 	struct event_base *base;
 	int fd;
 	bool is_tcp;
-	struct event *knocked, *rested;
+	struct event *readable, *retry;
 	const struct keyring *keys;
-	guest_handler *admit;
+	connection_handler *handle;
 	void *context;
-	struct seat seats[SEATS];
-	uint64_t turns;
+	struct handshake pending[PENDING_MOST];
+	uint64_t last_serial;
 };
 
 static struct connection
-vacate(struct seat *s)
+take_connection(struct handshake *h)
 {
-	const struct connection c = s->connection;
+	const struct connection c = h->connection;
 
-	if (s->ready != NULL)
-		event_free(s->ready);
-	*s = (struct seat){.connection.fd = -1};
+	if (h->ready != NULL)
+		event_free(h->ready);
+	*h = (struct handshake){.connection.fd = -1};
 	return c;
 }
 
 static void
-turn_away(struct seat *s)
+abandon(struct handshake *h)
 {
-	struct connection c = vacate(s);
+	struct connection c = take_connection(h);
 
 	connection_close(&c);
 }
 
-static void on_ready(evutil_socket_t fd, short what, void *seat);
+static void on_ready(evutil_socket_t fd, short what, void *handshake);
 
 static void
-await_guest(struct seat *s)
+await_peer(struct handshake *h)
 {
-	if (s->ready != NULL)
-		event_free(s->ready);
-	s->ready = event_new(s->acceptor->base, s->connection.fd,
-	                     s->connection.wants == POLLOUT ? EV_WRITE : EV_READ, on_ready, s);
-	event_add(s->ready, &(struct timeval){PATIENCE_SECONDS});
+	if (h->ready != NULL)
+		event_free(h->ready);
+	h->ready = event_new(h->acceptor->base, h->connection.fd,
+	                     h->connection.wants == POLLOUT ? EV_WRITE : EV_READ, on_ready, h);
+	event_add(h->ready, &(struct timeval){HANDSHAKE_SECONDS});
 }
 
 static void
-on_ready(evutil_socket_t fd, short what, void *seat)
+on_ready(evutil_socket_t fd, short what, void *handshake)
 {
-	struct seat *s = seat;
-	struct acceptor *l = s->acceptor;
+	struct handshake *h = handshake;
+	struct acceptor *a = h->acceptor;
 	struct error e = {0};
 
 	(void)fd;
-	if (!(what & EV_TIMEOUT) && connection_shake(&s->connection, l->keys, true, &e) == 0)
-		l->admit(vacate(s), l->context);
+	if (!(what & EV_TIMEOUT) && connection_handshake(&h->connection, a->keys, true, &e) == 0)
+		a->handle(take_connection(h), a->context);
 	else if (e.number == EAGAIN)
-		await_guest(s);
+		await_peer(h);
 	else
-		turn_away(s);
+		abandon(h);
 }
 
 static bool
-let_in(struct acceptor *l)
+accept_one(struct acceptor *a)
 {
-	const struct connection guest = {accept4(l->fd, NULL, NULL, SOCK_CLOEXEC | SOCK_NONBLOCK)};
-	struct seat *seat = l->seats;
+	const struct connection accepted = {
+	    accept4(a->fd, NULL, NULL, SOCK_CLOEXEC | SOCK_NONBLOCK)};
+	struct handshake *handshake = a->pending;
 
-	/* With no descriptor to spare, the same knock would come again at once. */
-	if (guest.fd < 0 && (errno == EMFILE || errno == ENFILE)) {
-		event_del(l->knocked);
-		event_add(l->rested, &(struct timeval){0, 100000});
+	/* With no descriptor to spare, the same event would come again at once. */
+	if (accepted.fd < 0 && (errno == EMFILE || errno == ENFILE)) {
+		event_del(a->readable);
+		event_add(a->retry, &(struct timeval){0, 100000});
 	}
-	if (guest.fd >= 0 && !l->is_tcp)
-		l->admit(guest, l->context);
-	if (guest.fd < 0 || !l->is_tcp)
-		return guest.fd >= 0;
-	for (size_t i = 1; i < SEATS; i++)
-		seat = l->seats[i].turn < seat->turn ? &l->seats[i] : seat;
-	turn_away(seat);
-	*seat = (struct seat){l, guest, .turn = ++l->turns};
-	socket_tune(guest.fd, 0);
-	await_guest(seat);
+	if (accepted.fd >= 0 && !a->is_tcp)
+		a->handle(accepted, a->context);
+	if (accepted.fd < 0 || !a->is_tcp)
+		return accepted.fd >= 0;
+	for (size_t i = 1; i < PENDING_MOST; i++)
+		handshake = a->pending[i].serial < handshake->serial ? &a->pending[i] : handshake;
+	abandon(handshake);
+	*handshake = (struct handshake){a, accepted, .serial = ++a->last_serial};
+	socket_tune(accepted.fd, 0);
+	await_peer(handshake);
 	return true;
 }
 
-/* Many at once, for a busy loop; but few enough that each is heard before it has to make room. */
+/* Many at once, for a busy loop; but few enough that each is read before a newer one displaces it.
+ */
 static void
-on_knock(evutil_socket_t fd, short what, void *acceptor)
+on_readable(evutil_socket_t fd, short what, void *acceptor)
 {
 	(void)fd, (void)what;
-	for (int count = 0; count < SEATS / 8 && let_in(acceptor); count++)
+	for (int count = 0; count < PENDING_MOST / 8 && accept_one(acceptor); count++)
 		continue;
 }
 
 static void
-on_rested(evutil_socket_t fd, short what, void *acceptor)
+on_retry(evutil_socket_t fd, short what, void *acceptor)
 {
 	(void)fd, (void)what;
-	event_add(((struct acceptor *)acceptor)->knocked, NULL);
+	event_add(((struct acceptor *)acceptor)->readable, NULL);
 }
 
 struct acceptor *
-acceptor_new(struct event_base *base, int fd, const struct keyring *keys, guest_handler *admit,
-             void *context)
+acceptor_new(struct event_base *base, int fd, const struct keyring *keys,
+             connection_handler *handle, void *context)
 {
-	struct acceptor *l = allocate(1, sizeof *l);
+	struct acceptor *a = allocate(1, sizeof *a);
 	socklen_t size = sizeof(int);
 	int family = AF_INET;
 
 	getsockopt(fd, SOL_SOCKET, SO_DOMAIN, &family, &size);
-	*l = (struct acceptor){base,
+	*a = (struct acceptor){base,
 	                       fd,
 	                       family != AF_UNIX,
-	                       event_new(base, fd, EV_READ | EV_PERSIST, on_knock, l),
-	                       event_new(base, -1, 0, on_rested, l),
+	                       event_new(base, fd, EV_READ | EV_PERSIST, on_readable, a),
+	                       event_new(base, -1, 0, on_retry, a),
 	                       keys,
-	                       admit,
+	                       handle,
 	                       context};
-	for (size_t i = 0; i < SEATS; i++)
-		vacate(&l->seats[i]);
+	for (size_t i = 0; i < PENDING_MOST; i++)
+		take_connection(&a->pending[i]);
 	evutil_make_socket_nonblocking(fd);
-	event_add(l->knocked, NULL);
-	return l;
+	event_add(a->readable, NULL);
+	return a;
 }
 
 void
-acceptor_free(struct acceptor *l)
+acceptor_free(struct acceptor *a)
 {
-	if (l == NULL)
+	if (a == NULL)
 		return;
-	for (size_t i = 0; i < SEATS; i++)
-		turn_away(&l->seats[i]);
-	event_free(l->knocked);
-	event_free(l->rested);
-	close(l->fd);
-	free(l);
+	for (size_t i = 0; i < PENDING_MOST; i++)
+		abandon(&a->pending[i]);
+	event_free(a->readable);
+	event_free(a->retry);
+	close(a->fd);
+	free(a);
 }

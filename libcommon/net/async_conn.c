@@ -19,7 +19,7 @@ struct async_conn {
 	bool handling, freed;
 };
 
-/* A master has a link for each worker, and most are idle. */
+/* A master has a connection for each worker, and most are idle. */
 static void
 release_if_empty(struct buffer *b)
 {
@@ -28,89 +28,90 @@ release_if_empty(struct buffer *b)
 }
 
 static void
-take_input(struct async_conn *l)
+take_input(struct async_conn *c)
 {
 	char chunk[READ_SIZE], *next;
-	const ssize_t got = connection_read(&l->connection, chunk, sizeof chunk);
+	const ssize_t got = connection_read(&c->connection, chunk, sizeof chunk);
 	struct tsv_line line;
 
 	if (got < 0 && (errno == EAGAIN || errno == EINTR))
 		return;
-	buffer_add(&l->in, (struct bytes){chunk, (size_t)MAX(got, 0)});
-	next = buffer_string(&l->in);
-	l->handling = true;
-	while (!l->freed && tsv_next_line(&next, l->in.data + l->in.size, &line))
-		l->handle(&line, l->context);
-	buffer_drop_front(&l->in, (size_t)(next - l->in.data));
-	if (!l->freed && (got <= 0 || l->in.size > l->longest_line)) {
-		event_del(l->readable);
-		l->handle(NULL, l->context);
+	buffer_add(&c->in, (struct bytes){chunk, (size_t)MAX(got, 0)});
+	next = buffer_string(&c->in);
+	c->handling = true;
+	while (!c->freed && tsv_next_line(&next, c->in.data + c->in.size, &line))
+		c->handle(&line, c->context);
+	buffer_drop_front(&c->in, (size_t)(next - c->in.data));
+	if (!c->freed && (got <= 0 || c->in.size > c->longest_line)) {
+		event_del(c->readable);
+		c->handle(NULL, c->context);
 	}
-	l->handling = false;
-	release_if_empty(&l->in);
+	c->handling = false;
+	release_if_empty(&c->in);
 }
 
 static void
 on_readable(evutil_socket_t fd, short what, void *conn)
 {
-	struct async_conn *l = conn;
+	struct async_conn *c = conn;
 
 	(void)fd, (void)what;
-	take_input(l);
-	if (l->freed)
-		async_conn_free(l);
+	take_input(c);
+	if (c->freed)
+		async_conn_free(c);
 }
 
-/* A peer that has gone is noticed by reading, which also gets its last words. */
+/* A peer that has gone is noticed by reading, which also gets its last lines. */
 static void
 on_writable(evutil_socket_t fd, short what, void *conn)
 {
-	struct async_conn *l = conn;
+	struct async_conn *c = conn;
 	ssize_t put = 0;
 
 	(void)fd, (void)what;
-	while (l->sent < l->out.size &&
-	       (put = connection_write(&l->connection,
-	                               bytes_after(buffer_bytes(&l->out), l->sent))) > 0)
-		l->sent += (size_t)put;
+	while (c->sent < c->out.size &&
+	       (put = connection_write(&c->connection,
+	                               bytes_after(buffer_bytes(&c->out), c->sent))) > 0)
+		c->sent += (size_t)put;
 	if (put < 0 && (errno == EAGAIN || errno == EINTR))
-		event_add(l->writable, NULL);
+		event_add(c->writable, NULL);
 	else
-		l->sent = l->out.size;
-	if (l->sent >= l->out.size / 2) {
-		buffer_drop_front(&l->out, l->sent);
-		l->sent = 0;
+		c->sent = c->out.size;
+	if (c->sent >= c->out.size / 2) {
+		buffer_drop_front(&c->out, c->sent);
+		c->sent = 0;
 	}
-	release_if_empty(&l->out);
+	release_if_empty(&c->out);
 }
 
 struct async_conn *
-async_conn_new(struct event_base *base, struct connection c, size_t longest_line,
+async_conn_new(struct event_base *base, struct connection connection, size_t longest_line,
                line_handler *handle, void *context)
 {
-	struct async_conn *l = allocate(1, sizeof *l);
+	struct async_conn *c = allocate(1, sizeof *c);
 
-	*l = (struct async_conn){c,
-	                         event_new(base, c.fd, EV_READ | EV_PERSIST, on_readable, l),
-	                         event_new(base, c.fd, EV_WRITE, on_writable, l),
-	                         .longest_line = longest_line,
-	                         .handle = handle,
-	                         .context = context};
-	evutil_make_socket_nonblocking(c.fd);
-	event_add(l->readable, NULL);
-	return l;
+	*c = (struct async_conn){
+	    connection,
+	    event_new(base, connection.fd, EV_READ | EV_PERSIST, on_readable, c),
+	    event_new(base, connection.fd, EV_WRITE, on_writable, c),
+	    .longest_line = longest_line,
+	    .handle = handle,
+	    .context = context};
+	evutil_make_socket_nonblocking(connection.fd);
+	event_add(c->readable, NULL);
+	return c;
 }
 
 void
-async_conn_send(struct async_conn *l, struct bytes lines)
+async_conn_send(struct async_conn *c, struct bytes lines)
 {
-	const bool was_idle = l->out.size == 0;
+	const bool was_idle = c->out.size == 0;
 
 	if (lines.size == 0)
 		return;
-	buffer_add(&l->out, lines);
+	buffer_add(&c->out, lines);
 	if (was_idle)
-		on_writable(-1, EV_WRITE, l);
+		on_writable(-1, EV_WRITE, c);
 }
 
 void
@@ -123,78 +124,65 @@ async_conn_put(struct async_conn *c, struct typed_line message)
 		on_writable(-1, EV_WRITE, c);
 }
 
-void
-async_conn_write_line(struct async_conn *l, const char *shape, ...)
-{
-	struct buffer line = {0};
-	va_list words;
-
-	va_start(words, shape);
-	tsv_add_list(&line, shape, words);
-	va_end(words);
-	async_conn_send(l, buffer_bytes(&line));
-	buffer_free(&line);
-}
-
 bool
-async_conn_is_congested(const struct async_conn *l)
+async_conn_is_congested(const struct async_conn *c)
 {
-	return l->out.size - l->sent > CONGESTION;
+	return c->out.size - c->sent > CONGESTION;
 }
 
 void
-async_conn_pause(struct async_conn *l, bool paused)
+async_conn_pause(struct async_conn *c, bool paused)
 {
 	if (paused)
-		event_del(l->readable);
+		event_del(c->readable);
 	else
-		event_add(l->readable, NULL);
+		event_add(c->readable, NULL);
 }
 
 bool
-async_conn_is_sending(const struct async_conn *l)
+async_conn_is_sending(const struct async_conn *c)
 {
-	return l->out.size > 0;
+	return c->out.size > 0;
 }
 
 void
-async_conn_hand_over(struct async_conn *l, line_handler *handle, void *context)
+async_conn_hand_over(struct async_conn *c, line_handler *handle, void *context)
 {
-	l->handle = handle;
-	l->context = context;
+	c->handle = handle;
+	c->context = context;
 }
 
 void
-async_conn_drain(struct async_conn *l)
+async_conn_drain(struct async_conn *c)
 {
 	int waiting;
 
-	while (!l->freed && ioctl(l->connection.fd, FIONREAD, &waiting) == 0 && waiting > 0 &&
-	       event_pending(l->readable, EV_READ, NULL))
-		take_input(l);
+	while (!c->freed && ioctl(c->connection.fd, FIONREAD, &waiting) == 0 && waiting > 0 &&
+	       event_pending(c->readable, EV_READ, NULL))
+		take_input(c);
 }
 
 struct connection
-async_conn_connection(const struct async_conn *l)
+async_conn_connection(const struct async_conn *c)
 {
-	return l->connection;
+	return c->connection;
 }
 
 int
-async_conn_fd(const struct async_conn *l)
+async_conn_fd(const struct async_conn *c)
 {
-	return l->connection.fd;
+	return c->connection.fd;
 }
 
 void
-async_conn_free(struct async_conn *l)
+async_conn_free(struct async_conn *c)
 {
-	if (l == NULL || (l->freed = l->handling))
+	if (c == NULL || (c->freed = c->handling))
 		return;
-	event_free(l->readable);
-	event_free(l->writable);
-	connection_close(&l->connection);
-	buffer_free(&l->in);
-	buffer_free(&l->out);
-	free(l);
+	event_free(c->readable);
+	event_free(c->writable);
+	connection_close(&c->connection);
+	buffer_free(&c->in);
+	buffer_free(&c->out);
+	free(c);
 }

@@ -12,25 +12,23 @@ typedef void line_handler(struct tsv_line *line, void *context);
 
 struct async_conn;
 
-/* Takes the connection. The handler may free the link. */
-struct async_conn *async_conn_new(struct event_base *base, struct connection c, size_t longest_line,
-                                  line_handler *handle, void *context);
+/* Takes the connection. The handler may free it. */
+struct async_conn *async_conn_new(struct event_base *base, struct connection connection,
+                                  size_t longest_line, line_handler *handle, void *context);
 /* Never blocks: what the other end cannot take yet is queued. */
-void async_conn_send(struct async_conn *l, struct bytes lines);
+void async_conn_send(struct async_conn *c, struct bytes lines);
 void async_conn_put(struct async_conn *c, struct typed_line message);
-/* Send one line, given as to tsv_add. */
-void async_conn_write_line(struct async_conn *l, const char *shape, ...);
 /* Is so much queued that a sender with much more to say should wait? */
-bool async_conn_is_congested(const struct async_conn *l);
+bool async_conn_is_congested(const struct async_conn *c);
 /* Stop reading, or go on. */
-void async_conn_pause(struct async_conn *l, bool paused);
-bool async_conn_is_sending(const struct async_conn *l);
+void async_conn_pause(struct async_conn *c, bool paused);
+bool async_conn_is_sending(const struct async_conn *c);
 /* Give later lines to another handler. */
-void async_conn_hand_over(struct async_conn *l, line_handler *handle, void *context);
-/* Handle all that has come from a peer that has gone. The handler must not free the link. */
-void async_conn_drain(struct async_conn *l);
-int async_conn_fd(const struct async_conn *l);
+void async_conn_hand_over(struct async_conn *c, line_handler *handle, void *context);
+/* Handle all that has come from a peer that has gone. The handler must not free it. */
+void async_conn_drain(struct async_conn *c);
+int async_conn_fd(const struct async_conn *c);
 /* For a fork to go on with. */
-struct connection async_conn_connection(const struct async_conn *l);
+struct connection async_conn_connection(const struct async_conn *c);
 /* Accepts NULL. */
-void async_conn_free(struct async_conn *l);
+void async_conn_free(struct async_conn *c);

@@ -8,20 +8,20 @@
 enum { LINE_MOST = 32 * 1024, READ_SIZE = 16 * 1024, QUEUE_MOST = 16 * 1024 };
 
 static bool
-worth_retrying(const struct blocking_conn *c, const struct connection *way)
+worth_retrying(const struct blocking_conn *c, const struct connection *to)
 {
-	return errno == EINTR || (errno == EAGAIN && await_ready(way->fd, way->wants, c->seconds));
+	return errno == EINTR || (errno == EAGAIN && await_ready(to->fd, to->wants, c->seconds));
 }
 
 static int
 transmit(struct blocking_conn *c, struct bytes data, struct error *e)
 {
-	struct connection plain = {c->out}, *way = c->out >= 0 ? &plain : &c->connection;
+	struct connection plain = {c->out}, *to = c->out >= 0 ? &plain : &c->connection;
 
 	while (data.size > 0) {
-		const ssize_t put = connection_write(way, data);
+		const ssize_t put = connection_write(to, data);
 
-		if (put < 0 && !worth_retrying(c, way)) {
+		if (put < 0 && !worth_retrying(c, to)) {
 			/* EPIPE would be taken for a reader of ours that has had enough. */
 			errno = errno == EPIPE ? ECONNRESET : errno;
 			return fail_errno(e, "cannot send");
@@ -54,19 +54,6 @@ void
 blocking_conn_put(struct blocking_conn *c, struct typed_line message)
 {
 	message_write(&c->queued, message);
-}
-
-void
-blocking_conn_write_line(struct blocking_conn *c, const char *shape, ...)
-{
-	struct buffer line = {0};
-	va_list words;
-
-	va_start(words, shape);
-	tsv_add_list(&line, shape, words);
-	va_end(words);
-	buffer_add(&c->queued, buffer_bytes(&line));
-	buffer_free(&line);
 }
 
 int

@@ -1,5 +1,4 @@
-/* blocking_conn.h - lines, and the bytes that they announce, over a connection. Calls here block.
- */
+/* blocking_conn.h - lines, and the bytes that they announce, over a connection. Calls block. */
 #pragma once
 
 #include "base/message.h"
@@ -26,8 +25,6 @@ int blocking_conn_read_line(struct blocking_conn *c, struct tsv_line *line, stru
 /* What is written may wait for a flush, or until a read has to. */
 int blocking_conn_write(struct blocking_conn *c, struct bytes data, struct error *e) MUST_CHECK;
 void blocking_conn_put(struct blocking_conn *c, struct typed_line message);
-/* Queue one line, given as to tsv_add. */
-void blocking_conn_write_line(struct blocking_conn *c, const char *shape, ...);
 int blocking_conn_flush(struct blocking_conn *c, struct error *e) MUST_CHECK;
 /* Write all of a source. */
 int blocking_conn_drain(struct blocking_conn *c, struct source *from, struct error *e) MUST_CHECK;

@@ -16,7 +16,8 @@ loaded_tls(void)
 }
 
 int
-connection_shake(struct connection *c, const struct keyring *keys, bool is_server, struct error *e)
+connection_handshake(struct connection *c, const struct keyring *keys, bool is_server,
+                     struct error *e)
 {
 	const struct tls_plugin *tls = load_tls(e);
 
@@ -37,7 +38,7 @@ connection_dial(struct connection *c, const char *address, const struct keyring 
 	if ((c->fd = address_connect(address, seconds, e)) < 0 || !address_is_tcp(address))
 		return c->fd < 0 ? -1 : 0;
 	socket_tune(c->fd, 0);
-	while (connection_shake(c, keys, false, e) < 0) {
+	while (connection_handshake(c, keys, false, e) < 0) {
 		if (e->number == EAGAIN && await_ready(c->fd, c->wants, seconds))
 			continue;
 		if (e->number == EAGAIN)

@@ -18,8 +18,8 @@ struct connection {
 int connection_dial(struct connection *c, const char *address, const struct keyring *keys,
                     double seconds, struct error *e) MUST_CHECK;
 /* Go on with the handshake. Until it is over, this fails with EAGAIN in e. */
-int connection_shake(struct connection *c, const struct keyring *keys, bool is_server,
-                     struct error *e) MUST_CHECK;
+int connection_handshake(struct connection *c, const struct keyring *keys, bool is_server,
+                         struct error *e) MUST_CHECK;
 
 /* As the system calls. A read of 16 KiB or more leaves nothing behind that poll cannot see. */
 ssize_t connection_read(struct connection *c, void *to, size_t size);

@@ -20,11 +20,12 @@ pause_for(const struct dialling *d, double seconds)
 			die_of(caught);
 }
 
-/* Returns 1 if another round may do better. Of several failures, a wrong key is the one told. */
+/* Returns 1 if another round may do better. Of several failures, a wrong key is the one reported.
+ */
 static int
 try_each(struct dialling *d, struct connection *c, struct error *e)
 {
-	bool hopeful = d->awaits_start, mismatched = false;
+	bool may_succeed = d->awaits_start, mismatched = false;
 	struct error failure;
 
 	for (const char *at = d->addresses; *at != '\0'; at += *at == ',') {
@@ -37,10 +38,10 @@ try_each(struct dialling *d, struct connection *c, struct error *e)
 		if (!mismatched)
 			*e = failure;
 		mismatched |= failure.fault != FAULT_SYSTEM || failure.number == EACCES;
-		hopeful |= failure.number != ECONNREFUSED;
+		may_succeed |= failure.number != ECONNREFUSED;
 		pause_for(d, 0);
 	}
-	return hopeful && !mismatched ? 1 : -1;
+	return may_succeed && !mismatched ? 1 : -1;
 }
 
 int

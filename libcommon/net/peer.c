@@ -5,15 +5,15 @@
 #include <stdio.h>
 
 int
-credentials_load(struct credentials *p, struct error *e)
+credentials_load(struct credentials *c, struct error *e)
 {
 	static pthread_mutex_t lock = PTHREAD_MUTEX_INITIALIZER;
 	int result;
 
-	if (p->key_file == NULL)
+	if (c->key_file == NULL)
 		return fail(e, FAULT_USAGE, "other machines need a key: give --key-file FILE");
 	pthread_mutex_lock(&lock);
-	result = p->keys.count > 0 ? 0 : keyring_load(&p->keys, p->key_file, e);
+	result = c->keys.count > 0 ? 0 : keyring_load(&c->keys, c->key_file, e);
 	pthread_mutex_unlock(&lock);
 	return result;
 }
@@ -29,7 +29,7 @@ void
 peer_close(struct peer *p)
 {
 	blocking_conn_close(&p->conn);
-	p->is_proven = false;
+	p->has_answered = false;
 }
 
 int
@@ -62,7 +62,7 @@ peer_answer(struct peer *p, struct error *e)
 	struct tsv_line line;
 	const int got = blocking_conn_read_line(&p->conn, &line, e);
 
-	if ((p->is_proven = got > 0 && MESSAGE_READ(data_answer, &answer, &line, e) == 0)) {
+	if ((p->has_answered = got > 0 && MESSAGE_READ(data_answer, &answer, &line, e) == 0)) {
 		if (answer.kind == ANSWER_REFUSED)
 			fail(e, answer.error.fault, "%s", SHOW(answer.error.cause));
 		p->conn.announced = answer.size;

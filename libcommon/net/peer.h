@@ -11,13 +11,13 @@ struct credentials {
 	struct keyring keys; /* loaded when first needed; the owner frees them */
 };
 
-int credentials_load(struct credentials *p, struct error *e) MUST_CHECK;
+int credentials_load(struct credentials *c, struct error *e) MUST_CHECK;
 
 struct peer {
 	struct blocking_conn conn;
 	struct credentials *credentials;
 	struct address address;
-	bool is_proven; /* it has answered since it was dialled */
+	bool has_answered; /* since it was dialled */
 };
 
 struct peer peer_new(struct credentials *credentials);
@@ -31,13 +31,10 @@ peer_is_open(const struct peer *p)
 int peer_open(struct peer *p, const char *address, struct error *e) MUST_CHECK;
 /* Queue a request, with our token. */
 void peer_request(struct peer *p, struct data_request request);
-/* Queue a request. The words after the token are given as to tsv_add. */
-#define peer_ask(p, verb, shape, ...)                                                              \
-	blocking_conn_write_line(&(p)->conn, "ss" shape, verb, (p)->credentials->token, __VA_ARGS__)
 
 /*
- * Read the next answer, whose bytes the channel then gives. A refusal is in e, and the connection
- * stays good. After -1 it is closed.
+ * Read the next answer, whose bytes the connection then gives. A refusal is in e, and the
+ * connection stays good. After -1 it is closed.
  */
 int peer_answer(struct peer *p, struct error *e) MUST_CHECK;
 void peer_close(struct peer *p);

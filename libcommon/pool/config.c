@@ -20,7 +20,7 @@ policy_name(enum policy policy)
 	return policy_names[policy];
 }
 
-struct reading {
+struct config_reader {
 	struct config *config;
 	const char *path;
 	uint64_t line;
@@ -29,7 +29,7 @@ struct reading {
 };
 
 static const char *
-next_word(struct reading *r)
+next_word(struct config_reader *r)
 {
 	const char *word = strtok_r(NULL, BLANKS, &r->rest);
 
@@ -37,7 +37,7 @@ next_word(struct reading *r)
 }
 
 static int
-read_number(struct reading *r, const char *name, double least, double most, double *n,
+read_number(struct config_reader *r, const char *name, double least, double most, double *n,
             struct error *e)
 {
 	const char *word = next_word(r);
@@ -50,7 +50,7 @@ read_number(struct reading *r, const char *name, double least, double most, doub
 }
 
 static int
-read_settings(struct reading *r, struct group_rule *rule, bool is_queue, struct error *e)
+read_settings(struct config_reader *r, struct group_rule *rule, bool is_queue, struct error *e)
 {
 	int result = 0;
 
@@ -68,7 +68,7 @@ read_settings(struct reading *r, struct group_rule *rule, bool is_queue, struct 
 }
 
 static int
-read_group(struct reading *r, bool is_queue, struct error *e)
+read_group(struct config_reader *r, bool is_queue, struct error *e)
 {
 	struct sharing_rules *rules = &r->config->rules;
 	const char *name = next_word(r);
@@ -107,7 +107,7 @@ add_key(struct config *c, const char *user, const char *path, struct error *e)
 
 /* A relative path starts from the configuration's directory. */
 static int
-read_user(struct reading *r, struct error *e)
+read_user(struct config_reader *r, struct error *e)
 {
 	const char *user = next_word(r), *file = next_word(r);
 	char *directory, *path;
@@ -129,7 +129,7 @@ read_user(struct reading *r, struct error *e)
 }
 
 static int
-read_setting(struct reading *r, const char *verb, struct error *e)
+read_setting(struct config_reader *r, const char *verb, struct error *e)
 {
 	struct config *c = r->config;
 
@@ -156,9 +156,9 @@ read_setting(struct reading *r, const char *verb, struct error *e)
 }
 
 static int
-read_line(struct tsv_line *line, void *reading, struct error *e)
+read_line(struct tsv_line *line, void *config_reader, struct error *e)
 {
-	struct reading *r = reading;
+	struct config_reader *r = config_reader;
 	const char *verb = strtok_r(line_content(line, ++r->line), BLANKS, &r->rest), *extra;
 	int result = verb != NULL ? read_setting(r, verb, e) : 0;
 
@@ -172,7 +172,7 @@ config_load(struct config *c, const char *path, const char *cluster_key, struct 
 {
 	*c = (struct config){.rules.preempt_seconds = -1, .history = 1000};
 	if ((cluster_key != NULL && add_key(c, user_name(geteuid()).text, cluster_key, e) < 0) ||
-	    (path != NULL && read_lines(path, read_line, &(struct reading){c, path}, e) < 0))
+	    (path != NULL && read_lines(path, read_line, &(struct config_reader){c, path}, e) < 0))
 		return -1;
 	if (c->rules.policy == POLICY_CAPACITY && c->rules.count == 0)
 		return fail(e, FAULT_DATA, "%s: the capacity policy needs a queue",

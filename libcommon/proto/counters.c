@@ -6,7 +6,7 @@
 #include "base/json.h"
 #include "base/memory.h"
 
-/* The place where a counter is, or belongs. */
+/* The index at which a counter is, or belongs. */
 static size_t
 find(const struct counters *c, const char *group, const char *name, bool *found)
 {
@@ -46,17 +46,17 @@ bool
 counters_add(struct counters *c, const char *group, const char *name, int64_t amount)
 {
 	bool found;
-	size_t place = find(c, group, name, &found);
+	size_t index = find(c, group, name, &found);
 
 	if (!found) {
 		if (c->count >= MAX_COUNTERS && strcmp(group, OUR_GROUP) != 0)
 			return false;
 		c->counts = grow_array(c->counts, c->count, sizeof *c->counts);
-		memmove(c->counts + place + 1, c->counts + place,
-		        (c->count++ - place) * sizeof *c->counts);
-		c->counts[place] = (struct named_count){copy_string(group), copy_string(name), 0};
+		memmove(c->counts + index + 1, c->counts + index,
+		        (c->count++ - index) * sizeof *c->counts);
+		c->counts[index] = (struct named_count){copy_string(group), copy_string(name), 0};
 	}
-	c->counts[place].value = saturating_sum(c->counts[place].value, amount);
+	c->counts[index].value = saturating_sum(c->counts[index].value, amount);
 	return true;
 }
 
@@ -89,9 +89,9 @@ const struct named_count *
 counters_find(const struct counters *c, const char *group, const char *name)
 {
 	bool found;
-	size_t place = find(c, group, name, &found);
+	size_t index = find(c, group, name, &found);
 
-	return found ? &c->counts[place] : NULL;
+	return found ? &c->counts[index] : NULL;
 }
 
 uint64_t
@@ -114,8 +114,10 @@ counters_free(struct counters *c)
 }
 
 void
-counters_write(const struct counters *c, struct buffer *to)
+counters_write(const void *counters, struct buffer *to)
 {
+	const struct counters *c = counters;
+
 	for (size_t i = 0; i < c->count; i++)
 		tsv_add(to, "sssd+", "counter", c->counts[i].group, c->counts[i].name,
 		        c->counts[i].value);
@@ -124,9 +126,10 @@ counters_write(const struct counters *c, struct buffer *to)
 }
 
 void
-counters_read(struct counters *c, struct tsv_line *line)
+counters_read(void *counters, struct tsv_line *line)
 {
 	static const char *const kinds[] = {"counter", "key"};
+	struct counters *c = counters;
 
 	while (line->rest != NULL && !line->bad) {
 		bool is_key = tsv_take_choice(line, kinds, LENGTH(kinds)) == 1;
@@ -138,6 +141,8 @@ counters_read(struct counters *c, struct tsv_line *line)
 		else
 			counters_add(c, first.data, name, tsv_take_signed(line));
 	}
+	if (line->bad)
+		counters_free(c);
 }
 
 void

@@ -29,9 +29,9 @@ const struct named_count *counters_find(const struct counters *c, const char *gr
 uint64_t counters_get(const struct counters *c, enum counter counter);
 void counters_free(struct counters *c);
 
-/* Add words to an open line; take the rest of a line. */
-void counters_write(const struct counters *c, struct buffer *to);
-void counters_read(struct counters *c, struct tsv_line *line);
+/* As a field of a message, which takes the rest of its line. A bad line leaves nothing to free. */
+void counters_write(const void *counters, struct buffer *to);
+void counters_read(void *counters, struct tsv_line *line);
 /* Append a line of words for each, as --counters has them. */
 void counters_list(const struct counters *c, struct buffer *to);
 /* Print an object of groups, each an object of counters. */

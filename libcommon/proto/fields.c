@@ -14,20 +14,6 @@ attempt_id_read(void *id, struct tsv_line *line)
 	line->bad |= !parse_name(tsv_take(line), id, &has_number) || !has_number;
 }
 
-void
-counts_write(const void *counters, struct buffer *to)
-{
-	counters_write(counters, to);
-}
-
-void
-counts_read(void *counters, struct tsv_line *line)
-{
-	counters_read(counters, line);
-	if (line->bad)
-		counters_free(counters);
-}
-
 static void
 host_write(const void *assignment, struct buffer *to)
 {

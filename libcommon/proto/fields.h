@@ -6,14 +6,12 @@
 
 void attempt_id_write(const void *id, struct buffer *to);
 void attempt_id_read(void *id, struct tsv_line *line);
-void counts_write(const void *counters, struct buffer *to);
-void counts_read(void *counters, struct tsv_line *line);
 extern const struct field assignment_fields[], outcome_fields[], progress_fields[],
     job_request_fields[];
 
 #define ATTEMPT(m) CUSTOM(m, struct attempt_id, attempt_id)
 /* It takes the rest of the line, so nothing can fail after it has allocated. */
-#define COUNTS(m) CUSTOM(m, struct counters, counts)
+#define COUNTS(m) CUSTOM(m, struct counters, counters)
 #define OPTION(m) TEXT(m.name), OPTIONAL, TEXT(m.value)
 #define ASSIGNMENT(m) GROUP(m, struct assignment, assignment_fields)
 #define OUTCOME(m) GROUP(m, struct outcome, outcome_fields)

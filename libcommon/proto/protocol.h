@@ -1,5 +1,4 @@
-/* protocol.h - what master and worker say of attempts. The journal keeps the same lines. See
- * mr-protocol(5). */
+/* protocol.h - what messages and journals say of attempts. See mr-protocol(5). */
 #pragma once
 
 #include "base/message.h"
@@ -26,7 +25,6 @@ struct name task_name(struct attempt_id id);
 struct name attempt_name(struct attempt_id id);
 /* Takes either. *has_number says which it was. */
 bool parse_name(const char *text, struct attempt_id *id, bool *has_number);
-struct attempt_id take_attempt(struct tsv_line *line);
 
 static inline bool
 same_attempt(struct attempt_id a, struct attempt_id b)
@@ -98,10 +96,6 @@ partition_count(const struct assignment *reducer)
 #define LOG_ENDING ".log"
 #define DEBUG_ENDING ".debug"
 
-void assignment_write(const struct assignment *a, struct buffer *to);
-/* These take a line after its first word, and set line->bad if it is malformed. */
-struct assignment assignment_read(struct tsv_line *line);
-
 enum ending_kind { ENDED_DONE, ENDED_FAILED, ENDED_KILLED, ENDING_COUNT };
 extern const char *const ending_names[ENDING_COUNT];
 
@@ -117,8 +111,3 @@ struct outcome {
 	const char *segment; /* the label of one that it could not read; else "" or NULL */
 	bool is_disk_full;   /* that is its FAULT_SYSTEM */
 };
-
-void outcome_write(const struct outcome *o, struct buffer *to);
-/* The caller frees the counters. */
-struct outcome outcome_read(struct tsv_line *line);
-const char *ending_name(enum ending_kind kind);

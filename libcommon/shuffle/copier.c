@@ -200,7 +200,7 @@ copy_batch(struct fetch *f, struct request_batch *b)
 		report(f, b, 0, b->count, &e);
 		return false;
 	}
-	task_stats_add(f->settings.stats, FETCH_CONNECTIONS, !p->is_proven);
+	task_stats_add(f->settings.stats, FETCH_CONNECTIONS, !p->has_answered);
 	ask(f, b);
 	for (size_t i = 0; i < b->count && peer_is_open(p); i++) {
 		const int answer = peer_answer(p, &e);

@@ -7,20 +7,10 @@
 
 #include "base/metrics.h"
 #include "os/machine.h"
-#include "proto/protocol.h"
 
 enum { BAR_WIDTH = 20 };
 /* A job that is over by then shows nothing. */
 #define FIRST_DRAW_SECONDS 0.25
-
-void
-progress_write(const struct job_progress *p, struct buffer *to)
-{
-	for (const struct phase_progress *at = p->phases; at < p->phases + PHASE_COUNT; at++)
-		tsv_add(to, "uuuu+", (uint64_t)at->tasks, (uint64_t)at->finished,
-		        (uint64_t)at->running, (uint64_t)(MIN(at->fraction, 1) * PROGRESS_WHOLE));
-	tsv_add(to, "uu", p->size, (uint64_t)p->input_ended);
-}
 
 void
 progress_print_json(const struct job_progress *p, FILE *to)

@@ -3,8 +3,6 @@
 
 #include "proto/protocol.h"
 
-/* Add words to a line, and end it; take them. */
-void progress_write(const struct job_progress *p, struct buffer *to);
 /* Print the members "map" and "reduce" of an object, after a comma. */
 void progress_print_json(const struct job_progress *p, FILE *to);
 

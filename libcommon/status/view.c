@@ -149,10 +149,10 @@ view_print_metrics(const struct history *h, FILE *to)
 	progress_print_metrics(&h->progress, h->job, true, to);
 	metric_describe(to, "mr_job_attempts", "Attempts that have ended.");
 	for (enum phase phase = 0; phase < PHASE_COUNT; phase++)
-		for (enum ending_kind kind = 0; kind <= ENDED_KILLED; kind++)
+		for (enum ending_kind kind = 0; kind < ENDING_COUNT; kind++)
 			metric_print(to, "mr_job_attempts", (double)h->summary.endings[phase][kind],
 			             "id", h->job, "phase", phase_name(phase), "ending",
-			             ending_name(kind), NULL);
+			             ending_names[kind], NULL);
 	metric_describe(to, "mr_job_counter", "The job's counters.");
 	for (size_t i = 0; i < c->count; i++)
 		metric_print(to, "mr_job_counter", (double)c->counts[i].value, "id", h->job,

@@ -27,15 +27,12 @@ invent_job_id(char id[JOB_ID_SIZE + 1], struct error *e)
 	return 0;
 }
 
-static void
-take_job(const char *kind, struct tsv_line *line, void *job)
+static bool
+take_job(const struct journal_record *header, void *job)
 {
-	const char *id = tsv_take(line);
-
-	(void)kind;
-	if (is_job_id(id))
-		memcpy(job, id, JOB_ID_SIZE + 1);
-	line->bad = true;
+	if (is_job_id(header->id))
+		memcpy(job, header->id, JOB_ID_SIZE + 1);
+	return false;
 }
 
 bool
@@ -44,7 +41,7 @@ journal_job(const char *journal, char job[JOB_ID_SIZE + 1])
 	struct error ignored;
 
 	job[0] = '\0';
-	return journal_replay(journal, take_job, job, &ignored) >= 0 && job[0] != '\0';
+	return journal_read(journal, take_job, job, &ignored) >= 0 && job[0] != '\0';
 }
 
 /* All that 0.3.0, which left no mark, put in its directories. Later names do not belong here. */
