@@ -30,7 +30,7 @@ struct job_master {
 	TAILQ_ENTRY(job_master) in_list;
 	struct job_masters *all;
 	struct job_entry *job;
-	struct tenant tenant;
+	struct sharing_job sharing;
 	unsigned restarts;
 	bool is_recovered; /* any node may hold some of its work */
 	double due;        /* it is not started before then */
@@ -105,7 +105,7 @@ take_back(struct job_master *m, struct allocation *a, uint32_t slots)
 	assert(slots <= a->slots && slots <= a->node->taken);
 	a->slots -= slots;
 	a->node->taken -= slots;
-	sharing_release(&m->tenant, slots);
+	sharing_release(&m->sharing, slots);
 	job_masters_review(m->all);
 }
 
@@ -128,8 +128,8 @@ allocate_slots(struct job_master *m, struct node *n, uint32_t most)
 
 	open_allocation(m, n)->slots += slots;
 	n->taken += slots;
-	m->tenant.held += slots;
-	m->tenant.to_give -= slots;
+	m->sharing.held += slots;
+	m->sharing.to_give -= slots;
 	async_conn_put(m->conn, MESSAGE(to_job, TO_JOB_GIVE, .give = {n->number, slots}));
 }
 
@@ -152,7 +152,7 @@ merit_of(const struct node *n, const struct job_master *m)
 	const uint64_t rank = (a != NULL ? 2U : 0U) + (n->conn == NULL);
 
 	if (a != NULL && a->is_blacklisted)
-		return m->tenant.held == 0;
+		return m->sharing.held == 0;
 	return (rank << 32) + 1 + (n->slots - n->taken);
 }
 
@@ -313,14 +313,14 @@ static void
 give(struct job_master *m, uint32_t withheld)
 {
 	for (struct node *n;
-	     m->has_demand && m->tenant.to_give > withheld && (n = choose_node(m)) != NULL;)
-		allocate_slots(m, n, m->tenant.to_give - withheld);
+	     m->has_demand && m->sharing.to_give > withheld && (n = choose_node(m)) != NULL;)
+		allocate_slots(m, n, m->sharing.to_give - withheld);
 }
 
 static void
 send_limits(struct job_master *m)
 {
-	const struct tenant *t = &m->tenant;
+	const struct sharing_job *t = &m->sharing;
 
 	if (t->target != m->limit)
 		async_conn_put(m->conn, MESSAGE(to_job, TO_JOB_LIMIT, .count = t->target));
@@ -339,20 +339,20 @@ on_review(evutil_socket_t fd, short what, void *masters)
 
 	(void)fd, (void)what;
 	TAILQ_FOREACH (m, &all->list, in_list)
-		m->tenant.demand = m->has_demand  ? MIN(m->demand, slots_open_to(m))
-		                   : m->due > now ? 0
-		                                  : all->nodes->slots;
+		m->sharing.demand = m->has_demand  ? MIN(m->demand, slots_open_to(m))
+		                    : m->due > now ? 0
+		                                   : all->nodes->slots;
 	sharing_divide(&all->sharing, all->nodes->slots, now);
 	TAILQ_FOREACH (m, &all->list, in_list) {
 		if (m->pid == 0 && m->due <= now &&
-		    (m->tenant.target > 0 || (m->job->record.flags & JOB_TO_BE_KILLED)))
+		    (m->sharing.target > 0 || (m->job->record.flags & JOB_TO_BE_KILLED)))
 			start(m);
 		if (m->pid != 0 && m->is_recovered && !m->is_finishing &&
 		    now < m->launched + RECOVERY_SECONDS)
 			open_on_host(m, NULL);
 		if (m->has_demand)
 			send_limits(m);
-		give(m, m->tenant.can_wait);
+		give(m, m->sharing.can_wait);
 	}
 	TAILQ_FOREACH (m, &all->list, in_list)
 		give(m, 0);
@@ -366,10 +366,10 @@ job_masters_add(struct job_masters *all, struct job_entry *j)
 
 	*m = (struct job_master){.all = all,
 	                         .job = j,
-	                         .tenant = {q->pool, q->queue, q->priority, ++all->last_order},
+	                         .sharing = {q->pool, q->queue, q->priority, ++all->last_order},
 	                         .is_recovered = j->record.started > 0};
 	TAILQ_INSERT_TAIL(&all->list, m, in_list);
-	sharing_join(&all->sharing, &m->tenant);
+	sharing_join(&all->sharing, &m->sharing);
 	job_masters_review(all);
 }
 
@@ -377,7 +377,7 @@ static void
 job_master_free(struct job_master *m)
 {
 	child_end(&m->pid);
-	sharing_leave(&m->all->sharing, &m->tenant);
+	sharing_leave(&m->all->sharing, &m->sharing);
 	TAILQ_REMOVE(&m->all->list, m, in_list);
 	m->job->master = NULL;
 	async_conn_free(m->conn);
@@ -392,7 +392,7 @@ end_job(struct job_master *m, enum job_state state)
 	struct job_masters *all = m->all;
 	struct job_entry *j = m->job;
 
-	assert(m->pid == 0 && m->tenant.held == 0);
+	assert(m->pid == 0 && m->sharing.held == 0);
 	job_master_free(m);
 	if (registry_end(all->registry, j, state))
 		all->handlers.changed(j, all->handlers.context);
@@ -484,9 +484,9 @@ job_set_priority(struct job_entry *j, enum priority priority, struct error *e)
 {
 	struct job_master *m = j->master;
 
-	sharing_leave(&m->all->sharing, &m->tenant);
-	j->record.request.priority = m->tenant.priority = priority;
-	sharing_join(&m->all->sharing, &m->tenant);
+	sharing_leave(&m->all->sharing, &m->sharing);
+	j->record.request.priority = m->sharing.priority = priority;
+	sharing_join(&m->all->sharing, &m->sharing);
 	job_masters_review(m->all);
 	return registry_save(m->all->registry, j) ? 0 : check_stored(m->all->registry, e);
 }
@@ -494,7 +494,7 @@ job_set_priority(struct job_entry *j, enum priority priority, struct error *e)
 uint32_t
 job_held_slots(const struct job_entry *j)
 {
-	return j->master != NULL ? j->master->tenant.held : 0;
+	return j->master != NULL ? j->master->sharing.held : 0;
 }
 
 /* All leave before any joins, since a group keeps its old rule while it has a member. */
@@ -504,9 +504,9 @@ job_masters_regroup(struct job_masters *all)
 	struct job_master *m;
 
 	TAILQ_FOREACH (m, &all->list, in_list)
-		sharing_leave(&all->sharing, &m->tenant);
+		sharing_leave(&all->sharing, &m->sharing);
 	TAILQ_FOREACH (m, &all->list, in_list)
-		sharing_join(&all->sharing, &m->tenant);
+		sharing_join(&all->sharing, &m->sharing);
 }
 
 static void

@@ -13,9 +13,9 @@ write_groups(const struct sharing *sharing, struct buffer *to)
 	for (const struct share_group *g = sharing->groups; g != NULL; g = g->next) {
 		const struct group_rule *rule = find_rule(rules, g->rule.name);
 		struct group_row row = {g->rule.name, .share = g->target};
-		const struct tenant *t;
+		const struct sharing_job *t;
 
-		TAILQ_FOREACH (t, &g->tenants, in_group) {
+		TAILQ_FOREACH (t, &g->jobs, in_group) {
 			row.jobs++;
 			row.slots += t->held;
 		}

@@ -20,12 +20,12 @@ find_rule(const struct sharing_rules *rules, const char *name)
 }
 
 static struct share_group *
-group_for(struct sharing *s, const struct tenant *t)
+group_for(struct sharing *s, const struct sharing_job *job)
 {
 	const enum policy policy = s->rules->policy;
 	const char *name = policy == POLICY_FIFO   ? "all"
-	                   : policy == POLICY_FAIR ? t->pool
-	                                           : t->queue;
+	                   : policy == POLICY_FAIR ? job->pool
+	                                           : job->queue;
 	const struct group_rule *rule = find_rule(s->rules, name);
 	struct share_group **link = &s->groups, *g;
 
@@ -36,33 +36,34 @@ group_for(struct sharing *s, const struct tenant *t)
 	g->rule = rule != NULL ? *rule : (struct group_rule){.weight = 1, .limit = 100};
 	g->rule.name = copy_string(name);
 	g->short_since = -1;
-	TAILQ_INIT(&g->tenants);
+	TAILQ_INIT(&g->jobs);
 	return g;
 }
 
 void
-sharing_join(struct sharing *s, struct tenant *t)
+sharing_join(struct sharing *s, struct sharing_job *job)
 {
-	struct share_group *g = t->group = group_for(s, t);
-	struct tenant *before = TAILQ_LAST(&g->tenants, tenants);
+	struct share_group *g = job->group = group_for(s, job);
+	struct sharing_job *before = TAILQ_LAST(&g->jobs, sharing_jobs);
 
-	while (before != NULL && (before->priority > t->priority ||
-	                          (before->priority == t->priority && before->order > t->order)))
-		before = TAILQ_PREV(before, tenants, in_group);
+	while (before != NULL &&
+	       (before->priority > job->priority ||
+	        (before->priority == job->priority && before->order > job->order)))
+		before = TAILQ_PREV(before, sharing_jobs, in_group);
 	if (before != NULL)
-		TAILQ_INSERT_AFTER(&g->tenants, before, t, in_group);
+		TAILQ_INSERT_AFTER(&g->jobs, before, job, in_group);
 	else
-		TAILQ_INSERT_HEAD(&g->tenants, t, in_group);
+		TAILQ_INSERT_HEAD(&g->jobs, job, in_group);
 }
 
 void
-sharing_leave(struct sharing *s, struct tenant *t)
+sharing_leave(struct sharing *s, struct sharing_job *job)
 {
-	struct share_group **link = &s->groups, *g = t->group;
+	struct share_group **link = &s->groups, *g = job->group;
 
-	TAILQ_REMOVE(&g->tenants, t, in_group);
-	t->group = NULL;
-	if (!TAILQ_EMPTY(&g->tenants))
+	TAILQ_REMOVE(&g->jobs, job, in_group);
+	job->group = NULL;
+	if (!TAILQ_EMPTY(&g->jobs))
 		return;
 	while (*link != g)
 		link = &(*link)->next;
@@ -72,11 +73,11 @@ sharing_leave(struct sharing *s, struct tenant *t)
 }
 
 void
-sharing_release(struct tenant *t, uint32_t slots)
+sharing_release(struct sharing_job *job, uint32_t slots)
 {
-	assert(slots <= t->held);
-	t->held -= slots;
-	t->evicting -= MIN(t->evicting, slots);
+	assert(slots <= job->held);
+	job->held -= slots;
+	job->evicting -= MIN(job->evicting, slots);
 }
 
 static uint64_t
@@ -176,20 +177,20 @@ static void
 divide_group(struct share_group *g, bool evenly)
 {
 	uint64_t left = g->target, wanting;
-	struct tenant *t;
+	struct sharing_job *job;
 
 	do {
 		uint64_t portion;
 
 		wanting = 0;
-		TAILQ_FOREACH (t, &g->tenants, in_group)
-			wanting += t->target < t->demand;
+		TAILQ_FOREACH (job, &g->jobs, in_group)
+			wanting += job->target < job->demand;
 		portion = evenly ? MAX(left / MAX(wanting, 1), 1) : left;
-		TAILQ_FOREACH (t, &g->tenants, in_group) {
+		TAILQ_FOREACH (job, &g->jobs, in_group) {
 			const uint32_t more =
-			    (uint32_t)MIN(MIN(portion, left), t->demand - t->target);
+			    (uint32_t)MIN(MIN(portion, left), job->demand - job->target);
 
-			t->target += more;
+			job->target += more;
 			left -= more;
 		}
 	} while (left > 0 && wanting > 0);
@@ -200,12 +201,13 @@ set_grants(struct share_group *g)
 {
 	uint64_t left = g->target - MIN(g->target, g->held),
 	         urgent = whole(g->share) - MIN(whole(g->share), g->held);
-	struct tenant *t;
+	struct sharing_job *job;
 
-	TAILQ_FOREACH (t, &g->tenants, in_group) {
-		left -= t->to_give = (uint32_t)MIN(left, t->target - MIN(t->target, t->held));
-		t->can_wait = t->to_give - (uint32_t)MIN(t->to_give, urgent);
-		urgent -= t->to_give - t->can_wait;
+	TAILQ_FOREACH (job, &g->jobs, in_group) {
+		left -= job->to_give =
+		    (uint32_t)MIN(left, job->target - MIN(job->target, job->held));
+		job->can_wait = job->to_give - (uint32_t)MIN(job->to_give, urgent);
+		urgent -= job->to_give - job->can_wait;
 	}
 }
 
@@ -228,17 +230,18 @@ evict(struct sharing *s, uint64_t overdue)
 {
 	for (struct share_group *g = s->groups; g != NULL && overdue > 0; g = g->next) {
 		uint64_t excess = g->held - MIN(g->held, g->target);
-		struct tenant *t;
+		struct sharing_job *job;
 
-		TAILQ_FOREACH (t, &g->tenants, in_group)
-			excess -= MIN(excess, t->evicting);
-		for (t = TAILQ_LAST(&g->tenants, tenants); t != NULL;
-		     t = TAILQ_PREV(t, tenants, in_group)) {
-			t->to_evict = (uint32_t)MIN(
-			    MIN(overdue, excess), t->held - MIN(t->held, t->target + t->evicting));
-			t->evicting += t->to_evict;
-			overdue -= t->to_evict;
-			excess -= t->to_evict;
+		TAILQ_FOREACH (job, &g->jobs, in_group)
+			excess -= MIN(excess, job->evicting);
+		for (job = TAILQ_LAST(&g->jobs, sharing_jobs); job != NULL;
+		     job = TAILQ_PREV(job, sharing_jobs, in_group)) {
+			job->to_evict =
+			    (uint32_t)MIN(MIN(overdue, excess),
+			                  job->held - MIN(job->held, job->target + job->evicting));
+			job->evicting += job->to_evict;
+			overdue -= job->to_evict;
+			excess -= job->to_evict;
 		}
 	}
 }
@@ -247,16 +250,16 @@ void
 sharing_divide(struct sharing *s, uint32_t slots, double now)
 {
 	uint64_t overdue = 0, coming = slots;
-	struct tenant *t;
+	struct sharing_job *job;
 
 	for (struct share_group *g = s->groups; g != NULL; g = g->next) {
 		g->owed += (g->share - (double)g->held) * (now - s->last_divided);
 		g->owed = MIN(MAX(g->owed, -OWED_MOST), OWED_MOST);
 		g->demand = g->held = 0;
-		TAILQ_FOREACH (t, &g->tenants, in_group) {
-			g->demand += t->demand;
-			g->held += t->held;
-			t->target = t->to_evict = 0;
+		TAILQ_FOREACH (job, &g->jobs, in_group) {
+			g->demand += job->demand;
+			g->held += job->held;
+			job->target = job->to_evict = 0;
 		}
 		coming -= MIN(coming, g->held);
 	}
@@ -268,8 +271,9 @@ sharing_divide(struct sharing *s, uint32_t slots, double now)
 		divide_group(g, s->rules->policy == POLICY_FAIR);
 		set_grants(g);
 		overdue += note_shortage(g, s->rules->preempt_seconds, now);
-		TAILQ_FOREACH (t, &g->tenants, in_group)
-			coming += t->evicting = MIN(t->evicting, t->held - MIN(t->held, t->target));
+		TAILQ_FOREACH (job, &g->jobs, in_group)
+			coming += job->evicting =
+			    MIN(job->evicting, job->held - MIN(job->held, job->target));
 	}
 	evict(s, overdue - MIN(overdue, coming));
 }

@@ -29,7 +29,7 @@ struct sharing_rules {
 	size_t count;
 };
 
-struct tenant {
+struct sharing_job {
 	/* The caller's. The strings must last. */
 	const char *pool, *queue;
 	enum priority priority;
@@ -44,13 +44,13 @@ struct tenant {
 
 	uint32_t evicting;
 	struct share_group *group;
-	TAILQ_ENTRY(tenant) in_group; /* by priority, and then by order */
+	TAILQ_ENTRY(sharing_job) in_group; /* by priority, and then by order */
 };
 
 struct share_group {
 	struct share_group *next;
 	struct group_rule rule;
-	TAILQ_HEAD(tenants, tenant) tenants;
+	TAILQ_HEAD(sharing_jobs, sharing_job) jobs;
 	uint64_t demand, held, target;
 	double share;       /* exact, where the target is whole */
 	double owed;        /* slot-seconds, which decide who gets a slot that cannot be divided */
@@ -66,11 +66,11 @@ struct sharing {
 
 /* NULL if the rules do not name it. */
 const struct group_rule *find_rule(const struct sharing_rules *rules, const char *name);
-/* A job's master that changes its priority leaves and joins again; so do all if the rules change.
+/* A job that changes its priority leaves and joins again; so do all if the rules change.
  */
-void sharing_join(struct sharing *s, struct tenant *t);
-void sharing_leave(struct sharing *s, struct tenant *t);
+void sharing_join(struct sharing *s, struct sharing_job *job);
+void sharing_leave(struct sharing *s, struct sharing_job *job);
 /* Whenever a demand or a holding has changed, and from time to time. */
 void sharing_divide(struct sharing *s, uint32_t slots, double now);
-/* The job's master has given slots back. */
-void sharing_release(struct tenant *t, uint32_t slots);
+/* The job has given slots back. */
+void sharing_release(struct sharing_job *job, uint32_t slots);

@@ -13,7 +13,7 @@ enum { GROUPS = 4, JOBS = 8, SLOTS_MOST = 40, TASK_TICKS_MOST = 20, ERAS = 4, ER
 #define TICK 0.1
 
 struct job {
-	struct tenant tenant;
+	struct sharing_job sharing;
 	size_t group;
 	uint32_t ends[SLOTS_MOST]; /* the tick at which each attempt does, oldest first */
 };
@@ -51,7 +51,7 @@ held(const struct world *w, size_t group)
 	double sum = 0;
 
 	for (const struct job *j = w->jobs; j < w->jobs + JOBS; j++)
-		sum += j->group == group ? j->tenant.held : 0;
+		sum += j->group == group ? j->sharing.held : 0;
 	return sum;
 }
 
@@ -62,7 +62,7 @@ usable(const struct world *w, size_t group)
 	double sum = 0;
 
 	for (const struct job *j = w->jobs; j < w->jobs + JOBS; j++)
-		sum += j->group == group ? j->tenant.demand : 0;
+		sum += j->group == group ? j->sharing.demand : 0;
 	return fmin(sum, fmax(floor(w->groups[group].limit * w->slots / 100), 1));
 }
 
@@ -110,9 +110,9 @@ build(struct world *w)
 		struct job *j = &w->jobs[i];
 
 		j->group = policy == POLICY_FIFO ? 0 : draw(w, GROUPS);
-		j->tenant =
-		    (struct tenant){names[j->group], names[j->group], (enum priority)draw(w, 5), i};
-		sharing_join(&w->sharing, &j->tenant);
+		j->sharing = (struct sharing_job){names[j->group], names[j->group],
+		                                  (enum priority)draw(w, 5), i};
+		sharing_join(&w->sharing, &j->sharing);
 	}
 }
 
@@ -120,13 +120,13 @@ static void
 release(struct world *w, struct job *j, uint32_t attempt)
 {
 	memmove(j->ends + attempt, j->ends + attempt + 1,
-	        (j->tenant.held - attempt - 1) * sizeof *j->ends);
-	sharing_release(&j->tenant, 1);
+	        (j->sharing.held - attempt - 1) * sizeof *j->ends);
+	sharing_release(&j->sharing, 1);
 	w->free++;
 }
 
 static bool
-comes_before(const struct tenant *a, const struct tenant *b)
+comes_before(const struct sharing_job *a, const struct sharing_job *b)
 {
 	return a->priority != b->priority ? a->priority < b->priority : a->order < b->order;
 }
@@ -137,12 +137,12 @@ grant(struct world *w, struct job *j)
 	for (const struct job *other = w->jobs;
 	     w->rules.policy != POLICY_FAIR && other < w->jobs + JOBS; other++)
 		check(w,
-		      other->group != j->group || !comes_before(&other->tenant, &j->tenant) ||
-		          other->tenant.target == other->tenant.demand,
+		      other->group != j->group || !comes_before(&other->sharing, &j->sharing) ||
+		          other->sharing.target == other->sharing.demand,
 		      "a job was served out of turn");
-	j->ends[j->tenant.held++] =
+	j->ends[j->sharing.held++] =
 	    w->tasks_end ? w->tick + 1 + draw(w, TASK_TICKS_MOST) : UINT32_MAX;
-	j->tenant.to_give--;
+	j->sharing.to_give--;
 	w->was_served[j->group] = true;
 	w->free--;
 }
@@ -151,19 +151,20 @@ static void
 step(struct world *w)
 {
 	for (struct job *j = w->jobs; j < w->jobs + JOBS; j++)
-		for (uint32_t i = j->tenant.held; i-- > 0;)
-			if (j->ends[i] <= w->tick || j->tenant.held > j->tenant.demand)
+		for (uint32_t i = j->sharing.held; i-- > 0;)
+			if (j->ends[i] <= w->tick || j->sharing.held > j->sharing.demand)
 				release(w, j, i);
 	sharing_divide(&w->sharing, w->slots, w->tick * TICK);
 	for (struct job *j = w->jobs; j < w->jobs + JOBS; j++)
-		for (uint32_t i = 0; i < j->tenant.to_evict; i++, evictions++) {
+		for (uint32_t i = 0; i < j->sharing.to_evict; i++, evictions++) {
 			check(w, w->rules.preempt_seconds >= 0,
 			      "an attempt was preempted, though that is off");
-			release(w, j, j->tenant.held - 1);
+			release(w, j, j->sharing.held - 1);
 		}
 	for (int urgent = 1; urgent >= 0; urgent--)
 		for (struct job *j = w->jobs; j < w->jobs + JOBS; j++)
-			while (w->free > 0 && j->tenant.to_give > (urgent ? j->tenant.can_wait : 0))
+			while (w->free > 0 &&
+			       j->sharing.to_give > (urgent ? j->sharing.can_wait : 0))
 				grant(w, j);
 }
 
@@ -197,7 +198,7 @@ live_an_era(struct world *w)
 	w->era_began = w->tick;
 	memset(w->was_served, 0, sizeof w->was_served);
 	for (struct job *j = w->jobs; j < w->jobs + JOBS; j++)
-		j->tenant.demand = draw(w, 3) == 0 ? 0 : draw(w, 2 * w->slots + 1);
+		j->sharing.demand = draw(w, 3) == 0 ? 0 : draw(w, 2 * w->slots + 1);
 	pour(w, shares);
 	for (; w->tick < w->era_began + ERA_TICKS; w->tick++) {
 		step(w);
@@ -224,7 +225,7 @@ main(int argc, char *argv[])
 		for (int era = 0; era < ERAS; era++)
 			live_an_era(&w);
 		for (struct job *j = w.jobs; j < w.jobs + JOBS; j++)
-			sharing_leave(&w.sharing, &j->tenant);
+			sharing_leave(&w.sharing, &j->sharing);
 	}
 	printf("%" PRIu64 "  evictions\n%" PRIu64 "  full pools\n%" PRIu64
 	       "  shares under one slot\n",
