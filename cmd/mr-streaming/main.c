@@ -162,8 +162,8 @@ static const struct hadoop_option options[] = {
     {"jobconf", "NAME=VALUE", set_jobconf},
     {"additionalconfspec", "FILE", load_conf},
     {"dfs", "URI", set_property, "fs.defaultFS"},
-    {"background", NULL, set_nothing},
-    {"debug", NULL, set_nothing},
+    {"background"},
+    {"debug"},
     {NULL},
 };
 

@@ -28,13 +28,6 @@ append_property(struct arguments *a, const struct hadoop_option *option, const c
 }
 
 int
-set_nothing(struct arguments *a, const struct hadoop_option *option, const char *value,
-            struct error *e)
-{
-	return 0;
-}
-
-int
 load_conf(struct arguments *a, const struct hadoop_option *option, const char *value,
           struct error *e)
 {
@@ -56,8 +49,8 @@ const struct hadoop_option generic_options[] = {
     {"archives", "A,B#NAME", append_property, "tmparchives", .help = "unpack archives there"},
     {"libjars", "A,B", append_property, "tmpjars"},
     {"fs", "URI", set_property, "fs.defaultFS"},
-    {"jt", "HOST", set_nothing},
-    {"tokenCacheFile", "FILE", set_nothing},
+    {"jt", "HOST"},
+    {"tokenCacheFile", "FILE"},
     {NULL},
 };
 
@@ -78,7 +71,7 @@ apply(struct arguments *a, const struct hadoop_option *option, const char *value
 	const bool quoted =
 	    size > 1 && value[0] == '"' && strchr(value + 1, '"') == value + size - 1;
 	char *bare = format_string("%.*s", (int)size - 2 * quoted, value + quoted);
-	int result = option->set(a, option, bare, e);
+	int result = option->set != NULL ? option->set(a, option, bare, e) : 0;
 
 	free(bare);
 	return result;

@@ -17,13 +17,13 @@ struct hadoop_option {
 	const char *name;
 	const char *argument; /* NULL for a flag. One that ends in ... takes every word up to the
 	                         next option. */
-	hadoop_setter *set;
+	hadoop_setter *set;   /* NULL if it is ignored */
 	const char *property, *other; /* what the setter sets */
 	const char *help;
 };
 
 /* For tables. set_property also sets the other property, if any, to true. */
-hadoop_setter set_property, append_property, set_nothing, load_conf;
+hadoop_setter set_property, append_property, load_conf;
 
 /* Both tables end with a row that has no name. Free the arguments even on failure. */
 extern const struct hadoop_option generic_options[];

@@ -2,19 +2,13 @@
 
 #include "codec/plugin.h"
 
-static const char *const endings[] = {[HADOOP_DEFLATE] = ".deflate",
-                                      [HADOOP_GZIP] = ".gz",
-                                      [HADOOP_BZIP2] = ".bz2",
-                                      [HADOOP_SNAPPY] = ".snappy",
-                                      [HADOOP_LZ4] = ".lz4",
-                                      [HADOOP_ZSTD] = ".zst",
-                                      [HADOOP_PLAIN] = ""};
-
-const char *
-codec_ending(enum hadoop_codec codec)
-{
-	return endings[codec];
-}
+const char *const codec_endings[] = {[HADOOP_DEFLATE] = ".deflate",
+                                     [HADOOP_GZIP] = ".gz",
+                                     [HADOOP_BZIP2] = ".bz2",
+                                     [HADOOP_SNAPPY] = ".snappy",
+                                     [HADOOP_LZ4] = ".lz4",
+                                     [HADOOP_ZSTD] = ".zst",
+                                     [HADOOP_PLAIN] = ""};
 
 enum hadoop_codec
 codec_of_file(const char *path)
@@ -22,7 +16,8 @@ codec_of_file(const char *path)
 	const char *ending = strrchr(path, '.');
 	enum hadoop_codec codec = 0;
 
-	while (codec < HADOOP_PLAIN && (ending == NULL || strcmp(ending, endings[codec]) != 0))
+	while (codec < HADOOP_PLAIN &&
+	       (ending == NULL || strcmp(ending, codec_endings[codec]) != 0))
 		codec++;
 	return codec;
 }

@@ -14,7 +14,8 @@ enum hadoop_codec {
 	HADOOP_PLAIN
 };
 
-const char *codec_ending(enum hadoop_codec codec);
+extern const char *const codec_endings[HADOOP_PLAIN + 1];
+
 enum hadoop_codec codec_of_file(const char *path);
 
 /* Replace *data by its plain bytes, if the name says that it is compressed. Close *u even on

@@ -3,8 +3,7 @@
 static const struct records *
 owner(const struct record_reader *reader)
 {
-	return (const struct records *)(const void *)((const char *)reader -
-	                                              offsetof(struct records, reader));
+	return (const void *)((const char *)reader - offsetof(struct records, reader));
 }
 
 static ssize_t

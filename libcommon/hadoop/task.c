@@ -67,7 +67,7 @@ describe_attempt(struct hadoop_task *t)
 		         copy_string(variable("MR_INPUT_LENGTH", "0")));
 	}
 	t->part_path = format_string("%s/part-%05lu%s", variable("MR_OUTPUT_DIR", "."), number,
-	                             codec_ending(t->setup->codec));
+	                             codec_endings[t->setup->codec]);
 	free(task);
 }
 

@@ -99,7 +99,7 @@ add_shipped(struct strings *argv, const char *option, const char *list, struct e
 
 /* Properties that are one of our options under another name. */
 static int
-add_numbers(struct strings *argv, struct properties *p, struct error *e)
+add_renamed(struct strings *argv, struct properties *p, struct error *e)
 {
 	static const struct {
 		const char *property, *option, *format;
@@ -113,8 +113,15 @@ add_numbers(struct strings *argv, struct properties *p, struct error *e)
 	    {"mapreduce.task.io.sort.mb", "--sort-buffer", "%" PRIu64 "M", 1},
 	    {"mapreduce.task.io.sort.factor", "--merge-factor", "%" PRIu64, 2},
 	};
+	static const char *const flags[][2] = {
+	    {"mapreduce.map.speculative", "--map-speculation"},
+	    {"mapreduce.reduce.speculative", "--reduce-speculation"},
+	    {"mapreduce.map.output.compress", "--compress-segments"}};
 	uint64_t records = 0, groups = 0;
 
+	for (size_t i = 0; i < LENGTH(flags); i++)
+		if (property_flag(p, flags[i][0], false))
+			strings_add(argv, flags[i][1]);
 	for (size_t i = 0; i < LENGTH(numbers); i++) {
 		uint64_t n = UINT64_MAX;
 
@@ -135,19 +142,6 @@ add_numbers(struct strings *argv, struct properties *p, struct error *e)
 	if ((records > 0) != (groups > 0))
 		add_option(argv, "--skip-bad-in", records > 0 ? "map" : "reduce");
 	return 0;
-}
-
-static void
-add_flags(struct strings *argv, struct properties *p)
-{
-	static const char *const flags[][2] = {
-	    {"mapreduce.map.speculative", "--map-speculation"},
-	    {"mapreduce.reduce.speculative", "--reduce-speculation"},
-	    {"mapreduce.map.output.compress", "--compress-segments"}};
-
-	for (size_t i = 0; i < LENGTH(flags); i++)
-		if (property_flag(p, flags[i][0], false))
-			strings_add(argv, flags[i][1]);
 }
 
 static void
@@ -421,7 +415,7 @@ translate(struct translation *t, struct arguments *a, struct error *e)
 	add_program(argv, "mr-master");
 	rclone_follow(&a->variables);
 	/* What is wrong with the command line is reported before what is wrong on the disk. */
-	if (result < 0 || add_all_shipped(argv, p, e) < 0 || add_numbers(argv, p, e) < 0 ||
+	if (result < 0 || add_all_shipped(argv, p, e) < 0 || add_renamed(argv, p, e) < 0 ||
 	    add_profiling(argv, p, e) < 0 || locate_output(t, p, e) < 0)
 		return -1;
 	add_option(argv, "-o", t->output);
@@ -429,7 +423,6 @@ translate(struct translation *t, struct arguments *a, struct error *e)
 	inputs_free(&files);
 	if (result < 0)
 		return -1;
-	add_flags(argv, p);
 	add_scheduling(argv, p);
 	add_debug_scripts(argv, p);
 	add_notification(argv, p, t->job);

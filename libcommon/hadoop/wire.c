@@ -76,39 +76,32 @@ frame_any_lines(struct record_reader *r, struct bytes held, struct error *e)
 	return (ssize_t)(r->ended ? held.size : size);
 }
 
+/* Of the key or value that starts data: 0 if it is not all there, or -1. */
 static ssize_t
-raw_size(struct bytes data, struct error *e)
+item_size(const struct wire *wire, struct bytes data, struct error *e)
 {
-	const uint64_t size = LENGTH_SIZE + load_big_endian(data.data, LENGTH_SIZE);
+	uint64_t size;
 
-	(void)e;
+	if (wire->kind == WIRE_TYPED)
+		return typed_size(data, e);
+	size = LENGTH_SIZE + load_big_endian(data.data, LENGTH_SIZE);
 	return size <= data.size ? (ssize_t)size : 0;
 }
 
 /* One pair at a time. */
 static ssize_t
-frame_items(const struct record_reader *r, struct bytes held,
-            ssize_t (*item_size)(struct bytes, struct error *), struct error *e)
+frame_binary(struct record_reader *r, struct bytes held, struct error *e)
 {
-	ssize_t key = item_size(held, e),
-	        value = key > 0 ? item_size(bytes_after(held, (size_t)key), e) : key;
+	const struct wire_reader *owner =
+	    (const void *)((char *)r - offsetof(struct wire_reader, reader));
+	const ssize_t key = item_size(owner->wire, held, e),
+	              value =
+	                  key > 0 ? item_size(owner->wire, bytes_after(held, (size_t)key), e) : key;
 
 	if (value == 0 && r->ended)
 		return fail(e, FAULT_DATA,
 		            "the command's output ends in the middle of a key or a value");
 	return value > 0 ? key + value : value;
-}
-
-static ssize_t
-frame_raw(struct record_reader *r, struct bytes held, struct error *e)
-{
-	return frame_items(r, held, raw_size, e);
-}
-
-static ssize_t
-frame_typed(struct record_reader *r, struct bytes held, struct error *e)
-{
-	return frame_items(r, held, typed_size, e);
 }
 
 static int
@@ -140,7 +133,7 @@ next_binary_pair(struct pairs *self, struct pair *pair, struct error *e)
 
 	if (got <= 0)
 		return got;
-	key_size = (size_t)(is_raw ? raw_size : typed_size)(both, e);
+	key_size = (size_t)item_size(r->wire, both, e);
 	pair->key = bytes_after(bytes_head(both, key_size), is_raw ? LENGTH_SIZE : 0);
 	pair->value = bytes_after(both, key_size + (is_raw ? LENGTH_SIZE : 0));
 	self->may_wait = r->reader.start == r->reader.held.size;
@@ -165,10 +158,7 @@ wire_reader_start(struct wire_reader *r, struct source *from, const struct wire 
 
 	*r = (struct wire_reader){{is_binary ? next_binary_pair : next_line_pair, wire_types(wire)},
 	                          wire};
-	record_reader_start(&r->reader, from,
-	                    !is_binary               ? frame_any_lines
-	                    : wire->kind == WIRE_RAW ? frame_raw
-	                                             : frame_typed,
+	record_reader_start(&r->reader, from, is_binary ? frame_binary : frame_any_lines,
 	                    bytes_of(""), PAIR_MOST);
 }
 

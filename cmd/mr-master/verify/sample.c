@@ -5,6 +5,7 @@
 #include "sample.h"
 
 #include <fcntl.h>
+#include <limits.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <sys/stat.h>
@@ -32,7 +33,7 @@ struct sampler {
 	const struct plan *plan;
 	const struct watch *watch;
 	const char *directory;
-	char *wholes, *parts; /* the paths of lists of pieces */
+	char wholes[PATH_MAX], parts[PATH_MAX]; /* the paths of lists of pieces */
 	FILE *file;
 	double cutting_time_left;
 	uint64_t size_most; /* of the sample, by the end of the current inputs */
@@ -390,23 +391,18 @@ int
 input_sample_take(struct input_sample *sample, const struct plan *plan, const struct watch *watch,
                   const char *directory, struct error *e)
 {
-	struct sampler s = {sample,
-	                    plan,
-	                    watch,
-	                    directory,
-	                    format_string("%s/wholes", directory),
-	                    format_string("%s/parts", directory),
-	                    .cutting_time_left = CUTTING_SECONDS};
+	struct sampler s = {sample, plan, watch, directory, .cutting_time_left = CUTTING_SECONDS};
 	const size_t inputs = MAX(plan->input.count, 1);
 	size_t groups = 0;
-	int result;
+	int result = 0;
 
+	snprintf(s.wholes, sizeof s.wholes, "%s/wholes", directory);
+	snprintf(s.parts, sizeof s.parts, "%s/parts", directory);
 	*sample = (struct input_sample){format_string("%s/sample", directory), .spec = plan->spec};
 	for (size_t first = 0; first < inputs; first = group_end(plan, first))
 		groups++;
-	result = (s.file = fopen(sample->path, "we")) != NULL
-	             ? 0
-	             : fail_errno(e, "%s", SHOW(sample->path));
+	if ((s.file = fopen(sample->path, "we")) == NULL)
+		return fail_errno(e, "%s", SHOW(sample->path));
 	for (size_t first = 0, end; result >= 0 && first < inputs; first = end) {
 		const uint64_t windows = MAX(WINDOWS / groups, 1);
 
@@ -416,12 +412,9 @@ input_sample_take(struct input_sample *sample, const struct plan *plan, const st
 		             ? sample_stream(&s, input_at(plan, first), windows, e)
 		             : sample_files(&s, first, end, windows, e);
 	}
-	if (s.file != NULL &&
-	    (fclose(s.file) == EOF || truncate(sample->path, (off_t)sample->size) < 0) &&
+	if ((fclose(s.file) == EOF || truncate(sample->path, (off_t)sample->size) < 0) &&
 	    result == 0)
 		result = fail_errno(e, "%s", SHOW(sample->path));
-	free(s.wholes);
-	free(s.parts);
 	buffer_free(&s.columns);
 	return result;
 }
