@@ -47,6 +47,8 @@ send_attempt(struct actions *a, struct worker_conn *w, const struct sched_action
 	int result =
 	    entry->pieces_size > 0 ? pieces_read(t, id.task, add_piece_message, &lines, e) : 0;
 
+	if (result == 0)
+		result = stdout_copier_note_start(a->copier, id, p.output, e);
 	CALL_SOURCES(a->workers->sources, prepare, w, &run);
 	if (result == 0 && !a->loop->over && (result = record_start(t, &run, e)) == 0) {
 		message_write(&lines, MESSAGE(to_worker, TO_WORKER_RUN, .run = run));
@@ -122,7 +124,7 @@ commit(struct actions *a, struct attempt_id id, struct error *e)
 
 	if (!adopted)
 		pass_on_log(a->loop, &p);
-	stdout_copier_note_commit(a->copier, id, p.output);
+	stdout_copier_note_end(a->copier, id);
 	free(side_files);
 	paths_free(&p);
 	if (loses_files)
@@ -169,6 +171,7 @@ carry_out(struct actions *a, const struct sched_action *action, struct error *e)
 		return commit(a, id, e);
 	case ACTION_DISCARD:
 		remove_results(t, attempt_paths(t, id));
+		stdout_copier_note_end(a->copier, id);
 		return 0;
 	case ACTION_REVOKE:
 		a->left_out.records -= task_entry(t, id)->commit.skipped_records;
@@ -219,6 +222,10 @@ actions_end(struct actions *a, struct worker_conn *w, const struct outcome *outc
 	const bool stays_there =
 	    w != a->workers->own && a->loop->table->homes[outcome->id.phase]->is_segment;
 
+	/* It is not to blame for a reader that pauses. The next attempt writes to a file. */
+	if (kind == EVENT_FAILED && outcome->fault == FAULT_TIMEOUT &&
+	    same_attempt(outcome->id, a->copier->piped))
+		kind = EVENT_KILLED;
 	a->outcome = outcome;
 	a->holder = stays_there ? w->number + 1 : 0;
 	POST(a->loop, kind, outcome->id, .digest = outcome->digest, .fault = outcome->fault,

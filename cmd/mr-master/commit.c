@@ -42,6 +42,7 @@ record_start(struct task_table *t, const struct assignment *a, struct error *e)
 struct stamping {
 	size_t root_size;
 	uint64_t sum; /* since files come in no set order */
+	bool has_side_files;
 };
 
 static int
@@ -50,6 +51,7 @@ stamp_file(const char *path, const struct stat *st, void *stamping, struct error
 	struct stamping *s = stamping;
 
 	(void)e;
+	s->has_side_files |= strcmp(path + s->root_size, SIDE_FILES) == 0;
 	if (!S_ISDIR(st->st_mode) && strcmp(path + s->root_size, REUSE_RECORD) != 0)
 		s->sum += write_stamp(st, hash_bytes(bytes_of(path + s->root_size), 0));
 	return 0;
@@ -57,13 +59,13 @@ stamp_file(const char *path, const struct stat *st, void *stamping, struct error
 
 /*
  * A number that changes if any of an attempt's files is written or removed; 0 if its output is
- * gone. Notes the output's size, and frees p. Standard output takes no side files.
+ * gone. Notes what it finds in the entry, and frees p. Standard output takes no side files.
  */
 static uint64_t
 stamp(const struct task_table *t, struct attempt_id id, struct paths p)
 {
 	struct task_entry *entry = &t->entries[id.phase][id.task];
-	struct stamping results = {strlen(p.results), 0};
+	struct stamping results = {strlen(p.results)};
 	struct error ignored;
 	struct stat st = {0};
 	const bool walked = (results_must_last(t->plan) || is_shared_task(t, id)) &&
@@ -72,6 +74,7 @@ stamp(const struct task_table *t, struct attempt_id id, struct paths p)
 	                       : lstat(p.output, &st) == 0 ? write_stamp(&st, results.sum + walked)
 	                                                   : 0;
 
+	entry->has_side_files = results.has_side_files;
 	entry->output_size = (uint64_t)st.st_size;
 	paths_free(&p);
 	return stamp;

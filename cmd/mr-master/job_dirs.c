@@ -24,9 +24,9 @@ open_staging(struct job_dirs *d, published_test *has_published, struct error *e)
 	if (!d->is_published && committer_check(c, e) < 0)
 		return -1;
 	/* A journal that cannot be read, as one from a later release, is not ours to clear. */
-	d->resumed = d->plan->output.resume ||
-	             (d->plan->pool.directory != NULL && journal_job(d->journal, d->job) &&
-	              strcmp(d->job, basename(d->plan->pool.directory)) == 0);
+	d->resumed =
+	    d->plan->output.resume || (d->given_id != NULL && journal_job(d->journal, d->job) &&
+	                               strcmp(d->job, d->given_id) == 0);
 	if (d->resumed && access(d->journal, F_OK) == 0 &&
 	    (sound = journal_read(d->journal, NULL, NULL, e)) < 0) {
 		d->resumed = false;
@@ -63,10 +63,9 @@ add_directory(struct job_dirs *d, const char *scratch, struct error *e)
 	const char *kept_for = d->committer.output != NULL ? d->committer.output : "-";
 	const struct strings *directories = &d->work.directories;
 	char *pointer;
-	int added =
-	    work_dirs_add(&d->work, scratch, d->job,
-	                  d->resumed || d->plan->pool.directory != NULL ? CLAIM_RESUMED : CLAIM_NEW,
-	                  d->watch->keep || job_dirs_stay(d, true) ? kept_for : NULL, e);
+	int added = work_dirs_add(&d->work, scratch, d->job,
+	                          d->resumed || d->given_id != NULL ? CLAIM_RESUMED : CLAIM_NEW,
+	                          d->watch->keep || job_dirs_stay(d, true) ? kept_for : NULL, e);
 
 	if (added <= 0 || d->committer.staging == NULL)
 		return MIN(added, 0);
@@ -136,13 +135,15 @@ job_dirs_open(struct job_dirs *d, const struct plan *plan, const struct watch *w
 	int result;
 
 	*d = (struct job_dirs){plan, watch, .journal_fd = -1, .copy_fd = -1};
+	if (plan->pool.directory != NULL)
+		d->given_id = basename(plan->pool.directory);
 	if (committer_open(&d->committer, plan, lockdir_acquire_for_run, e) < 0)
 		return -1;
 	result = plan->output.path != NULL ? open_staging(d, has_published, e) : 0;
 	if (result < 0 && d->committer.lock < 0)
 		return -1;
-	if (result == 0 && !d->resumed && plan->pool.directory != NULL)
-		snprintf(d->job, sizeof d->job, "%s", basename(plan->pool.directory));
+	if (result == 0 && !d->resumed && d->given_id != NULL)
+		snprintf(d->job, sizeof d->job, "%s", d->given_id);
 	else if (result == 0 && !d->resumed)
 		result = invent_job_id(d->job, e);
 	for (size_t i = 0; result == 0 && i < plan->resources.scratch.count; i++)
@@ -157,7 +158,7 @@ job_dirs_open(struct job_dirs *d, const struct plan *plan, const struct watch *w
 	if (watch->keep && prepare_to_keep(d, e) < 0)
 		return -1;
 	return d->committer.staging != NULL && !d->is_published &&
-	               (watch->keep || watch->http != NULL || plan->pool.directory != NULL)
+	               (watch->keep || watch->http != NULL || d->given_id != NULL)
 	           ? show_journal(d, e)
 	           : 0;
 }

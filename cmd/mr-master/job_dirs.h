@@ -12,6 +12,7 @@ struct job_dirs {
 	const struct plan *plan;
 	const struct watch *watch;
 	char job[JOB_ID_SIZE + 1];
+	const char *given_id; /* NULL, or the id under which a pool may start the job many times */
 	struct work_dirs work;
 	struct committer committer;
 	char *journal;
@@ -48,7 +49,7 @@ static inline bool
 job_dirs_stay(const struct job_dirs *d, bool cut_short)
 {
 	return d->plan->output.resume ||
-	       (cut_short && (d->plan->cluster.slurm || d->plan->pool.directory != NULL) &&
+	       (cut_short && (d->plan->cluster.slurm || d->given_id != NULL) &&
 	        d->plan->output.path != NULL);
 }
 

@@ -89,6 +89,7 @@ bring_in(struct task_table *t, struct attempt_id task, const char *directory, co
          struct error *e)
 {
 	const struct plan *plan = t->plan;
+	const struct task_entry *entry = task_entry(t, task);
 	const unsigned flags = t->homes[task.phase]->store != NULL ? MOVE_COPY : 0;
 	struct paths p = committed_paths(t, task);
 	char *part = part_path(directory, task.task, plan->output.compression);
@@ -98,12 +99,12 @@ bring_in(struct task_table *t, struct attempt_id task, const char *directory, co
 	int result = 0;
 
 	/* A map's segment has been checked by those who read it; nothing else is read again. */
-	if (is_last || access(side_files, F_OK) == 0)
+	if (is_last || entry->has_side_files)
 		result = commit_verify(t, task, e);
 	if (result == 0 && is_last && !plan->output.by_key && !is_shared_task(t, task) &&
-	    !(plan->output.no_empty_parts && task_entry(t, task)->output_size == 0))
+	    !(plan->output.no_empty_parts && entry->output_size == 0))
 		result = move_tree(p.output, part, flags, e);
-	if (result == 0 && (is_shared_task(t, task) || access(side_files, F_OK) == 0))
+	if (result == 0 && entry->has_side_files)
 		result = move_tree(side_files, side, flags, e);
 	if (result == 0 && is_last && plan->output.by_key && access(key_files, F_OK) == 0)
 		result = move_tree(key_files, directory, flags | MOVE_APPEND, e);

@@ -7,7 +7,7 @@
 struct failure {
 	struct attempt_id id;
 	struct buffer text; /* a headline, and then details */
-	size_t line_at;     /* 0, or the place in the text for the line at which the task began */
+	size_t line_at;     /* 0, or the offset in the text for the line at which the task began */
 };
 
 /* host is NULL for this machine. */

@@ -1,13 +1,25 @@
+/*
+ * Why standard output never has to be taken back:
+ *
+ * - In a job with no reducers, a committed map never runs again.
+ * - A reducer with a command may come out otherwise each time, so its part waits for the job's end.
+ * - One with no command is a function of the maps' segments. Its first attempt may write straight
+ *   to the reader, since any other makes the same bytes, and those that are out are passed over.
+ *   If a lost map comes out otherwise once some are out, the job fails.
+ */
 #include "stdout_copier.h"
 
 #include <errno.h>
+#include <fcntl.h>
 #include <stdlib.h>
 #include <sys/eventfd.h>
+#include <sys/stat.h>
 #include <unistd.h>
 
 #include "base/memory.h"
 #include "base/stream.h"
 #include "commit.h"
+#include "os/machine.h"
 #include "os/scratch.h"
 #include "output/output.h"
 
@@ -15,21 +27,70 @@
 #define ENOUGH_FOR_READER (4 * MIB)
 /* To run ahead of a slow map saves time, so that may take much more. */
 #define MOST_BEHIND_MAP (1 * GIB)
+/* Small parts are gathered for this long, since a thread costs more than they do. */
+#define GATHER_SECONDS 0.01
 enum { ROUNDS_BEHIND_MAP = 4, TASKS_PER_ROOM_CHECK = 16 };
 
+/* Where the kernel will not or cannot go on, the copy does, or says which end is at fault. */
+static int
+copy_rest(struct stdout_copier *c, int fd, const char *name)
+{
+	char chunk[64 * KIB];
+	ssize_t got;
+
+	while ((got = splice(fd, NULL, STDOUT_FILENO, NULL, GIB, 0)) > 0)
+		c->sent += (uint64_t)got;
+	for (; (got = read_some(fd, name, chunk, sizeof chunk, NO_OFFSET, &c->error)) > 0;
+	     c->sent += (uint64_t)got)
+		if (write_fully(STDOUT_FILENO, "standard output",
+		                (struct bytes){chunk, (size_t)got}, &c->error) < 0)
+			return -1;
+	return (int)got;
+}
+
+static int
+copy_part(struct stdout_copier *c, const char *path)
+{
+	if (c->sent == 0)
+		return send_file(path, STDOUT_FILENO, "standard output", &c->error);
+
+	int fd = open_file(path, O_RDONLY, &c->error);
+	const int result = fd < 0 ? -1
+	                   : lseek(fd, (off_t)c->sent, SEEK_SET) < 0
+	                       ? fail_errno(&c->error, "%s", SHOW(path))
+	                       : copy_rest(c, fd, path);
+
+	close_fd(&fd);
+	c->sent = 0;
+	return result;
+}
+
 static void *
-copy_batch(void *copier)
+copy(void *copier)
 {
 	struct stdout_copier *c = copier;
 
+	if (c->fifo[0] >= 0)
+		c->result = copy_rest(c, c->fifo[0], "a reducer's output");
 	for (size_t i = 0; c->result == 0 && i < c->batch.count; i++) {
-		c->result =
-		    send_file(c->batch.items[i], STDOUT_FILENO, "standard output", &c->error);
+		c->result = copy_part(c, c->batch.items[i]);
 		if (c->removes)
 			unlink(c->batch.items[i]);
 	}
 	eventfd_write(event_get_fd(c->done), 1);
 	return NULL;
+}
+
+static int
+start_thread(struct stdout_copier *c, struct error *e)
+{
+	progress_erase(&c->loop->progress);
+	c->loop->progress.wanted = c->loop->progress.wanted && !isatty(STDOUT_FILENO);
+	c->started = machine_time();
+	if ((errno = pthread_create(&c->thread, NULL, copy, c)) != 0)
+		return fail_errno(e, "cannot start a thread");
+	c->busy = true;
+	return 0;
 }
 
 static void
@@ -41,6 +102,7 @@ on_copied(evutil_socket_t fd, short what, void *copier)
 	(void)what;
 	eventfd_read(fd, &count);
 	pthread_join(c->thread, NULL);
+	close_fd(&c->fifo[0]);
 	c->busy = false;
 	c->batch_size = 0;
 	strings_free(&c->batch);
@@ -54,12 +116,12 @@ stdout_copier_open(struct stdout_copier *c, struct loop *loop, struct splitter *
 	const struct plan *plan = loop->plan;
 	int fd;
 
-	*c = (struct stdout_copier){loop, splitter};
+	*c = (struct stdout_copier){loop, splitter, .piped = {PHASE_COUNT}, .fifo = {-1, -1}};
 	if (plan->output.path != NULL)
 		return 0;
 	c->removes =
 	    !loop->watch->keep && loop->table->homes[last_phase(loop->table)]->store == NULL;
-	c->streams = !loop->watch->keep && plan->reducers == 0;
+	c->regulates = !loop->watch->keep && plan->reducers == 0;
 	widen_pipe(STDOUT_FILENO);
 	if ((fd = eventfd(0, EFD_CLOEXEC)) < 0)
 		return fail_errno(e, "cannot make an event descriptor");
@@ -68,19 +130,59 @@ stdout_copier_open(struct stdout_copier *c, struct loop *loop, struct splitter *
 	return 0;
 }
 
-void
-stdout_copier_note_commit(struct stdout_copier *c, struct attempt_id task, const char *output)
+static bool
+waits_for_end(const struct plan *plan)
 {
-	const uint64_t size = task_entry(c->loop->table, task)->output_size;
+	return plan->reducers > 0 &&
+	       (has_command(plan, PHASE_REDUCE) || plan->faults.max_failed[PHASE_REDUCE] > 0);
+}
 
-	if (c->loop->plan->reducers == 0 && !c->loop->watch->keep)
-		splitter_release(c->splitter, task.task);
-	if (!c->streams || !c->removes)
+/* A scratch directory that can hold no pipe gets a file. */
+int
+stdout_copier_note_start(struct stdout_copier *c, struct attempt_id id, const char *output,
+                         struct error *e)
+{
+	struct task_table *t = c->loop->table;
+
+	if (!c->removes || c->busy || id.phase != PHASE_REDUCE || id.task != c->next ||
+	    id.number > 0 || waits_for_end(t->plan) || is_shared_task(t, id) ||
+	    t->homes[id.phase]->ending == NULL || c->loop->watch->wrap != NULL ||
+	    mkfifo(output, 0600) < 0)
+		return 0;
+	if ((c->fifo[0] = open_file(output, O_RDONLY | O_NONBLOCK, e)) < 0 ||
+	    (c->fifo[1] = open_file(output, O_WRONLY, e)) < 0)
+		return -1;
+	fcntl(c->fifo[0], F_SETFL, 0);
+	widen_pipe(c->fifo[0]);
+	c->piped = id;
+	if (c->next == 0)
+		c->made_from = task_fingerprint(t, id);
+	return start_thread(c, e);
+}
+
+void
+stdout_copier_note_end(struct stdout_copier *c, struct attempt_id id)
+{
+	struct task_table *t = c->loop->table;
+	const struct task_entry *entry = task_entry(t, id);
+
+	if (same_attempt(id, c->piped))
+		close_fd(&c->fifo[1]);
+	if (!entry->committed || entry->committed_as != id.number || t->plan->reducers > 0 ||
+	    c->loop->watch->keep)
+		return;
+	splitter_release(c->splitter, id.task);
+	if (!c->removes)
 		return;
 	c->waiting_parts++;
-	c->waiting_size += size;
-	if (c->room == 0 || size > CHUNK_SIZE || task.task % TASKS_PER_ROOM_CHECK == 0)
-		c->room = directory_room(output);
+	c->waiting_size += entry->output_size;
+	if (c->room == 0 || entry->output_size > CHUNK_SIZE ||
+	    id.task % TASKS_PER_ROOM_CHECK == 0) {
+		struct paths p = committed_paths(t, id);
+
+		c->room = directory_room(p.output);
+		paths_free(&p);
+	}
 }
 
 static void
@@ -109,32 +211,36 @@ add_parts(struct stdout_copier *c, struct attempt_id task)
 	}
 }
 
-/* Until the end, a reducer may have to run again; a map with no reducers never does. */
 static int
 start_batch(struct stdout_copier *c, struct error *e)
 {
 	struct task_table *t = c->loop->table;
+	struct attempt_id task = {last_phase(t), c->next};
 
-	for (struct attempt_id task = {last_phase(t), c->next}; task.task < t->tasks[task.phase];
-	     c->next = ++task.task) {
+	if (waits_for_end(t->plan) && !c->loop->finished)
+		return 0;
+	if (task.phase == PHASE_REDUCE && (c->next > 0 || c->sent > 0) &&
+	    task_fingerprint(t, task) != c->made_from)
+		return fail(e, FAULT_SYSTEM,
+		            "a map's output was lost, and came out otherwise when it was made "
+		            "again; standard output already has lines of the old one");
+	for (; task.task < t->tasks[task.phase]; c->next = ++task.task) {
 		const struct task_entry *entry = task_entry(t, task);
 
-		if (!c->loop->finished &&
-		    (task.phase == PHASE_REDUCE || !(entry->committed || entry->abandoned)))
+		if (entry->abandoned)
+			continue;
+		if (!entry->committed)
 			break;
-		if (entry->committed && commit_verify(t, task, e) < 0)
+		if (task.phase == PHASE_REDUCE)
+			c->made_from = task_fingerprint(t, task);
+		if (same_attempt(entry->commit.id, c->piped))
+			c->sent = 0;
+		else if (commit_verify(t, task, e) < 0)
 			return -1;
-		if (entry->committed)
+		else
 			add_parts(c, task);
 	}
-	if (c->batch.count == 0)
-		return 0;
-	progress_erase(&c->loop->progress);
-	c->loop->progress.wanted = c->loop->progress.wanted && !isatty(STDOUT_FILENO);
-	if ((errno = pthread_create(&c->thread, NULL, copy_batch, c)) != 0)
-		return fail_errno(e, "cannot start a thread");
-	c->busy = true;
-	return 0;
+	return c->batch.count > 0 ? start_thread(c, e) : 0;
 }
 
 /* The parts may take a third of the room that there would be without them. */
@@ -156,12 +262,14 @@ stdout_copier_advance(struct stdout_copier *c)
 {
 	struct loop *loop = c->loop;
 	const uint64_t slots = MAX(sched_slots(loop->sched), loop->slots);
+	const bool gathers = c->waiting_parts > 0 && c->waiting_size < CHUNK_SIZE &&
+	                     !loop->finished && machine_time() < c->started + GATHER_SECONDS;
 	struct error e;
 
-	if (c->done != NULL && !c->busy && !loop->over)
+	if (c->done != NULL && !c->busy && !gathers && !loop->over)
 		loop_check(loop, start_batch(c, &e), &e);
 	loop->over |= loop->finished && !c->busy;
-	if (!c->streams)
+	if (!c->regulates)
 		return;
 	POST(loop, EVENT_HELD, .count = is_far_behind(c, slots) ? c->next + !c->busy : 0);
 	splitter_limit(c->splitter, sched_maps_begun(loop->sched) + (uint32_t)slots + 1);
@@ -170,6 +278,7 @@ stdout_copier_advance(struct stdout_copier *c)
 void
 stdout_copier_close(struct stdout_copier *c)
 {
+	close_fd(&c->fifo[1]);
 	while (c->busy && c->loop->ending->caught == 0)
 		event_base_loop(c->loop->base, EVLOOP_ONCE);
 	if (c->busy) {

@@ -16,7 +16,7 @@ struct task_entry {
 	uint32_t host;          /* the machine that a map's input is on, if it is on only one */
 	uint32_t holder;        /* one more than the worker that has a map's segment; 0 if we do */
 	uint8_t fetch_failures;
-	bool committed, abandoned, packed, is_spooled;
+	bool committed, abandoned, packed, is_spooled, has_side_files;
 	bool offered;   /* the commit is an earlier run's, and has yet to be judged */
 	bool is_judged; /* whether an earlier run's work serves has been settled */
 };

@@ -144,7 +144,7 @@ check_accounted(const struct inventory *inv, const char *output, struct error *e
 	return result;
 }
 
-/* A place with no marker may hold any number of objects, so its names are not kept. */
+/* An output with no marker may hold any number of objects, so its names are not kept. */
 int
 inventory_take(struct inventory *inv, const char *output, struct error *e)
 {

@@ -90,9 +90,9 @@ struct plan_cluster {
 	double slow_start;
 };
 
-/* Of a job that a standing master runs. */
+/* Of a job that a pool runs. */
 struct plan_pool {
-	char *directory; /* in that master's state; NULL for any other job */
+	char *directory; /* in the pool's state; NULL for any other job */
 	char *snapshot;  /* the digest of the list of the files that were submitted */
 	bool prints;     /* the job has no -o of its own, and its client gets the parts */
 };
