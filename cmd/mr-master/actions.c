@@ -10,6 +10,7 @@
 #include "os/machine.h"
 #include "pieces.h"
 #include "plan/sizing.h"
+#include "task/slots.h"
 
 static int
 add_piece_message(struct tsv_line *line, void *to, struct error *e)
@@ -52,7 +53,10 @@ send_attempt(struct actions *a, struct worker_conn *w, const struct sched_action
 	CALL_SOURCES(a->workers->sources, prepare, w, &run);
 	if (result == 0 && !a->loop->over && (result = record_start(t, &run, e)) == 0) {
 		message_write(&lines, MESSAGE(to_worker, TO_WORKER_RUN, .run = run));
-		async_conn_send(w->conn, buffer_bytes(&lines));
+		if (w->runners != NULL)
+			result = slots_start(w->runners, &run, bytes_of(""), -1, NULL, e);
+		else
+			async_conn_send(w->conn, buffer_bytes(&lines));
 	}
 	buffer_free(&lines);
 	paths_free(&p);
@@ -70,7 +74,7 @@ actions_start(struct actions *a, struct running_attempt attempt, struct error *e
 	struct buffer to_check = {0};
 	int result;
 
-	assert(w->conn != NULL && !entry->committed);
+	assert((w->conn != NULL || w->runners != NULL) && !entry->committed);
 	/* The end of the job would check this too, but only after the reducers' work. */
 	if (id.phase == PHASE_REDUCE && id.task == 0 && t->input_ended &&
 	    check_key_fields(t, e) < 0)
@@ -164,7 +168,9 @@ carry_out(struct actions *a, const struct sched_action *action, struct error *e)
 	case ACTION_START:
 		return actions_start(a, (struct running_attempt){*action, machine_time()}, e);
 	case ACTION_KILL:
-		if (conns[action->worker]->conn != NULL)
+		if (conns[action->worker]->runners != NULL)
+			slots_kill(conns[action->worker]->runners, id);
+		else if (conns[action->worker]->conn != NULL)
 			SEND(conns[action->worker], TO_WORKER_KILL, .attempt = id);
 		return 0;
 	case ACTION_COMMIT:

@@ -5,6 +5,7 @@
 #include <unistd.h>
 
 #include "advice.h"
+#include "direct.h"
 #include "job_end.h"
 #include "master.h"
 #include "os/machine.h"
@@ -53,7 +54,8 @@ run_tasks(struct recovery *recovery, const struct job_supervisor *supervisor, in
 		result = ship(plan, watch, job_directory(dirs), attempts_memory(plan, false), e);
 	if (result == 0 && has_own_worker(dirs->plan) && (supervisor != NULL || ships_files(plan)))
 		result = check_shipped_programs(plan, watch, job_directory(dirs), e);
-	if (result == 0)
+	if (result == 0 &&
+	    (result = direct_sort(recovery->table, signals, ending, e)) == DIRECT_DECLINED)
 		result = master_run(recovery, plan, watch, signals, ending, e);
 	if (!dirs->watch->quiet)
 		recovery_print(recovery);

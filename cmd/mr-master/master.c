@@ -4,6 +4,7 @@
 #include <unistd.h>
 
 #include "base/memory.h"
+#include "direct.h"
 #include "local_slots.h"
 #include "mr-master/pool/pool_slots.h"
 #include "os/signals.h"
@@ -20,6 +21,7 @@ struct master {
 	struct splitter splitter;
 	struct workers workers;
 	struct actions actions;
+	struct direct_worker direct;
 	pid_t page; /* the status page's server */
 	char *live; /* NULL, or the path of the file for those who watch */
 	uint64_t ticks;
@@ -100,6 +102,12 @@ begin(struct master *m, struct error *e)
 	if (splitter_start(&m->splitter, e) < 0 ||
 	    (http != NULL && (m->page = page_start(http, false, shown_in, e)) < 0))
 		return -1;
+	/* A runner's owner ends all orphans, and so must know that they are the job's. */
+	if (m->loop.table->is_direct && m->workers.adopts) {
+		direct_worker_start(&m->direct, &m->workers);
+		actions_run(&m->actions);
+		return 0;
+	}
 	return has_own_worker(plan) ? workers_start_own(&m->workers, e) : 0;
 }
 

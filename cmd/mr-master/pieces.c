@@ -14,14 +14,15 @@ pieces_path(const struct task_table *t, uint32_t task)
 	                     task_name((struct attempt_id){PHASE_MAP, task}).text);
 }
 
-/* mr-job, a wrapper, a debug script and the job's server find a list by its task's name. */
+/* mr-job, a wrapper, a debug script, the job's server and the master's own runners find a list by
+ * its task's name. */
 static bool
 is_read_by_others(const struct task_table *t)
 {
 	const struct watch *watch = t->dirs->watch;
 
 	return watch->keep || watch->wrap != NULL || watch->debug_script != NULL ||
-	       is_clustered(t->plan);
+	       is_clustered(t->plan) || t->is_direct;
 }
 
 static int

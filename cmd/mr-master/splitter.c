@@ -4,6 +4,7 @@
 #include <unistd.h>
 
 #include "base/memory.h"
+#include "direct.h"
 #include "mr-master/reuse/renames.h"
 #include "pieces.h"
 #include "plan/own_paths.h"
@@ -246,8 +247,19 @@ on_line(struct tsv_line *line, void *splitter)
 int
 splitter_start(struct splitter *s, struct error *e)
 {
-	s->fingerprint = s->loop->table->seeds[PHASE_MAP];
-	return start_run(s, e);
+	struct task_table *t = s->loop->table;
+	struct buffer pieces = {0};
+	struct tsv_line line;
+	int result = 0;
+
+	s->fingerprint = t->seeds[PHASE_MAP];
+	if (!(t->is_direct = direct_split(t, split_sizes(t->plan, s->loop->slots), &pieces)))
+		return start_run(s, e);
+	for (char *next = pieces.data;
+	     result == 0 && tsv_next_line(&next, pieces.data + pieces.size, &line);)
+		result = add_piece(&line, s, e);
+	buffer_free(&pieces);
+	return result < 0 || flush(s, true, e) < 0 ? -1 : end_input(s, e);
 }
 
 void

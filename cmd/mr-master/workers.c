@@ -9,6 +9,7 @@
 #include "base/memory.h"
 #include "os/machine.h"
 #include "task/pipeline.h"
+#include "task/slots.h"
 
 enum { FALSE_STARTS_MOST = 8 };
 
@@ -58,6 +59,10 @@ await_own(struct workers *all)
 	int status;
 
 	worker_hang_up(all->own);
+	if (all->own->runners != NULL) {
+		slots_close(all->own->runners);
+		free(all->own->runners->job->why_untraced);
+	}
 	/* Only one that is stopped is continued: the signal would undo a debugger's attaching. */
 	while (all->own_pid > 0 && waitpid(all->own_pid, &status, WUNTRACED) > 0 &&
 	       WIFSTOPPED(status))
@@ -153,8 +158,8 @@ send_job(struct worker_conn *w, const struct plan *plan, const struct watch *wat
 }
 
 /* A message of an unknown kind is passed over. */
-static void
-on_line(struct tsv_line *line, void *worker_conn)
+void
+worker_receive(struct tsv_line *line, void *worker_conn)
 {
 	struct worker_conn *w = worker_conn;
 	struct workers *all = w->workers;
@@ -181,14 +186,21 @@ on_line(struct tsv_line *line, void *worker_conn)
 }
 
 struct worker_conn *
-workers_accept(struct workers *all, struct connection c)
+workers_add(struct workers *all)
 {
 	struct worker_conn *w = allocate(1, sizeof *w);
 
-	*w = (struct worker_conn){all, (uint32_t)all->count,
-	                          async_conn_new(all->loop->base, c, MESSAGE_MOST, on_line, w)};
+	*w = (struct worker_conn){all, (uint32_t)all->count};
 	all->conns = grow_array(all->conns, all->count, sizeof(struct worker_conn *));
-	all->conns[all->count++] = w;
+	return all->conns[all->count++] = w;
+}
+
+struct worker_conn *
+workers_accept(struct workers *all, struct connection c)
+{
+	struct worker_conn *w = workers_add(all);
+
+	w->conn = async_conn_new(all->loop->base, c, MESSAGE_MOST, worker_receive, w);
 	return w;
 }
 
@@ -231,6 +243,8 @@ workers_tick(struct workers *all)
 	for (size_t i = 0; i < all->count && !all->loop->over; i++) {
 		struct worker_conn *w = all->conns[i];
 
+		if (w->runners != NULL)
+			slots_tick(w->runners);
 		if (w->conn != NULL &&
 		    (double)++w->silent_ticks * TICK_SECONDS > MAX(patience, 1) && patience > 0)
 			worker_lose(w, "has been silent too long (see --worker-timeout)");

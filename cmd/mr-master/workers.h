@@ -19,6 +19,7 @@ struct worker_conn {
 	struct workers *workers;
 	uint32_t number;
 	struct async_conn *conn; /* NULL once it is lost */
+	struct slots *runners;   /* NULL, or the master's own, which stand instead of that */
 	enum { WORKER_NEW, WORKER_PREPARING, WORKER_READY, WORKER_WORKING } state;
 	uint32_t slots, usable_slots, most[PHASE_COUNT];
 	uint64_t memory, silent_ticks;
@@ -62,6 +63,8 @@ struct workers {
 void workers_add_source(struct workers *all, struct slot_source *source);
 /* Start the master's own worker, on a socket that only they hold. */
 int workers_start_own(struct workers *all, struct error *e) MUST_CHECK;
+/* Add one that has no connection yet. */
+struct worker_conn *workers_add(struct workers *all);
 /* Take a connection from elsewhere. */
 struct worker_conn *workers_accept(struct workers *all, struct connection c);
 /* Count a tick of silence against each, and give up on those that have had too many. */
@@ -69,6 +72,8 @@ void workers_tick(struct workers *all);
 /* End the master's own worker and its attempts, close the sources, and free all. */
 void workers_close(struct workers *all);
 
+/* Act on one of its messages, or on the end of its connection. */
+line_handler worker_receive;
 /* Let the scheduler use a worker that is ready. */
 void worker_schedule(struct worker_conn *w);
 /* Give up on one, and say how it was lost. */

@@ -4,18 +4,32 @@
 
 #include "base/hash.h"
 #include "base/memory.h"
+#include "net/address.h"
 #include "task/server.h"
 #include "task/tracing.h"
+
+static void
+report(void *master, struct typed_line message)
+{
+	master_conn_send(master, message);
+}
+
+static void
+unfollow(void *follower)
+{
+	outputs_unfollow(follower);
+}
 
 void
 worker_job_init(struct worker_job *j, struct role role, struct master_conn *master, const char *id)
 {
-	*j = (struct worker_job){role,
-	                         master,
-	                         copy_string(id),
-	                         .plan = plan_new(),
-	                         .slots = {master, &j->runners},
-	                         .outputs = {master, &j->plan.resources.scratch}};
+	*j = (struct worker_job){
+	    role,
+	    master,
+	    copy_string(id),
+	    .plan = plan_new(),
+	    .slots = {master->base, &j->runners, report, master, .detach = unfollow},
+	    .outputs = {master, &j->plan.resources.scratch}};
 	j->runners = (struct runner_job){&j->plan, &j->watch, j->id};
 }
 
@@ -26,6 +40,22 @@ worker_job_set_ready(struct worker_job *j, bool has_key)
 	if (has_key)
 		j->runners.key = j->key =
 		    format_string("%s" JOB_KEY_NAME, j->plan.resources.scratch.items[0]);
+}
+
+/* A reducer that fetches follows the list of outputs on its standard input. */
+static int
+start_fetching(struct worker_job *j, const struct assignment *a, struct error *e)
+{
+	struct follower *follower;
+	int list[2], result;
+
+	if (open_socket_pair(list, e) < 0)
+		return -1;
+	follower = outputs_follow(&j->outputs, list[0]);
+	if ((result = slots_start(&j->slots, a, bytes_of(""), list[1], follower, e)) < 0)
+		outputs_unfollow(follower);
+	close_fd(&list[1]);
+	return result;
 }
 
 /* Its input is the pieces that have come for it, or the list of outputs, or the file named. */
@@ -40,8 +70,8 @@ start_attempt(struct worker_job *j, struct assignment a, struct error *e)
 		return OUT_OF_TURN;
 	}
 	a.input = fetches ? j->outputs.path : pieces != NULL ? pieces : a.input;
-	if (slots_start(&j->slots, &a, buffer_bytes(&j->pieces), fetches ? &j->outputs : NULL, e) <
-	    0)
+	if ((fetches ? start_fetching(j, &a, e)
+	             : slots_start(&j->slots, &a, buffer_bytes(&j->pieces), -1, NULL, e)) < 0)
 		MASTER_SEND(j->master, FROM_WORKER_ENDED,
 		            .ended = {a.id, ENDED_FAILED, e->fault, e->text, ""});
 	buffer_free(&j->pieces);

@@ -1,8 +1,9 @@
 /* job.h - the job that a local or a remote worker runs attempts of. */
 #pragma once
 
+#include "outputs.h"
 #include "role.h"
-#include "slots.h"
+#include "task/slots.h"
 
 struct worker_job {
 	struct role role;

@@ -359,6 +359,6 @@ remote_worker_new(struct master_conn *master, const char *job)
 	w->job.runners.deliver = deliver;
 	w->job.runners.context = w;
 	w->job.slots.on_end = on_attempt_end;
-	w->job.slots.context = w->input.master = master;
+	w->input.master = master;
 	return &w->job.role;
 }

@@ -15,6 +15,7 @@ struct runner_job {
 	const char *key; /* NULL, or the file that lets it ask other machines for input */
 	bool is_remote;  /* the caller's directory is elsewhere, so commands need their own */
 	bool is_rerun;   /* its log is our standard error, and it is neither timed nor traced */
+	bool is_master;  /* the owner has the job's locks, which must end with it */
 	bool fed_only;   /* as for pipeline_for */
 	/* NULL, or what takes an attempt's results elsewhere, if it has any. */
 	int (*deliver)(const struct attempt *a, struct error *e);

@@ -239,6 +239,8 @@ become_guard(struct attempt *a, int socket, pid_t owner)
 
 	if (!watch_parent(owner))
 		_exit(EXIT_SUCCESS);
+	if (a->job->is_master)
+		close_private_descriptors((int[]){signals, socket, a->stats_fd}, 3);
 	has_failed = signals < 0 || start_runner(a, socket, &runner, &e) < 0 ||
 	             supervise(a, signals, runner, "mr-runner", &e) == ENDED_FAILED;
 	/* Before the stages fail of their commands' death, and say so. */

@@ -1,9 +1,8 @@
-#include "slots.h"
+#include "task/slots.h"
 
 #include <stdlib.h>
 
 #include "base/memory.h"
-#include "net/address.h"
 
 /* A runner that has no work gives its memory back after this long. */
 enum { IDLE_TICKS = 20 };
@@ -13,7 +12,7 @@ struct slot {
 	struct slots *all;
 	struct runner *runner;
 	struct event *ended, *logged; /* NULL while it is idle */
-	struct follower *follower;
+	void *attached;
 	uint64_t idle_ticks;
 };
 
@@ -24,7 +23,8 @@ finish(struct slot *s)
 
 	event_free(s->ended);
 	event_free(s->logged);
-	outputs_unfollow(s->follower);
+	if (s->attached != NULL)
+		s->all->detach(s->attached);
 	*s = (struct slot){s->next, s->all, s->runner};
 	outcome = runner_finish(s->runner);
 	if (s->all->on_end != NULL)
@@ -41,7 +41,8 @@ on_ended(evutil_socket_t fd, short what, void *slot)
 
 	(void)fd, (void)what;
 	if (runner_has_ended(s->runner))
-		MASTER_SEND(s->all->master, FROM_WORKER_ENDED, .ended = finish(s));
+		s->all->report(s->all->context,
+		               MESSAGE(from_worker, FROM_WORKER_ENDED, .ended = finish(s)));
 	else
 		event_add(s->ended, NULL);
 }
@@ -71,25 +72,18 @@ idle_slot(struct slots *all)
 }
 
 int
-slots_start(struct slots *all, const struct assignment *a, struct bytes pieces,
-            struct outputs *outputs, struct error *e)
+slots_start(struct slots *all, const struct assignment *a, struct bytes pieces, int input,
+            void *attached, struct error *e)
 {
-	struct event_base *base = all->master->base;
 	struct slot *s = idle_slot(all);
-	int list[2] = {-1, -1}, result;
 
-	if (outputs != NULL && open_socket_pair(list, e) < 0)
-		return -1;
 	runner_set_pieces(s->runner, pieces);
-	result = runner_start(s->runner, a, list[1], e);
-	close_fd(&list[1]);
-	if (result < 0) {
-		close_fd(&list[0]);
+	if (runner_start(s->runner, a, input, e) < 0)
 		return -1;
-	}
-	s->follower = outputs != NULL ? outputs_follow(outputs, list[0]) : NULL;
-	s->ended = event_new(base, runner_fd(s->runner), EV_READ, on_ended, s);
-	s->logged = event_new(base, runner_log_fd(s->runner), EV_READ | EV_PERSIST, on_logged, s);
+	s->attached = attached;
+	s->ended = event_new(all->base, runner_fd(s->runner), EV_READ, on_ended, s);
+	s->logged =
+	    event_new(all->base, runner_log_fd(s->runner), EV_READ | EV_PERSIST, on_logged, s);
 	event_add(s->ended, NULL);
 	event_add(s->logged, NULL);
 	return 0;
@@ -112,7 +106,8 @@ slots_tick(struct slots *all)
 		if (s->ended == NULL && ++s->idle_ticks == IDLE_TICKS)
 			runner_stop(s->runner);
 		if (s->ended != NULL && runner_tick(s->runner, &progress)) {
-			MASTER_SEND(all->master, FROM_WORKER_PROGRESS, .progress = progress);
+			all->report(all->context, MESSAGE(from_worker, FROM_WORKER_PROGRESS,
+			                                  .progress = progress));
 			counters_free(&progress.counters);
 		}
 	}

@@ -1,0 +1,55 @@
+#include <unistd.h>
+
+#include "direct.h"
+#include "split/split.h"
+#include "store/store.h"
+
+#define SMALL_SIZE (16 * MIB)
+
+struct collector {
+	struct sink sink;
+	struct buffer *pieces;
+};
+
+static int
+collect(struct sink *self, struct bytes lines, struct error *e)
+{
+	(void)e;
+	buffer_add(((struct collector *)self)->pieces, lines);
+	return 0;
+}
+
+/* Names in a list can be read only once, and tasks of a given size may be very many. */
+static bool
+may_be_small(const struct plan *plan)
+{
+	const struct plan_input *in = &plan->input;
+	bool may = !is_clustered(plan) && plan->pool.directory == NULL && in->pieces == NULL &&
+	           in->split_records == 0 && (in->split_size == 0 || in->split_size == SPLIT_NEVER);
+
+	for (size_t i = 0; may && i < in->count; i++)
+		may = !in->paths[i].is_list && !store_holds(in->paths[i].path);
+	return may;
+}
+
+/* Whatever is wrong with the input, mr-split will then find it and say so. */
+bool
+direct_split(const struct task_table *t, struct split_sizes sizes, struct buffer *pieces)
+{
+	const struct job_dirs *dirs = t->dirs;
+	struct collector out = {{collect}, pieces};
+	struct split s = split_new(t->plan, dirs->watch, &out.sink);
+	struct error ignored;
+
+	s.in = STDIN_FILENO;
+	s.memory = splitter_memory(t->plan);
+	s.scratch = &dirs->work.directories;
+	s.sizes = (struct split_sizes){sizes.even, sizes.size > 0 ? sizes.size : s.sizes.size,
+	                               sizes.alone};
+	s.spare = dirs->committer.replaces ? dirs->committer.output : NULL;
+	s.small_size = SMALL_SIZE;
+	if (may_be_small(t->plan) && split_run(&s, &ignored) == 0)
+		return true;
+	buffer_free(pieces);
+	return false;
+}
