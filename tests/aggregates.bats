@@ -75,7 +75,7 @@ total() {
 @test "many groups are totalled in slices, and under a full table" {
 	seq 300000 | awk '{ print $1 % 150000 "\t" $1 }' >in
 	seq 0 149999 | awk '{ print $1 "\t2\t" ($1 ? 2 * $1 + 150000 : 450000) }' | sort >expected
-	mr-master in -a count,sum:2 -j 4 | cmp - expected
+	mr-master in -a count,sum:2 -j 4 -s 1M | cmp - expected
 	mr-master in -a count,sum:2 -S 32M | cmp - expected
 }
 
@@ -131,7 +131,7 @@ total() {
 @test "distinct values stay with their keys when the merge is cut in slices" {
 	seq 400000 | awk '{ print $1 % 50000 "\t" $1 % 3 "\t" $1 }' >in
 	seq 0 49999 | sed 's/$/\t3\t8/' | sort >expected
-	mr-master in -a distinct:2,distinct:3 -j 4 | cmp - expected
+	mr-master in -a distinct:2,distinct:3 -j 4 -s 1M | cmp - expected
 	mr-master in -a distinct:2,distinct:3 -S 32M | cmp - expected
 }
 

@@ -78,6 +78,6 @@ load common
 @test "a full scratch disk" {
 	unshare --mount true 2>/dev/null || skip 'needs the privilege to make namespaces'
 	seq 300000 >in
-	fails 1 unshare --mount sh -c "mount -t tmpfs -o size=256k tmpfs $TMPDIR && mr-master in"
+	fails 1 unshare --mount sh -c "mount -t tmpfs -o size=256k tmpfs $TMPDIR && mr-master -s 1M in"
 	contains "$stderr" 'No space left' '-T moves scratch files'
 }

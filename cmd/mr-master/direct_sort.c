@@ -24,6 +24,8 @@
 #define LEAST_MEMORY (64 * MIB)
 /* One thread decodes, where tasks would share the files. */
 #define PACKED_MOST (1 * MIB)
+/* For less than this, another thread in the merge costs more in page faults than it saves. */
+#define MERGE_THREAD_SIZE (8 * MIB)
 /* To standard output, each partition has a merge of its own. */
 enum { MERGES_MOST = 64 };
 
@@ -156,6 +158,8 @@ sort_and_write(struct sort_job *j, struct error *e)
 	j->ended[PHASE_MAP] = machine_time();
 	j->phase = PHASE_REDUCE;
 	s.input.name = NULL;
+	s.threads = (uint32_t)MIN(
+	    s.threads, s.context.stats->counters[MAP_OUTPUT_BYTES] / MERGE_THREAD_SIZE + 1);
 	s.sorted = &sorted.sorter;
 	s.memory.reduce = s.memory.sort - sorted.sorter.memory_held;
 	return write_output(j, s, e);

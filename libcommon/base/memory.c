@@ -5,6 +5,7 @@
 #include <stdio.h>
 #include <stdlib.h>
 #include <sys/mman.h>
+#include <unistd.h>
 
 void *
 require_memory(void *memory)
@@ -53,15 +54,22 @@ grow_array(void *array, size_t count, size_t size)
 	return full ? reallocate(array, count * 2, size) : array;
 }
 
+/* The margin at the start ends where a huge page begins, so that those serve all that follows. */
 static char *
 map_with_margin(size_t size, size_t margin)
 {
-	char *pages = mmap(NULL, size, PROT_READ | PROT_WRITE,
+	const size_t slack = size >= HUGE_PAGE ? HUGE_PAGE : 0, page = (size_t)getpagesize();
+	char *pages = mmap(NULL, size + slack, PROT_READ | PROT_WRITE,
 	                   MAP_PRIVATE | MAP_ANONYMOUS | MAP_NORESERVE, -1, 0);
+	const size_t skipped = -((uintptr_t)pages + margin) % HUGE_PAGE;
 
 	require_memory(pages == MAP_FAILED ? NULL : pages);
-	if (size >= 2 * MIB)
-		madvise(pages + margin, size - 2 * margin, MADV_HUGEPAGE);
+	if (slack == 0)
+		return pages;
+	munmap(pages, skipped);
+	pages += skipped;
+	munmap(pages + (size + page - 1) / page * page, slack - skipped);
+	madvise(pages + margin, size - 2 * margin, MADV_HUGEPAGE);
 	return pages;
 }
 
@@ -69,7 +77,7 @@ map_with_margin(size_t size, size_t margin)
 void *
 map_pages(size_t size)
 {
-	return map_with_margin(size, 128 * KIB);
+	return map_with_margin(size, SMALL_PAGES_MARGIN);
 }
 
 void *

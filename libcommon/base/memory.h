@@ -16,6 +16,9 @@ void *grow_array(void *array, size_t count, size_t size);
 #define APPEND(array, count, item)                                                                 \
 	((array) = grow_array(array, count, sizeof(item)), (array)[(count)++] = (item))
 
+#define HUGE_PAGE (2 * MIB)
+/* How much of each end of map_pages is never in huge pages. */
+#define SMALL_PAGES_MARGIN (128 * KIB)
 /* Zeroed pages straight from the kernel, huge where that pays. Only what is touched is resident. */
 void *map_pages(size_t size);
 /* The same, for pages that will all be touched soon. */

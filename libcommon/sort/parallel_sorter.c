@@ -13,8 +13,7 @@
 
 #define THREAD_LEAST_MEMORY (4 * MIB)
 /* A smaller block is not worth a thread, and a larger one of lines falls out of the cache. */
-#define BLOCK_LEAST (256 * KIB)
-#define BLOCK_OF_PIPE (1 * MIB)
+#define BLOCK_LEAST (768 * KIB)
 #define BLOCK_OF_LINES_MOST (16 * MIB)
 #define BLOCK_MOST (64 * MIB)
 
@@ -204,10 +203,10 @@ block_size(const struct shared_input *all)
 {
 	const struct parallel_sorter *s = all->sorter;
 	const bool totals = s->spec->aggregate_count > 0;
-	const uint64_t least = s->size > 0 ? s->size / s->threads : BLOCK_OF_PIPE;
+	const uint64_t least = s->size > 0 ? s->size / s->threads : BLOCK_LEAST;
 
 	if (all->totals_commute)
-		return BLOCK_LEAST / 4;
+		return CHUNK_SIZE / 2;
 	return MIN(MAX(all->taken / (totals ? 4 : 8), least),
 	           totals ? BLOCK_MOST : BLOCK_OF_LINES_MOST);
 }

@@ -92,7 +92,11 @@ next_group(struct groups *self, const struct group **group, struct error *e)
 void
 sort_buffer_init(struct sort_buffer *b, const struct sort_spec *spec, struct buffer_size size)
 {
-	const size_t most = size.most - size.most % sizeof(struct sort_entry);
+	/* A fault for each small page costs more than the sorting, so the entries need huge ones
+	 * too. */
+	const size_t most = size.most - (size.most >= 16 * HUGE_PAGE
+	                                     ? (size.most - 2 * SMALL_PAGES_MARGIN) % HUGE_PAGE
+	                                     : size.most % sizeof(struct sort_entry));
 
 	*b = (struct sort_buffer){.groups = {next_group},
 	                          .spec = spec,
