@@ -159,7 +159,7 @@ whole_and_resumable() {
 	seq 2000 >in
 	harmed() {
 		ASAN_OPTIONS=${ASAN_OPTIONS:-}:verify_asan_link_order=0 LD_PRELOAD=$BATS_FILE_TMPDIR/fail-call.so \
-			FAIL_CALL="sync once $1 $PWD/calls" mr-master in -j 1 -R 200 --attempts 1 -o out
+			FAIL_CALL="sync once $1 $PWD/calls" mr-master in -s 1M -j 1 -R 200 --attempts 1 -o out
 	}
 	fails 1 harmed 100
 	contains "$stderr" part-000 'cannot sync'

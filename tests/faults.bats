@@ -131,7 +131,7 @@ load faults
 
 @test "a worker that falls silent is replaced" {
 	seq 3 >in
-	launch --attempts 1 --worker-timeout 1 -m "$NOTE; cat; ((MR_ATTEMPT > 0)) || sleep 600" in
+	launch -s 1M --attempts 1 --worker-timeout 1 -m "$NOTE; cat; ((MR_ATTEMPT > 0)) || sleep 600" in
 	await has_started map-00000.0
 	kill -STOP "$(the_worker)"
 	ends_with 0
@@ -141,7 +141,7 @@ load faults
 
 @test "a task that kills its worker every time does not go on for ever" {
 	seq 3 >in
-	fails 1 mr-master -m 'up() { cut -d" " -f4 "/proc/$1/stat"; }; kill -KILL "$(up "$(up $PPID)")"; sleep 600' in
+	fails 1 mr-master -s 1M -m 'up() { cut -d" " -f4 "/proc/$1/stat"; }; kill -KILL "$(up "$(up $PPID)")"; sleep 600' in
 	contains "$stderr" 'map-00000 was killed'
 	nothing_left
 }
@@ -217,7 +217,7 @@ launch_with_daemon() {
 @test "after kill -9 of any process under the master, the job finishes and leaves nothing" {
 	seq 3 >in
 	for victim in mr-worker mr-guard mr-runner; do
-		launch_with_daemon in
+		launch_with_daemon -s 1M in
 		kill -KILL "$(process_named "$victim")"
 		ends_with 0
 		cmp stdout in
@@ -261,7 +261,7 @@ launch_with_daemon() {
 
 @test "a stopped guard still ends its attempt when its worker is killed" {
 	seq 3 >in
-	launch_with_daemon in
+	launch_with_daemon -s 1M in
 	kill -STOP "$(process_named mr-guard)"
 	kill -KILL "$(the_worker)"
 	ends_with 0
@@ -270,7 +270,7 @@ launch_with_daemon() {
 
 @test "an attempt's processes end even if its guard is killed while its worker is stopped" {
 	seq 3 >in
-	launch_with_daemon in
+	launch_with_daemon -s 1M in
 	kill -STOP "$(the_worker)"
 	kill -KILL "$(process_named mr-guard)" "$(the_worker)"
 	ends_with 0

@@ -238,6 +238,17 @@ commit_phase(struct sort_job *j, enum phase phase, double started, struct error 
 	return result;
 }
 
+/* What is wrong with the data is met again by a task, whose report is the usual one. */
+static bool
+may_run_again(const struct sort_job *j, const struct error *e)
+{
+	const struct plan *plan = j->table->plan;
+
+	return j->pipe == NULL && (j->phase == PHASE_MAP || plan->output.path != NULL) &&
+	       (plan->faults.attempts[j->phase] > 1 || e->fault == FAULT_DATA ||
+	        e->fault == FAULT_MEMORY);
+}
+
 static int
 run_sorter(struct sort_job *j, int signals, struct job_ending *ending, struct error *e)
 {
@@ -248,10 +259,8 @@ run_sorter(struct sort_job *j, int signals, struct job_ending *ending, struct er
 	if (pid == 0)
 		become_sorter(j, master);
 	if (pid < 0 || await_sorter(j, pid, signals, ending, e) < 0) {
-		const bool has_printed = t->plan->output.path == NULL && j->phase == PHASE_REDUCE;
-
 		remove_results(t, attempt_paths(t, j->reducer.id));
-		return j->pipe != NULL || has_printed || ending->caught != 0 ? -1 : DIRECT_DECLINED;
+		return ending->caught == 0 && may_run_again(j, e) ? DIRECT_DECLINED : -1;
 	}
 	j->ended[PHASE_REDUCE] = machine_time();
 	t->parts_per_task = j->reducer.parts;

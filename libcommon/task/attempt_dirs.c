@@ -74,11 +74,15 @@ runs_commands(const struct attempt *a)
 	return job_runs_commands(a->job, a->assignment.id.phase);
 }
 
-/* A --reuse directory is the user's, and has no name of ours but those of results. */
+/*
+ * A --reuse directory is the user's, and has no name of ours but those of results. Files by key are
+ * made beside the side files, and so must be among the results from the start.
+ */
 static bool
 has_spare_side_files(const struct attempt *a)
 {
-	return runs_commands(a) && a->job->plan->output.reuse == NULL;
+	return runs_commands(a) && a->job->plan->output.reuse == NULL &&
+	       !a->job->plan->output.by_key;
 }
 
 static bool

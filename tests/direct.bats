@@ -1,0 +1,128 @@
+#!/usr/bin/env bats
+# Small jobs, and pipes with no command, run with no mr-split and no mr-worker, and keep every promise.
+
+load common
+load faults
+
+# rows COUNT: few keys, in several spellings, and a number that shows the order of the input.
+rows() {
+	seq "$1" | awk '{ printf "%s%d\t%d.%s\t%d\n", $1 % 3 ? "k" : "K", $1 * 7919 % 5003, $1 % 7, $1 % 2 ? "5" : "50", $1 }'
+}
+
+# The names of this test's processes of ours.
+names() {
+	local pid
+	for pid in $(job_processes); do ps -o comm= -p "$pid"; done | grep '^mr-' | sort -u | xargs
+}
+
+has_sorter() {
+	pgrep -P "$master" -x mr-master >sorter
+}
+
+@test "a small job's commands run under its master's own guard" {
+	seq 3 >in
+	launch -m "$NOTE; $WAIT; cat" in
+	await has_started map-00000.0
+	names | gives 'mr-guard mr-master mr-runner'
+	touch go
+	ends_with 0
+	cmp stdout in
+	nothing_left
+}
+
+@test "after kill -9 of a small job's guard it goes on, and after that of its master the next run clears up" {
+	seq 3 >in
+	launch -o out -m "setsid -f sleep 600 >/dev/null; $NOTE; sleep 600" in
+	await has_started map-00000.0
+	kill -KILL "$(pgrep -P "$master" -x mr-guard)"
+	await has_started map-00000.1
+	kill -KILL "$master"
+	ends_with 137
+	await no_job_processes
+	[[ -d .out.mr-stage && ! -e out ]]
+	mr-master in | cmp - in
+	nothing_left
+}
+
+@test "a pipe and a small file give the bytes that tasks do" {
+	rows 200000 >in
+	while read -ra options; do
+		mr-master -s 300K "${options[@]}" in >expected
+		mr-master -j 3 "${options[@]}" in | cmp - expected
+		mr-master -j 3 "${options[@]}" <(cat in) | cmp - expected
+	done <<-END
+		-k1,1
+		-k1,1f -k2,2nr
+		-a count,sum:2,mean:3,distinct:2
+		-k1,1f -a min:2,max:2,first:3,last:3
+		-R 3
+		-R 5 --partitioner range -a count
+		-R 4 --partitioner range --compress zstd
+		-R 4 --partitioner range --compress gzip -a sum:2
+	END
+}
+
+@test "the parts and the files by key are those that tasks write" {
+	rows 100000 >in
+	while read -ra options; do
+		mr-master -s 300K "${options[@]}" --overwrite -o expected in
+		mr-master "${options[@]}" --overwrite -o out in
+		diff -r expected out
+	done <<-END
+		-R 7
+		-R 70 --partitioner range
+		-R 5 --partitioner range -a count
+		-k2,2 --output-by-key
+	END
+}
+
+@test "a pipe needs no room in scratch while it fits in memory, and spills when it does not" {
+	rows 2000000 >in
+	sort -s -k1,1 in >expected
+	(ulimit -f 100 && exec mr-master -S 1G <(cat in)) | cmp - expected
+	mr-master -S 64M -v <(cat in) 2>log | cmp - expected
+	(($(counter spills log) > 0))
+	counter 'map attempts done' log | gives 1
+	nothing_left
+}
+
+@test "a record that is longer than a thread's memory keeps its place in a pipe" {
+	{ rows 100000 && printf 'k7\t%03000000d\n' 0 && rows 100000; } >in
+	mr-master -S 64M -j 2 <(cat in) | cmp - <(sort -s -t "$TAB" -k1,1 in)
+}
+
+@test "the first bad line of a pipe is named, and nothing is printed" {
+	rows 300000 | sed '200001s/\t/\tx/; 290000s/\t/\ty/' >in
+	fails 1 mr-master -j 4 -a min:2 < <(cat in)
+	contains "$stderr" 'standard input, line 200001'
+}
+
+@test "a pipe's output is locked while it is read, and a signal leaves nothing" {
+	mkfifo pipe
+	exec 5<>pipe
+	launch -o out pipe
+	await has_sorter
+	fails 75 mr-master -o out <<<a
+	kill -TERM "$master"
+	ends_with 143
+	[[ ! -e out ]]
+	nothing_left
+}
+
+@test "kill -9 of either process of a pipe's job ends the other" {
+	mkfifo pipe
+	exec 5<>pipe
+	launch -o out pipe
+	await has_sorter
+	kill -KILL "$(<sorter)"
+	ends_with 1
+	contains "$(cat stderr)" SIGKILL
+	launch -o out pipe
+	await has_sorter
+	kill -KILL "$master"
+	ends_with 137
+	await no_job_processes
+	echo a | mr-master | gives a
+	[[ ! -e out ]]
+	nothing_left
+}
