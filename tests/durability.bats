@@ -178,3 +178,21 @@ whole_and_resumable() {
 	fails 1 mr-master in --attempts 1 -m 'exit 3 # No space left on device'
 	[[ $stderr != *'make room'* ]]
 }
+
+@test "a map's side files that are removed while the job runs are an error" {
+	seq 3 >in
+	fails 1 mr-master in -o out -m 'cat; echo side >"$MR_OUTPUT_DIR/side"' -r 'cat; rm -r .out.mr-stage/map-00000.0*/files'
+	contains "$stderr" map-00000.0 'changed or removed'
+	[[ ! -e out ]]
+}
+
+@test "watching a job does not change its tasks" {
+	seq 5000 >in
+	reducers() {
+		mr-master in -R 500 -T . --keep "$@" >/dev/null 2>&1
+		grep -c "${TAB}commit${TAB}reduce" mr-job-*/journal
+		rm -r mr-job-*
+	}
+	reducers | gives 9
+	reducers -v --report report.html | gives 9
+}

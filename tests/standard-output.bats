@@ -3,8 +3,8 @@
 
 load common
 
-# Several tasks, and far more output than pipes hold. --counters needs a master.
-JOB=(mr-master -j 2 -s 1M --counters counted in)
+# Several tasks, and far more output than pipes hold.
+JOB=(mr-master -j 2 -s 1M in)
 
 prepare() {
 	seq 500000 >in
@@ -78,4 +78,16 @@ kill_worker() {
 	echo before >all
 	"${JOB[@]}" -R 3 --partitioner range >>all
 	cat - expected <<<before | cmp - all
+}
+
+@test "a signal ends a job whose reader, on a socket, has stopped" {
+	prepare
+	python3 - "${JOB[@]}" <<-'END'
+		import socket, subprocess, sys
+		ours, its = socket.socketpair()
+		job = subprocess.Popen(sys.argv[1:], stdout=its)
+		ours.recv(1)
+		job.terminate()
+		assert job.wait(60) == -15
+	END
 }

@@ -5,7 +5,8 @@
  * - A reducer with a command may come out otherwise each time, so its part waits for the job's end.
  * - One with no command is a function of the maps' segments. Its first attempt may write straight
  *   to the reader, since any other makes the same bytes, and those that are out are passed over.
- *   If a lost map comes out otherwise once some are out, the job fails.
+ *   If a lost map comes out otherwise once some are out, the job fails. Workers are lost far more
+ *   often than files, so on a cluster the parts of a job with a mapper wait for the end too.
  */
 #include "stdout_copier.h"
 
@@ -36,9 +37,14 @@ static int
 copy_rest(struct stdout_copier *c, int fd, const char *name)
 {
 	char chunk[64 * KIB];
+	struct stat st;
+	/* A splice that waits for a socket or a terminal keeps our pipe locked, even against a
+	 * close. */
+	const bool splices =
+	    fstat(STDOUT_FILENO, &st) == 0 && (S_ISFIFO(st.st_mode) || S_ISREG(st.st_mode));
 	ssize_t got;
 
-	while ((got = splice(fd, NULL, STDOUT_FILENO, NULL, GIB, 0)) > 0)
+	while (splices && (got = splice(fd, NULL, STDOUT_FILENO, NULL, GIB, 0)) > 0)
 		c->sent += (uint64_t)got;
 	for (; (got = read_some(fd, name, chunk, sizeof chunk, NO_OFFSET, &c->error)) > 0;
 	     c->sent += (uint64_t)got)
@@ -131,10 +137,13 @@ stdout_copier_open(struct stdout_copier *c, struct loop *loop, struct splitter *
 }
 
 static bool
-waits_for_end(const struct plan *plan)
+waits_for_end(const struct task_table *t)
 {
+	const struct plan *plan = t->plan;
+
 	return plan->reducers > 0 &&
-	       (has_command(plan, PHASE_REDUCE) || plan->faults.max_failed[PHASE_REDUCE] > 0);
+	       (has_command(plan, PHASE_REDUCE) || plan->faults.max_failed[PHASE_REDUCE] > 0 ||
+	        (has_command(plan, PHASE_MAP) && t->homes[PHASE_MAP]->may_come_back));
 }
 
 /* A scratch directory that can hold no pipe gets a file. */
@@ -145,7 +154,7 @@ stdout_copier_note_start(struct stdout_copier *c, struct attempt_id id, const ch
 	struct task_table *t = c->loop->table;
 
 	if (!c->removes || c->busy || id.phase != PHASE_REDUCE || id.task != c->next ||
-	    id.number > 0 || waits_for_end(t->plan) || is_shared_task(t, id) ||
+	    id.number > 0 || waits_for_end(t) || is_shared_task(t, id) ||
 	    t->homes[id.phase]->ending == NULL || c->loop->watch->wrap != NULL ||
 	    mkfifo(output, 0600) < 0)
 		return 0;
@@ -217,7 +226,7 @@ start_batch(struct stdout_copier *c, struct error *e)
 	struct task_table *t = c->loop->table;
 	struct attempt_id task = {last_phase(t), c->next};
 
-	if (waits_for_end(t->plan) && !c->loop->finished)
+	if (waits_for_end(t) && !c->loop->finished)
 		return 0;
 	if (task.phase == PHASE_REDUCE && (c->next > 0 || c->sent > 0) &&
 	    task_fingerprint(t, task) != c->made_from)
