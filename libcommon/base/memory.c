@@ -54,6 +54,9 @@ grow_array(void *array, size_t count, size_t size)
 	return full ? reallocate(array, count * 2, size) : array;
 }
 
+/* A process that serves many small tasks finds so little in its heap, with no system call. */
+enum { HEAP_PAGES_MOST = 32 * 1024 };
+
 /* The margin at the start ends where a huge page begins, so that those serve all that follows. */
 static char *
 map_with_margin(size_t size, size_t margin)
@@ -77,14 +80,18 @@ map_with_margin(size_t size, size_t margin)
 void *
 map_pages(size_t size)
 {
-	return map_with_margin(size, SMALL_PAGES_MARGIN);
+	return size <= HEAP_PAGES_MOST ? allocate(size, 1)
+	                               : map_with_margin(size, SMALL_PAGES_MARGIN);
 }
 
 void *
 map_busy_pages(size_t size)
 {
-	char *pages = map_with_margin(size, 0);
+	char *pages;
 
+	if (size <= HEAP_PAGES_MOST)
+		return allocate(size, 1);
+	pages = map_with_margin(size, 0);
 	madvise(pages, size, MADV_POPULATE_WRITE);
 	return pages;
 }
@@ -92,6 +99,8 @@ map_busy_pages(size_t size)
 void
 unmap_pages(void *pages, size_t size)
 {
-	if (pages != NULL)
+	if (size <= HEAP_PAGES_MOST)
+		free(pages);
+	else if (pages != NULL)
 		munmap(pages, size);
 }

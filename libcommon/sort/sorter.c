@@ -35,8 +35,7 @@ sorter_new(const struct sort_spec *spec, const struct sort_settings *settings)
 
 	s->spec = spec;
 	s->settings = settings;
-	for (size_t i = 0; i < LENGTH(s->buffers) - settings->lone_buffer; i++)
-		sort_buffer_init(&s->buffers[i], spec, settings_buffer_size(settings));
+	sort_buffer_init(&s->buffers[0], spec, settings_buffer_size(settings));
 	s->table = key_table_within(key_table_memory(settings->memory));
 	s->ranges.sample = sample_for(spec);
 	s->inserter = inserter_for(&s->buffers[0], &s->table, samples ? &s->ranges.sample : NULL,
@@ -105,6 +104,8 @@ switch_buffers(struct sorter *s, struct error *e)
 
 	if ((other == full ? spill(s, full, e) : start_spill(s, full, e)) < 0)
 		return -1;
+	if (other->spec == NULL)
+		sort_buffer_init(other, s->spec, settings_buffer_size(s->settings));
 	sort_buffer_clear(other);
 	inserter_switch(&s->inserter, other);
 	return 0;
