@@ -63,9 +63,10 @@ add_directory(struct job_dirs *d, const char *scratch, struct error *e)
 	const char *kept_for = d->committer.output != NULL ? d->committer.output : "-";
 	const struct strings *directories = &d->work.directories;
 	char *pointer;
-	int added = work_dirs_add(&d->work, scratch, d->job,
-	                          d->resumed || d->given_id != NULL ? CLAIM_RESUMED : CLAIM_NEW,
-	                          d->watch->keep || job_dirs_stay(d, true) ? kept_for : NULL, e);
+	int added =
+	    work_dirs_add(&d->work, scratch, d->job,
+	                  d->resumed || d->given_id != NULL ? WORK_DIR_RESUMED : WORK_DIR_NEW,
+	                  d->watch->keep || job_dirs_stay(d, true) ? kept_for : NULL, e);
 
 	if (added <= 0 || d->committer.staging == NULL)
 		return MIN(added, 0);

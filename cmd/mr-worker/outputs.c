@@ -5,6 +5,7 @@
 #include <unistd.h>
 
 #include "base/memory.h"
+#include "shuffle/fetch.h"
 
 struct follower {
 	struct follower *next;
@@ -54,7 +55,7 @@ add_output(struct outputs *o, const struct output_location *at)
 		if (access(source, F_OK) == 0)
 			break;
 	}
-	tsv_add(&o->unwritten, "us", (uint64_t)at->task, source);
+	fetch_list_output(&o->unwritten, at->task, source);
 	free(source);
 }
 
@@ -70,7 +71,7 @@ outputs_receive(struct outputs *o, const struct to_worker *m, struct error *e)
 	if (m->kind == TO_WORKER_OUTPUT)
 		add_output(o, &m->output);
 	else if (m->kind == TO_WORKER_COUNT)
-		message_write(&o->unwritten, MESSAGE_AT(to_worker, m));
+		fetch_list_count(&o->unwritten, m->count);
 	else
 		o->lines_due = m->count;
 	event_active(o->flush, 0, 0);
@@ -99,7 +100,7 @@ outputs_follow(struct outputs *o, int socket)
 	                       async_conn_new(o->master->base, (struct connection){socket},
 	                                      MESSAGE_MOST, on_unfetched, o->master)};
 	o->followers = f;
-	tsv_add(&hold, "su", "hold", o->lines_due);
+	fetch_list_hold(&hold, o->lines_due);
 	async_conn_send(f->conn, buffer_bytes(&hold));
 	buffer_free(&hold);
 	outputs_feed(o);

@@ -77,7 +77,7 @@ make_work_dirs(struct remote_worker *w, struct error *e)
 	for (size_t i = 0; i < scratch->count; i++) {
 		sweep(scratch->items[i], w->output, w->job.id);
 		if (work_dirs_wants(scratch, i) &&
-		    work_dirs_add(&w->dirs, scratch->items[i], w->job.id, CLAIM_ANY,
+		    work_dirs_add(&w->dirs, scratch->items[i], w->job.id, WORK_DIR_NUMBERED,
 		                  w->keeps ? w->output : NULL, e) > 0)
 			lockdir_clear(made->items[made->count - 1], announce_segment, w);
 	}

@@ -11,7 +11,6 @@
 #include "base/io.h"
 #include "base/memory.h"
 #include "base/tsv_line.h"
-#include "os/machine.h"
 
 static const char *const counter_names[COUNTER_COUNT] = {
     [MAP_INPUT_RECORDS] = "map input records",
@@ -70,8 +69,6 @@ task_stats_attach(void)
 		return NULL;
 	close((int)fd);
 	unsetenv(STATS_VARIABLE);
-	if (s->descriptor_limit > 0)
-		limit_descriptors(s->descriptor_limit);
 	s->stages[s->stage_count++ % STATS_STAGES] = getpid();
 	return s;
 }
@@ -87,7 +84,6 @@ task_stats_create(int *fd, struct error *e)
 		close_fd(fd);
 		return NULL;
 	}
-	s->descriptor_limit = descriptor_limit_before();
 	return s;
 }
 

@@ -75,11 +75,8 @@ struct task_stats {
 	_Atomic pid_t feeder;
 	_Atomic int feed_fd;
 	_Atomic uint32_t stage_count, stages_done;
-	atomic_bool wants_log;
-	bool needs_no_tracer; /* the attempt was ended for that, and the failure says why */
 	_Atomic pid_t stages[STATS_STAGES];
 	_Atomic uint32_t task_limit; /* unless it is 0, mr-split spools no task from this one on */
-	uint64_t descriptor_limit;   /* 0, or the soft limit that a stage is to go back to */
 	uint64_t digest;             /* of the segment that was written */
 	struct large_key largest[LARGEST_KEYS];
 	/* The first failure is the cause; the ones after it are its effects. */

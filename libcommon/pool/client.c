@@ -145,8 +145,8 @@ submit(struct pool_client *c, const struct plan *plan, const struct watch *watch
 	char *directory = NULL;
 	int result = -1;
 
-	if (work_dirs_add(&dirs, plan->resources.scratch.items[0], job.id, CLAIM_ANY, NULL, e) >
-	    0) {
+	if (work_dirs_add(&dirs, plan->resources.scratch.items[0], job.id, WORK_DIR_NUMBERED, NULL,
+	                  e) > 0) {
 		directory = format_string("%s" GIVEN_NAME, dirs.directories.items[0]);
 		result = mkdir(directory, 0700) < 0
 		             ? fail_errno(e, "%s", SHOW(directory))

@@ -336,3 +336,21 @@ fetch_run(struct fetch *f, int list_fd, bool in_job, struct error *e)
 		f->settings.stats->total += f->runs->segments[i].end - f->runs->segments[i].start;
 	return result;
 }
+
+void
+fetch_list_output(struct buffer *list, uint64_t position, const char *source)
+{
+	tsv_add(list, "us", position, source);
+}
+
+void
+fetch_list_count(struct buffer *list, uint64_t outputs)
+{
+	tsv_add(list, "su", "count", outputs);
+}
+
+void
+fetch_list_hold(struct buffer *list, uint64_t lines)
+{
+	tsv_add(list, "su", "hold", lines);
+}

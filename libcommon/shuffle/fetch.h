@@ -23,3 +23,8 @@ void fetch_add(struct fetch *f, const char *location);
 int fetch_run(struct fetch *f, int list, bool in_job, struct error *e) MUST_CHECK;
 /* Only after the runs, which read from its files. Accepts NULL. */
 void fetch_free(struct fetch *f);
+
+/* Append a line of the list that fetch_run reads; see mr-fetch(1). */
+void fetch_list_output(struct buffer *list, uint64_t position, const char *source);
+void fetch_list_count(struct buffer *list, uint64_t outputs);
+void fetch_list_hold(struct buffer *list, uint64_t lines);

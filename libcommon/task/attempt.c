@@ -166,8 +166,8 @@ start_delegate(void *delegate, struct error *e)
 	if (runs_programs(d->attempt))
 		return start_programs(d, e);
 	if ((d->pid = child_fork(e)) == 0) {
-		close_private_descriptors(NULL, 0);
 		stats->stages[stats->stage_count++] = getpid();
+		close_private_descriptors(NULL, 0);
 		if (run_stages(d->attempt, e) < 0)
 			task_stats_fail(stats, e);
 		_exit(stats->failed);

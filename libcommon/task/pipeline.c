@@ -11,7 +11,7 @@
 #include "task/server.h"
 
 static struct stage_memory
-share_out(const struct plan *plan, const struct assignment *a)
+memory_of(const struct plan *plan, const struct assignment *a)
 {
 	return stage_memory(plan, a->memory, a->packed, a->key != NULL);
 }
@@ -80,8 +80,8 @@ add_stage(struct pipeline *p, const struct plan *plan, const struct assignment *
 	plan_arguments(plan, stage | (a->hides_settings ? UNSEEN : 0), argv);
 	if (stage & READER) {
 		add_option(argv, "--pieces", a->input);
-		add_size(argv, "--decode-memory", share_out(plan, a).decode);
-		memory += share_out(plan, a).decode;
+		add_size(argv, "--decode-memory", memory_of(plan, a).decode);
+		memory += memory_of(plan, a).decode;
 	}
 	if (a->key != NULL && (stage & (READER | REDUCE)))
 		add_credentials(argv, plan, a->key, a->token);
@@ -107,7 +107,7 @@ add_stage(struct pipeline *p, const struct plan *plan, const struct assignment *
 static void
 add_map_stages(struct pipeline *p, const struct plan *plan, const struct assignment *a)
 {
-	const struct stage_memory shares = share_out(plan, a);
+	const struct stage_memory shares = memory_of(plan, a);
 	const bool mapped = plan->commands.mappers.count > 0;
 	struct strings *argv;
 
@@ -131,7 +131,7 @@ add_reduce_stage(struct pipeline *p, const struct plan *plan, const struct assig
 	struct strings *argv;
 
 	argv =
-	    add_stage(p, plan, a, fed_only ? REDUCE : REDUCE | WRITER, share_out(plan, a).reduce);
+	    add_stage(p, plan, a, fed_only ? REDUCE : REDUCE | WRITER, memory_of(plan, a).reduce);
 	if (reducer != NULL && !fed_only) {
 		add_option(argv, "-r", reducer);
 		if (plan->commands.per_key)
@@ -217,22 +217,22 @@ pipeline_print(const struct pipeline *p, struct buffer *to)
 }
 
 pid_t
-stage_start(const struct strings *argv, struct task_stats **m, int *output, struct error *e)
+stage_start(const struct strings *argv, struct task_stats **stats, int *output, struct error *e)
 {
-	return stage_start_limited(argv, 0, m, output, e);
+	return stage_start_limited(argv, 0, stats, output, e);
 }
 
 pid_t
-stage_start_limited(const struct strings *argv, uint32_t task_limit, struct task_stats **m,
+stage_start_limited(const struct strings *argv, uint32_t task_limit, struct task_stats **stats,
                     int *output, struct error *e)
 {
 	struct strings settings = {0};
 	int ends[2] = {-1, -1}, stats_fd;
 	pid_t pid = -1;
 
-	if ((*m = task_stats_create(&stats_fd, e)) == NULL)
+	if ((*stats = task_stats_create(&stats_fd, e)) == NULL)
 		return -1;
-	(*m)->task_limit = task_limit;
+	(*stats)->task_limit = task_limit;
 	task_stats_share(stats_fd, &settings);
 	if (open_pipe(ends, e) == 0 &&
 	    (pid = child_start(argv->items, (struct streams){-1, ends[1], -1}, &settings, e)) < 0)
@@ -245,12 +245,13 @@ stage_start_limited(const struct strings *argv, uint32_t task_limit, struct task
 }
 
 int
-stage_await(pid_t pid, const struct task_stats *m, const char *name, struct error *e)
+stage_await(pid_t pid, const struct task_stats *stats, const char *name, struct error *e)
 {
 	const int status = child_wait(pid);
 
 	if (status == 0)
 		return 0;
-	*e = m->failure;
-	return m->failed ? -1 : fail(e, FAULT_SYSTEM, "%s %s", name, describe_ending(status).text);
+	*e = stats->failure;
+	return stats->failed ? -1
+	                     : fail(e, FAULT_SYSTEM, "%s %s", name, describe_ending(status).text);
 }

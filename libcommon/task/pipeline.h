@@ -38,11 +38,11 @@ void add_credentials(struct strings *argv, const struct plan *plan, const char *
 
 /* Start a stage with stats of its own, and its output on a pipe. The caller destroys them.
  */
-pid_t stage_start(const struct strings *argv, struct task_stats **m, int *output, struct error *e)
-    MUST_CHECK;
+pid_t stage_start(const struct strings *argv, struct task_stats **stats, int *output,
+                  struct error *e) MUST_CHECK;
 /* The same, with their task_limit set before it can run. */
-pid_t stage_start_limited(const struct strings *argv, uint32_t task_limit, struct task_stats **m,
-                          int *output, struct error *e) MUST_CHECK;
+pid_t stage_start_limited(const struct strings *argv, uint32_t task_limit,
+                          struct task_stats **stats, int *output, struct error *e) MUST_CHECK;
 /* Wait for such a one, and fail as it did. */
-int stage_await(pid_t pid, const struct task_stats *m, const char *name, struct error *e)
+int stage_await(pid_t pid, const struct task_stats *stats, const char *name, struct error *e)
     MUST_CHECK;

@@ -293,13 +293,13 @@ runner_has_ended(struct runner *r)
 
 /* What has been fed to the user's command, but still waits in its pipe. */
 static uint64_t
-unread_input(const struct task_stats *m)
+unread_input(const struct task_stats *stats)
 {
 	char path[64];
 	int fd, size = 0;
 
-	snprintf(path, sizeof path, "/proc/%d/fd/%d", (int)m->feeder, m->feed_fd);
-	fd = m->feeder > 0 ? open(path, O_RDONLY | O_NONBLOCK | O_CLOEXEC) : -1;
+	snprintf(path, sizeof path, "/proc/%d/fd/%d", (int)stats->feeder, stats->feed_fd);
+	fd = stats->feeder > 0 ? open(path, O_RDONLY | O_NONBLOCK | O_CLOEXEC) : -1;
 	if (fd >= 0)
 		ioctl(fd, FIONREAD, &size);
 	close_fd(&fd);

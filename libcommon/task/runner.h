@@ -44,7 +44,8 @@ bool runner_read_log(struct runner *r);
 /* Call runner_has_ended when this can be read. Once that is true, the attempt has no process. */
 int runner_fd(const struct runner *r);
 bool runner_has_ended(struct runner *r);
-/* Enforce the timeout. If there is news, fill p and return true: the caller frees its counters. */
+/* Enforce the timeout. If there is progress, fill p and return true: the caller frees its counters.
+ */
 bool runner_tick(struct runner *r, struct attempt_progress *p);
 /* Once it has ended or been stopped. What the outcome points to lasts until the next attempt. */
 struct outcome runner_finish(struct runner *r);

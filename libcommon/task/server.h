@@ -6,7 +6,7 @@
 /* In a job's first directory: the key of all its servers. */
 #define JOB_KEY_NAME "/key"
 
-/* The socket outlives the process, so that another can take its place at the same address. */
+/* The socket outlives the process, so that another can follow it at the same address. */
 struct server {
 	int listener;
 	uint16_t port;

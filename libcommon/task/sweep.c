@@ -31,7 +31,7 @@ is_kept(const char *directory, const char *output)
 
 /*
  * Another machine's locks may not show here, so its directories are left for it to sweep. It may
- * never come back, as a container's name does not: after a week, its claim alone decides.
+ * never come back, as a container's name does not: after a week, its lock alone decides.
  */
 static bool
 may_be_swept(const char *directory)

@@ -106,18 +106,18 @@ work_dirs_wants(const struct strings *scratch, size_t which)
 }
 
 static int
-claim_one(const char *stem, enum claim claim, char **directory, struct error *e)
+lock_one(const char *stem, enum work_dir_kind kind, char **directory, struct error *e)
 {
 	int lock;
 
 	*directory = NULL;
 	for (unsigned number = 0;; number++) {
 		free(*directory);
-		*directory =
-		    claim == CLAIM_ANY ? format_string("%s-%u", stem, number) : copy_string(stem);
-		lock =
-		    (claim == CLAIM_NEW ? lockdir_acquire : lockdir_acquire_for_run)(*directory, e);
-		if (lock >= 0 || e->fault != FAULT_BUSY || claim == CLAIM_RESUMED)
+		*directory = kind == WORK_DIR_NUMBERED ? format_string("%s-%u", stem, number)
+		                                       : copy_string(stem);
+		lock = (kind == WORK_DIR_NEW ? lockdir_acquire
+		                             : lockdir_acquire_for_run)(*directory, e);
+		if (lock >= 0 || e->fault != FAULT_BUSY || kind == WORK_DIR_RESUMED)
 			return lock;
 		/* Another run's sweep may have found it before its lock was ours. */
 		sched_yield();
@@ -125,11 +125,11 @@ claim_one(const char *stem, enum claim claim, char **directory, struct error *e)
 }
 
 int
-work_dirs_add(struct work_dirs *w, const char *scratch, const char *job, enum claim claim,
+work_dirs_add(struct work_dirs *dirs, const char *scratch, const char *job, enum work_dir_kind kind,
               const char *kept_for, struct error *e)
 {
 	char *real = realpath(scratch, NULL), *stem, *directory = NULL;
-	size_t count = w->directories.count;
+	size_t count = dirs->directories.count;
 	bool is_new = true;
 	int lock = -1;
 
@@ -137,27 +137,28 @@ work_dirs_add(struct work_dirs *w, const char *scratch, const char *job, enum cl
 		return fail_errno(e, "%s: cannot use it for scratch files", SHOW(scratch));
 	stem = format_string("%s/" JOB_PREFIX "%s", real, job);
 	for (size_t i = 0; i < count; i++)
-		is_new &= !starts_with(w->directories.items[i], stem);
+		is_new &= !starts_with(dirs->directories.items[i], stem);
 	if (is_new)
-		lock = claim_one(stem, claim, &directory, e);
+		lock = lock_one(stem, kind, &directory, e);
 	free(stem);
 	free(real);
 	if (lock < 0) {
 		free(directory);
 		return is_new ? -1 : 0;
 	}
-	APPEND(w->locks, count, lock);
-	strings_adopt(&w->directories, directory);
+	APPEND(dirs->locks, count, lock);
+	strings_adopt(&dirs->directories, directory);
 	return kept_for != NULL && write_in(directory, KEEP_MARK, bytes_of(kept_for), e) < 0 ? -1
 	                                                                                     : 1;
 }
 
 void
-work_dirs_close(struct work_dirs *w, bool keep)
+work_dirs_close(struct work_dirs *dirs, bool keep)
 {
-	for (size_t i = 0; i < w->directories.count; i++)
-		(keep ? lockdir_release : lockdir_remove)(w->directories.items[i], &w->locks[i]);
-	strings_free(&w->directories);
-	free(w->locks);
-	*w = (struct work_dirs){0};
+	for (size_t i = 0; i < dirs->directories.count; i++)
+		(keep ? lockdir_release : lockdir_remove)(dirs->directories.items[i],
+		                                          &dirs->locks[i]);
+	strings_free(&dirs->directories);
+	free(dirs->locks);
+	*dirs = (struct work_dirs){0};
 }

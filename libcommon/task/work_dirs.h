@@ -37,15 +37,15 @@ struct work_dirs {
 	int *locks;
 };
 
-enum claim {
-	CLAIM_NEW,     /* a master's, for a job that nobody else can know of */
-	CLAIM_RESUMED, /* a master's again */
-	CLAIM_ANY      /* a worker's: a number follows the id, the first whose lock is free */
+enum work_dir_kind {
+	WORK_DIR_NEW,     /* a master's, for a job that nobody else can know of */
+	WORK_DIR_RESUMED, /* a master's again */
+	WORK_DIR_NUMBERED /* a worker's: a number follows the id, the first whose lock is free */
 };
 
 /* A full scratch directory is passed over, unless all are. */
 bool work_dirs_wants(const struct strings *scratch, size_t which);
 /* Returns 1, or 0 if that scratch directory has one already. kept_for is NULL, or for its mark. */
-int work_dirs_add(struct work_dirs *w, const char *scratch, const char *job, enum claim claim,
-                  const char *kept_for, struct error *e) MUST_CHECK;
-void work_dirs_close(struct work_dirs *w, bool keep);
+int work_dirs_add(struct work_dirs *dirs, const char *scratch, const char *job,
+                  enum work_dir_kind kind, const char *kept_for, struct error *e) MUST_CHECK;
+void work_dirs_close(struct work_dirs *dirs, bool keep);

@@ -386,7 +386,7 @@ verify_job(const struct plan *plan, const struct watch *watch, int signals, stru
 	pid_t pid = -1;
 
 	if (invent_job_id(job, e) == 0 &&
-	    work_dirs_add(&work, scratch, job, CLAIM_NEW, NULL, e) > 0 &&
+	    work_dirs_add(&work, scratch, job, WORK_DIR_NEW, NULL, e) > 0 &&
 	    (pid = start_verifying(plan, watch, work.directories.items[0], e)) > 0) {
 		if ((caught = await_child(pid, signals)) != 0)
 			child_end_with_descendants(&pid);
