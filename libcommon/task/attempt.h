@@ -41,7 +41,7 @@ struct attempt {
 	time_t started;
 	size_t pieces_size; /* 0 if they are in the file that the assignment names */
 
-	_Atomic enum { ATTEMPT_NONE, ATTEMPT_RUNNING, ATTEMPT_DONE } state;
+	_Atomic enum { ATTEMPT_WAITING, ATTEMPT_RUNNING, ATTEMPT_DONE } state;
 	_Atomic pid_t runner;
 	atomic_bool wants_log;                 /* mr-guard waits for LOG_SIGNAL */
 	bool needs_no_tracer;                  /* it was ended for that, and its failure says why */

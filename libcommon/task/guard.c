@@ -117,6 +117,7 @@ become_runner(struct attempt *a, int socket, pid_t guard)
 	note_usage(a);
 	first_peak = a->peak_bytes;
 	while (receive_attempt(socket)) {
+		a->state = ATTEMPT_RUNNING;
 		set_title("mr-runner", attempt_name(a->assignment.id).text, a->job->id);
 		if (attempt_run(a, &e) < 0) {
 			task_stats_fail(a->stats, &e);
@@ -247,13 +248,14 @@ become_guard(struct attempt *a, int socket, pid_t owner)
 	if (has_failed)
 		task_stats_fail(a->stats, &e);
 	end_children(NULL, NULL);
-	/* One that needs no tracer is run again, and not counted as a failure. */
+	/* One that mr-runner has not begun, or that needs no tracer, is run again and not blamed.
+	 */
 	has_failed &= a->state == ATTEMPT_RUNNING && !a->needs_no_tracer;
 	if (has_failed && a->job->watch->debug_script != NULL)
 		run_debug_script(a, signals);
 	attempt_dirs_remove(a, has_failed && a->job->watch->keep);
 	note_usage(a);
-	_exit(has_failed ? GUARD_FAILED : EXIT_SUCCESS);
+	_exit(has_failed || runner < 0 ? GUARD_FAILED : EXIT_SUCCESS);
 }
 
 pid_t

@@ -154,10 +154,11 @@ send_attempt(struct runner *r, const struct assignment *given, int input, struct
 	                          log_new(format_string("%s" LOG_ENDING, given->work),
 	                                  reporter != NULL ? reporter : "reporter:"),
 	                          machine_time(), a->cpu_microseconds};
-	memset(a->stats, 0, sizeof *a->stats);
+	if (a->state == ATTEMPT_DONE)
+		memset(a->stats, 0, sizeof *a->stats);
 	a->stats->total = given->size;
 	a->started = time(NULL);
-	a->state = ATTEMPT_RUNNING;
+	a->state = ATTEMPT_WAITING;
 	result = guard_send(r->socket, r->job->is_rerun ? STDERR_FILENO : ends[1], input, e);
 	close(ends[1]);
 	fcntl(ends[0], F_SETFL, O_NONBLOCK);
