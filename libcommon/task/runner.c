@@ -154,10 +154,11 @@ send_attempt(struct runner *r, const struct assignment *given, int input, struct
 	                          log_new(format_string("%s" LOG_ENDING, given->work),
 	                                  reporter != NULL ? reporter : "reporter:"),
 	                          machine_time(), a->cpu_microseconds};
-	memset(a->stats, 0, sizeof *a->stats);
+	if (a->state == ATTEMPT_DONE)
+		memset(a->stats, 0, sizeof *a->stats);
 	a->stats->total = given->size;
 	a->started = time(NULL);
-	a->state = ATTEMPT_RUNNING;
+	a->state = ATTEMPT_WAITING;
 	result = guard_send(r->socket, r->job->is_rerun ? STDERR_FILENO : ends[1], input, e);
 	close(ends[1]);
 	fcntl(ends[0], F_SETFL, O_NONBLOCK);
@@ -293,13 +294,13 @@ runner_has_ended(struct runner *r)
 
 /* What has been fed to the user's command, but still waits in its pipe. */
 static uint64_t
-unread_input(const struct task_stats *m)
+unread_input(const struct task_stats *stats)
 {
 	char path[64];
 	int fd, size = 0;
 
-	snprintf(path, sizeof path, "/proc/%d/fd/%d", (int)m->feeder, m->feed_fd);
-	fd = m->feeder > 0 ? open(path, O_RDONLY | O_NONBLOCK | O_CLOEXEC) : -1;
+	snprintf(path, sizeof path, "/proc/%d/fd/%d", (int)stats->feeder, stats->feed_fd);
+	fd = stats->feeder > 0 ? open(path, O_RDONLY | O_NONBLOCK | O_CLOEXEC) : -1;
 	if (fd >= 0)
 		ioctl(fd, FIONREAD, &size);
 	close_fd(&fd);
