@@ -127,7 +127,7 @@ failing_with() {
 
 @test "a grep that finds nothing is no failure in a command substitution, by a variable or under xargs" {
 	mapped_to 0 'set -euo pipefail; x=$(grep zz | wc -l); echo $x' 'set -euo pipefail; x=`grep zz | wc -l`; echo $x' \
-		'set -e; x=$(cat | grep zz); echo ${#x}' 'x=$(grep zz) || echo 0' 'set -o pipefail; grep x | wc -l >t && cat t' \
+		'set -e; x=$(cat | grep zz); echo ${#x}' 'x=$(grep zz) || echo 0' 'set -o pipefail; grep x | cat || echo 0' \
 		$'x=$(cat <<E | wc -w\nE\n); cat <(cat <<E | cat\n$x\nE\n)'
 	mapped_to '' 'GREP="grep -F"; $GREP x' 'set -eu; "${GREP:-grep}" x | cat' 'my_grep=grep; $my_grep x && echo found'
 	failing_with 1 'GREP=false; $GREP x'
@@ -197,4 +197,11 @@ failing_with() {
 	run -1 mr-streaming -input in -output strict -mapper 'grep x'
 	mr-streaming -D stream.non.zero.exit.is.failure=false -input in -output lax -mapper 'grep x' -reducer 'sh -c "exit 3"'
 	[[ -e lax/_SUCCESS && ! -e strict/_SUCCESS ]]
+}
+
+@test "under pipefail, a script can ask whether a grep in the middle found anything" {
+	for word in a:found zz:none; do
+		echo a | mr-master -m "set -o pipefail; if grep ${word%:*} | cat >t; then echo found; else echo none; fi" |
+			gives "${word#*:}"
+	done
 }

@@ -55,7 +55,7 @@ struct rewriter {
 	const char *at; /* how far the script has been copied */
 	struct status_rules rules;
 	bool sets_options; /* such as -e, -x or pipefail, perhaps */
-	bool reads_pipestatus;
+	bool reads_pipestatus, sets_pipefail;
 	struct strings defined, called; /* functions */
 };
 
@@ -375,6 +375,22 @@ write_members(struct rewriter *w, const struct syntax *pipeline, struct context 
 	return buffer_string(&expression);
 }
 
+/* Under pipefail, a script may ask whether a grep in the middle has found anything. */
+static bool
+is_tested_as_in_bash(const struct rewriter *w, const struct syntax *pipeline, struct context c)
+{
+	bool searches = false;
+
+	for (const struct syntax *member = pipeline->first; member->next != NULL;
+	     member = member->next) {
+		struct traits m = examine(w, member, c);
+
+		searches |= m.is_grep || m.may_be_grep;
+		strings_free(&m.words);
+	}
+	return c.status == USE_TESTED && (w->reads_pipestatus || (w->sets_pipefail && searches));
+}
+
 static void
 write_pipeline(struct rewriter *w, const struct syntax *pipeline, struct context c)
 {
@@ -383,7 +399,7 @@ write_pipeline(struct rewriter *w, const struct syntax *pipeline, struct context
 
 	if (c.status == USE_EARLIER && last.is_quiet)
 		c.status = USE_TESTED;
-	if (c.status == USE_TESTED && w->reads_pipestatus) {
+	if (is_tested_as_in_bash(w, pipeline, c)) {
 		write_children(w, pipeline, is_alone ? c : in_subshell(c, USE_TESTED));
 	} else if (is_alone && (last.is_call || last.is_filter) && c.status >= USE_RESULT) {
 		insert(w, pipeline->first->start, " { ");
@@ -564,6 +580,7 @@ write_script(struct rewriter *w, const char *script)
 	w->sets_options = strstr(buffer_string(&text), "set ") || strstr(text.data, "shopt ") ||
 	                  getenv("SHELLOPTS") != NULL || getenv("BASH_ENV") != NULL;
 	w->reads_pipestatus = strstr(text.data, "PIPESTATUS") != NULL;
+	w->sets_pipefail = strstr(text.data, "pipefail") != NULL;
 	parsed = write_text(w, buffer_bytes(&text), (struct context){USE_RESULT, USE_RESULT});
 	strings_free(&w->defined);
 	buffer_free(&text);
