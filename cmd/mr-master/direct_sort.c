@@ -153,6 +153,11 @@ sort_and_write(struct sort_job *j, struct error *e)
 		return -1;
 	else
 		pipe = patient_source(pipe.fd, "it");
+	/* Unlike those of tasks, these two pipes are all that the job has, and can be wide. */
+	if (j->pipe != NULL) {
+		fcntl(pipe.fd, F_SETPIPE_SZ, (int)MIB);
+		fcntl(STDOUT_FILENO, F_SETPIPE_SZ, (int)MIB);
+	}
 	if (stage_sort(&s, j->pipe != NULL ? &pipe.source : NULL, j->pipe, &sorted, e) < 0)
 		return -1;
 	j->ended[PHASE_MAP] = machine_time();

@@ -178,10 +178,8 @@ sample_piece(struct sampler *s, const struct piece *p, int fd, uint64_t windows,
 	in.input.per_file = true;
 	in.input.named = sort_spec_has_names(&plan.spec) ? &plan.spec : NULL;
 	buffer_set(&in.input.columns, buffer_bytes(&s->columns));
-	if (p->path == NULL) {
-		files_open_source(&in.input.files, &stream.source, p->name, PIECE_PACKED);
-		in.input.piece_open = true;
-	}
+	if (p->path == NULL)
+		input_from_pipe(&in.input, &stream.source, p->name);
 	if (got >= 0)
 		got = read_windows(s, &in.input, p->mapper, windows,
 		                   windows * (is_part ? WINDOW_SIZE : READ_PER_WINDOW), e);
