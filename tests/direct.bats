@@ -12,7 +12,7 @@ rows() {
 # The names of this test's processes of ours.
 names() {
 	local pid
-	for pid in $(job_processes); do ps -o comm= -p "$pid"; done | grep '^mr-' | sort -u | xargs
+	for pid in $(job_processes); do ps -o comm= -p "$pid" || :; done | grep '^mr-' | sort -u | xargs
 }
 
 has_sorter() {

@@ -233,7 +233,7 @@ static int
 read_block(struct sort_thread *t, struct shared_input *all, struct error *e)
 {
 	const size_t size = block_size(all);
-	int got;
+	int got = 1;
 
 	t->block_number = all->blocks++;
 	while (t->block.size < size && (got = peek_chunk(all, e)) > 0) {
@@ -248,7 +248,7 @@ read_block(struct sort_thread *t, struct shared_input *all, struct error *e)
 		memcpy(t->block.data + t->block.size, chunk.data, chunk.size);
 		t->block.size += chunk.size;
 	}
-	return t->block.size < size ? got : 1;
+	return got;
 }
 
 static void
@@ -305,10 +305,10 @@ gather_runs(struct parallel_sorter *s, struct error *e)
 		if (t->failed && (failed == NULL || t->block_number < failed->block_number))
 			failed = t;
 	}
-	if (s->count > 0)
+	if (runs != NULL)
 		qsort(runs, s->count, sizeof *runs, by_block);
 	s->segments = allocate(s->count, sizeof *s->segments);
-	for (size_t i = 0; i < s->count; i++)
+	for (size_t i = 0; runs != NULL && i < s->count; i++)
 		s->segments[i] = runs[i].segment;
 	free(runs);
 	if (failed != NULL)
