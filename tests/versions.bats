@@ -16,7 +16,7 @@ call() {
 # answer_once WORDS: play a standing master that reads a version and a request.
 answer_once() {
 	tr ' ' '\t' <<<"$1" >answer
-	socat UNIX-LISTEN:socket SYSTEM:'read -r _; read -r _; cat answer' 3>&- &
+	socat -T 20 UNIX-LISTEN:socket SYSTEM:'read -r _; read -r _; cat answer' 3>&- &
 	await test -S socket
 }
 

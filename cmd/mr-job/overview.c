@@ -48,7 +48,7 @@ overview_free(struct overview *v)
 }
 
 static void
-add_row(struct overview *v, enum kind kind, const char *const texts[], struct row row)
+add_row(struct overview *v, enum kind kind, const char *const texts[TEXTS_MOST], struct row row)
 {
 	for (size_t i = 0; columns[kind].texts[i] != NULL; i++)
 		strings_add(&row.texts, texts[i]);
@@ -68,9 +68,10 @@ add_line(const struct to_client *m, void *overview)
 	else if (m->kind == TO_CLIENT_POLICY)
 		snprintf(v->policy.text, sizeof v->policy.text, "%s", m->policy);
 	else if (m->kind == TO_CLIENT_GROUP)
-		add_row(v, QUEUES, &g->queue, (struct row){{g->jobs, g->slots, g->share}});
+		add_row(v, QUEUES, (const char *[TEXTS_MOST]){g->queue},
+		        (struct row){{g->jobs, g->slots, g->share}});
 	else if (m->kind == TO_CLIENT_WORKER)
-		add_row(v, WORKERS, (const char *[]){w->worker, w->user},
+		add_row(v, WORKERS, (const char *[TEXTS_MOST]){w->worker, w->user},
 		        (struct row){{w->slots, w->taken, w->memory}});
 	else if (m->kind == TO_CLIENT_JOB)
 		add_row(v, JOBS,

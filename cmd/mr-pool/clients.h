@@ -14,6 +14,6 @@ struct clients {
 void clients_open(struct clients *all, struct job_masters *masters);
 void clients_close(struct clients *all);
 /* For an acceptor, whose keys are those of the masters' configuration. */
-void clients_add(struct connection connection, void *all);
+void clients_add(struct connection connection, void *clients);
 /* Ten times a second. */
 void clients_tick(struct clients *all);

@@ -12,10 +12,10 @@
  * line once the files are synced, and tells the client "done" only if it gets one back. Any other
  * job is here already, though its client did not get the answer, and the copy is dropped.
  */
-int receive_as_user(struct connection client, const struct job_entry *j, struct error *e)
+int receive_as_user(struct connection connection, const struct job_entry *j, struct error *e)
     MUST_CHECK;
-int show_as_user(struct connection client, const struct job_entry *j,
+int show_as_user(struct connection connection, const struct job_entry *j,
                  const struct show_request *request, struct error *e) MUST_CHECK;
 /* Send the messages and the output of a job that has ended, and fail as it did. */
-int send_result_as_user(struct connection client, const struct job_entry *j, struct error *e)
+int send_result_as_user(struct connection connection, const struct job_entry *j, struct error *e)
     MUST_CHECK;

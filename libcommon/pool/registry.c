@@ -87,7 +87,7 @@ drop(struct registry *r, struct job_entry *j)
 	RB_REMOVE(job_index, &r->index, j);
 	remove_from_list(list_of(r, j), j);
 	for (size_t i = 0; i < LENGTH(texts); i++)
-		free((void *)(uintptr_t)texts[i]);
+		free((void *)(uintptr_t)texts[i]); /* NOLINT(performance-no-int-to-ptr) */
 	free(j);
 }
 
@@ -124,8 +124,11 @@ registry_forget(struct registry *r, struct job_entry *j)
 void
 registry_trim(struct registry *r, uint64_t history)
 {
-	while (!r->has_failed && r->history.count > history)
-		registry_forget(r, TAILQ_FIRST(&r->history.jobs));
+	for (struct job_entry *j = TAILQ_FIRST(&r->history.jobs), *next;
+	     j != NULL && !r->has_failed && r->history.count > history; j = next) {
+		next = TAILQ_NEXT(j, in_list);
+		registry_forget(r, j);
+	}
 }
 
 /* Replace the journal by one that has one record for each job. */

@@ -67,8 +67,7 @@ void registry_close(struct registry *r);
 /* By its id, or by the start of that if only one has it. */
 struct job_entry *registry_find(struct registry *r, const char *id, struct error *e);
 /* A job that is arriving, and that a crash forgets. Its id must be well-formed and new. */
-struct job_entry *registry_add(struct registry *r, const char *user,
-                               const struct job_request *request);
+struct job_entry *registry_add(struct registry *r, const char *user, const struct job_request *q);
 /* Remove a job that is arriving or has ended, and its directory. */
 void registry_forget(struct registry *r, struct job_entry *j);
 /* Forget all but so many of those that have ended. */

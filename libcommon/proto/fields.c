@@ -103,8 +103,10 @@ const struct field outcome_fields[] = {
 #undef OWNER
 
 #define OWNER struct job_progress
+/* NOLINTBEGIN(bugprone-macro-parentheses): the arguments are names of members and types. */
 #define PHASE(p) NUMBER(p.tasks, MAX_TASKS), NUMBER(p.finished, MAX_TASKS), \
 	NUMBER(p.running, UINT32_MAX), CUSTOM(p.fraction, double, fraction)
 const struct field progress_fields[] = {
 	PHASE(phases[PHASE_MAP]), PHASE(phases[PHASE_REDUCE]), NUMBER(size, UINT64_MAX),
 	FLAG(input_ended), {FIELD_END}};
+/* NOLINTEND(bugprone-macro-parentheses) */
