@@ -121,13 +121,13 @@ fuzz: | $(filter deps,$(MAKECMDGOALS))
 	@tests/fuzz/run $(BUILD) $(FUZZ_SECONDS)
 
 lint: | $(filter deps,$(MAKECMDGOALS))
-	clang-format --dry-run --Werror $(C_FILES)
+	@clang-format --dry-run --Werror $(C_FILES)
 	shellcheck -x $$(grep -rlE --exclude-dir=cases '^#!.*(sh|bats)$$|^# shellcheck shell' .ci scripts tests examples packaging)
 	mandoc -T lint -W warning man/*
 	tsc --allowJs --checkJs --noEmit --strict --target es2020 libcommon/status/page/page.js
 	cd tests/differential && mypy --strict --cache-dir=/dev/null run *.py
 	scripts/check-layers
-	printf '%s\n' $(filter %.c,$(C_FILES)) | xargs -P $(JOBS) -I{} \
+	@printf '%s\n' $(filter %.c,$(C_FILES)) | xargs -P $(JOBS) -I{} \
 		clang-tidy --quiet {} -- $(MR_CPPFLAGS) -std=c17 $(WARNINGS) -fno-caret-diagnostics \
 		-Xclang -analyzer-config -Xclang max-nodes=60000
 

@@ -53,8 +53,8 @@ script() {
 		answers "$word" -m 'sh r.sh --mode test pat'
 	done
 	for word in a b; do
-		echo "$word" >"$word"
-		answers "$word" -m 'grep -f /dev/fd/7' 7<"$word"
+		echo "$word" >"pat-$word"
+		answers "$word" -m 'grep -f /dev/fd/7' 7<"pat-$word"
 	done
 }
 

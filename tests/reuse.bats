@@ -171,7 +171,7 @@ entries() {
 
 rotated() {
 	rm -f starts
-	mr-master -m 'echo map >>starts; cat' --reuse cache "$@" logs 2>log | cmp - <(cat logs/* | sort -s -t "$TAB" -k1,1)
+	mr-master -m 'echo map >>starts; cat' --reuse cache logs 2>log | cmp - <(cat logs/* | sort -s -t "$TAB" -k1,1)
 }
 
 @test "logs that were only renamed are not mapped again" {

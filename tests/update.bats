@@ -12,7 +12,7 @@ prepare() {
 	mkdir logs
 	seq 3 >logs/a
 	echo cat >mapper
-	job logs "$@"
+	job logs
 	rm starts
 }
 

@@ -6,7 +6,7 @@
 
 #define SMALL_SIZE (16 * MIB)
 
-struct collector {
+struct piece_collector {
 	struct sink sink;
 	struct buffer *pieces;
 };
@@ -15,7 +15,7 @@ static int
 collect(struct sink *self, struct bytes lines, struct error *e)
 {
 	(void)e;
-	buffer_add(((struct collector *)self)->pieces, lines);
+	buffer_add(((struct piece_collector *)self)->pieces, lines);
 	return 0;
 }
 
@@ -37,7 +37,7 @@ bool
 direct_split(const struct task_table *t, struct split_sizes sizes, struct buffer *pieces)
 {
 	const struct job_dirs *dirs = t->dirs;
-	struct collector out = {{collect}, pieces};
+	struct piece_collector out = {{collect}, pieces};
 	struct split s = split_new(t->plan, dirs->watch, &out.sink);
 	struct error ignored;
 

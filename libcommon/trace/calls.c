@@ -22,7 +22,7 @@
 #include "base/memory.h"
 #include "trace/state.h"
 
-enum effect {
+enum call_effect {
 	LOOKS,
 	OPENS,    /* its flags follow its path */
 	OPENS_AS, /* the same, through a pointer */
@@ -40,7 +40,7 @@ enum effect {
 /* Which argument is the path, and whether the one before it is a directory to start from. */
 struct call {
 	uint32_t number;
-	enum effect effect;
+	enum call_effect effect;
 	uint8_t path;
 	bool is_relative;
 };

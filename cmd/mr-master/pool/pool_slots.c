@@ -138,7 +138,8 @@ on_line(struct tsv_line *line, void *pool_slots)
 static void
 give_back(struct pool_slots *p, uint32_t wanted, bool useless_only)
 {
-	for (struct node_grant *g = p->grants; g < p->grants + p->count; g++) {
+	for (size_t i = 0; i < p->count; i++) {
+		struct node_grant *g = &p->grants[i];
 		const bool is_unwanted = g->is_blacklisted && p->held > g->slots;
 		const struct worker_conn *w;
 		uint32_t slots;
