@@ -75,6 +75,7 @@ read_data(struct segment_reader *r, struct error *e)
 	if (!is_plain && !c->zstd.plugin->decompress(c->zstd.state, buffer_bytes(&c->packed),
 	                                             buffer_reserve(&r->block, size), size))
 		return segment_reader_malformed(r, e);
+	r->block.size = size;
 	r->at = r->block.data;
 	r->end = r->at + size;
 	return 0;

@@ -27,8 +27,8 @@ struct lister {
 /* It lasts as long as the process. */
 struct recorder *recorder_new(const struct recorder_settings *settings);
 /* Call these before the access takes place. Paths are absolute. */
-void recorder_add(struct recorder *r, const char *path, enum access access);
-void recorder_add_listing(struct recorder *r, const char *path, struct lister lister);
+void recorder_add(struct recorder *r, const char *given, enum access access);
+void recorder_add_listing(struct recorder *r, const char *given, struct lister lister);
 /* The dependencies cannot be known, for that reason. */
 void recorder_give_up(struct recorder *r, const char *reason);
 /* Append the dependencies, in the same order for every attempt that has the same. */
