@@ -87,3 +87,12 @@ nothing_left() {
 skip_if_sanitized() {
 	[[ -z ${SANITIZED:-} ]] || skip "not under sanitizers"
 }
+
+# Root may read and write any file, unless it gives up that power.
+without_privilege() {
+	if ((EUID == 0)); then
+		setpriv --bounding-set -dac_override,-dac_read_search "$@"
+	else
+		"$@"
+	fi
+}

@@ -13,15 +13,6 @@ make_files() {
 	done
 }
 
-# Root may read any file, unless it gives up that power.
-without_privilege() {
-	if ((EUID == 0)); then
-		setpriv --bounding-set -dac_override,-dac_read_search "$@"
-	else
-		"$@"
-	fi
-}
-
 @test "directories are read to any depth in byte order, and inputs as given" {
 	make_files d/b d/a/z d/a.x d/B d/a/y/1 first
 	mr-master -R 0 first d first | gives $'first\nd/B\nd/a.x\nd/a/y/1\nd/a/z\nd/b\nfirst'

@@ -140,3 +140,19 @@ in_turn() {
 	in_turn -m 'ulimit -Sn' in | gives $'200\n200'
 	in_turn -m 'ulimit -Sn' --listen 127.0.0.1:0 --key-file key in | gives $'200\n200'
 }
+
+@test "a command may leave its directories read-only" {
+	seq 2 >in
+	without_privilege mr-master in -o out -m 'cat; chmod 555 "$MR_OUTPUT_DIR" "$TMPDIR"'
+	cmp out/part-00000 in
+	for how in --overwrite '--overwrite --reuse cache' '--overwrite --output-by-key'; do
+		# shellcheck disable=SC2086
+		without_privilege mr-master in -o out -j 1 --split-records 1 $how -m 'set -e; cat
+			mkdir -p "$TMPDIR/a/b"
+			echo x | tee "$TMPDIR/$MR_TASK" >"$TMPDIR/a/b/$MR_TASK"
+			chmod -R a-w "$TMPDIR"
+			cp -a "$TMPDIR/." "$MR_OUTPUT_DIR"'
+		cat out/map-0000[01] out/a/b/map-0000[01] | xargs | gives 'x x x x'
+		nothing_left
+	done
+}

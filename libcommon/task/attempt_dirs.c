@@ -145,15 +145,28 @@ attempt_dirs_open(struct attempt *a, struct error *e)
 	return result;
 }
 
+/* A directory must be writable to be moved, or to have files moved out of it or into it. */
+static int
+make_writable(const char *path, const struct stat *st, void *unused, struct error *e)
+{
+	(void)unused, (void)e;
+	if (S_ISDIR(st->st_mode) && (st->st_mode & S_IRWXU) != S_IRWXU)
+		chmod(path, (st->st_mode & ALLPERMS) | S_IRWXU);
+	return 0;
+}
+
 /* Most attempts have no side files, and leave no directory behind. */
 static int
 settle_side_files(struct attempt *a, struct error *e)
 {
 	const struct assignment *given = &a->assignment;
 	char *side_files = format_string("%s" SIDE_FILES, given->results);
+	const char *written = has_spare_side_files(a) ? a->side_files.path : side_files;
 	int result = 0;
 
-	if (has_spare_side_files(a)) {
+	if (runs_commands(a) && access(written, F_OK) == 0)
+		result = tree_walk(written, make_writable, NULL, e);
+	if (result == 0 && has_spare_side_files(a)) {
 		if (!needs_results(a))
 			result = make_directory(given->results, 0700, e);
 		if (result == 0 && rename(a->side_files.path, side_files) < 0 && errno != ENOENT)
