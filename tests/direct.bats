@@ -126,3 +126,42 @@ has_sorter() {
 	[[ ! -e out ]]
 	nothing_left
 }
+
+# kill_while_printing ARGUMENT...: start a job, read a little of its output, and kill its sorter.
+kill_while_printing() {
+	[[ -p stdout ]] || mkfifo stdout
+	launch "$@"
+	exec 5<stdout
+	head -c 100001 <&5 >printed
+	await has_sorter
+	kill -KILL "$(<sorter)"
+}
+
+@test "a file's sort that is killed while it prints goes on from the same byte" {
+	rows 200000 >in
+	for parts in 1 3; do
+		kill_while_printing -R "$parts" in
+		cat <&5 >>printed
+		ends_with 0
+		mr-master -s 300K -R "$parts" in | cmp - printed
+	done
+	nothing_left
+}
+
+@test "it does not if it is out of attempts, the file has changed, or a signal comes" {
+	rows 200000 >in
+	kill_while_printing --attempts 1 in
+	cat <&5 >/dev/null
+	ends_with 1
+	contains "$(cat stderr)" SIGKILL
+	kill_while_printing in
+	kill -TERM "$master"
+	ends_with 143
+	exec 5<&-
+	kill_while_printing in
+	echo x 1<>in
+	cat <&5 >/dev/null
+	ends_with 1
+	contains "$(cat stderr)" 'in: the file was changed'
+	nothing_left
+}

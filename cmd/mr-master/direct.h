@@ -4,6 +4,8 @@
  */
 #pragma once
 
+#include <pthread.h>
+
 #include "plan/sizing.h"
 #include "task/slots.h"
 #include "workers.h"
@@ -25,6 +27,27 @@ struct direct_worker {
 
 /* Instead of workers_start_own. d must last until the workers are closed. */
 void direct_worker_start(struct direct_worker *d, struct workers *all);
+
+/* direct_relay.c */
+
+/* Copies a pipe to standard output, but for as many bytes as earlier pipes have sent. */
+struct relay {
+	int pipe[2];
+	int done; /* readable once the thread has ended */
+	bool busy;
+	pthread_t thread;
+
+	/* The thread's while it is busy. */
+	uint64_t sent;
+	bool failed;
+	struct error error;
+};
+
+/* Open, fork the writer, and start. The descriptors must be -1 at first. */
+int relay_open(struct relay *r, struct error *e) MUST_CHECK;
+int relay_start(struct relay *r, struct error *e) MUST_CHECK;
+/* Waits for the thread, and so for the reader. */
+void relay_close(struct relay *r);
 
 /* direct_sort.c */
 

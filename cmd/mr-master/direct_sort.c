@@ -1,8 +1,9 @@
 /*
  * A child sorts and writes, so that a signal to the master can end it at any point. It counts as
- * one map and one reducer. With no command to fail, it may write straight to standard output: once
- * that has begun, a failure is the job's. Before then, files can still be read again by ordinary
- * tasks, which retry and report as usual. A pipe cannot.
+ * one map and one reducer. If it fails before anything is printed, files are read again by ordinary
+ * tasks, which retry and report as usual. After that another child is run: it has the same pieces,
+ * checks that their files are unchanged, and so makes the same bytes, of which those that are out
+ * are passed over. A pipe cannot be read again.
  */
 #include <fcntl.h>
 #include <poll.h>
@@ -40,6 +41,9 @@ struct sort_job {
 	_Atomic enum phase phase;
 	double ended[PHASE_COUNT];
 };
+
+/* For files that are sorted to standard output. After a signal its thread may block for ever. */
+static struct relay relay = {{-1, -1}, -1};
 
 static bool
 needs_tasks(const struct plan *plan, const struct watch *watch)
@@ -181,7 +185,8 @@ become_sorter(struct sort_job *j, pid_t master)
 	close(dirs->committer.lock);
 	for (size_t i = 0; i < dirs->work.directories.count; i++)
 		close(dirs->work.locks[i]);
-	if (getppid() != master)
+	close_fd(&relay.pipe[0]);
+	if (getppid() != master || (relay.pipe[1] >= 0 && dup2(relay.pipe[1], STDOUT_FILENO) < 0))
 		_exit(EXIT_FAILURE);
 	if (sort_and_write(j, &e) == 0)
 		_exit(EXIT_SUCCESS);
@@ -210,17 +215,44 @@ await_sorter(struct sort_job *j, pid_t pid, int signals, struct job_ending *endi
 
 	/* The output would run into the bar. */
 	bar.wanted &= j->table->plan->output.path != NULL || !isatty(STDOUT_FILENO);
-	while (ending->caught == 0 && !child_has_ended(pid)) {
-		if (poll(&(struct pollfd){signals, POLLIN}, 1, TICK_MILLISECONDS) == 0)
+	while (ending->caught == 0 && (relay.busy || !child_has_ended(pid))) {
+		struct pollfd ready[] = {{signals, POLLIN}, {relay.done, POLLIN}};
+
+		if (poll(ready, LENGTH(ready), TICK_MILLISECONDS) == 0)
 			draw_progress(&bar, j);
+		if (ready[1].revents != 0)
+			relay_close(&relay);
 		for (int caught; (caught = next_signal(signals)) != 0;)
 			ending->caught = caught != SIGCHLD ? caught : ending->caught;
 	}
 	progress_erase(&bar);
-	if (ending->caught == 0)
+	if (ending->caught == 0 && !relay.failed)
 		return stage_await(pid, j->stats, "the process that sorts", e);
 	child_end(&pid);
-	return fail(e, FAULT_SYSTEM, "interrupted");
+	if (ending->caught != 0)
+		return fail(e, FAULT_SYSTEM, "interrupted");
+	*e = relay.error;
+	return -1;
+}
+
+static int
+attempt_sort(struct sort_job *j, int signals, struct job_ending *ending, struct error *e)
+{
+	const bool relays = j->pipe == NULL && j->table->plan->output.path == NULL;
+	const uint64_t size = j->stats[PHASE_MAP].total;
+	const pid_t master = getpid();
+	pid_t pid;
+
+	memset(j->stats, 0, sizeof j->stats);
+	j->stats[PHASE_MAP].total = size;
+	j->phase = PHASE_MAP;
+	if ((pid = relays && relay_open(&relay, e) < 0 ? -1 : child_fork(e)) == 0)
+		become_sorter(j, master);
+	if (pid > 0 && (!relays || relay_start(&relay, e) == 0))
+		return await_sorter(j, pid, signals, ending, e);
+	child_end(&pid);
+	relay_close(&relay);
+	return -1;
 }
 
 static int
@@ -243,29 +275,25 @@ commit_phase(struct sort_job *j, enum phase phase, double started, struct error 
 	return result;
 }
 
-/* What is wrong with the data is met again by a task, whose report is the usual one. */
-static bool
-may_run_again(const struct sort_job *j, const struct error *e)
-{
-	const struct plan *plan = j->table->plan;
-
-	return j->pipe == NULL && (j->phase == PHASE_MAP || plan->output.path != NULL) &&
-	       (plan->faults.attempts[j->phase] > 1 || e->fault == FAULT_DATA ||
-	        e->fault == FAULT_MEMORY);
-}
-
 static int
 run_sorter(struct sort_job *j, int signals, struct job_ending *ending, struct error *e)
 {
 	struct task_table *t = j->table;
+	const struct plan_faults *f = &t->plan->faults;
 	const double started = machine_time();
-	const pid_t master = getpid(), pid = child_fork(e);
 
-	if (pid == 0)
-		become_sorter(j, master);
-	if (pid < 0 || await_sorter(j, pid, signals, ending, e) < 0) {
+	for (uint64_t tried = 1; attempt_sort(j, signals, ending, e) < 0; tried++) {
+		const bool is_bad_input = e->fault == FAULT_DATA || e->fault == FAULT_MEMORY;
+
 		remove_results(t, attempt_paths(t, j->reducer.id));
-		return ending->caught == 0 && may_run_again(j, e) ? DIRECT_DECLINED : -1;
+		if (ending->caught != 0 || j->pipe != NULL || relay.failed)
+			return -1;
+		/* What is wrong with the data is met again by a task, whose report is the usual
+		 * one. */
+		if (relay.sent == 0)
+			return is_bad_input || f->attempts[j->phase] > 1 ? DIRECT_DECLINED : -1;
+		if (is_bad_input || tried >= f->attempts[PHASE_REDUCE])
+			return -1;
 	}
 	j->ended[PHASE_REDUCE] = machine_time();
 	t->parts_per_task = j->reducer.parts;

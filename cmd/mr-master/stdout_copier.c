@@ -33,8 +33,8 @@
 enum { ROUNDS_BEHIND_MAP = 4, TASKS_PER_ROOM_CHECK = 16 };
 
 /* Where the kernel will not or cannot go on, the copy does, or says which end is at fault. */
-static int
-copy_rest(struct stdout_copier *c, int fd, const char *name)
+int
+copy_to_stdout(int fd, const char *name, uint64_t *sent, struct error *e)
 {
 	char chunk[64 * KIB];
 	struct stat st;
@@ -45,11 +45,11 @@ copy_rest(struct stdout_copier *c, int fd, const char *name)
 	ssize_t got;
 
 	while (splices && (got = splice(fd, NULL, STDOUT_FILENO, NULL, GIB, 0)) > 0)
-		c->sent += (uint64_t)got;
-	for (; (got = read_some(fd, name, chunk, sizeof chunk, NO_OFFSET, &c->error)) > 0;
-	     c->sent += (uint64_t)got)
+		*sent += (uint64_t)got;
+	for (; (got = read_some(fd, name, chunk, sizeof chunk, NO_OFFSET, e)) > 0;
+	     *sent += (uint64_t)got)
 		if (write_fully(STDOUT_FILENO, "standard output",
-		                (struct bytes){chunk, (size_t)got}, &c->error) < 0)
+		                (struct bytes){chunk, (size_t)got}, e) < 0)
 			return -1;
 	return (int)got;
 }
@@ -64,7 +64,7 @@ copy_part(struct stdout_copier *c, const char *path)
 	const int result = fd < 0 ? -1
 	                   : lseek(fd, (off_t)c->sent, SEEK_SET) < 0
 	                       ? fail_errno(&c->error, "%s", SHOW(path))
-	                       : copy_rest(c, fd, path);
+	                       : copy_to_stdout(fd, path, &c->sent, &c->error);
 
 	close_fd(&fd);
 	c->sent = 0;
@@ -77,7 +77,7 @@ copy(void *copier)
 	struct stdout_copier *c = copier;
 
 	if (c->fifo[0] >= 0)
-		c->result = copy_rest(c, c->fifo[0], "a reducer's output");
+		c->result = copy_to_stdout(c->fifo[0], "a reducer's output", &c->sent, &c->error);
 	for (size_t i = 0; c->result == 0 && i < c->batch.count; i++) {
 		c->result = copy_part(c, c->batch.items[i]);
 		if (c->removes)
