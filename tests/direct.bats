@@ -87,7 +87,7 @@ has_sorter() {
 }
 
 @test "a record that is longer than a thread's memory keeps its place in a pipe" {
-	{ rows 100000 && printf 'k7\t%03000000d\n' 0 && rows 100000; } >in
+	{ rows 100000 && printf 'k7\t%02000000d\n' 0 && rows 100000; } >in
 	mr-master -S 64M -j 2 <(cat in) | cmp - <(sort -s -t "$TAB" -k1,1 in)
 }
 
@@ -164,4 +164,22 @@ kill_while_printing() {
 	ends_with 1
 	contains "$(cat stderr)" 'in: the file was changed'
 	nothing_left
+}
+
+@test "the longest record is the same in one process as in tasks" {
+	while read -r expected size how; do
+		{ seq 3 && printf "9%0${size}d\n" 0; } >in
+		gzip -f -k in
+		for watch in '' --keep; do
+			run "-$expected" bash -c "$how -S 64M $watch >sorted"
+			if ((expected == 0)); then cmp sorted in; else contains "$output" 'record is longer'; fi
+		done
+	done <<-END
+		0 1000000 mr-master in.gz
+		1 1500000 mr-master in.gz
+		0 2097150 cat in | mr-master
+		1 2097152 cat in | mr-master
+		0 3000000 mr-master in
+		1 3600000 mr-master in
+	END
 }

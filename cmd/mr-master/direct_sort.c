@@ -22,19 +22,12 @@
 #include "stage/sort.h"
 #include "task/pipeline.h"
 
-#define LEAST_MEMORY (64 * MIB)
-/* One thread decodes, where tasks would share the files. */
-#define PACKED_MOST (1 * MIB)
-/* For less than this, another thread in the merge costs more in page faults than it saves. */
-#define MERGE_THREAD_SIZE (8 * MIB)
-/* To standard output, each partition has a merge of its own. */
-enum { MERGES_MOST = 64 };
-
 /* It lies in memory that the master and the child share. */
 struct sort_job {
 	struct task_table *table;
 	const char *pipe; /* the input, or NULL if it is the pieces */
 	struct buffer pieces;
+	uint64_t packed; /* how many bytes of those are */
 	struct assignment reducer;
 
 	struct task_stats stats[PHASE_COUNT];
@@ -55,7 +48,8 @@ needs_tasks(const struct plan *plan, const struct watch *watch)
 	       plan->pool.directory != NULL || plan->input.pieces != NULL ||
 	       plan->input.split_size + plan->input.split_records > 0 || plan->output.resume ||
 	       plan->output.reuse != NULL || plan->resources.sort_buffer > 0 ||
-	       plan->resources.memory < LEAST_MEMORY || f->skip_bad + f->skip_bad_files > 0 ||
+	       plan->resources.memory < DIRECT_LEAST_MEMORY ||
+	       f->skip_bad + f->skip_bad_files > 0 ||
 	       f->max_failed[PHASE_MAP] + f->max_failed[PHASE_REDUCE] > 0 || watch->keep ||
 	       watch->wrap != NULL || watch->debug_script != NULL || watch->http != NULL;
 }
@@ -77,7 +71,7 @@ can_write(const struct plan *plan, uint32_t partitions, bool is_small)
 	if (partitions == 1)
 		return true;
 	if (plan->output.path == NULL)
-		return partitions <= MERGES_MOST &&
+		return partitions <= DIRECT_MERGES_MOST &&
 		       (is_small || plan->output.compression == COMPRESS_NONE);
 	return is_small && !plan->output.by_key && !plan->output.no_empty_parts;
 }
@@ -98,7 +92,6 @@ static bool
 take_small_files(struct sort_job *j)
 {
 	struct buffer copy = {0};
-	uint64_t packed = 0;
 	struct tsv_line line;
 	struct piece p;
 
@@ -108,10 +101,10 @@ take_small_files(struct sort_job *j)
 	for (char *next = copy.data;
 	     tsv_next_line(&next, copy.data + copy.size, &line) && piece_read(&line, &p);) {
 		j->stats[PHASE_MAP].total += piece_unpacked_size(&p);
-		packed += p.kind != PIECE_TEXT ? p.length : 0;
+		j->packed += p.kind != PIECE_TEXT ? p.length : 0;
 	}
 	buffer_free(&copy);
-	return packed <= PACKED_MOST;
+	return j->packed <= DIRECT_PACKED_MOST;
 }
 
 static int
@@ -144,10 +137,11 @@ sort_and_write(struct sort_job *j, struct error *e)
 	const struct plan *plan = j->table->plan;
 	struct stage s = stage_new(plan, &j->stats[PHASE_MAP]);
 	struct fd_source pipe = {.fd = STDIN_FILENO};
+	const struct direct_limits limits = direct_limits(plan, j->packed > 0);
 	struct sorted_input sorted;
 
 	s.memory.sort = attempts_memory(plan, false);
-	s.memory.decode = parallel_sorter_spare(s.memory.sort);
+	s.memory.decode = limits.decode;
 	s.scratch = &j->table->dirs->work.directories;
 	s.partitions = j->reducer.partitions;
 	s.threads = j->reducer.slots;
@@ -162,13 +156,12 @@ sort_and_write(struct sort_job *j, struct error *e)
 		fcntl(pipe.fd, F_SETPIPE_SZ, (int)MIB);
 		fcntl(STDOUT_FILENO, F_SETPIPE_SZ, (int)MIB);
 	}
-	if (stage_sort(&s, j->pipe != NULL ? &pipe.source : NULL, j->pipe, &sorted, e) < 0)
+	if (stage_sort(&s, limits, j->pipe != NULL ? &pipe.source : NULL, j->pipe, &sorted, e) < 0)
 		return -1;
 	j->ended[PHASE_MAP] = machine_time();
 	j->phase = PHASE_REDUCE;
 	s.input.name = NULL;
-	s.threads = (uint32_t)MIN(
-	    s.threads, s.context.stats->counters[MAP_OUTPUT_BYTES] / MERGE_THREAD_SIZE + 1);
+	s.threads = direct_merge_threads(s.threads, s.context.stats->counters[MAP_OUTPUT_BYTES]);
 	s.sorted = &sorted.sorter;
 	s.memory.reduce = s.memory.sort - sorted.sorter.memory_held;
 	return write_output(j, s, e);

@@ -4,8 +4,6 @@
 #include "split/split.h"
 #include "store/store.h"
 
-#define SMALL_SIZE (16 * MIB)
-
 struct piece_collector {
 	struct sink sink;
 	struct buffer *pieces;
@@ -47,7 +45,7 @@ direct_split(const struct task_table *t, struct split_sizes sizes, struct buffer
 	s.sizes = (struct split_sizes){sizes.even, sizes.size > 0 ? sizes.size : s.sizes.size,
 	                               sizes.alone};
 	s.spare = dirs->committer.replaces ? dirs->committer.output : NULL;
-	s.small_size = SMALL_SIZE;
+	s.small_size = DIRECT_INPUT_MOST;
 	if (may_be_small(t->plan) && split_run(&s, &ignored) == 0)
 		return true;
 	buffer_free(pieces);

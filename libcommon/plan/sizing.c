@@ -41,6 +41,16 @@ splitter_memory(const struct plan *p)
 	return MAX(p->resources.memory / 8, 8 * MIB);
 }
 
+struct splitter_shares
+splitter_shares(uint64_t memory)
+{
+	const uint64_t list = MAX(MIN(memory / 2, 16 * MIB), STAGE_LEAST_MEMORY),
+	               spare = memory - list;
+
+	return (struct splitter_shares){list, spare,
+	                                MAX(MIN(spare / 2, record_limit(SIZE_MAX)), 64 * KIB)};
+}
+
 uint64_t
 server_memory(uint64_t memory)
 {
@@ -108,6 +118,27 @@ stage_memory(const struct plan *p, uint64_t memory, bool is_packed, bool has_tls
 	s.sort = MAX(PROCESS_OVERHEAD + spare - s.map, STAGE_LEAST_MEMORY);
 	s.map = MAX(PROCESS_OVERHEAD + s.map, STAGE_LEAST_MEMORY);
 	return s;
+}
+
+/*
+ * It must take nothing that tasks would refuse, or --keep would change a job's outcome. So it has
+ * the limits of the splitter, and of a map that has all slots while the splitter runs.
+ */
+struct direct_limits
+direct_limits(const struct plan *p, bool has_packed_pieces)
+{
+	const struct splitter_shares split = splitter_shares(splitter_memory(p));
+	const uint64_t keyed =
+	    record_limit(stage_memory(p, attempts_memory(p, true), has_packed_pieces, false).sort);
+
+	return (struct direct_limits){split.decode, MIN(split.record, keyed), keyed};
+}
+
+/* For less, another thread costs more in page faults than it saves. */
+uint32_t
+direct_merge_threads(uint32_t slots, uint64_t size)
+{
+	return (uint32_t)MIN(slots, size / (8 * MIB) + 1);
 }
 
 /* Could a user tell how tasks are cut: through a command, the parts, or what is left out? */

@@ -15,6 +15,13 @@ uint64_t slots_within(uint64_t wanted, uint64_t memory, bool in_cluster);
 /* Of the master's own machine. */
 uint64_t job_slots(const struct plan *p);
 uint64_t splitter_memory(const struct plan *p);
+
+/* Besides its list of files, a splitter holds one record, a header, and the decoders. */
+struct splitter_shares {
+	uint64_t list, decode, record;
+};
+
+struct splitter_shares splitter_shares(uint64_t memory);
 /* The shuffle server's part of a machine's memory. */
 uint64_t server_memory(uint64_t memory);
 /* What a master or a worker with a server needs for itself and that. */
@@ -35,6 +42,23 @@ struct stage_memory {
 
 struct stage_memory stage_memory(const struct plan *p, uint64_t memory, bool is_packed,
                                  bool has_tls);
+
+/* The most input that a master splits by itself. */
+#define DIRECT_INPUT_MOST (16 * MIB)
+/* What one process needs to do a whole job. */
+#define DIRECT_LEAST_MEMORY (64 * MIB)
+/* One thread of it decodes, where tasks would share the files. */
+#define DIRECT_PACKED_MOST (1 * MIB)
+/* To standard output, each partition has a merge of its own. */
+enum { DIRECT_MERGES_MOST = 64 };
+
+/* That process's memory for decoders, its longest record, and the same with the encoded key. */
+struct direct_limits {
+	uint64_t decode, record, keyed_record;
+};
+
+struct direct_limits direct_limits(const struct plan *p, bool has_packed_pieces);
+uint32_t direct_merge_threads(uint32_t slots, uint64_t size);
 
 /* What the splitter is to aim at. All zero leaves it to the size of the input. */
 struct split_sizes {

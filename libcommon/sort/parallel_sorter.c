@@ -80,7 +80,7 @@ static void
 start_thread(struct sort_thread *t, const struct shared_input *all)
 {
 	const struct parallel_sorter *s = all->sorter;
-	const size_t memory = s->settings->memory, limit = record_limit(memory),
+	const size_t memory = s->settings->memory, limit = s->record_limit,
 	             usual = MIN(all->thread_memory / 8 * 5, SORT_BUFFER_MOST),
 	             store = usable_memory(memory) / 16 * 6 / s->threads;
 

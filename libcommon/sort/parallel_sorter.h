@@ -17,7 +17,8 @@ struct parallel_sorter {
 	const struct sort_spec *spec;
 	const struct sort_settings *settings; /* with no combiner */
 	size_t threads;
-	uint64_t size; /* about how large the input is; 0 if that is not known */
+	uint64_t size;       /* about how large the input is; 0 if that is not known */
+	size_t record_limit; /* with its key; at most what the settings' memory allows */
 
 	/* The result. */
 	struct segment *segments; /* not yet inspected */
@@ -28,13 +29,6 @@ struct parallel_sorter {
 
 	struct sort_thread *states;
 };
-
-/* What it leaves of the settings' memory for the input's decoders. */
-static inline size_t
-parallel_sorter_spare(size_t memory)
-{
-	return memory / 16 * 3;
-}
 
 /* Fill in the members before the result, with the rest zeroed. Free it even on failure. */
 int parallel_sorter_run(struct parallel_sorter *s, struct error *e) MUST_CHECK;

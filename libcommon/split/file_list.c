@@ -10,7 +10,6 @@
 #include "codec/hidden.h"
 #include "input/listing.h"
 #include "plan/own_paths.h"
-#include "sort/budget.h"
 
 /*
  * An entry is a mark, which is not sorted by; the input's number and its mapper's, in hexadecimal;
@@ -208,7 +207,7 @@ file_list_make(struct file_list *list, const struct split *split, struct error *
 	    .spared = split->spare == NULL        ? NULL
 	              : store_holds(split->spare) ? store_spelling(split->spare)
 	                                          : realpath(split->spare, NULL),
-	    .settings = {MAX(MIN(split->memory / 2, 16 * MIB), STAGE_LEAST_MEMORY),
+	    .settings = {splitter_shares(split->memory).list,
 	                 .merge_factor = split->plan->resources.merge_factor, split->scratch}};
 	list->spec.dialect.terminator = '\0';
 	if (sort_spec_add_key(&list->spec, "1.2", e) < 0 || sort_spec_finish(&list->spec, e) < 0)

@@ -2,7 +2,6 @@
 
 #include "os/parallel.h"
 #include "os/scratch.h"
-#include "sort/budget.h"
 #include "split/cut.h"
 #include "split/examine.h"
 #include "split/file_list.h"
@@ -46,10 +45,9 @@ static int
 cut_all(struct tasks tasks, struct file_list *file_list, struct error *e)
 {
 	const struct split *split = tasks.split;
-	/* Besides the file list, there is one record, a header, and the decoders. */
-	const uint64_t spare = split->memory - file_list->settings.memory;
-	const struct read_limits limits = {MAX(MIN(spare / 2, record_limit(SIZE_MAX)), 64 * KIB),
-	                                   {spare, roomiest(split->scratch)}};
+	const struct splitter_shares shares = splitter_shares(split->memory);
+	const struct read_limits limits = {shares.record,
+	                                   {shares.decode, roomiest(split->scratch)}};
 	struct format format = split->plan->input.format;
 	struct cutter c = {split, tasks, files_new(&format, limits), file_list->total_size};
 	int got;

@@ -12,5 +12,5 @@ struct sorted_input {
 };
 
 /* Sort the pieces or, unless pipe is NULL, a whole input. Free the sorter even on failure. */
-int stage_sort(const struct stage *s, struct source *pipe, const char *name,
-               struct sorted_input *sorted, struct error *e) MUST_CHECK;
+int stage_sort(const struct stage *s, struct direct_limits limits, struct source *pipe,
+               const char *name, struct sorted_input *sorted, struct error *e) MUST_CHECK;
