@@ -183,3 +183,11 @@ kill_while_printing() {
 		1 3600000 mr-master in
 	END
 }
+
+@test "a full standard output gets no advice on scratch files" {
+	seq 4 >in
+	for job in 'mr-master in' 'cat in | mr-master' 'mr-master -m cat in' 'mr-master -r cat in'; do
+		fails 1 bash -c "$job >/dev/full"
+		equal "$stderr" 'mr-master: standard output: cannot write: No space left on device'
+	done
+}

@@ -109,7 +109,7 @@ run_job(const struct plan *plan, const struct watch *watch, const struct job_sup
 
 	if (!is_silent && ending.report.size == 0) {
 		buffer_set(&ending.report, bytes_of(e->text));
-		advise_on_space(&ending.report, e->number == ENOSPC);
+		advise_on_space(&ending.report, e->number == ENOSPC && !e->is_stdout);
 	}
 	if (!is_silent)
 		warnx("%s", buffer_string(&ending.report));

@@ -35,6 +35,7 @@ fail(struct error *e, enum fault fault, const char *format, ...)
 	va_end(arguments);
 	e->number = 0;
 	e->segment[0] = '\0';
+	e->is_stdout = false;
 	return blame(e, fault);
 }
 
@@ -49,6 +50,7 @@ fail_errno(struct error *e, const char *format, ...)
 	va_end(arguments);
 	errno = e->number = cause;
 	e->segment[0] = '\0';
+	e->is_stdout = false;
 	return blame(e, FAULT_SYSTEM);
 }
 

@@ -24,6 +24,7 @@ struct error {
 	int number; /* errno, for a failed system call */
 	char text[4096];
 	char segment[SEGMENT_LABEL_SIZE]; /* "", or the segment_label of the one at fault */
+	bool is_stdout;                   /* the call was a write to standard output */
 };
 
 /* Fill e and return -1, so that a function can end with "return fail(...)". */

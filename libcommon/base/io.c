@@ -110,10 +110,13 @@ write_at(int fd, const char *name, struct bytes data, uint64_t offset, struct er
 		                  ? write(fd, rest.data, rest.size)
 		                  : pwrite(fd, rest.data, rest.size, (off_t)(offset + done));
 
-		if (put >= 0)
+		if (put >= 0) {
 			done += (size_t)put;
-		else if (!worth_retrying(fd, POLLOUT))
-			return fail_errno(e, "%s: cannot write", SHOW(name));
+		} else if (!worth_retrying(fd, POLLOUT)) {
+			fail_errno(e, "%s: cannot write", SHOW(name));
+			e->is_stdout = fd == STDOUT_FILENO;
+			return -1;
+		}
 	}
 	return 0;
 }
