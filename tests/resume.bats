@@ -202,6 +202,7 @@ killed_then_resumed() {
 	counter 'map input records' <(mr-job counters "$ROOT/tests/samples/job") | gives 4
 	mkdir .out.mr-stage
 	cat "$ROOT/tests/samples/job/journal" >.out.mr-stage/journal
-	mr-master --resume -o out -m 'echo "$MR_JOB.$MR_ATTEMPT"' <<<a
+	mr-master --resume -o out -m 'echo "$MR_JOB.$MR_ATTEMPT"' <<<a 2>log
+	contains "$(cat log)" 'ran 2 tasks: an earlier release of mr did the work'
 	is_right 5a3b1e0000000001.1
 }

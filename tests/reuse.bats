@@ -142,7 +142,7 @@ entries() {
 	cp -r --no-preserve=mode "$ROOT/tests/samples/reuse" cache
 	mr-cat cache/*/output | gives $'a\t1\nb\t2'
 	maps 10 2>log
-	contains "$(cat log)" 'ran 1 task: the earlier run did not record what it depended on'
+	contains "$(cat log)" 'ran 1 task: an earlier release of mr did the work'
 	equal "$(entries)" 1
 	maps ''
 	printf 'mr-reuse\t3\n' >cache/format

@@ -49,6 +49,10 @@ recall(const struct journal_record *record, void *recovery)
 			    (struct earlier_run){EARLIER_KNOWN, record->seeds[phase]};
 	} else if (record->kind == RECORD_RUN) {
 		recall_attempt(r->table, record->run.id);
+		/* Only 0.3.0 started an attempt before it had recorded seeds. */
+		for (enum phase phase = 0; phase < PHASE_COUNT; phase++)
+			if (r->earlier[phase].seed == 0)
+				r->earlier[phase].kind = EARLIER_RELEASE;
 	} else if (record->kind == RECORD_COMMIT) {
 		entry = recall_attempt(r->table, record->commit.id);
 		entry->commit = record->commit;
@@ -66,7 +70,7 @@ recovery_open(struct recovery *r, struct task_table *t, struct error *e)
 {
 	*r = (struct recovery){t};
 	for (enum phase phase = 0; t->dirs->resumed && phase < PHASE_COUNT; phase++)
-		r->earlier[phase].kind = EARLIER_UNTRACED;
+		r->earlier[phase].kind = EARLIER_KNOWN;
 	if (t->dirs->resumed && journal_read(t->dirs->journal, recall, r, e) < 0)
 		return -1;
 	if (!results_must_last(t->plan))
@@ -147,8 +151,9 @@ judge(struct recovery *r, struct attempt_id id, bool runs_here, struct buffer *t
 static const char *
 why_none_was_found(const struct recovery *r, enum phase phase, bool may_exist)
 {
-	if (r->earlier[phase].kind == EARLIER_UNTRACED)
-		return "the earlier run did not record what it depended on";
+	if (r->earlier[phase].kind == EARLIER_RELEASE)
+		return "an earlier release of mr did the work, and did not record what it depended "
+		       "on";
 	if (!may_exist)
 		return "not finished before";
 	if (r->earlier[phase].seed != r->table->seeds[phase])

@@ -5,7 +5,7 @@
 
 /* What is known of the run that left a journal or a --reuse directory. */
 struct earlier_run {
-	enum { EARLIER_NONE, EARLIER_UNTRACED, EARLIER_KNOWN } kind;
+	enum { EARLIER_NONE, EARLIER_RELEASE, EARLIER_KNOWN } kind;
 	uint64_t seed;
 };
 

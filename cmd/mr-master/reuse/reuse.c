@@ -43,7 +43,7 @@ read_format(char *text, const char *directory, struct earlier_run *earlier, stru
 		    e, FAULT_DATA,
 		    "%s: not a --reuse directory of version 1 or %d, which this release reads",
 		    SHOW(directory), REUSE_VERSION);
-	*earlier = (struct earlier_run){version == 1 ? EARLIER_UNTRACED : EARLIER_KNOWN};
+	*earlier = (struct earlier_run){version == 1 ? EARLIER_RELEASE : EARLIER_KNOWN};
 	if (line.rest != NULL)
 		earlier->seed = tsv_take_hex(&line);
 	return 0;
