@@ -180,7 +180,9 @@ kill_while_printing() {
 		0 2097150 cat in | mr-master
 		1 2097152 cat in | mr-master
 		0 3000000 mr-master in
-		1 3600000 mr-master in
+		1 3700000 mr-master in
+		0 1500000 cat in | mr-master -k1,1f
+		1 1900000 cat in | mr-master -k1,1f
 	END
 }
 

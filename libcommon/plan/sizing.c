@@ -122,14 +122,14 @@ stage_memory(const struct plan *p, uint64_t memory, bool is_packed, bool has_tls
 
 /*
  * It must take nothing that tasks would refuse, or --keep would change a job's outcome. So it has
- * the limits of the splitter, and of a map that has all slots while the splitter runs.
+ * the limits of the splitter, and of a map that has all slots once the splitter has ended.
  */
 struct direct_limits
 direct_limits(const struct plan *p, bool has_packed_pieces)
 {
 	const struct splitter_shares split = splitter_shares(splitter_memory(p));
-	const uint64_t keyed =
-	    record_limit(stage_memory(p, attempts_memory(p, true), has_packed_pieces, false).sort);
+	const uint64_t keyed = record_limit(
+	    stage_memory(p, own_worker_memory(p, false, 1), has_packed_pieces, false).sort);
 
 	return (struct direct_limits){split.decode, MIN(split.record, keyed), keyed};
 }
