@@ -158,14 +158,15 @@ path_that_counts(const struct recorder *r, const char *given)
 		char *next = NULL, *end = path;
 
 		simplify(path);
-		for (own = false; next == NULL && end != NULL;) {
+		own = false;
+		do {
 			if ((end = strchr(end + 1, '/')) != NULL)
 				*end = '\0';
 			if ((own = own || is_own(r, path)))
 				next = step_out(path, end);
 			if (end != NULL)
 				*end = '/';
-		}
+		} while (next == NULL && end != NULL);
 		if (next == NULL)
 			break;
 		free(path);

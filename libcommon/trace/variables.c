@@ -75,9 +75,9 @@ variables_check(struct tsv_line *line, struct error *e)
 	int result = 0;
 
 	for (size_t i = 0; result == 0 && (i < names.count || line->rest != NULL); i++) {
-		const char *then = line->rest != NULL ? tsv_take(line) : NULL,
-		           *now = i < names.count ? names.items[i] : NULL;
-		const int order = then == NULL ? 1 : now == NULL ? -1 : strcmp(then, now);
+		const char *then = line->rest != NULL ? tsv_take(line) : "",
+		           *now = i < names.count ? names.items[i] : "";
+		const int order = *then == '\0' ? 1 : *now == '\0' ? -1 : strcmp(then, now);
 
 		if (order != 0 || tsv_take_hex(line) != value_hash(now))
 			result =

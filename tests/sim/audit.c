@@ -73,8 +73,8 @@ audit_event(struct world *w, const struct sched_event *event)
 {
 	static const char *const names[] = {
 	    "map added", "input ended", "worker joined", "worker lost", "worker resized",
-	    "limited",   "evicted",     "progress",      "succeeded",   "adopted",
-	    "failed",    "killed",      "output lost",   "input lost"};
+	    "limited",   "evicted",     "held",          "progress",    "succeeded",
+	    "adopted",   "failed",      "killed",        "output lost", "input lost"};
 	struct attempt *a = event->kind >= EVENT_PROGRESS ? find_attempt(w, event->attempt) : NULL;
 
 	if (w->verbose)
