@@ -98,7 +98,7 @@ check-sanitized: | $(filter deps,$(MAKECMDGOALS))
 	@SANITIZED=1 $(MAKE) -s check BUILD=$(BUILD)/sanitized CFLAGS='$(SANITIZE)'
 
 # The tests in which our own threads have most to do. gcc's runtime needs addresses that are not random.
-THREAD_TESTS = sort merge outputs compressed shuffle
+THREAD_TESTS = sort merge outputs shuffle direct standard-output
 check-threads: | $(filter deps,$(MAKECMDGOALS))
 	@SANITIZED=1 setarch -R $(MAKE) -s check BUILD=$(BUILD)/threads CFLAGS='-O1 -g -fsanitize=thread' \
 		TESTS='$(THREAD_TESTS:%=tests/%.bats)'
