@@ -38,7 +38,7 @@ teardown() {
 	contains "$(dpkg-deb -c ./mr-toolkit_*.deb)" man7/mr.7.gz examples/join/run system/mr-master.service completions/mr-job _mr
 	contains "$(dpkg-deb -f ./mr-toolkit_*.deb Depends)" libzstd1 libisal2 libssl3
 	((EUID == 0)) || skip 'needs root to install it'
-	export -f counts_words equal
+	export -f counts_words equal gives
 	# Into layers that go with the namespace, so that this machine stays as it is.
 	mkdir layers
 	unshare --mount bash -eo pipefail -c '
