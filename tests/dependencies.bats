@@ -132,7 +132,8 @@ script() {
 }
 
 @test "a file that a command reaches through a link, or a copy, of its own" {
-	for command in 'ln -s "$PWD/table" "$TMPDIR/t"; cat "$TMPDIR/t"' 'cp table mine; cat mine; rm mine'; do
+	for command in 'ln -s "$PWD/table" "$TMPDIR/t"; cat "$TMPDIR/t"' 'cp table mine; cat mine; rm mine' \
+		'[ -e link ] || ln -s table link; cat link; rm link'; do
 		for word in one two; do
 			echo "$word" >table
 			answers "$word" -m "$command"
@@ -144,6 +145,13 @@ script() {
 	answers 'a b' -m 'touch block; grep -vFf block'
 	echo a >block
 	answers b -m 'touch block; grep -vFf block'
+	echo a >default
+	for command in '[ -e list ] || echo a >list' '[ -e list ] || cp default list' '(set -C; echo a >list) 2>&-'; do
+		rm -f list
+		answers a -m "$command; grep -f list"
+		echo b >list
+		answers b -m "$command; grep -f list"
+	done
 	answers '' -m 'mkdir -p extra; find extra -type f -exec cat {} +'
 	echo c >extra/table
 	answers c -m 'mkdir -p extra; find extra -type f -exec cat {} +'

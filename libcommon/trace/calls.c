@@ -211,7 +211,7 @@ record_open(const char *path, uint64_t flags, struct recorder *r)
 
 	if ((flags & O_PATH) || (flags & O_TMPFILE) == O_TMPFILE) {
 		recorder_add(r, path, ACCESS_LOOK);
-	} else if ((flags & O_TRUNC) || ((flags & O_EXCL) && access(path, F_OK) < 0)) {
+	} else if ((flags & (O_TRUNC | O_EXCL)) == O_TRUNC) {
 		recorder_add(r, path, ACCESS_REPLACE);
 	} else {
 		if (mode != O_RDONLY || (flags & O_CREAT))

@@ -243,13 +243,23 @@ recorder_add(struct recorder *r, const char *given, enum access access)
 		return;
 	use = add_use(r, path);
 	if (access == ACCESS_LOOK || access == ACCESS_READ) {
+		char *real;
+
 		note_state(r, use, access == ACCESS_READ);
+		/* It may be a link, which has gone by the end. */
+		real = use->is_looked_at_last ? realpath(path, NULL) : NULL;
+		if (real != NULL && strcmp(real, path) != 0)
+			recorder_add(r, real, access);
+		free(real);
 	} else {
 		const bool exists = lstat(path, &st) == 0;
 
+		/* A command that has looked for a file may write it only because it was missing. */
 		use->written = true;
-		use->created |= access == ACCESS_CREATE && !exists;
-		use->replaced = access == ACCESS_REPLACE && (!exists || !S_ISDIR(st.st_mode));
+		use->created |=
+		    access == ACCESS_CREATE ? !exists : access == ACCESS_REPLACE && use->looked;
+		use->replaced =
+		    access == ACCESS_REPLACE && !use->looked && (!exists || !S_ISDIR(st.st_mode));
 	}
 	free(path);
 }
