@@ -28,6 +28,16 @@ code() {
 	equal "$(grep -cE 'hush|https?://' report.html)" 0
 }
 
+@test "a backup is known as one even if the job ended before its straggler did" {
+	run -0 mr-master --split-records 1 -j 3 --speculation --keep \
+		-m 'case $MR_TASK.$MR_ATTEMPT in map-00001.0) exit 1;; map-00002.0) sleep 600;; esac; cat' < <(seq 10)
+	sed -i '/^ended\tmap-00002\.0\t/d' "$(job_directory)/journal"
+	mr-job report "$(job_directory)" report.html
+	grep -q '^\["map-00002.0","unfinished",.*,false\]' report.html
+	grep -q '^\["map-00002.1","committed",.*,true\]' report.html
+	grep -q '^\["map-00001.1","committed",.*,false\]' report.html
+}
+
 @test "a failed job has a report too, and mr-job makes the same of a kept one" {
 	run -1 mr-master -m 'echo sorry >&2; false' --attempts 1 --keep --report first.html <<<line
 	mr-job report "$(job_directory)" second.html

@@ -22,7 +22,8 @@ static void
 add_attempt(struct history *h, const struct journal_record *r)
 {
 	struct past_attempt a = {r->kind == RECORD_RUN ? r->run.id : r->ended.id,
-	                         .begun = h->run_count - 1};
+	                         .begun = h->run_count - 1, .run_at = h->count,
+	                         .ended_at = r->kind == RECORD_RUN ? SIZE_MAX : h->count};
 	struct buffer line = {0};
 
 	message_write(&line, MESSAGE_AT(journal_record, r));
@@ -105,12 +106,31 @@ pair_up(struct history *h)
 		                    *last = kept > 0 ? &h->attempts[kept - 1] : NULL;
 
 		if (last != NULL && same_attempt(last->id, a->id) && a->run == NULL &&
-		    last->ended == NULL)
+		    last->ended == NULL) {
 			last->ended = a->ended;
-		else
+			last->ended_at = a->ended_at;
+		} else {
 			h->attempts[kept++] = *a;
+		}
 	}
 	h->count = kept;
+}
+
+/* By the journal's order: times come from several clocks, and an unfinished attempt has no end. */
+static void
+mark_backups(struct history *h)
+{
+	size_t task_ended_at = 0;
+
+	for (size_t i = 1; i < h->count; i++) {
+		struct past_attempt *a = &h->attempts[i];
+		const struct past_attempt *last = a - 1;
+		const bool follows = last->id.phase == a->id.phase && last->id.task == a->id.task &&
+		                     last->begun == a->begun;
+
+		task_ended_at = follows ? MAX(task_ended_at, last->ended_at) : 0;
+		a->is_backup = a->run_at < task_ended_at;
+	}
 }
 
 static void
@@ -172,6 +192,7 @@ history_load(struct history *h, const char *directory, const char *known_state, 
 	if (known_state != NULL)
 		replace(&h->state, known_state);
 	pair_up(h);
+	mark_backups(h);
 	derive_progress(h);
 	if (strcmp(h->state, "running") == 0 && read_lines(live, add_live_line, h, &ignored) < 0)
 		h->progress.input_ended = false;

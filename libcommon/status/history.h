@@ -9,9 +9,11 @@
 
 struct past_attempt {
 	struct attempt_id id;
-	char *run, *ended; /* those records, as lines; either may be NULL */
-	size_t begun;      /* which run of the job it belongs to */
-	uint64_t started;  /* milliseconds since 1970, or 0 */
+	char *run, *ended;       /* those records, as lines; either may be NULL */
+	size_t begun;            /* which run of the job it belongs to */
+	uint64_t started;        /* milliseconds since 1970, or 0 */
+	size_t run_at, ended_at; /* the order of those records in the journal */
+	bool is_backup;          /* it began while another attempt of its task still ran */
 };
 
 /* One run of mr-master. A resumed job has several. */

@@ -57,9 +57,10 @@ print_attempt(const struct history *h, const struct past_attempt *a, const struc
 		return false;
 	fprintf(to, "%s[\"%s\",\"%s\"", before, attempt_name(a->id).text, past_state(h, a, o));
 	json_string(to, ",", past_assignment(a, &scratch).host);
-	fprintf(to, ",%" PRIu64 ",%" PRIu64 "]", a->started,
+	fprintf(to, ",%" PRIu64 ",%" PRIu64 ",%s]", a->started,
 	        past_is_running(h, a) && a->started > 0 ? now - MIN(a->started, now)
-	                                                : o->milliseconds);
+	                                                : o->milliseconds,
+	        a->is_backup ? "true" : "false");
 	buffer_free(&scratch);
 	return true;
 }

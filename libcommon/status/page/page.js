@@ -3,7 +3,7 @@
 
 /**
  * @typedef {{tasks: number, finished: number, running: number, fraction: number}} Phase
- * @typedef {[name: string, state: string, host: string, start: number, milliseconds: number]} AttemptRow
+ * @typedef {[name: string, state: string, host: string, start: number, milliseconds: number, isBackup: boolean]} AttemptRow
  * @typedef {{job: string, state: string, cause: string, started: number, ended: number,
  *   map: Phase, reduce: Phase, failed_attempts: number, options: [string, string][],
  *   counters: Record<string, Record<string, number>>, largest_keys: {key: string, records: number}[],
@@ -84,24 +84,22 @@ function stragglerLimit(rows, phase) {
 }
 
 /**
- * The rows are in order of task and number. A backup is one that began while its task still ran.
+ * The rows are in order of task and number.
  * @type {(rows: AttemptRow[]) => Span[]}
  */
 function classify(rows) {
 	const limits = { map: stragglerLimit(rows, "map"), reduce: stragglerLimit(rows, "reduce") };
 	let lastTask = "";
-	let taskEnd = 0;
 	return rows.filter((row) => row[3] > 0).map((row) => {
-		const [name, state, , start, milliseconds] = row;
+		const [name, state, , start, milliseconds, isBackup] = row;
 		const task = name.slice(0, name.indexOf("."));
 		const phase = name.startsWith("map") ? "map" : "reduce";
 		/** @type {string} */
 		let kind = phase;
 		if (state === "failed") kind = "failed";
-		else if (task === lastTask) kind = start < taskEnd ? "backup" : "retry";
+		else if (task === lastTask) kind = isBackup ? "backup" : "retry";
 		else if (milliseconds > limits[phase]) kind = "straggler";
 		else if (state !== "committed" && state !== "running") kind = "killed";
-		taskEnd = Math.max(task === lastTask ? taskEnd : 0, start + milliseconds - 1);
 		lastTask = task;
 		return { row, kind, start, end: start + milliseconds };
 	});
