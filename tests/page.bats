@@ -31,7 +31,7 @@ code() {
 @test "a backup is known as one even if the job ended before its straggler did" {
 	run -0 mr-master --split-records 1 -j 3 --speculation --keep \
 		-m 'case $MR_TASK.$MR_ATTEMPT in map-00001.0) exit 1;; map-00002.0) sleep 600;; esac; cat' < <(seq 10)
-	sed -i '/^ended\tmap-00002\.0\t/d' "$(job_directory)/journal"
+	sed -i '/\tended\tmap-00002\.0\t/d' "$(job_directory)/journal"
 	mr-job report "$(job_directory)" report.html
 	grep -q '^\["map-00002.0","unfinished",.*,false\]' report.html
 	grep -q '^\["map-00002.1","committed",.*,true\]' report.html
