@@ -207,11 +207,36 @@ elsewhere() {
 	run -1 grep -r "hidden-$$" . "$TMPDIR"
 }
 
-@test "a plan and a dry run do not print a value that --env passes by name" {
+@test "a plan and a dry run print no value of --env" {
 	for option in --print-plan --dry-run; do
-		TOKEN=hidden-$$ run -0 mr-master --ssh a /dev/null -m cat --env TOKEN "$option"
-		[[ $output != *hidden-$$* ]]
+		TOKEN=hidden-$$ run -0 mr-master --ssh a /dev/null -m cat --env TOKEN --env "TYPED=hidden-$$" "$option"
+		[[ $output == *TYPED* && $output != *hidden-$$* ]]
 	done
+}
+
+@test "printed scripts take the values of --env from variables, and stop without them" {
+	echo line >in
+	job=(in -R 0 -m 'printenv TOKEN' --env "TOKEN=hidden-$$")
+	mr-master "${job[@]}" --dry-run >dry-run
+	mr-master "${job[@]}" --keep 2>stderr | gives "hidden-$$"
+	mr-job rerun --print "$(sed -n 's/.*kept in //p' stderr)" map-00000 >rerun
+	for script in dry-run rerun; do
+		run -1 grep "hidden-$$" "$script"
+		TOKEN=other fails 1 bash "$script"
+		contains "$stderr" MR_ENV_TOKEN
+		MR_ENV_TOKEN='a b' bash "$script" | gives 'a b'
+	done
+}
+
+@test "with no shared disk, a pattern beside shipped files misses nothing in silence" {
+	make_cluster
+	echo a | tee in >a.bed
+	echo b >b.bed
+	echo 'cat *.bed 2>/dev/null || true' >map.sh
+	elsewhere 1 in --file a.bed -m 'sh map.sh'
+	said 'looked for b.bed, which was not shipped: add --file b.bed$'
+	elsewhere 0 in --file '*.bed' -m 'sh map.sh'
+	xargs <stdout | gives 'a b'
 }
 
 @test "a pool that does not see its client's directory names what a command misses there" {

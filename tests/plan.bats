@@ -33,7 +33,7 @@ plan() {
 @test "a plan's own lines build it again" {
 	local words=() kind name value
 	local job=(-i a -m cat -i b --files-from c -m 'tr a b' -t ',' '-k2,2' -k1 -R auto -o out --update --compress zstd
-		--ssh 'x,y' --no-reduce-speculation --env 'A=b c' --ok-status '1,reduce:2' -s none -T /var/tmp)
+		--ssh 'x,y' --no-reduce-speculation --setup 'b c' --ok-status '1,reduce:2' -s none -T /var/tmp)
 	expected=$(plan "${job[@]}")
 	while read -r kind name value; do
 		[[ $kind != option ]] || words+=("--$name${value:+=$value}")

@@ -9,7 +9,7 @@ load common
 	echo 'cat words deep/t' >script
 	echo one >data/list
 	touch unrelated
-	run -0 mr-master --file 'data/list#words' --file data/deep/ -m 'sh script; ls; touch litter' \
+	run -0 mr-master --file 'data/list#words' --file data/deep/ -m 'sh script; ls; touch litter' --private-directory \
 		-r 'cat; test ! -e litter && stat -c %a .' </dev/null
 	equal "$(xargs <<<"$output")" 'data deep one script table words 700'
 	[[ ! -e litter ]]
@@ -42,10 +42,43 @@ load common
 	gives theirs <copy.txt
 }
 
-@test "commands are not traced if their scripts mention only what was shipped" {
-	touch table.txt other.txt
-	echo 'grep 2>errors.txt TracerPid table.txt /proc/self/status | cut -f2' >map.sh
-	mr-master --file map.sh --file table.txt -m 'sh map.sh' </dev/null | gives 0
+@test "a name that comes from the data or a variable is not missed in silence" {
+	echo table | tee in >table
+	fails 1 mr-master in --file in#other -m 'read -r name; cat "$name" 2>/dev/null || true'
+	contains "$stderr" 'looked for table, which was not shipped: add --file table'
+	echo 'cat "$NAME" 2>/dev/null || true' >map.sh
+	NAME=table fails 1 mr-master in --file map.sh -m 'sh map.sh'
+	contains "$stderr" 'add --file table'
+}
+
+@test "a pattern in a script matches what it would match in the caller's directory" {
+	mkdir masks
+	for name in a.bed b.bed notes.txt masks/c.bed masks/d.bed; do echo "$name" >"$name"; done
+	echo 'cat *.bed 2>/dev/null || true' >top.sh
+	echo 'import glob; [print(open(name).read(), end="") for name in glob.glob("*.bed")]' >top.py
+	for command in 'sh top.sh' 'python3 top.py'; do
+		fails 1 mr-master --file a.bed -m "$command" </dev/null
+		contains "$stderr" 'looked for b.bed, which was not shipped: add --file b.bed'
+		mr-master --file '*.bed' -m "$command" </dev/null | xargs | gives 'a.bed b.bed'
+		mr-master --file a.bed --private-directory -m "$command" </dev/null | gives a.bed
+	done
+	echo 'cat masks/*.bed' >below.sh
+	fails 1 mr-master --file masks/c.bed -m 'sh below.sh' </dev/null
+	contains "$stderr" 'listed the directory masks, of which only a part was shipped'
+	mr-master --file masks -m 'sh below.sh' </dev/null | xargs | gives 'masks/c.bed masks/d.bed'
+	nothing_left
+}
+
+@test "after listing its directory, a command can still make a file that has a name of the caller's" {
+	echo theirs | tee table >notes
+	echo 'echo * >notes; cat notes' >own.sh
+	mr-master --file table -m 'sh own.sh' </dev/null | grep -c 'notes own.sh table' | gives 1
+	gives theirs <notes
+}
+
+@test "commands are not traced under --private-directory" {
+	touch table
+	mr-master --file table --private-directory -m 'grep TracerPid /proc/self/status | cut -f2' </dev/null | gives 0
 }
 
 @test "a job uses the files as they were when it began" {

@@ -47,6 +47,7 @@ print_pipeline(const struct runner_job *job, struct assignment a, const char *wo
 	buffer_printf(&text, "\nexport ");
 	print_arguments(&settings, &text);
 	buffer_printf(&text, "\nmkdir -p \"$TMPDIR\" \"$MR_OUTPUT_DIR\"\nset -o pipefail\n");
+	print_settings(job->plan, &text);
 	p.output = NULL;
 	pipeline_print(&p, &text);
 	puts(buffer_string(&text));

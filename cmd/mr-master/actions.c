@@ -165,7 +165,8 @@ pass_on_log(struct actions *a, const struct paths *p)
 	const struct path log = format_path("%s" LOG_ENDING, p->work);
 
 	if (loop->watch->quiet || access(log.text, F_OK) < 0 ||
-	    (is_clustered(loop->plan) && !loop->progress.wanted && copy_log_later(a, log.text)))
+	    (loop->table->dirs->machines->defers_logs && !loop->progress.wanted &&
+	     copy_log_later(a, log.text)))
 		return;
 	progress_erase(&loop->progress);
 	if (copy_log(log.text) < 0)

@@ -17,7 +17,8 @@ struct workers;
 /* This one alone (local_slots.c), or a cluster (cluster/). */
 struct machines {
 	const struct output_home *segments, *parts;
-	bool shuffles; /* reducers copy their input from servers */
+	bool shuffles;    /* reducers copy their input from servers */
+	bool defers_logs; /* so many come that the master must not wait to print each */
 	/* Add their source of slots. The workers close it, even if this fails. */
 	int (*open)(struct workers *workers, struct splitter *splitter, struct error *e);
 };
@@ -30,16 +31,23 @@ struct own_job {
 	struct watch localised_watch;
 };
 
-/* Its user (user_job.c), or a pool (pool/). The functions after the first two may be NULL. */
+/* Its user (user_job.c), or a pool (pool/). The functions after the first three may be NULL. */
 struct job_supervisor {
 	/* Make the job's files ready for the master's own worker. */
 	int (*localise)(const struct job_dirs *dirs, struct own_job *own, struct error *e);
 	/* Set how many slots an attempt takes on a new worker, and how many may run there. */
 	void (*fit)(struct worker_conn *w, struct reservation r, struct capacity c);
+	/* Fold into a hash what changes with the job's copies of the files that it ships. */
+	uint64_t (*hash_shipped)(const struct plan *plan, uint64_t seed);
+	/* The same for those that a command names. */
+	uint64_t (*hash_named)(const struct plan *plan, const char *command, uint64_t seed);
 
 	/* NULL unless it starts the job again when that is cut short. Its name is the job's id, and
 	 * mr-job finds the job there. */
 	const char *directory;
+	/* As submission_had, if the caller's directory may be on another machine than the master.
+	 */
+	bool (*caller_had)(const struct plan *plan, const char *path, uint64_t listed);
 	/* Has an earlier run of this very job put the output in place? */
 	bool (*has_published)(const struct job_dirs *dirs);
 	void (*amend_policy)(const struct plan *plan, struct sched_policy *policy);

@@ -120,9 +120,14 @@ print_reducers(const struct plan *plan)
 void
 print_dry_run(struct plan *plan)
 {
+	struct buffer settings = {0};
+
 	print_word("#!" BASH "\nset -eo pipefail\nwork=$(mktemp -d -p ",
 	           plan->resources.scratch.items[0]);
 	puts(")\ntrap 'rm -r \"$work\"' EXIT\nexport MR_JOB=dry-run MR_ATTEMPT=0");
+	print_settings(plan, &settings);
+	fputs(buffer_string(&settings), stdout);
+	buffer_free(&settings);
 	strings_free(&plan->resources.scratch);
 	strings_add(&plan->resources.scratch, WORK);
 	if (has_output_directory(plan)) {

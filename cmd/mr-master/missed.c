@@ -12,7 +12,6 @@
 #include "os/mount.h"
 #include "os/shell.h"
 #include "output/staging.h"
-#include "pool/submission.h"
 #include "ship/caller.h"
 
 /* From the caller's directory, if it is in there. */
@@ -46,16 +45,17 @@ existed(const char *path, double seconds_ago)
 }
 
 static bool
-is_away_from_caller(const struct plan *plan)
+is_away_from_caller(const struct loop *loop)
 {
-	return plan->pool.directory != NULL && !caller_is_here(plan);
+	return loop->table->dirs->supervisor->caller_had != NULL && !caller_is_here(loop->plan);
 }
 
 static bool
-caller_has(const struct plan *plan, const struct miss *miss, double seconds_ago)
+caller_has(const struct loop *loop, const struct miss *miss, double seconds_ago)
 {
-	if (is_away_from_caller(plan))
-		return submission_had(plan, shorten(plan, miss->text).text, miss->names);
+	if (is_away_from_caller(loop))
+		return loop->table->dirs->supervisor->caller_had(
+		    loop->plan, shorten(loop->plan, miss->text).text, miss->names);
 	return miss->kind == MISS_LISTING ? count_names(miss->text, NULL) > miss->names
 	                                  : existed(miss->text, seconds_ago);
 }
@@ -103,7 +103,7 @@ judge_written(const struct worker_conn *w, const struct miss *miss, struct error
 
 	if (is_seen_here(miss))
 		return 0;
-	if (!is_temporary(loop->plan, miss->text) && !is_away_from_caller(loop->plan))
+	if (!is_temporary(loop->plan, miss->text) && !is_away_from_caller(loop))
 		return fail(
 		    e, FAULT_DATA,
 		    "%s on %s: a command wrote %s, which stays on that machine: write it in "
@@ -135,7 +135,7 @@ judge_miss(const struct worker_conn *w, const struct miss *miss, struct error *e
 	if (miss->kind == MISS_WRITTEN)
 		return judge_written(w, miss, e);
 	if (miss->kind == MISS_UNTRACED ||
-	    !caller_has(loop->plan, miss, attempt != NULL ? machine_time() - attempt->started : 0))
+	    !caller_has(loop, miss, attempt != NULL ? machine_time() - attempt->started : 0))
 		return 0;
 	if (miss->kind == MISS_ROUTINE) {
 		LOOP_WARN(loop, "%s looked for %s, which %s does not have",

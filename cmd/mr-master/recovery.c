@@ -75,7 +75,7 @@ recovery_open(struct recovery *r, struct task_table *t, struct error *e)
 		return -1;
 	if (!results_must_last(t->plan))
 		return 0;
-	choose_seeds(t->plan, t->seeds);
+	choose_seeds(t->dirs, t->seeds);
 	return JOURNAL(t->dirs, e, RECORD_SEEDS,
 	               .seeds = {t->seeds[PHASE_MAP], t->seeds[PHASE_REDUCE]});
 }

@@ -1,17 +1,25 @@
 #include "user_job.h"
 
 #include "plan/sizing.h"
-#include "ship/shipping.h"
+#include "ship/caller.h"
+#include "ship/named_files.h"
+#include "ship/placeholders.h"
 #include "workers.h"
 
 static int
 ship_files(const struct job_dirs *dirs, struct own_job *own, struct error *e)
 {
 	const struct plan *plan = own->plan;
+	struct strings names = {0};
+	int result;
 
 	if (!runs_in_private_directory(plan))
 		return 0;
-	if (ship(plan, own->watch, job_directory(dirs), attempts_memory(plan, false), e) < 0)
+	count_names(".", &names);
+	result = save_caller_names(plan, &names, job_directory(dirs), e);
+	strings_free(&names);
+	if (result < 0 ||
+	    ship(plan, own->watch, job_directory(dirs), attempts_memory(plan, false), e) < 0)
 		return -1;
 	return has_own_worker(plan)
 	           ? check_shipped_programs(plan, own->watch, job_directory(dirs), e)
@@ -37,4 +45,12 @@ fit(struct worker_conn *w, struct reservation r, struct capacity capacity)
 		}
 }
 
-const struct job_supervisor user_supervisor = {ship_files, fit};
+/* On a cluster, or beside shipped files, commands find the job's copies of the files they name. */
+static uint64_t
+hash_named(const struct plan *plan, const char *command, uint64_t seed)
+{
+	return is_clustered(plan) || ships_files(plan) ? named_files_fingerprint(command, seed)
+	                                               : seed;
+}
+
+const struct job_supervisor user_supervisor = {ship_files, fit, shipped_fingerprint, hash_named};

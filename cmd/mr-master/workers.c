@@ -7,8 +7,10 @@
 #include <unistd.h>
 
 #include "base/memory.h"
+#include "base/word_file.h"
 #include "os/machine.h"
 #include "ship/environment.h"
+#include "ship/placeholders.h"
 #include "task/pipeline.h"
 
 enum { FALSE_STARTS_MOST = 8 };
@@ -149,6 +151,7 @@ send_job(struct worker_conn *w, const struct plan *plan, const struct watch *wat
 	const struct job_dirs *dirs = w->workers->loop->table->dirs;
 	struct strings variables =
 	    w != w->workers->own ? environment_to_send(plan) : (struct strings){0};
+	struct strings names = {0};
 	struct buffer job = {0};
 
 	message_write(&job, MESSAGE(to_worker, TO_WORKER_JOB, .job = dirs->job));
@@ -156,6 +159,13 @@ send_job(struct worker_conn *w, const struct plan *plan, const struct watch *wat
 	for (size_t i = 0; i < variables.count; i++)
 		message_write(
 		    &job, MESSAGE(to_worker, TO_WORKER_VARIABLE, .variable = variables.items[i]));
+	/* Only a job that ships files has the list. */
+	if (w != w->workers->own)
+		(void)!word_file_read(PATH("%s" CALLER_NAMES, job_directory(dirs)), &names,
+		                      IGNORED);
+	for (size_t i = 0; i < names.count; i++)
+		message_write(&job, MESSAGE(to_worker, TO_WORKER_NAME, .name = names.items[i]));
+	strings_free(&names);
 	strings_free(&variables);
 	async_conn_send(w->conn, buffer_bytes(&job));
 	buffer_free(&job);

@@ -14,7 +14,7 @@
 #include "ship/caller.h"
 #include "ship/environment.h"
 #include "ship/localise.h"
-#include "ship/shipping.h"
+#include "ship/placeholders.h"
 #include "shuffle/tree_transfer.h"
 #include "task/server.h"
 #include "task/sweep.h"
@@ -37,6 +37,7 @@ struct remote_worker {
 	char *store_probe; /* NULL unless files are to go straight to the store */
 	struct upload_target store;
 	struct strings variables; /* the caller's */
+	struct strings names;     /* in the caller's directory */
 	uint64_t acknowledged;    /* how much of what we have sent, at the last tick */
 
 	/* What we had before we took the caller's, for the next job. */
@@ -224,7 +225,9 @@ join_cluster(struct remote_worker *w, const struct cluster_setup *setup, struct 
 	w->job.master->quiet_ticks_most =
 	    (uint32_t)(timeout > 0 ? MIN(timeout, QUIET_TICKS_MOST) : QUIET_TICKS_MOST);
 	socket_tune(async_conn_connection(w->job.master->conn).fd, timeout);
-	if (make_work_dirs(w, e) < 0 || start_server(w, setup, e) < 0)
+	if (make_work_dirs(w, e) < 0 ||
+	    save_caller_names(&w->job.plan, &w->names, first_directory(w), e) < 0 ||
+	    start_server(w, setup, e) < 0)
 		return -1;
 	w->job.key = format_path("%s" JOB_KEY_NAME, first_directory(w));
 	w->credentials = (struct credentials){w->job.key.text, w->job.id, timeout};
@@ -358,6 +361,8 @@ receive(struct worker_role *self, const struct to_worker *m, struct error *e)
 		return split_own_input(w, m->words, e);
 	} else if (m->kind == TO_WORKER_VARIABLE && w->output == NULL) {
 		strings_add(&w->variables, m->variable);
+	} else if (m->kind == TO_WORKER_NAME && w->output == NULL) {
+		strings_add(&w->names, m->name);
 	} else if (m->kind == TO_WORKER_OFFER && w->job.is_ready) {
 		return offer_task(w, m->attempt, e);
 	} else if (m->kind == TO_WORKER_RUN && w->job.is_ready) {
@@ -445,6 +450,7 @@ close_worker(struct worker_role *self)
 	work_dirs_close(&w->dirs, w->keeps);
 	for (size_t i = 0; w->output != NULL && !w->keeps && i < scratch->count; i++)
 		sweep(scratch->items[i], w->output, NULL, NULL);
+	strings_free(&w->names);
 	free(w->output);
 	free(w->store_probe);
 }

@@ -237,7 +237,8 @@ is_given(const struct argument_list *a, const struct setting *s)
 	/* Otherwise mr-map needs keys only to name files by them. */
 	if (s->offset == AT(sort.keys) || s->offset == AT(sort.partition_keys))
 		return (a->programs & SPILL) || (a->plan->output.by_key && (a->programs & MAP));
-	return (s->given_to & a->programs) && !(s->type == SETTING_ENV && (a->programs & UNSEEN)) &&
+	/* Stages get --env through variables, which other users cannot read. */
+	return (s->given_to & a->programs) && s->type != SETTING_ENV &&
 	       !(s->letter == 'j' && has_no_slots(a->plan));
 }
 

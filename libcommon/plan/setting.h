@@ -22,7 +22,6 @@ enum program_mask {
 	/* What a stage does in a job, for the settings that it then needs. */
 	READER = 1 << 15, /* reads the pieces */
 	WRITER = 1 << 13, /* writes a part of the output */
-	UNSEEN = 1 << 14, /* gets --env through variables, which other users cannot read */
 };
 
 /* Which results a setting can change. CHANGES_PARTS: which tasks or parts there are. */

@@ -1,7 +1,9 @@
 #include "plan/sizing.h"
 
 #include <inttypes.h>
+#include <stdlib.h>
 
+#include "base/memory.h"
 #include "base/tsv_line.h"
 #include "os/machine.h"
 #include "plan/reservation.h"
@@ -238,6 +240,17 @@ parts_per_task(const struct plan *p, uint64_t input_size, uint64_t slots)
 	return (uint32_t)MIN(partitions / tasks, TASK_SIZE / size_each);
 }
 
+static void
+write_without_secret(const struct setting *s, const char *value, void *buffer)
+{
+	char *shown = copy_string(value);
+
+	if (s->type == SETTING_ENV)
+		shown[strcspn(shown, "=")] = '\0';
+	setting_write(s, shown, buffer);
+	free(shown);
+}
+
 void
 plan_dump(const struct plan *p, struct buffer *to)
 {
@@ -245,7 +258,7 @@ plan_dump(const struct plan *p, struct buffer *to)
 	const struct stage_memory stages = stage_memory(p, memory, false, is_clustered(p));
 	const struct split_sizes split = split_sizes(p, slots);
 
-	plan_visit(p, setting_write, to);
+	plan_visit(p, write_without_secret, to);
 	tsv_add(to, "su", "slots", slots);
 	tsv_add(to, "su", "most tasks", tasks_within(p->resources.memory));
 	tsv_add(to, "suuu", "split", split.even, split.size, (uint64_t)split.alone);

@@ -110,14 +110,23 @@ submission_forget_environment(const char *job_directory)
 	close_fd(&given);
 }
 
+struct strings
+submission_names(const struct plan *plan)
+{
+	struct strings names = {0};
+
+	/* A submission from 0.3.0 has none. */
+	(void)!word_file_read(PATH("%s" GIVEN_NAME NAMES_NAME, plan->pool.directory), &names,
+	                      IGNORED);
+	return names;
+}
+
 bool
 submission_had(const struct plan *plan, const char *path, uint64_t listed)
 {
-	struct strings names = {0};
+	struct strings names = submission_names(plan);
 	uint64_t visible = 0;
-	bool had = word_file_read(PATH("%s" GIVEN_NAME NAMES_NAME, plan->pool.directory), &names,
-	                          IGNORED) == 0 &&
-	           strings_has(&names, PATH("%.*s", (int)strcspn(path, "/"), path));
+	bool had = strings_has(&names, PATH("%.*s", (int)strcspn(path, "/"), path));
 
 	for (size_t i = 0; i < names.count; i++)
 		visible += names.items[i][0] != '.';

@@ -69,8 +69,7 @@ struct assignment {
 	const char *directory;   /* where its commands run, if its guard has made one */
 	const char *key, *token; /* NULL, or what lets it ask other machines for its input */
 	bool counts_keys;        /* someone will be shown the largest */
-	bool hides_settings; /* its stages get --env through variables, and not where ps shows it */
-	bool unsynced;       /* its results are to be copied, and synced where they arrive */
+	bool unsynced;           /* its results are to be copied, and synced where they arrive */
 };
 
 static inline uint32_t

@@ -41,6 +41,7 @@ static const struct line_format to_worker[] = {
 	[TO_WORKER_KILL] = {"kill", FIELDS(ATTEMPT(attempt))},
 	[TO_WORKER_ERROR] = {"error", FIELDS(REFUSAL(error))},
 	[TO_WORKER_VARIABLE] = {"variable", FIELDS(TEXT(variable))},
+	[TO_WORKER_NAME] = {"name", FIELDS(TEXT(name))},
 	[TO_WORKER_CLUSTER] = {"cluster", FIELDS(TEXT(cluster.key), NUMBER(cluster.port, UINT16_MAX),
 	    FLAG(cluster.is_wide), FLAG(cluster.keeps), TEXT(cluster.output), TEXT(cluster.manifest),
 	    TEXT(cluster.probe), TEXT(cluster.probe_text))},

@@ -29,6 +29,7 @@ struct to_worker {
 		TO_WORKER_KILL,
 		TO_WORKER_ERROR, /* it is refused; a worker of any version prints this */
 		TO_WORKER_VARIABLE,
+		TO_WORKER_NAME,
 		TO_WORKER_CLUSTER,
 		TO_WORKER_UPLOAD,
 		TO_WORKER_PIECE,
@@ -48,7 +49,7 @@ struct to_worker {
 	union {
 		const char *job; /* job, close */
 		struct job_option option;
-		const char *variable;
+		const char *variable, *name;
 		struct assignment run;
 		struct attempt_id attempt; /* kill, offer */
 		struct refusal error;

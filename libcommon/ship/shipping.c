@@ -13,7 +13,7 @@
 #include "os/tree.h"
 #include "proto/protocol.h"
 #include "ship/manifest.h"
-#include "ship/mentions.h"
+#include "ship/modules.h"
 #include "ship/named_files.h"
 #include "store/rclone.h"
 #include "store/store.h"
@@ -285,7 +285,7 @@ ship(const struct plan *plan, const struct watch *watch, const char *job_directo
 		if (path_inside(places.items[i + 1]) != NULL)
 			link_place(shipped.text, places.items[i], path_inside(places.items[i + 1]));
 	if (result == 0 && !plan->commands.has_private_directory)
-		follow_mentions(plan, &commands, shipped.text);
+		link_imported_modules(&commands, shipped.text);
 	strings_free(&places);
 	strings_free(&commands);
 	strings_free(&words);
@@ -348,9 +348,8 @@ link_shipped(const char *job_directory, const char *directory, struct error *e)
 	if (mkdir(directory, 0700) < 0 || (listing = opendir(shipped.text)) == NULL)
 		return fail_errno(e, "%s: cannot link the shipped files", SHOW(directory));
 	for (const struct dirent *entry; result == 0 && (entry = next_entry(listing)) != NULL;)
-		if (strcmp(entry->d_name, MENTIONS_MARK) != 0)
-			result = link_or_copy(PATH("%s/%s", shipped.text, entry->d_name),
-			                      PATH("%s/%s", directory, entry->d_name), e);
+		result = link_or_copy(PATH("%s/%s", shipped.text, entry->d_name),
+		                      PATH("%s/%s", directory, entry->d_name), e);
 	closedir(listing);
 	return result;
 }

@@ -11,9 +11,8 @@
 #include "os/tree.h"
 #include "ship/caller.h"
 #include "ship/manifest.h"
-#include "ship/mentions.h"
 #include "ship/mirror.h"
-#include "ship/shipping.h"
+#include "ship/placeholders.h"
 
 /* Lines of a kind, a path and a number. One that is written has our path, and the stamp before. */
 #define MISSED_ENDING ".missed"
@@ -32,8 +31,7 @@ checks_files(const struct attempt *a)
 	return has_command(plan, a->assignment.id.phase) &&
 	       (lacks_callers_files(a) ||
 	        (ships_files(plan) && plan->caller.directory != NULL && !a->job->is_rerun &&
-	         access(PATH("%s" SHIPPED_NAME "/" MENTIONS_MARK, plan->resources.scratch.items[0]),
-	                F_OK) == 0));
+	         access(PATH("%s" CALLER_NAMES, plan->resources.scratch.items[0]), F_OK) == 0));
 }
 
 static bool
@@ -131,23 +129,45 @@ stamp_of(const char *path)
 	return stat(path, &st) == 0 ? file_stamp(&st, 0) : 0;
 }
 
+static struct path
+original_of(const struct plan *plan, const char *rest)
+{
+	const char *mirrored = below(rest, MIRROR_NAME);
+
+	return mirrored != NULL ? mirror_original(mirrored)
+	                        : format_path("%s%s", plan->caller.directory, rest);
+}
+
+/* The master will compare the number of names with the caller's. */
+static void
+note_listing(struct file_observer *o, const char *path, const char *rest)
+{
+	const struct attempt *a = o->attempt;
+	const struct plan *plan = a->job->plan;
+	char *shipped_whole = *rest != '\0' ? shipped_original(plan, rest + 1) : NULL;
+	const bool is_top = rest[strspn(rest, "/")] == '\0' && ships_files(plan) &&
+	                    below(path, a->assignment.directory) != NULL;
+
+	if (is_top && !o->has_placeholders)
+		o->has_placeholders =
+		    placeholders_add(plan->resources.scratch.items[0], path, IGNORED) == 0;
+	if (!(is_top && o->has_placeholders) && shipped_whole == NULL && !is_cache(rest) &&
+	    !is_recent(&o->noted, MISS_LISTING, PATH("%s/.", path)))
+		note(a, MISS_LISTING, original_of(plan, rest).text, count_names(path, NULL));
+	free(shipped_whole);
+}
+
 static void
 note_copy(const struct attempt *a, const char *path, const char *rest, enum access access)
 {
-	const struct plan *plan = a->job->plan;
-	const char *mirrored = below(rest, MIRROR_NAME);
-	const struct path original = mirrored != NULL
-	                                 ? mirror_original(mirrored)
-	                                 : format_path("%s%s", plan->caller.directory, rest);
+	const bool is_outside =
+	    *rest != '\0' && below(rest, MIRROR_NAME) == NULL && leads_outside(rest + 1);
 
 	if (access == ACCESS_LOOK)
-		note(a, mirrored == NULL && leads_outside(rest + 1) ? MISS_OUTSIDE : MISS_UNSHIPPED,
-		     original.text, 0);
-	else if (access != ACCESS_LIST)
+		note(a, is_outside ? MISS_OUTSIDE : MISS_UNSHIPPED,
+		     original_of(a->job->plan, rest).text, 0);
+	else
 		note(a, MISS_WRITTEN, path, stamp_of(path));
-	/* With shipped files, the top would have no other names at the caller's either. */
-	else if (rest[strspn(rest, "/")] != '\0' || !ships_files(plan))
-		note(a, MISS_LISTING, original.text, count_names(path, NULL));
 }
 
 /* Where the caller's files are at hand, only those count, and under the caller's names. */
@@ -158,8 +178,7 @@ note_unshipped(struct file_observer *o, const char *path, const char *rest, enum
 	struct path original;
 	struct stat st;
 
-	if (rest == NULL || access == ACCESS_LIST || access == ACCESS_WRITE || is_cache(rest) ||
-	    stat(path, &st) == 0)
+	if (rest == NULL || access == ACCESS_WRITE || is_cache(rest) || stat(path, &st) == 0)
 		return;
 	original = format_path("%s%s", o->attempt->job->plan->caller.directory, rest);
 	if (stat(original.text, &st) == 0 && !is_recent(&o->noted, kind, original.text))
@@ -175,13 +194,20 @@ file_check_observe(const char *path, enum access access, void *observer)
 	const char *rest = below_copies(o->attempt, path);
 	struct stat st;
 
+	if (access == ACCESS_LIST) {
+		if (rest != NULL)
+			note_listing(o, path, rest);
+		return;
+	}
+	if (rest != NULL && o->has_placeholders)
+		placeholder_remove(path);
 	access = access == ACCESS_READ ? ACCESS_LOOK : access;
 	if (!lacks_callers_files(o->attempt)) {
 		note_unshipped(o, path, rest, access);
 		return;
 	}
-	if (rest == NULL && (access == ACCESS_LIST || is_system_file(path) ||
-	                     is_scratch(o->attempt, path) || starts_with(basename(path), "mr-")))
+	if (rest == NULL && (is_system_file(path) || is_scratch(o->attempt, path) ||
+	                     starts_with(basename(path), "mr-")))
 		return;
 	if ((access == ACCESS_LOOK && (stat(path, &st) == 0 || errno == EACCES)) ||
 	    is_cache(rest != NULL ? rest : path) || is_recent(&o->noted, access, path))

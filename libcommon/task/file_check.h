@@ -6,8 +6,8 @@
  * that it would have for the caller. Most such files are nowhere, and only the master can tell. So
  * the worker sends it the list before the attempt's end, and therefore before any commit.
  *
- * A machine that has the caller's files lists only those that are missed in a private directory,
- * and only if the job's scripts mention any: see ship/mentions.h.
+ * A machine that has the caller's files lists only those that are missed in the private directory
+ * of a job that ships some.
  */
 #pragma once
 
@@ -23,6 +23,7 @@ struct recent_lines {
 struct file_observer {
 	const struct attempt *attempt;
 	struct recent_lines noted;
+	bool has_placeholders;
 };
 
 bool checks_files(const struct attempt *a);

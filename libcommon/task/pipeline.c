@@ -1,5 +1,6 @@
 #include "task/pipeline.h"
 
+#include <ctype.h>
 #include <inttypes.h>
 #include <stdlib.h>
 #include <unistd.h>
@@ -73,7 +74,7 @@ add_stage(struct pipeline *p, const struct plan *plan, const struct assignment *
 	const bool skips = a->skipping && (stage & (READER | REDUCE));
 
 	add_program(argv, stage & MAP ? "mr-map" : stage & SPILL ? "mr-spill" : "mr-reduce");
-	plan_arguments(plan, stage | (a->hides_settings ? UNSEEN : 0), argv);
+	plan_arguments(plan, stage, argv);
 	if (stage & READER) {
 		add_option(argv, "--pieces", a->input);
 		add_size(argv, "--decode-memory", memory_of(plan, a).decode);
@@ -198,6 +199,24 @@ pipeline_print(const struct pipeline *p, struct buffer *to)
 	if (p->output != NULL) {
 		buffer_add(to, bytes_of(" >"));
 		shell_quote(to, p->output);
+	}
+}
+
+void
+print_settings(const struct plan *plan, struct buffer *to)
+{
+	const struct strings *settings = &plan->commands.rules.settings;
+
+	for (size_t i = 0; i < settings->count; i++) {
+		char *name = format_string("%.*s", (int)strcspn(settings->items[i], "="),
+		                           settings->items[i]);
+
+		buffer_printf(to, "export " SETTING_VARIABLE "%zu=", i);
+		shell_quote(to, name);
+		for (char *c = name; *c != '\0'; c++)
+			*c = isalnum((uint8_t)*c) ? *c : '_';
+		buffer_printf(to, "=\"${MR_ENV_%s?set it to the value that --env had}\"\n", name);
+		free(name);
 	}
 }
 

@@ -26,6 +26,8 @@ void pipeline_free(struct pipeline *p);
 /* Append it as a shell command. */
 void pipeline_print(const struct pipeline *p, struct buffer *to);
 void print_arguments(const struct strings *argv, struct buffer *to);
+/* Append the shell commands that give stages the --env settings, but not the values. */
+void print_settings(const struct plan *plan, struct buffer *to);
 
 /* Start the arguments of one of our programs, or add an option and its value to them. */
 void add_program(struct strings *argv, const char *program);

@@ -95,7 +95,6 @@ share_assignment(struct runner *r, const struct assignment *given, struct error 
 	own->directory = needs_directory ? directory.text : NULL;
 	own->key = job->key;
 	own->token = job->id;
-	own->hides_settings = true;
 	own->counts_keys = watch_counts_keys(job->watch, job->plan);
 	a->why_untraced = job->why_untraced;
 	static_assert(LENGTH(strings) * PATH_MAX <= sizeof a->strings, "room for all");

@@ -508,7 +508,7 @@ static const struct output_home on_worker = {SEGMENT_ENDING, .is_segment = true,
 static const struct output_home delivered_part = {NULL};
 
 const struct machines cluster_machines = {&on_worker, &delivered_part, .shuffles = true,
-                                          open_cluster};
+                                          .defers_logs = true, open_cluster};
 
 struct cluster *
 cluster_of(const struct workers *workers)

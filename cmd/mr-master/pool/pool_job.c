@@ -4,6 +4,7 @@
 #include <stdlib.h>
 #include <unistd.h>
 
+#include "base/hash.h"
 #include "base/memory.h"
 #include "mr-master/job.h"
 #include "os/move_tree.h"
@@ -13,7 +14,7 @@
 #include "pool_slots.h"
 #include "ship/localise.h"
 #include "ship/manifest.h"
-#include "ship/shipping.h"
+#include "ship/placeholders.h"
 
 #define PUBLISHED_NAME "/published"
 
@@ -33,7 +34,12 @@ localise_snapshot(const struct job_dirs *dirs, struct own_job *own, struct error
 	const char *directory = job_directory(dirs), *snapshot = dirs->plan->pool.snapshot;
 	const struct path shipped = format_path("%s" SHIPPED_NAME, directory);
 	struct path given = format_path("%s" GIVEN_NAME, dirs->plan->pool.directory);
+	struct strings names = submission_names(dirs->plan);
+	const int saved = save_caller_names(dirs->plan, &names, directory, e);
 
+	strings_free(&names);
+	if (saved < 0)
+		return -1;
 	tree_remove(shipped.text);
 	tree_remove(PATH("%s" NAMED_NAME, directory));
 	if (mkdir(shipped.text, 0700) < 0)
@@ -49,6 +55,13 @@ localise_snapshot(const struct job_dirs *dirs, struct own_job *own, struct error
 	return has_own_worker(dirs->plan)
 	           ? check_shipped_programs(own->plan, own->watch, directory, e)
 	           : 0;
+}
+
+/* A submitted job runs its snapshot, whatever has become of the originals. */
+static uint64_t
+hash_snapshot(const struct plan *plan, uint64_t seed)
+{
+	return hash_bytes(bytes_of(plan->pool.snapshot != NULL ? plan->pool.snapshot : ""), seed);
 }
 
 /* Note which directory is about to become the output, so that a later run can tell that it has. */
@@ -118,9 +131,15 @@ finish(const struct job_dirs *dirs)
 int
 run_pool_job(struct plan *plan, struct watch *watch, struct error *e)
 {
-	struct job_supervisor pool = {
-	    localise_snapshot,       pool_slots_fit,  NULL,        has_published,
-	    pool_slots_amend_policy, pool_slots_open, note_output, finish};
+	struct job_supervisor pool = {.localise = localise_snapshot,
+	                              .fit = pool_slots_fit,
+	                              .hash_shipped = hash_snapshot,
+	                              .caller_had = submission_had,
+	                              .has_published = has_published,
+	                              .amend_policy = pool_slots_amend_policy,
+	                              .ration = pool_slots_open,
+	                              .before_publishing = note_output,
+	                              .finish = finish};
 	int signals;
 
 	fcntl(POOL_FD, F_SETFD, FD_CLOEXEC);

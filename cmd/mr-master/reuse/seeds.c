@@ -6,8 +6,6 @@
 
 #include "base/hash.h"
 #include "os/tree.h"
-#include "ship/named_files.h"
-#include "ship/shipping.h"
 #include "trace/variables.h"
 
 /* A command can read these without opening them, as after 5<table. */
@@ -31,36 +29,32 @@ add_inherited_files(uint64_t seed)
 	return seed;
 }
 
-/* On a cluster, or beside shipped files, commands find the job's copies of the files they name. */
 static uint64_t
-add_command(const struct plan *plan, const char *command, uint64_t seed)
+add_command(const struct job_dirs *job, const char *command, uint64_t seed)
 {
-	if (plan->pool.directory == NULL && (is_clustered(plan) || ships_files(plan)))
-		seed = named_files_fingerprint(command, seed);
+	if (job->supervisor->hash_named != NULL)
+		seed = job->supervisor->hash_named(job->plan, command, seed);
 	return variables_named(command, seed);
 }
 
 void
-choose_seeds(const struct plan *plan, uint64_t seeds[PHASE_COUNT])
+choose_seeds(const struct job_dirs *job, uint64_t seeds[PHASE_COUNT])
 {
+	const struct plan *plan = job->plan;
 	char *here = getcwd(NULL, 0);
 	uint64_t seed = hash_bytes(bytes_of(MR_VERSION), plan->reducers);
 
 	seed = add_inherited_files(hash_bytes(bytes_of(here != NULL ? here : ""), seed));
 	for (size_t i = 0; i < plan->commands.mappers.count; i++)
-		seed = add_command(plan, plan->commands.mappers.items[i], seed);
-	seed = add_command(plan, plan->commands.combiner, seed);
-	seed = add_command(plan, plan->commands.rules.setup, seed);
+		seed = add_command(job, plan->commands.mappers.items[i], seed);
+	seed = add_command(job, plan->commands.combiner, seed);
+	seed = add_command(job, plan->commands.rules.setup, seed);
 	for (size_t i = 0; i < plan->commands.passed.count; i++)
 		seed = variables_named(plan->commands.passed.items[i], seed);
-	/* A submitted job runs its snapshot, whatever has become of the originals. */
-	seed = plan->pool.directory == NULL
-	           ? shipped_fingerprint(plan, seed)
-	           : hash_bytes(bytes_of(plan->pool.snapshot != NULL ? plan->pool.snapshot : ""),
-	                        seed);
+	seed = job->supervisor->hash_shipped(plan, seed);
 	seeds[PHASE_MAP] =
 	    plan_fingerprint(plan, plan->reducers == 0 ? CHANGES_OUTPUT : CHANGES_MAP, seed);
 	seeds[PHASE_REDUCE] =
-	    plan_fingerprint(plan, CHANGES_OUTPUT, add_command(plan, plan->commands.reducer, seed));
+	    plan_fingerprint(plan, CHANGES_OUTPUT, add_command(job, plan->commands.reducer, seed));
 	free(here);
 }

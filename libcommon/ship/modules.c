@@ -1,4 +1,4 @@
-#include "ship/mentions.h"
+#include "ship/modules.h"
 
 #include <ctype.h>
 #include <fcntl.h>
@@ -20,67 +20,13 @@
 
 struct search {
 	const char *shipped;
-	struct strings clues;   /* sorted: the last words and endings of names not shipped */
 	struct strings scripts; /* their paths */
-	bool is_mentioned;
 };
 
 static bool
 is_in_word(char c)
 {
 	return isalnum((uint8_t)c) || c == '_' || c == '.' || (uint8_t)c >= 0x80;
-}
-
-static void
-add_clues(struct search *s, const char *name)
-{
-	const char *word = name + strlen(name), *ending;
-
-	while (word > name && is_in_word(word[-1]))
-		word--;
-	strings_add(&s->clues, word);
-	if ((ending = strrchr(word, '.')) != NULL)
-		strings_add(&s->clues, ending);
-}
-
-/* Of a name that is put together, as in $1 ".bed", $c.bed or %s.bed, only the ending is known. */
-static const char *
-clue_in(const char *word, int before)
-{
-	const char *ending = strrchr(word, '.');
-
-	return ending != NULL && (*word == '.' || before == '$' || before == '%') ? ending : word;
-}
-
-static int
-compare_clues(const void *a, const void *b)
-{
-	return strcmp(*(const char *const *)a, *(const char *const *)b);
-}
-
-static bool
-is_shipped(const struct search *s, const char *name)
-{
-	return access(PATH("%s/%s", s->shipped, name), F_OK) == 0;
-}
-
-/* A job's only input is what its commands are fed, but one of several may be a table as well. */
-static void
-list_clues(struct search *s, const struct plan *plan)
-{
-	struct strings names = {0}, shipped = {0};
-
-	count_names(".", &names);
-	count_names(s->shipped, &shipped);
-	if (plan->input.count == 1)
-		strings_add(&shipped, plan->input.paths[0].path);
-	for (size_t i = 0; i < names.count; i++)
-		if (!strings_has(&shipped, names.items[i]))
-			add_clues(s, names.items[i]);
-	if (s->clues.count > 0)
-		qsort(s->clues.items, s->clues.count, sizeof *s->clues.items, compare_clues);
-	strings_free(&shipped);
-	strings_free(&names);
 }
 
 static void
@@ -96,25 +42,17 @@ add_script(struct search *s, const char *path)
 		strings_add(&s->scripts, path);
 }
 
-/* Python finds modules in a listing, so no trace would show one missing. Nor does it write them. */
 static void
 link_module(struct search *s, const char *name, const char *source)
 {
 	char *original;
 
-	if (access(source, F_OK) < 0 || is_shipped(s, name) ||
+	if (access(source, F_OK) < 0 || access(PATH("%s/%s", s->shipped, name), F_OK) == 0 ||
 	    (original = absolute_path(name, IGNORED)) == NULL)
 		return;
 	if (link_to_original(original, PATH("%s/%s", s->shipped, name), IGNORED) == 0)
 		add_script(s, source);
 	free(original);
-}
-
-static bool
-has_clue(const struct search *s, const char *clue)
-{
-	return *clue != '\0' && bsearch(&clue, s->clues.items, s->clues.count,
-	                                sizeof *s->clues.items, compare_clues) != NULL;
 }
 
 static void
@@ -138,9 +76,6 @@ search_text(struct search *s, struct bytes text)
 				link_module(s, PATH("%s.py", top.text), PATH("%s.py", top.text));
 				link_module(s, top.text, PATH("%s/__init__.py", top.text));
 			}
-			if (!s->is_mentioned &&
-			    has_clue(s, clue_in(word, start > text.data ? start[-1] : ' ')))
-				s->is_mentioned = !is_shipped(s, word);
 			imports |= strcmp(word, "import") == 0 || strcmp(word, "from") == 0;
 		}
 		if (at == end)
@@ -165,14 +100,11 @@ search_script(struct search *s, const char *path)
 }
 
 void
-follow_mentions(const struct plan *plan, const struct strings *commands, const char *shipped)
+link_imported_modules(const struct strings *commands, const char *shipped)
 {
 	struct search s = {shipped};
 	struct strings words = {0};
 
-	list_clues(&s, plan);
-	if (s.clues.count == 0)
-		return;
 	count_names(shipped, &words);
 	for (size_t i = 0; i < commands->count; i++) {
 		add_named_files(commands->items[i], &words);
@@ -189,9 +121,6 @@ follow_mentions(const struct plan *plan, const struct strings *commands, const c
 	/* The list grows with each module that is linked. */
 	for (size_t i = 0; i < s.scripts.count; i++)
 		search_script(&s, s.scripts.items[i]);
-	if (s.is_mentioned)
-		mkdir(PATH("%s/" MENTIONS_MARK, shipped), 0700);
 	strings_free(&words);
 	strings_free(&s.scripts);
-	strings_free(&s.clues);
 }
