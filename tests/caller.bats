@@ -237,6 +237,11 @@ elsewhere() {
 	said 'looked for b.bed, which was not shipped: add --file b.bed$'
 	elsewhere 0 in --file '*.bed' -m 'sh map.sh'
 	xargs <stdout | gives 'a b'
+	echo 'import pathlib; [print(p.read_text(), end="") for p in pathlib.Path(__file__).resolve().parent.glob("*.bed")]' >map.py
+	elsewhere 1 in --file a.bed -m 'python3 map.py'
+	said 'add --file b.bed$'
+	elsewhere 0 in -m 'stat -c %s a.bed'
+	gives 2 <stdout
 }
 
 @test "a pool that does not see its client's directory names what a command misses there" {

@@ -73,6 +73,8 @@ load common
 	fails 1 mr-master --file x --attempts 1 -m 'cat d/*' x
 	contains "$stderr" 'add --file d'
 	fails 1 mr-master --file x --attempts 1 -m 'cat ?/*' x
+	contains "$stderr" 'add --file d'
+	fails 1 mr-master --file x --private-directory --attempts 1 -m 'cat ?/*' x
 	contains "$stderr" 'give --file for what ?/* should match'
 	mr-master --file x --file d -m 'cat d/*' x | gives a
 }

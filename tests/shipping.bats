@@ -56,17 +56,47 @@ load common
 	for name in a.bed b.bed notes.txt masks/c.bed masks/d.bed; do echo "$name" >"$name"; done
 	echo 'cat *.bed 2>/dev/null || true' >top.sh
 	echo 'import glob; [print(open(name).read(), end="") for name in glob.glob("*.bed")]' >top.py
-	for command in 'sh top.sh' 'python3 top.py'; do
+	echo 'd=$(mktemp -d); ln -s "$PWD"/*.bed "$d"; cat "$d"/* 2>/dev/null || true' >linked.sh
+	for command in 'sh top.sh' 'python3 top.py' 'sh linked.sh'; do
 		fails 1 mr-master --file a.bed -m "$command" </dev/null
 		contains "$stderr" 'looked for b.bed, which was not shipped: add --file b.bed'
 		mr-master --file '*.bed' -m "$command" </dev/null | xargs | gives 'a.bed b.bed'
 		mr-master --file a.bed --private-directory -m "$command" </dev/null | gives a.bed
 	done
+	touch masks/README
 	echo 'cat masks/*.bed' >below.sh
 	fails 1 mr-master --file masks/c.bed -m 'sh below.sh' </dev/null
-	contains "$stderr" 'listed the directory masks, of which only a part was shipped'
+	contains "$stderr" 'add --file masks/d.bed'
+	mr-master --file 'masks/*.bed' -m 'sh below.sh' </dev/null | xargs | gives 'masks/c.bed masks/d.bed'
 	mr-master --file masks -m 'sh below.sh' </dev/null | xargs | gives 'masks/c.bed masks/d.bed'
 	nothing_left
+}
+
+@test "programs that follow no symbolic link find shipped files as the caller would, or name them" {
+	mkdir masks
+	echo mask | tee masks/a.bed >top.bed
+	for command in 'find masks -type f' 'tar cf - masks | tar xOf -' 'stat -c %s top.bed' 'grep -r mask masks'; do
+		mr-master --file masks --file top.bed -m "$command" </dev/null | gives "$(sh -c "$command")"
+	done
+	fails 1 mr-master --file top.bed -m 'find masks -type f' </dev/null
+	contains "$stderr" 'add --file masks'
+	fails 1 mr-master --file top.bed -m 'find . -name "*.bed" -type f' </dev/null
+	contains "$stderr" 'add --file masks'
+	mr-master --file masks --file top.bed -m 'cp -a masks "$MR_OUTPUT_DIR"; mv top.bed "$MR_OUTPUT_DIR"' -o out </dev/null
+	cat out/masks/a.bed out/top.bed | xargs | gives 'mask mask'
+	nothing_left
+}
+
+@test "a new file that a pattern would match is not hidden by --update" {
+	echo a | tee in >a.bed
+	echo 'cat *.bed' >map.sh
+	job=(mr-master in --file a.bed -m 'sh map.sh' -o out --update)
+	"${job[@]}"
+	run -0 "${job[@]}"
+	contains "$output" 'up to date'
+	echo b >b.bed
+	fails 1 "${job[@]}"
+	contains "$stderr" 'add --file b.bed'
 }
 
 @test "after listing its directory, a command can still make a file that has a name of the caller's" {

@@ -1,7 +1,6 @@
 #include "user_job.h"
 
 #include "plan/sizing.h"
-#include "ship/caller.h"
 #include "ship/named_files.h"
 #include "ship/placeholders.h"
 #include "workers.h"
@@ -10,12 +9,12 @@ static int
 ship_files(const struct job_dirs *dirs, struct own_job *own, struct error *e)
 {
 	const struct plan *plan = own->plan;
-	struct strings names = {0};
+	struct strings names;
 	int result;
 
 	if (!runs_in_private_directory(plan))
 		return 0;
-	count_names(".", &names);
+	names = list_caller_names(plan);
 	result = save_caller_names(plan, &names, job_directory(dirs), e);
 	strings_free(&names);
 	if (result < 0 ||

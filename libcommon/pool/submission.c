@@ -1,6 +1,7 @@
 #include "pool/submission.h"
 
 #include <fcntl.h>
+#include <fnmatch.h>
 #include <libgen.h>
 #include <stdlib.h>
 #include <unistd.h>
@@ -14,7 +15,7 @@
 #include "ship/caller.h"
 #include "ship/environment.h"
 #include "ship/manifest.h"
-#include "ship/shipping.h"
+#include "ship/placeholders.h"
 #include "store/store.h"
 
 #define NAMES_NAME "/names"
@@ -73,10 +74,9 @@ take_snapshot(const struct plan *plan, const struct watch *watch, const char *di
 static int
 write_surroundings(const struct plan *plan, const char *directory, struct error *e)
 {
-	struct strings names = {0}, variables = environment_to_send(plan);
+	struct strings names = list_caller_names(plan), variables = environment_to_send(plan);
 	int result;
 
-	count_names(".", &names);
 	if ((result = word_file_write(PATH("%s" NAMES_NAME, directory), &names, e)) == 0)
 		result = word_file_write(PATH("%s" ENVIRONMENT_NAME, directory), &variables, e);
 	strings_free(&variables);
@@ -126,10 +126,11 @@ submission_had(const struct plan *plan, const char *path, uint64_t listed)
 {
 	struct strings names = submission_names(plan);
 	uint64_t visible = 0;
-	bool had = strings_has(&names, PATH("%.*s", (int)strcspn(path, "/"), path));
+	const struct path first = format_path("%.*s", (int)strcspn(path, "/"), path);
+	bool had = strings_has(&names, first.text) || strings_has(&names, PATH("%s/", first.text));
 
 	for (size_t i = 0; i < names.count; i++)
-		visible += names.items[i][0] != '.';
+		visible += fnmatch("[!./]*([!/])?(/)", names.items[i], FNM_EXTMATCH) == 0;
 	had = strcmp(path, ".") == 0 ? visible > listed : had && listed == 0;
 	strings_free(&names);
 	return had;

@@ -32,7 +32,7 @@ int submission_check(const struct plan *plan, struct error *e) MUST_CHECK;
  * that directory are known.
  */
 bool submission_had(const struct plan *plan, const char *path, uint64_t listed);
-/* Those names. */
+/* What list_caller_names gave there. */
 struct strings submission_names(const struct plan *plan);
 /* Delete the stored variables, once the job has ended. */
 void submission_forget_environment(const char *job_directory);

@@ -130,15 +130,29 @@ link_place(const char *shipped, const char *name, const char *place)
 	buffer_free(&target);
 }
 
+static bool
+find_shipment(const struct plan *plan, const char *name, struct shipment *s)
+{
+	for (size_t i = 0; nth_shipment(plan, i, s); i++)
+		if (bytes_equal(bytes_of(s->name.text), (struct bytes){name, strcspn(name, "/")}))
+			return true;
+	return false;
+}
+
 char *
 shipped_original(const struct plan *plan, const char *name)
 {
 	struct shipment s;
 
-	for (size_t i = 0; nth_shipment(plan, i, &s); i++)
-		if (bytes_equal(bytes_of(s.name.text), (struct bytes){name, strcspn(name, "/")}))
-			return copy_string(s.path.text);
-	return NULL;
+	return find_shipment(plan, name, &s) ? copy_string(s.path.text) : NULL;
+}
+
+enum shipped_as
+shipped_as(const struct plan *plan, const char *name)
+{
+	struct shipment s;
+
+	return !find_shipment(plan, name, &s) ? NOT_SHIPPED : s.is_archive ? AS_ARCHIVE : AS_FILE;
 }
 
 char *
@@ -334,23 +348,6 @@ check_shipped_programs(const struct plan *plan, const struct watch *watch,
 	for (size_t i = 0; result == 0 && i < commands.count; i++)
 		result = refuse_programs(commands.items[i], shipped.text, e);
 	strings_free(&commands);
-	return result;
-}
-
-int
-link_shipped(const char *job_directory, const char *directory, struct error *e)
-{
-	const struct path shipped = format_path("%s" SHIPPED_NAME, job_directory);
-	DIR *listing;
-	int result = 0;
-
-	tree_remove(directory);
-	if (mkdir(directory, 0700) < 0 || (listing = opendir(shipped.text)) == NULL)
-		return fail_errno(e, "%s: cannot link the shipped files", SHOW(directory));
-	for (const struct dirent *entry; result == 0 && (entry = next_entry(listing)) != NULL;)
-		result = link_or_copy(PATH("%s/%s", shipped.text, entry->d_name),
-		                      PATH("%s/%s", directory, entry->d_name), e);
-	closedir(listing);
 	return result;
 }
 

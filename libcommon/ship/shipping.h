@@ -42,11 +42,13 @@ const char *path_inside(const char *path);
 int check_shipped_programs(const struct plan *plan, const struct watch *watch,
                            const char *job_directory, struct error *e) MUST_CHECK;
 int fail_as_noexec(const char *program, struct error *e);
-/* Once an attempt: make its directory, with a link to each of those, or failing that a copy. */
-int link_shipped(const char *job_directory, const char *directory, struct error *e) MUST_CHECK;
 /* Fold into a hash what changes when any of the originals does. */
 uint64_t shipped_fingerprint(const struct plan *plan, uint64_t seed);
 /* The commands that the job's attempts run. */
 struct strings list_commands(const struct plan *plan, const struct watch *watch);
 /* The allocated path of what was shipped to give a name or one below it, or NULL. */
 char *shipped_original(const struct plan *plan, const char *name);
+
+enum shipped_as { NOT_SHIPPED, AS_FILE, AS_ARCHIVE };
+/* How that was shipped. */
+enum shipped_as shipped_as(const struct plan *plan, const char *name);

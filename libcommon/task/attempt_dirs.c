@@ -10,7 +10,7 @@
 
 #include "os/move_tree.h"
 #include "os/tree.h"
-#include "ship/shipping.h"
+#include "ship/private_dir.h"
 #include "task/tracing.h"
 
 static int
@@ -121,8 +121,7 @@ attempt_dirs_open(struct attempt *a, struct error *e)
 	const struct assignment *given = &a->assignment;
 
 	if ((needs_results(a) && make_directory(given->results, 0700, e) < 0) ||
-	    (given->directory != NULL &&
-	     link_shipped(a->job->plan->resources.scratch.items[0], given->directory, e) < 0) ||
+	    (given->directory != NULL && private_dir_make(a->job->plan, given->directory, e) < 0) ||
 	    (runs_commands(a) &&
 	     spare_move(&a->temporary, PATH("%s" TEMPORARY_ENDING, given->work), 0700, e) < 0))
 		return -1;

@@ -13,6 +13,7 @@
 #include "ship/manifest.h"
 #include "ship/mirror.h"
 #include "ship/placeholders.h"
+#include "trace/state.h"
 
 /* Lines of a kind, a path and a number. One that is written has our path, and the stamp before. */
 #define MISSED_ENDING ".missed"
@@ -31,7 +32,7 @@ checks_files(const struct attempt *a)
 	return has_command(plan, a->assignment.id.phase) &&
 	       (lacks_callers_files(a) ||
 	        (ships_files(plan) && plan->caller.directory != NULL && !a->job->is_rerun &&
-	         access(PATH("%s" CALLER_NAMES, plan->resources.scratch.items[0]), F_OK) == 0));
+	         has_caller_names(plan->resources.scratch.items[0])));
 }
 
 static bool
@@ -138,23 +139,66 @@ original_of(const struct plan *plan, const char *rest)
 	                        : format_path("%s%s", plan->caller.directory, rest);
 }
 
-/* The master will compare the number of names with the caller's. */
-static void
-note_listing(struct file_observer *o, const char *path, const char *rest)
+/* Does that directory now have all the names that the caller's has? */
+static bool
+complete(struct file_observer *o, const char *path)
 {
 	const struct attempt *a = o->attempt;
-	const struct plan *plan = a->job->plan;
-	char *shipped_whole = *rest != '\0' ? shipped_original(plan, rest + 1) : NULL;
-	const bool is_top = rest[strspn(rest, "/")] == '\0' && ships_files(plan) &&
-	                    below(path, a->assignment.directory) != NULL;
+	const char *rest = below(path, a->assignment.directory);
 
-	if (is_top && !o->has_placeholders)
-		o->has_placeholders =
-		    placeholders_add(plan->resources.scratch.items[0], path, IGNORED) == 0;
-	if (!(is_top && o->has_placeholders) && shipped_whole == NULL && !is_cache(rest) &&
-	    !is_recent(&o->noted, MISS_LISTING, PATH("%s/.", path)))
-		note(a, MISS_LISTING, original_of(plan, rest).text, count_names(path, NULL));
-	free(shipped_whole);
+	if (strings_has(&o->completed, path))
+		return true;
+	if (rest == NULL || !placeholders_add(a->job->plan->resources.scratch.items[0],
+	                                      a->assignment.directory, rest))
+		return false;
+	strings_add(&o->completed, path);
+	return true;
+}
+
+static bool
+may_hold_modules(const char *path, const char *rest)
+{
+	const struct listing l = listing_read(path, &(struct strings){0}, false);
+
+	free(l.names);
+	return l.has_python || rest[strspn(rest, "/")] == '\0';
+}
+
+/* What the command finds depends on the caller's names. If it lacks some, the master counts them.
+ */
+static void
+note_listing(struct file_observer *o, const char *path, const char *rest, enum access kind,
+             struct recorder *r)
+{
+	const struct plan *plan = o->attempt->job->plan;
+	const struct path original = original_of(plan, rest);
+
+	if (is_cache(rest) || (*rest != '\0' && shipped_as(plan, rest + 1) != NOT_SHIPPED))
+		return;
+	if (!complete(o, path)) {
+		if ((kind == ACCESS_LIST || !may_hold_modules(path, rest)) &&
+		    !is_recent(&o->noted, ACCESS_LIST, path))
+			note(o->attempt, MISS_LISTING, original.text, count_names(path, NULL));
+	} else if (caller_is_here(plan)) {
+		recorder_add_listing(r, original.text, (struct lister){0});
+	} else {
+		recorder_give_up(r, "a command listed a directory that this machine lacks");
+	}
+}
+
+/* The caller has a file where we have put a link to it. */
+static void
+note_link(const struct attempt *a, const char *path, const char *rest)
+{
+	const struct plan *plan = a->job->plan;
+	const struct path original = original_of(plan, rest);
+	char real[PATH_MAX];
+	struct stat st;
+
+	if (lstat(path, &st) == 0 && S_ISLNK(st.st_mode) &&
+	    shipped_as(plan, rest + 1) == NOT_SHIPPED && realpath(path, real) != NULL &&
+	    below_copies(a, real) == NULL && lstat(original.text, &st) == 0 && !S_ISLNK(st.st_mode))
+		note(a, MISS_UNSHIPPED, original.text, 0);
 }
 
 static void
@@ -188,19 +232,28 @@ note_unshipped(struct file_observer *o, const char *path, const char *rest, enum
 }
 
 void
-file_check_observe(const char *path, enum access access, void *observer)
+file_check_observe(const char *path, enum access access, struct recorder *r, void *observer)
 {
 	struct file_observer *o = observer;
-	const char *rest = below_copies(o->attempt, path);
+	const char *directory = o->attempt->assignment.directory,
+	           *rest = below_copies(o->attempt, path);
+	char real[PATH_MAX];
 	struct stat st;
 
-	if (access == ACCESS_LIST) {
-		if (rest != NULL)
-			note_listing(o, path, rest);
+	if (rest != NULL && access == ACCESS_LINK)
+		note_link(o->attempt, path, rest);
+	else if (rest != NULL && access >= ACCESS_LIST)
+		note_listing(o, path, rest, access, r);
+	if (access >= ACCESS_LIST)
 		return;
+	if (o->completed.count > 0) {
+		/* One that is reached through a link must not be read as an empty file either. */
+		if (realpath(path, real) != NULL && below(real, directory) != NULL &&
+		    is_placeholder(real))
+			rest = below(path = real, directory);
+		if (below(path, directory) != NULL)
+			placeholder_remove(directory, rest);
 	}
-	if (rest != NULL && o->has_placeholders)
-		placeholder_remove(path);
 	access = access == ACCESS_READ ? ACCESS_LOOK : access;
 	if (!lacks_callers_files(o->attempt)) {
 		note_unshipped(o, path, rest, access);
@@ -277,6 +330,7 @@ file_check_leftovers(const struct attempt *a, struct error *e)
 	for (size_t i = 0; result == 0 && i < names.count; i++) {
 		const struct path path = format_path("%s/%s", directory, names.items[i]);
 
+		placeholder_remove(directory, path.text + strlen(directory));
 		if (lstat(PATH("%s" SHIPPED_NAME "/%s", scratch, names.items[i]), &st) < 0 &&
 		    lstat(path.text, &st) == 0 && !S_ISLNK(st.st_mode))
 			result = refuse_leftover(a, path.text, e);

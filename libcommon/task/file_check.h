@@ -23,13 +23,13 @@ struct recent_lines {
 struct file_observer {
 	const struct attempt *attempt;
 	struct recent_lines noted;
-	bool has_placeholders;
+	struct strings completed; /* the directories that have been given placeholders */
 };
 
 bool checks_files(const struct attempt *a);
 
 /* An access_observer, for a struct file_observer. */
-void file_check_observe(const char *path, enum access access, void *observer);
+void file_check_observe(const char *path, enum access access, struct recorder *r, void *observer);
 /* The attempt's commands were not traced, for that reason. */
 void file_check_give_up(const struct attempt *a, const char *reason);
 /* Once the commands have succeeded: fail if they have left a file that is about to be deleted. */

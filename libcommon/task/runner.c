@@ -83,7 +83,10 @@ share_assignment(struct runner *r, const struct assignment *given, struct error 
 	const struct runner_job *job = r->all->job;
 	const bool needs_directory =
 	    job_runs_commands(job, given->id.phase) && runs_in_private_directory(job->plan);
-	const struct path directory = format_path("%s.directory", given->work);
+	const struct path directory =
+	    job->is_rerun ? format_path("%s.directory", given->work)
+	                  : format_path("%s/%s.directory", job->plan->resources.scratch.items[0],
+	                                basename(given->work));
 	struct attempt *a = r->attempt;
 	struct assignment *own = &a->assignment;
 	const char **const strings[] = {&own->input, &own->output,    &own->results,

@@ -3,6 +3,7 @@
 #include <elf.h>
 #include <errno.h>
 #include <fcntl.h>
+#include <fnmatch.h>
 #include <limits.h>
 #include <linux/audit.h>
 #include <linux/filter.h>
@@ -288,6 +289,29 @@ note_look(pid_t thread, const char *path, bool looks)
 	    thread, hash, (hash == last->path && !last->is_listed ? last->count : 0) + looks};
 }
 
+static bool
+program_matches(pid_t thread, const char *pattern)
+{
+	char link[64], program[PATH_MAX] = "";
+
+	snprintf(link, sizeof link, "/proc/%d/exe", (int)thread);
+	return readlink(link, program, sizeof program - 1) > 0 &&
+	       fnmatch(pattern, basename(program), FNM_EXTMATCH) == 0;
+}
+
+/* Most programs that ask whether a path is a link go on to follow it. */
+static bool
+stops_at_link(pid_t thread, const struct system_call *call, const uint64_t *argument)
+{
+	bool asks = (call->number == SYS_newfstatat && (argument[2] & AT_SYMLINK_NOFOLLOW)) ||
+	            (call->number == SYS_statx && (argument[1] & AT_SYMLINK_NOFOLLOW));
+
+#ifdef SYS_lstat
+	asks |= call->number == SYS_lstat;
+#endif
+	return asks && program_matches(thread, "@(find|tar|du|stat|rsync)");
+}
+
 static int
 record_path_call(pid_t thread, const struct system_call *call, const uint64_t *argument,
                  struct recorder *r, struct error *e)
@@ -304,6 +328,8 @@ record_path_call(pid_t thread, const struct system_call *call, const uint64_t *a
 	if (path == NULL)
 		return 0;
 	note_look(thread, path, call->effect == LOOKS);
+	if (stops_at_link(thread, call, argument))
+		recorder_add_link(r, path);
 	if (call->effect == OPENS_AS)
 		read_memory(thread, argument[1], &flags, sizeof flags, r);
 	if (call->effect == OPENS || call->effect == OPENS_AS)
@@ -320,16 +346,6 @@ record_path_call(pid_t thread, const struct system_call *call, const uint64_t *a
 	return result;
 }
 
-static bool
-is_python(pid_t thread)
-{
-	char link[64], program[PATH_MAX] = "";
-
-	snprintf(link, sizeof link, "/proc/%d/exe", (int)thread);
-	return readlink(link, program, sizeof program - 1) > 0 &&
-	       starts_with(basename(program), "python");
-}
-
 static void
 record_listing(pid_t thread, int fd, struct recorder *r)
 {
@@ -340,11 +356,11 @@ record_listing(pid_t thread, int fd, struct recorder *r)
 	if (path != NULL && !(last->is_listed && last->listed_fd == fd))
 		recorder_add_listing(
 		    r, path,
-		    (struct lister){is_python(thread), here != NULL && strcmp(path, here) == 0,
-		                    !last->is_listed &&
-		                            last->path == name_hash(path, strlen(path) - 1)
-		                        ? last->count
-		                        : 0});
+		    (struct lister){
+		        program_matches(thread, "python*"), here != NULL && strcmp(path, here) == 0,
+		        !last->is_listed && last->path == name_hash(path, strlen(path) - 1)
+		            ? last->count
+		            : 0});
 	last->is_listed = true;
 	last->listed_fd = fd;
 	free(here);

@@ -264,7 +264,7 @@ recorder_add(struct recorder *r, const char *given, enum access access)
 	struct stat st;
 
 	if (r->settings.observe != NULL)
-		r->settings.observe(given, access, r->settings.context);
+		r->settings.observe(given, access, r, r->settings.context);
 	if (path == NULL)
 		return;
 	use = add_use(r, path);
@@ -290,6 +290,13 @@ recorder_add(struct recorder *r, const char *given, enum access access)
 	free(path);
 }
 
+void
+recorder_add_link(struct recorder *r, const char *given)
+{
+	if (r->settings.observe != NULL)
+		r->settings.observe(given, ACCESS_LINK, r, r->settings.context);
+}
+
 /* Python's importer looks at a directory twice and lists it, and once more whenever it changes. */
 static bool
 is_import(struct lister lister, const struct path_use *use, uint64_t modified)
@@ -305,8 +312,10 @@ recorder_add_listing(struct recorder *r, const char *given, struct lister lister
 	struct path_use *use = path != NULL ? add_use(r, path) : NULL;
 	struct stat st;
 
-	if (r->settings.observe != NULL && !(lister.is_python && lister.looks > 0))
-		r->settings.observe(given, ACCESS_LIST, r->settings.context);
+	if (r->settings.observe != NULL && !(lister.is_python && lister.looks > 1))
+		r->settings.observe(
+		    given, lister.is_python && lister.looks > 0 ? ACCESS_PYTHON_LIST : ACCESS_LIST,
+		    r, r->settings.context);
 	if (use != NULL && stat(path, &st) == 0) {
 		if (!use->listed) {
 			use->listing = listing_read(path, r->settings.unlisted, lister.is_python);

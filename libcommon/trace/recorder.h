@@ -9,10 +9,16 @@ enum access {
 	ACCESS_WRITE,
 	ACCESS_CREATE,  /* if it does not exist */
 	ACCESS_REPLACE, /* what it holds is then the command's own, whatever was there */
-	ACCESS_LIST     /* only for an observer, and not where Python looks for modules */
+	/* Only an observer is told of the rest. */
+	ACCESS_LIST,
+	ACCESS_PYTHON_LIST, /* the same, but it may be Python's second search there for modules */
+	ACCESS_LINK         /* a program such as find takes a symbolic link for what it is */
 };
 
-typedef void access_observer(const char *path, enum access access, void *context);
+struct recorder;
+
+typedef void access_observer(const char *path, enum access access, struct recorder *r,
+                             void *context);
 
 struct recorder_settings {
 	const struct strings *own; /* directories whose files are the job's, and do not count */
@@ -34,6 +40,7 @@ struct recorder *recorder_new(const struct recorder_settings *settings);
 /* Call these before the access takes place. Paths are absolute. */
 void recorder_add(struct recorder *r, const char *given, enum access access);
 void recorder_add_listing(struct recorder *r, const char *given, struct lister lister);
+void recorder_add_link(struct recorder *r, const char *given);
 /* The dependencies cannot be known, for that reason. */
 void recorder_give_up(struct recorder *r, const char *reason);
 /* Append the dependencies, in the same order for every attempt that has the same. */

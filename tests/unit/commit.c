@@ -16,6 +16,7 @@
 #include "mr-master/publish.h"
 #include "mr-master/recovery.h"
 #include "os/tree.h"
+#include "ship/shipping.h"
 
 enum { MAPS = 3, PARTS = 2, CRASHED = 100, UNPUBLISHED = 101 };
 #define JOURNAL_PATH ".out.mr-stage/journal"
@@ -165,7 +166,7 @@ run_job(const struct plan *plan, struct scenario s)
 	const struct attempt_id lost = {PHASE_MAP, 1}, first_part = {PHASE_REDUCE};
 	const struct watch watch = {0};
 	const struct machines here = {&in_scratch, &local_part};
-	const struct job_supervisor user = {0};
+	const struct job_supervisor user = {.hash_shipped = shipped_fingerprint};
 	struct job_dirs dirs;
 	struct task_table t;
 	struct recovery r;
