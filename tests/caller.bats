@@ -242,6 +242,9 @@ elsewhere() {
 	said 'add --file b.bed$'
 	elsewhere 0 in -m 'stat -c %s a.bed'
 	gives 2 <stdout
+	touch -d @1000000000 a.bed b.bed
+	elsewhere 0 in --file a.bed -m 'stat -c %Y a.bed b.bed'
+	xargs <stdout | gives '1000000000 1000000000'
 }
 
 @test "a pool that does not see its client's directory names what a command misses there" {

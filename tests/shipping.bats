@@ -99,6 +99,35 @@ load common
 	contains "$stderr" 'add --file b.bed'
 }
 
+@test "a new file that a script looks for is not hidden by --update" {
+	echo a | tee in >table
+	echo 'cat optional 2>/dev/null || true' >map.sh
+	job=(mr-master in --file table -m 'sh map.sh' -o out --update)
+	"${job[@]}"
+	run -0 "${job[@]}"
+	contains "$output" 'up to date'
+	touch optional
+	fails 1 "${job[@]}"
+	contains "$stderr" 'add --file optional'
+}
+
+@test "a command may replace a shipped file, but not write into what other attempts read" {
+	echo a >table
+	fails 1 mr-master --file table -m 'echo b >>table' </dev/null
+	contains "$stderr" 'a command wrote table'
+	mr-master --file table -m 'sed -i s/a/b/ table; cat table' -r 'cat - table' </dev/null | xargs | gives 'b a'
+	gives a <table
+}
+
+@test "where a link leads out of a shipped directory, the file to ship is its target" {
+	mkdir ref
+	echo a >table
+	ln -s ../table ref/link
+	fails 1 mr-master --file ref -m 'cat ref/link' </dev/null
+	contains "$stderr" 'add --file table'
+	mr-master --file ref --file table -m 'cat ref/link' </dev/null | gives a
+}
+
 @test "after listing its directory, a command can still make a file that has a name of the caller's" {
 	echo theirs | tee table >notes
 	echo 'echo * >notes; cat notes' >own.sh

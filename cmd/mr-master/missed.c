@@ -13,6 +13,7 @@
 #include "os/shell.h"
 #include "output/staging.h"
 #include "ship/caller.h"
+#include "ship/shipping.h"
 
 /* From the caller's directory, if it is in there. */
 static struct path
@@ -27,6 +28,18 @@ shorten(const struct plan *plan, const char *path)
 	name = format_path("%s", *path != '\0' ? path : ".");
 	trim_slashes(name.text, 1);
 	return name;
+}
+
+/* A link inside a shipped directory is there already, but what it leads to is not. */
+static struct path
+name_to_ship(const struct plan *plan, const char *path)
+{
+	const struct path name = shorten(plan, path);
+	char real[PATH_MAX];
+
+	return shipped_as(plan, name.text) == AS_FILE && realpath(path, real) != NULL
+	           ? shorten(plan, real)
+	           : name;
 }
 
 /* A file that has come since the attempt began, as on a shared disk, was rightly not found. */
@@ -124,7 +137,7 @@ judge_miss(const struct worker_conn *w, const struct miss *miss, struct error *e
 {
 	struct loop *loop = w->workers->loop;
 	const struct running_attempt *attempt = worker_attempt(w, miss->id);
-	const struct path name = shorten(loop->plan, miss->text);
+	const struct path name = name_to_ship(loop->plan, miss->text);
 	struct buffer word = {0};
 
 	if (miss->kind == MISS_UNTRACED)
@@ -149,8 +162,11 @@ judge_miss(const struct worker_conn *w, const struct miss *miss, struct error *e
 		     "each file or pattern that it needs",
 		     SHOW(name.text));
 	else if (miss->kind == MISS_UNSHIPPED)
-		fail(e, FAULT_DATA, "looked for %s, which was not shipped: add --file %s",
-		     SHOW(name.text), SHOW(buffer_string(&word)));
+		fail(e, FAULT_DATA, "looked for %s, which was not shipped: add --file %s%s",
+		     SHOW(name.text), SHOW(buffer_string(&word)),
+		     access(PATH("%s/.", miss->text), F_OK) == 0
+		         ? ", or --private-directory to go without it"
+		         : "");
 	else
 		fail(e, FAULT_DATA,
 		     "looked for %s, which is not on that machine: put it there, or add --file %s "

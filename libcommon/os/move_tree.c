@@ -52,19 +52,27 @@ fail_to_place(const char *to, struct error *e)
 	return fail_errno(e, "%s", SHOW(to));
 }
 
+int
+set_modified(const char *path, struct timespec time)
+{
+	return utimensat(AT_FDCWD, path, (struct timespec[]){{0, UTIME_OMIT}, time}, 0);
+}
+
 static int
-copy_file(const char *from, const char *to, mode_t mode, unsigned flags, struct error *e)
+copy_file(const char *from, const char *to, const struct stat *st, unsigned flags, struct error *e)
 {
 	int fd = open(to,
 	              O_WRONLY | O_CREAT | O_CLOEXEC | O_NOFOLLOW |
 	                  (flags & MOVE_APPEND ? O_APPEND : O_EXCL),
-	              mode);
+	              st->st_mode & 0777);
 	int result = fd < 0 ? fail_to_place(to, e) : send_file(from, fd, to, e);
 
 	if (result == 0 && !(flags & MOVE_UNSYNCED))
 		result = sync_fd(fd, to, e);
 	if (fd >= 0)
 		result = close_written(fd, to, result, e);
+	if (result == 0 && (flags & MOVE_TIMES))
+		set_modified(to, st->st_mtim);
 	if (result == 0 && !(flags & MOVE_COPY))
 		unlink(from);
 	return result;
@@ -126,7 +134,7 @@ move_tree(const char *from, const char *to, unsigned flags, struct error *e)
 		return copy_link(from, to, e);
 	if (!S_ISREG(st.st_mode))
 		return fail(e, FAULT_DATA, "%s: not a file, a directory or a link", SHOW(from));
-	return copy_file(from, to, st.st_mode & 0777, flags, e);
+	return copy_file(from, to, &st, flags, e);
 }
 
 int

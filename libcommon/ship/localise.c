@@ -4,6 +4,7 @@
 #include <unistd.h>
 
 #include "base/memory.h"
+#include "os/move_tree.h"
 #include "os/shell.h"
 #include "os/tree.h"
 #include "ship/caller.h"
@@ -31,7 +32,26 @@ struct named {
 	bool is_shared; /* the original is here too */
 	mode_t mode;
 	const char *digest;
+	uint64_t modified; /* in nanoseconds; 0 if it is not known */
 };
+
+/* A job that was submitted under 0.3.0 has no times. */
+static uint64_t
+take_time(struct tsv_line *line)
+{
+	return line->rest != NULL ? tsv_take_number(line, UINT64_MAX) : 0;
+}
+
+static int
+fetch_copy(const struct localising *l, const struct named *n, const char *path, struct error *e)
+{
+	if (cache_get(l->cache, n->digest, path, n->mode, e) < 0)
+		return -1;
+	if (n->modified > 0)
+		set_modified(path, (struct timespec){(time_t)(n->modified / 1000000000),
+		                                     (long)(n->modified % 1000000000)});
+	return 0;
+}
 
 static bool
 is_shared(const char *original, uint64_t stamp)
@@ -72,7 +92,7 @@ add_inside_path(struct localising *l, const struct named *n, struct error *e)
 	l->needs_directory = l->has_copies = true;
 	if (make_parents(l->shipped, path.text, e) < 0)
 		return -1;
-	return cache_get(l->cache, n->digest, path.text, n->mode, e);
+	return fetch_copy(l, n, path.text, e);
 }
 
 /* It may be there already, as one of the shipped files. */
@@ -88,7 +108,7 @@ add_to_mirror(struct localising *l, const struct named *n, struct error *e)
 		return -1;
 	if (n->is_shared && link_to_original(n->original, path.text, e) == 0)
 		return 0;
-	return *n->digest != '\0' ? cache_get(l->cache, n->digest, path.text, n->mode, e) : -1;
+	return *n->digest != '\0' ? fetch_copy(l, n, path.text, e) : -1;
 }
 
 /* The new word must need no quotes but those that the command has for its last part. */
@@ -117,6 +137,7 @@ add_named(struct localising *l, const char *word, struct tsv_line *line, struct 
 	n.is_shared = is_shared(n.original, tsv_take_hex(line));
 	n.mode = (mode_t)tsv_take_number(line, MODE_PUBLIC | ACCESSPERMS);
 	n.digest = tsv_take(line);
+	n.modified = take_time(line);
 	if (line->bad || *n.original != '/' || strlen(n.original) < strlen(word))
 		return fail(e, FAULT_DATA, "the list of shipped files is malformed");
 	return (leads_outside(word) ? add_outside_path : add_inside_path)(l, &n, e);
@@ -192,6 +213,16 @@ add_module(const struct localising *l, const char *word, struct tsv_line *line)
 }
 
 static int
+add_file(const struct localising *l, const char *path, mode_t mode, struct tsv_line *line,
+         struct error *e)
+{
+	struct named n = {.mode = mode, .digest = tsv_take(line)};
+
+	n.modified = take_time(line);
+	return fetch_copy(l, &n, path, e);
+}
+
+static int
 add_entry(struct tsv_line *line, void *localising, struct error *e)
 {
 	enum { DIRECTORY, LINK, REGULAR, PROGRAM, OURS, NAMED, PLACE, MODULE };
@@ -215,7 +246,7 @@ add_entry(struct tsv_line *line, void *localising, struct error *e)
 	else if (make_parents(l->directory, path, e) < 0)
 		result = -1;
 	else if (kind == REGULAR)
-		result = cache_get(l->cache, tsv_take(line), path, mode, e);
+		result = add_file(l, path, mode, line, e);
 	else if ((kind == LINK ? symlink(tsv_take(line), path) : mkdir(path, mode)) < 0)
 		result = fail_errno(e, "%s", SHOW(path));
 	free(path);

@@ -83,6 +83,13 @@ mode_of(const struct stat *st, const char *original)
 	return (st->st_mode & ACCESSPERMS) | (is_public(original) ? MODE_PUBLIC : 0);
 }
 
+/* Programs compare the times of an index and of what it indexes. */
+static uint64_t
+nanoseconds(const struct stat *st)
+{
+	return (uint64_t)MAX(st->st_mtim.tv_sec, 0) * 1000000000 + (uint64_t)st->st_mtim.tv_nsec;
+}
+
 static int
 add_shipped(const char *path, const struct stat *st, void *manifest, struct error *e)
 {
@@ -101,7 +108,8 @@ add_shipped(const char *path, const struct stat *st, void *manifest, struct erro
 		if (offer(m, path, &digest, e) < 0)
 			return -1;
 		original = shipped_original(m->plan, name);
-		tsv_add(&m->lines, "ssus", "file", name, mode_of(st, original), digest.text);
+		tsv_add(&m->lines, "ssusu", "file", name, mode_of(st, original), digest.text,
+		        nanoseconds(st));
 		free(original);
 	} else if (strchr(name, '/') != NULL && readlink(path, target, sizeof target - 1) > 0) {
 		/* A link at the top is to something that a command names, and comes later. */
@@ -235,8 +243,9 @@ add_named(struct manifest *m, const char *word, const char *command, struct erro
 		return 0;
 	if (offer_copy(m, word, &st, &digest, e) < 0 || (path = absolute_path(word, e)) == NULL)
 		return -1;
-	tsv_add(&m->lines, "sssxus", "named", word, path,
-	        S_ISREG(st.st_mode) ? file_stamp(&st, 0) : 0, mode_of(&st, path), digest.text);
+	tsv_add(&m->lines, "sssxusu", "named", word, path,
+	        S_ISREG(st.st_mode) ? file_stamp(&st, 0) : 0, mode_of(&st, path), digest.text,
+	        S_ISREG(st.st_mode) ? nanoseconds(&st) : 0);
 	if (S_ISREG(st.st_mode) && is_python(path))
 		add_modules(m, word);
 	free(path);

@@ -7,6 +7,7 @@
 
 #include "base/memory.h"
 #include "base/word_file.h"
+#include "os/move_tree.h"
 #include "os/tree.h"
 #include "output/staging.h"
 
@@ -80,11 +81,9 @@ has_caller_names(const char *job_directory)
 static bool
 make_placeholder(const char *path, bool is_directory)
 {
-	const struct timespec times[] = {{MARK_SECONDS}, {MARK_SECONDS}};
-
 	if ((is_directory ? mkdir(path, 0700) : mknod(path, S_IFREG | 0600, 0)) < 0)
 		return errno == EEXIST;
-	if (utimensat(AT_FDCWD, path, times, 0) == 0)
+	if (set_modified(path, (struct timespec){MARK_SECONDS}) == 0)
 		return true;
 	remove(path);
 	return false;

@@ -224,7 +224,7 @@ ship_one(const struct shipment *s, const char *shipped, size_t memory, struct er
 		result = extract_archive(access(path, F_OK) == 0 ? path : real, place.text,
 		                         (struct unpack_limits){memory, shipped}, e);
 	else
-		result = move_tree(real, place.text, MOVE_COPY | MOVE_UNSYNCED, e);
+		result = move_tree(real, place.text, MOVE_COPY | MOVE_UNSYNCED | MOVE_TIMES, e);
 	free(real);
 	return result;
 }

@@ -214,21 +214,40 @@ note_copy(const struct attempt *a, const char *path, const char *rest, enum acce
 		note(a, MISS_WRITTEN, path, stamp_of(path));
 }
 
+/* Other attempts have links to it too. */
+static bool
+is_shared_copy(const struct stat *st)
+{
+	return S_ISREG(st->st_mode) && st->st_nlink > 1;
+}
+
 /* Where the caller's files are at hand, only those count, and under the caller's names. */
 static void
-note_unshipped(struct file_observer *o, const char *path, const char *rest, enum access access)
+note_unshipped(struct file_observer *o, const char *path, const char *rest, enum access access,
+               struct recorder *r)
 {
 	const enum miss_kind kind = access == ACCESS_LOOK ? MISS_UNSHIPPED : MISS_WRITTEN;
 	struct path original;
 	struct stat st;
 
-	if (rest == NULL || access == ACCESS_WRITE || is_cache(rest) || stat(path, &st) == 0)
+	if (rest == NULL || is_cache(rest))
 		return;
+	if (stat(path, &st) == 0) {
+		if (access != ACCESS_LOOK && is_shared_copy(&st) &&
+		    !is_recent(&o->noted, kind, path))
+			note(o->attempt, MISS_WRITTEN, path, stamp_of(path));
+		return;
+	}
 	original = format_path("%s%s", o->attempt->job->plan->caller.directory, rest);
-	if (stat(original.text, &st) == 0 && !is_recent(&o->noted, kind, original.text))
+	if (stat(original.text, &st) < 0) {
+		/* Once the caller has it, the work must not be taken over without it. */
+		if (access == ACCESS_LOOK)
+			recorder_add(r, original.text, ACCESS_LOOK);
+	} else if (access != ACCESS_WRITE && !is_recent(&o->noted, kind, original.text)) {
 		note(o->attempt,
 		     kind == MISS_UNSHIPPED && leads_outside(rest + 1) ? MISS_OUTSIDE : kind,
 		     original.text, 0);
+	}
 }
 
 void
@@ -256,7 +275,7 @@ file_check_observe(const char *path, enum access access, struct recorder *r, voi
 	}
 	access = access == ACCESS_READ ? ACCESS_LOOK : access;
 	if (!lacks_callers_files(o->attempt)) {
-		note_unshipped(o, path, rest, access);
+		note_unshipped(o, path, rest, access, r);
 		return;
 	}
 	if (rest == NULL && (is_system_file(path) || is_scratch(o->attempt, path) ||
@@ -289,7 +308,7 @@ refuse_leftover(const struct attempt *a, const char *path, struct error *e)
 	if (rest == NULL || *rest == '\0' || is_cache(rest) || rmdir(real) == 0)
 		return 0;
 	return fail(e, FAULT_UNRUNNABLE,
-	            "a command wrote %s, which would be lost, since this machine works on copies "
+	            "a command wrote %s, which would be lost, since it works on copies "
 	            "of the caller's files: write it in $MR_OUTPUT_DIR to keep it, or in $TMPDIR, "
 	            "or add --private-directory to have it deleted",
 	            SHOW(below(rest, MIRROR_NAME) != NULL
@@ -309,6 +328,8 @@ check_written(struct tsv_line *line, void *attempt, struct error *e)
 	if (kind != MISS_WRITTEN || stamp_of(path) == stamp ||
 	    (stamp != 0 && stat(path, &st) == 0 && S_ISDIR(st.st_mode)))
 		return 0;
+	if (!lacks_callers_files(attempt) && (stat(path, &st) < 0 || !is_shared_copy(&st)))
+		return 0;
 	return refuse_leftover(attempt, path, e);
 }
 
@@ -323,9 +344,7 @@ file_check_leftovers(const struct attempt *a, struct error *e)
 	struct stat st;
 	int result = 0;
 
-	if (!lacks_callers_files(a))
-		return 0;
-	if (directory != NULL)
+	if (directory != NULL && lacks_callers_files(a))
 		count_names(directory, &names);
 	for (size_t i = 0; result == 0 && i < names.count; i++) {
 		const struct path path = format_path("%s/%s", directory, names.items[i]);
