@@ -219,8 +219,8 @@ elsewhere() {
 	job=(in -R 0 -m 'printenv TOKEN' --env "TOKEN=hidden-$$")
 	mr-master "${job[@]}" --dry-run >dry-run
 	mr-master "${job[@]}" --keep 2>stderr | gives "hidden-$$"
-	mr-job rerun --print "$(sed -n 's/.*kept in //p' stderr)" map-00000 >rerun
-	for script in dry-run rerun; do
+	mr-job rerun --print "$(sed -n 's/.*kept in //p' stderr)" map-00000 >again
+	for script in dry-run again; do
 		run -1 grep "hidden-$$" "$script"
 		TOKEN=other fails 1 bash "$script"
 		contains "$stderr" MR_ENV_TOKEN

@@ -314,3 +314,8 @@ refused() {
 assert luigi.build([count.Count()], local_scheduler=True) and count.Count().complete()' 2>log || { grep -v 'adding to tar' log && false; }
 	fs -cat '/counts/part-*' | xargs | gives 'a 1 b 3 c 1'
 }
+
+@test "an input that is only on the local disk is said to be there" {
+	run -5 mr-hadoop exec mapred streaming -input books -output out -mapper cat
+	contains "$output" 'Input path does not exist: books (the local one needs file://'
+}

@@ -188,21 +188,27 @@ static int
 add_item(struct search *f, struct properties *p, const char *item, struct error *e)
 {
 	struct strings patterns = {0};
-	bool found = false;
+	bool found = false, is_in_hdfs = false;
 	int result = expand_braces(item, &patterns, e);
 
 	for (size_t i = 0; result == 0 && i < patterns.count; i++) {
 		struct location l;
 
-		if ((result = locate(p, patterns.items[i], ON_DEFAULT_SYSTEM, &l, e)) == 0)
+		if ((result = locate(p, patterns.items[i], ON_DEFAULT_SYSTEM, &l, e)) == 0) {
+			is_in_hdfs = l.root_size > 0;
 			result = store_holds(l.path) ? add_objects(f, l.path, &found, e)
 			                             : add_files(f, &l, &found, e);
+		}
 		free(l.path);
 	}
 	strings_free(&patterns);
 	if (result == 0 && !found)
-		return fail(e, FAULT_DATA, "Input path does not exist: %s%s", SHOW(item),
-		            is_hidden(item) ? " (names that start with _ or . are skipped)" : "");
+		return fail(
+		    e, FAULT_DATA, "Input path does not exist: %s%s", SHOW(item),
+		    is_hidden(item) ? " (names that start with _ or . are skipped)"
+		    : is_in_hdfs && access(item, F_OK) == 0
+		        ? " (the local one needs file:// and its whole path, or hadoop fs -put)"
+		        : "");
 	return result;
 }
 

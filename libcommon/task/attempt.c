@@ -11,6 +11,7 @@
 #include "stage/stage.h"
 #include "task/attempt_dirs.h"
 #include "task/file_check.h"
+#include "task/file_observer.h"
 #include "task/tracing.h"
 #include "trace/dependencies.h"
 #include "trace/tracer.h"
@@ -214,7 +215,7 @@ run_traced(struct attempt *a, struct buffer *dependencies, struct error *e)
 	struct file_observer observer = {a};
 	const struct trace_settings settings = {
 	    {&own, &made, keeps_dependencies(a) ? a->assignment.memory / 16 : 0, is_clustered(plan),
-	     checks_files(a) ? file_check_observe : NULL, &observer},
+	     checks_files(a) ? observe_file : NULL, &observer},
 	    a->stats->stages,
 	    STATS_STAGES};
 	struct delegate d = {a, true};

@@ -11,25 +11,10 @@
  */
 #pragma once
 
-#include "proto/worker_protocol.h"
-#include "task/attempt.h"
-#include "trace/recorder.h"
-
-/* Recent hashes, so that few lines are repeated. Empty when zeroed. */
-struct recent_lines {
-	uint64_t hashes[1024];
-};
-
-struct file_observer {
-	const struct attempt *attempt;
-	struct recent_lines noted;
-	struct strings completed; /* the directories that have been given placeholders */
-};
+#include "task/misses.h"
 
 bool checks_files(const struct attempt *a);
 
-/* An access_observer, for a struct file_observer. */
-void file_check_observe(const char *path, enum access access, struct recorder *r, void *observer);
 /* The attempt's commands were not traced, for that reason. */
 void file_check_give_up(const struct attempt *a, const char *reason);
 /* Once the commands have succeeded: fail if they have left a file that is about to be deleted. */
