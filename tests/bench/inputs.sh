@@ -86,6 +86,7 @@ make_input() {
 	thousand-files) mkdir "$2" && log_lines 10000 | split -d -a 3 -l 10 - "$2/" ;;
 	megabyte.tsv) generate log "$megabyte" >"$2" ;;
 	piped.tsv) generate records "$(scaled $((300 * megabyte)))" >"$2" ;;
+	0.text) : >"$2" ;;
 	*.text) generate text "${1%.*}" >"$2" ;;
 	requests.tsv) generate log "$(scaled $((300 * megabyte)))" >"$2" ;;
 	numbered.txt) need requests.tsv && mawk '{ print $4 "\t" $0 }' requests.tsv >"$2" ;;
