@@ -18,7 +18,7 @@ MR_CFLAGS = -std=c17 -pthread -fPIC -fvisibility=hidden -ffunction-sections -fal
 MR_LDFLAGS = -pthread -Wl,--as-needed,--gc-sections,-z,now
 # libbsd and libevent's core are linked in, since loading each takes longer than a small sort.
 # RHEL has only the shared ones.
-static_or_shared = $(if $(filter /%,$(shell $(CC) -print-file-name=lib$(1).a)),-l:lib$(1).a,-l$(1))
+static_or_shared = $(if $(filter /%,$(shell $(CC) -print-file-name=lib$(1).a 2>/dev/null)),-l:lib$(1).a,-l$(1))
 EVENT_LIBS := $(call static_or_shared,event_core)
 # libc comes first, so that libbsd gives only what that lacks.
 BSD_LIBS := -lc $(call static_or_shared,bsd)
