@@ -285,6 +285,18 @@ takeover() {
 	await eval '[[ -z $(find "$TMPDIR" -name "*.segment") ]]'
 }
 
+@test "a worker waits for the next master after a call that one takes as it dies" {
+	serve -j 0
+	mr-worker -j 1 -S 256M --name a socket 3>&- &
+	await eval '[[ $(mr-job workers | wc -l) == 2 ]]'
+	kill -KILL "$master"
+	wait "$master" || :
+	socat -u UNIX-LISTEN:socket,unlink-early,readbytes=1 - >heard
+	[[ -s heard ]]
+	start_master next -j 0
+	await eval '[[ $(mr-job workers | wc -l) == 2 ]]'
+}
+
 @test "TCP needs a key, and the right one" {
 	fails 2 mr-master --serve --state state --listen 127.0.0.1:0
 	contains "$stderr" 'needs --key-file'

@@ -53,6 +53,9 @@ dial_and_serve(const struct options *o, struct dialling *d, struct error *e)
 		if (dial(d, &c, e) < 0)
 			return end == SESSION_FINISHED ? -1 : fail_at(e, "the master is lost");
 		end = serve(o, c, d->answered.text, d->signals, e);
+		/* A master that is dying may still take a call on its socket, and say nothing. */
+		if (is_pool && end == SESSION_FINISHED && !address_is_tcp(d->answered.text))
+			end = SESSION_LOST_POOL;
 		d->awaits_start = is_pool |= end == SESSION_LOST_POOL;
 		d->seconds = o->worker.wait;
 	} while (end > SESSION_FINISHED && !o->worker.once);
