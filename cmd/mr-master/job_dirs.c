@@ -173,7 +173,10 @@ begin_journal(struct job_dirs *d, struct error *e)
 	without_settings.commands.rules.settings.count = 0;
 	job_write(&without_settings, d->watch, &d->work.directories, lines);
 	free(here);
-	return journal_is_asked_for(d) ? job_dirs_write_journal(d, e) : 0;
+	/* With several disks it takes its room now, before an attempt can fill the first. */
+	return journal_is_asked_for(d) || d->work.directories.count > 1
+	           ? job_dirs_write_journal(d, e)
+	           : 0;
 }
 
 int
